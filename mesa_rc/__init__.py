@@ -1,0 +1,49 @@
+"""Reservoir computing with swarms, on Mesa.
+
+signal -> swarm -> headings -> observation -> features -> readout -> score or forecast
+"""
+
+import pkgutil
+from typing import Any
+
+# Each name is imported on first use: Mesa, Numba and scikit-learn take seconds to load.
+_PUBLIC = {
+    "swarms.boids.model": ["BoidsModel"],
+    "swarms.boids.agents": ["Bird"],
+    "swarms.ants.model": ["AntsModel"],
+    "swarms.ants.agents": ["Ant"],
+    "swarms.combined.model": ["CombinedModel"],
+    "swarms.wave.model": ["WaveModel"],
+    "swarms.predator.model": ["PredatorModel"],
+    "observation.layer": ["KDELayer"],
+    "reservoirs.base": ["Reservoir"],
+    "reservoirs.definition": ["Definition", "define", "make_reservoir", "side_by_side"],
+    "reservoirs.adapter": ["MesaReservoir"],
+    "readout.ridge": ["Readout"],
+    "readout.loop": ["close_loop"],
+    "evaluation.benchmark": ["benchmark"],
+    "evaluation.collected": ["score_collected"],
+    "search": ["worm_search"],
+    "estimators.transformer": ["ReservoirTransformer"],
+    "estimators.regressor": ["ReservoirRegressor"],
+    "estimators.classifier": ["ReservoirClassifier"],
+    "estimators.forecaster": ["Forecaster"],
+    "files.definitions": ["read_definition", "write_definition"],
+    "files.saved": ["load", "save"],
+    "experiments.sweep": ["sweep"],
+}
+_MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
+
+__version__ = "0.1.0"
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'mesa_rc' has no attribute {name!r}")
+    globals()[name] = pkgutil.resolve_name(f"mesa_rc.{_MODULES[name]}:{name}")
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,4 @@
+from mesa_rc.cli import main
+
+if __name__ == "__main__":
+    main()

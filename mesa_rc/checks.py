@@ -1,0 +1,69 @@
+"""Checks on what users hand in: signals, seeds, names and sizes."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import psutil
+from numpy.typing import ArrayLike, NDArray
+
+type Array = NDArray[np.float64]
+type Snapshot = dict[str, NDArray[Any]]
+type Seed = int | np.integer | np.random.Generator | np.random.SeedSequence | str | None
+
+LARGEST_VALUE = 1e100  # sums of squares of such values still fit in a float
+MEMORY = psutil.virtual_memory().total
+
+
+def as_signal(values: ArrayLike, name: str = "the input") -> Array:
+    """Return finite numbers of shape (T,) or (T, D) as a contiguous (T, D) array."""
+    try:
+        signal = np.asarray(values)
+        if signal.dtype.kind in "cmM":
+            raise TypeError(f"its type is {signal.dtype}")
+        signal = np.asarray(signal, dtype=np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be an array of real numbers: {error}") from None
+    if signal.ndim == 1:
+        signal = signal[:, None]
+    if signal.ndim != 2 or signal.shape[1] == 0:
+        raise ValueError(f"{name} must have shape (T,) or (T, D), not {signal.shape}")
+    if signal.size and not np.abs(signal).max() <= LARGEST_VALUE:
+        row, column = np.argwhere(~(np.abs(signal) <= LARGEST_VALUE))[0]
+        value = signal[row, column]
+        fault = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else "too large"
+        raise ValueError(
+            f"{name} is {fault} at row {row}: values must be finite, within ±{LARGEST_VALUE:g}"
+        )
+    # Numba would compile every kernel a second time for read-only arrays.
+    return signal if signal.flags.writeable else signal.copy()
+
+
+def as_seed(rng: Seed) -> int:
+    """Reduce any kind of seed to one integer, which replays a run and can be stored."""
+    if rng is None or isinstance(
+        rng, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence
+    ):
+        return int(np.random.default_rng(rng).integers(2**32))
+    # Text boxes, such as SolaraViz's, give digits as a string.
+    if isinstance(rng, int | np.integer | str) and str(rng).strip().isdecimal():
+        return int(rng)
+    raise ValueError(f"the seed (rng) must be a whole number from 0 up or a Generator, not {rng!r}")
+
+
+def unknown(what: str, name: object, valid: Iterable[str]) -> ValueError:
+    """Make the error for a name that is not among the valid ones."""
+    names = list(valid)
+    close = difflib.get_close_matches(str(name).lower(), names, n=1)
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    return ValueError(f"unknown {what} {name!r}{hint}; valid: {', '.join(names) or 'none'}")
+
+
+def require_memory(n_bytes: float, what: str) -> None:
+    """Refuse, before it is allocated, whatever would take over half of the machine's memory."""
+    if n_bytes > MEMORY / 2:
+        raise ValueError(
+            f"{what} would need {n_bytes / 1e9:,.0f} GB of memory; "
+            f"the limit is half of this machine's {MEMORY / 1e9:.0f} GB"
+        )

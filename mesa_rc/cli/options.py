@@ -1,0 +1,55 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from mesa_rc.reservoirs.definition import Definition
+
+Reservoir = Annotated[
+    str,
+    typer.Argument(
+        metavar="[NAME or FILE]",
+        help="boids, ants, combined, wave, predator, esn, several joined by +, "
+        "a TOML definition, or a Python file with your own model.",
+    ),
+]
+Task = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="suite, a family (stm, pc, narma, mg), a subtask such as narma10, switch or lorenz. "
+        "By default the definition's own, usually suite.",
+    ),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Set a parameter. Repeatable."),
+]
+Seeds = Annotated[int, typer.Option(metavar="N", min=1, max=1_000_000, help="Number of seeds.")]
+Seed = Annotated[int, typer.Option(metavar="FIRST", min=0, help="The first seed.")]
+Workers = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Cores to use. By default all.")
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
+
+
+def split_setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"expected KEY=VALUE, such as n_agents=40, not {text!r}")
+    return name.strip(), value.strip()
+
+
+def definition_from(reservoir: str, settings: list[str] | None, task: str | None) -> Definition:
+    """Combine the reservoir argument with --set and --task."""
+    from mesa_rc.files.definitions import find_definition, spelling
+
+    definition = find_definition(reservoir)
+    pairs = map(split_setting, settings or [])
+    definition = definition.updated(**{spelling(definition, name): value for name, value in pairs})
+    return replace(definition, task=(task or definition.task).lower())

@@ -1,0 +1,1 @@
+"""Reservoirs for your own data."""

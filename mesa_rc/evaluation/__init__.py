@@ -1,0 +1,1 @@
+"""Held-out measures of what a reservoir can compute."""

@@ -1,0 +1,109 @@
+"""From what Mesa's DataCollector or batch_run has gathered to features and scores."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mesa_rc import tasks
+from mesa_rc.checks import Array, as_signal
+from mesa_rc.evaluation.benchmark import measure, open_loop
+from mesa_rc.reservoirs.definition import define
+from mesa_rc.reservoirs.swarm import SwarmReservoir
+from mesa_rc.swarms.track import Track, Tracks
+from mesa_rc.tasks.trial import Trial
+
+COLUMNS = ["Step", "AgentID", "swarm", "species", "input", *Track._fields]
+ADVICE = (
+    "give the model task=... (or inputs that long) and call run_model(), or pass batch_run "
+    "data_collection_period=1 and max_steps=10_000"
+)
+
+
+@dataclass(frozen=True)
+class Collected:
+    """`features` maps each RunId to (T, F) features; a single model's frame is run 0.
+
+    `scores` has a row for each run and subtask, with the run's parameters and the measures.
+    """
+
+    features: dict[int, Array]
+    scores: pd.DataFrame
+
+
+def score_collected(
+    rows: pd.DataFrame | Iterable[Mapping[str, Any]], task: str | None = None, **observation: Any
+) -> Collected:
+    """Observe and score `get_agent_vars_dataframe()`, or the rows of `mesa.batch_run`.
+
+    The targets follow from the collected inputs. Unless `task` or the rows name the task, it is
+    STM and PC for bits, Lorenz for two columns, and otherwise NARMA. Keywords such as
+    `observe="raw"` set the observation, which is by default the swarm's own.
+    """
+    frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
+    frame = frame.reset_index(drop="Step" not in frame.index.names)
+    if missing := [name for name in COLUMNS if name not in frame]:
+        raise ValueError(
+            f"the rows have no {', '.join(missing)}: pass the whole of "
+            "model.datacollector.get_agent_vars_dataframe(), or all that batch_run returned"
+        )
+    if frame.empty:
+        raise ValueError(f"there are no rows: {ADVICE}")
+    features, scores = {}, []
+    for run_id, run in (frame if "RunId" in frame else frame.assign(RunId=0)).groupby("RunId"):
+        first = run.head(1).to_dict("records")[0]
+        about: dict[str, Any] = {
+            k: v for k, v in first.items() if k not in COLUMNS and np.isscalar(v)
+        }
+        trial = _trial(run, task or about.get("task"))
+        features[run_id] = _observer(run, about, observation).observe(_tracks(run))
+        predictions = open_loop(trial, features[run_id][: len(trial.inputs)])
+        scores += [about | row for row in measure(predictions)]
+    return Collected(features, pd.DataFrame(scores))
+
+
+def _trial(run: pd.DataFrame, task: str | None) -> Trial:
+    """Find the targets for a run's inputs. All rows after the training rows are the test."""
+    steps = run.drop_duplicates("Step").sort_values("Step")
+    inputs = as_signal(steps["input"].tolist())
+    bits = np.isin(inputs, (0, 1)).all()
+    guess = "stm" if bits else "lorenz" if inputs.shape[1] == 2 else "narma"
+    signal, *others = tasks.signals(guess if task in (None, "suite") else task)
+    if others or signal.from_inputs is None:
+        raise ValueError(f"task {task!r} runs in closed loop, so score it with benchmark()")
+    needed = len(signal.trial(0).inputs)
+    if len(steps) < needed or (np.diff(steps["Step"]) != 1).any():
+        raise ValueError(
+            f"scoring needs {needed:,} consecutive steps, and a run has {len(steps):,} of "
+            f"{steps['Step'].max():,.0f}: {ADVICE}"
+        )
+    if "stm1" in signal.subtasks and not bits:
+        raise ValueError(f"task {task!r} needs inputs that are 0 or 1")
+    trial = signal.from_inputs(inputs)
+    return tasks.narrow(trial, task) if task else trial
+
+
+def _tracks(run: pd.DataFrame) -> Tracks:
+    """An agent that was added or removed on the way is NaN at the other steps."""
+    wide = {
+        species: group.pivot(index="Step", columns="AgentID", values=list(Track._fields))
+        for species, group in run.groupby("species")
+    }
+    steps = np.unique(run["Step"])
+    return {
+        species: Track(*(np.array(t[f].reindex(steps), float, order="C") for f in Track._fields))
+        for species, t in wide.items()
+    }
+
+
+def _observer(
+    run: pd.DataFrame, about: Mapping[str, Any], observation: Mapping[str, Any]
+) -> SwarmReservoir:
+    """Make the reservoir that goes with a run, for the sake of its observation."""
+    definition = define(run["swarm"].iloc[0])
+    settings = {name: value for name, value in about.items() if name in definition.declared}
+    reservoir = definition.updated(**settings | dict(observation)).build(about.get("rng", 0))
+    assert isinstance(reservoir, SwarmReservoir)
+    return reservoir

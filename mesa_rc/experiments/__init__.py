@@ -1,0 +1,1 @@
+"""Sweeps, and the experiments of the thesis."""

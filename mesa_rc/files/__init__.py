@@ -1,0 +1,1 @@
+"""Tables, definitions and saved models."""

@@ -1,0 +1,101 @@
+"""The thesis's observation layer: the density of headings, read at fixed channels (3.2.2)."""
+
+import math
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from mesa_rc.checks import Array
+from mesa_rc.compiled import exp, kernel
+from mesa_rc.parameters import Parameters, parameter
+
+REACH = 8.0  # bandwidths; a Gaussian beyond is under 1e-13 of its peak
+
+
+class KDEParameters(Parameters):
+    n_channels: int = parameter(
+        40, "Number of headings at which the KDE is read.", 2, 10_000, (5, 80)
+    )
+    first_channel: float = parameter(-0.5, "The lowest of them (rad).", -1e6, 1e6, (-3.2, 0))
+    last_channel: float = parameter(1.5, "The highest of them (rad).", -1e6, 1e6, (1, 3.2))
+    bandwidth_factor: float = parameter(0.5, "Multiplies Silverman's bandwidth.", 0, 100, (0.1, 3))
+    min_bandwidth: float = parameter(
+        0.02, "Floor of the bandwidth, for when all headings agree (rad).", 1e-9, 100, (0.005, 0.3)
+    )
+
+    @model_validator(mode="after")
+    def _channels_ascend(self) -> Self:
+        if self.first_channel >= self.last_channel:
+            raise ValueError("first_channel must be less than last_channel")
+        return self
+
+    @property
+    def channels(self) -> Array:
+        return np.linspace(self.first_channel, self.last_channel, self.n_channels)
+
+
+def kde(headings: Array, p: KDEParameters) -> Array:
+    """Map (T, agents) headings to (T, channels) densities. NaN marks an absent agent."""
+    out = np.empty((len(headings), p.n_channels))
+    spacing = (p.last_channel - p.first_channel) / (p.n_channels - 1)
+    _densities(headings, p.first_channel, spacing, p.bandwidth_factor, p.min_bandwidth, out)
+    return out
+
+
+@kernel
+def silverman(sample: Array) -> float:
+    """Eq. 3.8, with the sample standard deviation."""
+    n = len(sample)
+    mean, squares = sample.sum() / n, 0.0
+    for value in sample:
+        squares += (value - mean) ** 2
+    return math.sqrt(squares / max(n - 1, 1)) * (4 / (3 * n)) ** 0.2
+
+
+@kernel
+def _densities(
+    headings: Array, first: float, spacing: float, factor: float, floor: float, out: Array
+) -> None:
+    """Sum each agent's Gaussian outwards from its nearest channel.
+
+    If that channel is z bandwidths above the heading and channels are d apart, the Gaussian k
+    channels on is g r^k q(k), with g = exp(-z²/2), r = exp(-zd) and q(k) = exp(-k²d²/2). All
+    agents share q, so each needs two exponentials, not one for every channel.
+    """
+    n_channels = out.shape[1]
+    sample, peak, ratio = np.empty((3, headings.shape[1]))
+    nearest = np.empty(headings.shape[1], np.int32)
+    shared, total = np.empty(n_channels), np.empty(3 * n_channels)
+    for t in range(len(headings)):
+        n = 0
+        for heading in headings[t]:
+            sample[n] = heading
+            n += not math.isnan(heading)
+        if n == 0:
+            out[t] = 0
+            continue
+        h = max(factor * silverman(sample[:n]), floor)
+        d = spacing / h
+        span = int(min(REACH / d + 1.5, n_channels))
+        for k in range(span):
+            shared[k] = exp(-0.5 * (k * d) ** 2)
+        for a in range(n):
+            place = (sample[a] - first) / spacing
+            channel = min(max(np.floor(place + 0.5), 0.0), n_channels - 1.0)
+            z = (channel - place) * d
+            near = abs(z) < REACH
+            nearest[a] = np.int32(channel)
+            peak[a], ratio[a] = exp(-0.5 * z * z) if near else 0.0, exp(-z * d) if near else 1.0
+        total[:] = 0  # padded on both sides, so that the loop needs no bounds
+        for a in range(n):
+            middle = np.uint64(n_channels + nearest[a])
+            up = down = peak[a]
+            rise, fall = ratio[a], 1 / ratio[a]
+            total[middle] += up
+            for k in range(np.uint64(1), np.uint64(span)):
+                up, down = up * rise, down * fall
+                total[middle + k] += up * shared[k]
+                total[middle - k] += down * shared[k]
+        for c in range(n_channels):
+            out[t, c] = total[n_channels + c] / (n * h * math.sqrt(2 * math.pi))

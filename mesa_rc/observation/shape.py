@@ -1,0 +1,154 @@
+"""The shape of a flock that flies along x, read from one snapshot of its positions.
+
+The flock's outline gives its sideways position at each place: a whole distance behind the front.
+Every feature is a function of the sideways offset d between two places, either d itself or
+w sin(q d + phase), as two slits at those places would interfere at wavenumber q.
+"""
+
+import math
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import model_validator
+
+from mesa_rc.checks import Array
+from mesa_rc.compiled import inlined, kernel
+from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.swarms.track import Track
+
+GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, modulo 1, spread evenly and never repeat
+OCCUPIED = 0.5  # a place with less weight than this leans on the place before it
+
+
+class ShapeParameters(Parameters):
+    n_slopes: int = parameter(
+        24, "Places whose offset from the place before is a feature.", 0, 10_000, (0, 60)
+    )
+    pair_places: int = parameter(
+        6, "Every pair of places up to this one gives a long-wave feature.", 0, 100, (0, 10)
+    )
+    pair_wavenumber: float = parameter(0.4, "Wavenumber of the pairs.", 0, 1000, (0.1, 1.5))
+    n_bends: int = parameter(
+        6, "Features of short stretches, from the pairs to the last slope.", 0, 10_000, (0, 20)
+    )
+    bend_span: int = parameter(4, "Length of a bend's stretch, in places.", 1, 1000, (1, 8))
+    bend_wavenumber: float = parameter(1.1, "Wavenumber of the bends.", 0, 1000, (0.2, 3))
+    n_fringes: int = parameter(
+        29, "Short-wave features of a place's offset from the front.", 0, 10_000, (0, 60)
+    )
+    fringe_places: int = parameter(11, "The last place that has fringes.", 2, 10_000, (2, 20))
+    min_wavenumber: float = parameter(1.0, "Lowest wavenumber of a fringe.", 0, 1000, (0, 3))
+    max_wavenumber: float = parameter(5.3, "Highest wavenumber of a fringe.", 0, 1000, (3, 8))
+    fringe_weight: float = parameter(
+        0.02, "Amplitude of the fringes; ridge prefers the larger features.", 0, 1000, (0.005, 1)
+    )
+
+    @model_validator(mode="after")
+    def _wavenumbers_in_order(self) -> Self:
+        if self.min_wavenumber > self.max_wavenumber:
+            raise ValueError(
+                f"min_wavenumber must be from 0 to max_wavenumber ({self.max_wavenumber:g}), "
+                f"not {self.min_wavenumber:g}"
+            )
+        return self
+
+
+class Probes(NamedTuple):
+    """The first features are slopes. Each of the others has an entry in every array."""
+
+    n_places: int
+    n_slopes: int
+    near: NDArray[np.int64]
+    far: NDArray[np.int64]
+    wavenumber: Array
+    phase: Array
+    weight: Array
+
+
+type Probe = tuple[int, int, float, float, float]  # near, far, wavenumber, phase, weight
+
+
+def pairs(p: ShapeParameters) -> list[Probe]:
+    """Long cosines, nearly 1 - (q d)² / 2. Together they span all products of the first slopes."""
+    places = range(p.pair_places + 1)
+    return [(a, b, p.pair_wavenumber, math.pi / 2, 1.0) for b in places for a in range(b)]
+
+
+def bends(p: ShapeParameters) -> list[Probe]:
+    """Stretches that are evenly spread behind the pairs, each at a phase of its own."""
+    first = p.pair_places + p.bend_span
+    ends = np.linspace(first, max(p.n_slopes, first), p.n_bends).round().astype(int)
+    return [
+        (end - p.bend_span, end, p.bend_wavenumber, math.tau * GOLDEN * j, 1.0)
+        for j, end in enumerate(ends)
+    ]
+
+
+def fringes(p: ShapeParameters) -> list[Probe]:
+    """Wavenumbers from all over a wide band, so that none is matched to one size of input.
+
+    The spread of the offset at place k grows as √k, and so does the number of its fringes.
+    """
+    band = p.max_wavenumber - p.min_wavenumber
+    probes = []
+    for j in range(p.n_fringes):
+        place = 2 + int((p.fringe_places - 1) * ((j + 0.5) / p.n_fringes) ** (2 / 3))
+        wavenumber = p.min_wavenumber + band * (GOLDEN * j % 1)
+        probes.append((0, place, wavenumber, j * math.pi / 2, p.fringe_weight))
+    return probes
+
+
+def place_probes(p: ShapeParameters) -> Probes:
+    """Lay the features out. They depend on neither the seed nor the input."""
+    table = np.reshape([*pairs(p), *bends(p), *fringes(p)], (-1, 5)).T.copy()
+    near, far = table[:2].astype(np.int64)
+    return Probes(int(far.max(initial=p.n_slopes)) + 1, p.n_slopes, near, far, *table[2:])
+
+
+def shape(track: Track, probes: Probes) -> Array:
+    """Map a track to (T, F) features: the slopes, then the pairs, bends and fringes."""
+    out = np.empty((len(track.x), probes.n_slopes + len(probes.far)))
+    _read_shape(track.x, track.y, probes, out)
+    return out
+
+
+@inlined
+def trace_outline(x: Array, y: Array, outline: Array, weight: Array) -> None:
+    """Find the mean y of the agents around each place.
+
+    An agent shares itself between the places either side of it, by a kernel that is flat on top
+    so that a little jitter changes nothing.
+    """
+    front = -np.inf
+    for agent in range(len(x)):
+        front = max(front, x[agent])
+    outline[:] = 0.0
+    weight[:] = 0.0
+    for agent in range(len(x)):
+        behind = front - x[agent]
+        if behind < len(outline) - 1:
+            place = int(behind)
+            part = behind - place
+            share = part * part * (3 - 2 * part)
+            weight[place] += 1 - share
+            weight[place + 1] += share
+            outline[place] += (1 - share) * y[agent]
+            outline[place + 1] += share * y[agent]
+    before = 0.0
+    for place in range(len(outline)):
+        lack = max(OCCUPIED - weight[place], 0.0)
+        before = outline[place] = (outline[place] + lack * before) / (weight[place] + lack)
+
+
+@kernel
+def _read_shape(x: Array, y: Array, probes: Probes, out: Array) -> None:
+    outline, weight = np.empty(probes.n_places + 1), np.empty(probes.n_places + 1)
+    for t in range(len(out)):
+        trace_outline(x[t], y[t], outline, weight)
+        for place in range(probes.n_slopes):
+            out[t, place] = outline[place] - outline[place + 1]
+        for j in range(len(probes.far)):
+            offset = outline[probes.near[j]] - outline[probes.far[j]]
+            angle = probes.wavenumber[j] * offset + probes.phase[j]
+            out[t, probes.n_slopes + j] = probes.weight[j] * math.sin(angle)

@@ -1,0 +1,107 @@
+"""A parameter's default, range and description, declared once.
+
+Validation, `--set`, TOML files, sliders and the reference page all read the declaration.
+"""
+
+import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, get_args
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from mesa_rc.checks import unknown
+
+
+def parameter(
+    default: Any,
+    description: str,
+    low: float | None = None,
+    high: float | None = None,
+    usual: tuple[float, float] | None = None,
+) -> Any:
+    """Declare a field: `low` and `high` bound what is valid, `usual` what is worth exploring."""
+    extra: Any = {"usual": usual}
+    return Field(default, description=description, ge=low, le=high, json_schema_extra=extra)
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What is known about one parameter. `type` is int, float, bool or str."""
+
+    type: type
+    default: Any
+    description: str
+    low: float | None
+    high: float | None
+    usual: tuple[float, float] | None
+    choices: tuple[str, ...]
+
+    @property
+    def valid(self) -> str:
+        """The valid values, in words."""
+        if self.choices:
+            return "one of " + ", ".join(self.choices)
+        words = {int: "a whole number", float: "a number", bool: "true or false"}
+        bounds = {"from": self.low, "to": self.high}
+        limits = [f"{word} {bound:,.10g}" for word, bound in bounds.items() if bound is not None]
+        return " ".join([words.get(self.type, "text"), *limits])
+
+
+class Parameters(BaseModel):
+    """A validated, frozen set of parameters. Subclasses declare fields with `parameter`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    #: Which field takes each of a task's suggestions, unless the user has set that field.
+    accepts: ClassVar[Mapping[str, str]] = {}
+
+    @classmethod
+    @functools.cache
+    def declared(cls) -> dict[str, Declaration]:
+        """Describe each parameter."""
+        declarations = {}
+        for name, field in cls.model_fields.items():
+            choices = get_args(field.annotation)
+            extra: Any = field.json_schema_extra or {}
+            low = next((m.ge for m in field.metadata if hasattr(m, "ge")), None)
+            high = next((m.le for m in field.metadata if hasattr(m, "le")), None)
+            usual = extra.get("usual") or (None if low is None or high is None else (low, high))
+            kind: Any = str if choices else field.annotation or str
+            declarations[name] = Declaration(
+                kind, field.default, field.description or "", low, high, usual, choices
+            )
+        return declarations
+
+    @classmethod
+    def check(cls, values: Mapping[str, Any], suggests: Mapping[str, Any] | None = None) -> Self:
+        """Validate values, which may be text, on top of the suggestions and the defaults."""
+        declared = cls.declared()
+        given = {cls.accepts[k]: v for k, v in (suggests or {}).items() if k in cls.accepts}
+        for name, value in values.items():
+            if name not in declared:
+                raise unknown("parameter", name, declared)
+            given[name] = value.item() if isinstance(value, np.generic) else value
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            if not fault["loc"]:  # a rule that spans several parameters
+                raise ValueError(str(fault["ctx"]["error"])) from None
+            name = str(fault["loc"][0])
+            message = f"{name} must be {declared[name].valid}, not {fault['input']!r}"
+            raise ValueError(message) from None
+
+    @classmethod
+    def constants(cls, values: "Parameters") -> Any:
+        """Pack this class's numeric fields into a record, which compiled rules read by name."""
+        dtype = cls._record_type()
+        row = tuple(getattr(values, name) for name in dtype.names or ())
+        return np.array([row], dtype).view(np.recarray)[0]
+
+    @classmethod
+    @functools.cache
+    def _record_type(cls) -> np.dtype[Any]:
+        fields = [(name, d.type) for name, d in cls.declared().items() if d.type is not str]
+        return np.dtype((np.record, np.dtype(fields, align=True)))

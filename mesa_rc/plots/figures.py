@@ -1,0 +1,55 @@
+"""What all figures share: colours, a canvas, and saving."""
+
+import io
+import os
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from mesa_rc.atomic import writable, write_atomically
+from mesa_rc.checks import unknown
+
+# Okabe and Ito's palette, which stays distinct under colour blindness.
+BLUE, VERMILION, GREEN, ORANGE, PINK, SKY = COLOURS = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#56B4E9",
+)
+GREY = "#777777"
+FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "eps", "tiff")
+
+
+class NotebookFigure(Figure):
+    """A figure that a notebook shows without pyplot, which would keep it alive for ever."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = io.BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue()
+
+
+def new_figure(width: float, height: float) -> Figure:
+    """Make an empty figure; the size is in inches."""
+    return NotebookFigure(figsize=(width, height), dpi=110, layout="constrained")
+
+
+def literal(text: object) -> str:
+    """Keep matplotlib from reading a user's text as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def figure_path(path: str | os.PathLike[str]) -> Path:
+    """Check, before long work, that a figure could be saved at `path`."""
+    path = writable(path)
+    if path.suffix[1:].lower() not in FORMATS:
+        raise unknown("image extension", path.suffix[1:], FORMATS)
+    return path
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
+    path = figure_path(path)
+    with write_atomically(path) as file:
+        figure.savefig(file, format=path.suffix[1:].lower())

@@ -1,0 +1,1 @@
+"""The one trained part: a linear map from features to outputs."""

@@ -1,0 +1,1 @@
+"""Whatever turns a signal into features: swarms behind an observation, and networks."""

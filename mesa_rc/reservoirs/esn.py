@@ -1,0 +1,148 @@
+"""The leaky echo state network (Eqs. 2.1 and 2.2), with the defaults of Lukoševičius (2012)."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from mesa_rc import parameters
+from mesa_rc.checks import Array, Snapshot, require_memory
+from mesa_rc.compiled import summing_kernel, tanh
+from mesa_rc.parameters import parameter
+from mesa_rc.reservoirs.base import Reservoir, allocate_features
+
+DENSE_FROM = 30  # percent; from here on, multiplying by the zeros is faster than skipping them
+ALL_EIGENVALUES_UP_TO = 500  # units
+
+
+class Weights(NamedTuple):
+    """W is `dense`, or else in compressed sparse rows; the unused form is empty."""
+
+    bias: Array  # (N,)
+    input: Array  # (D, N)
+    dense: Array  # (N, N)
+    starts: NDArray[np.uint32]
+    sources: NDArray[np.uint16]
+    values: Array
+
+
+@summing_kernel
+def echo(w: Weights, leak_rate: float, x: Array, inputs: Array, out: Array) -> None:
+    """x(t) = (1 - a) x(t - 1) + a tanh(W_in [1; u(t)] + W x(t - 1))."""
+    drive = np.empty_like(x)
+    for t in range(len(inputs)):
+        if w.dense.size:
+            np.dot(w.dense, x, drive)
+        else:
+            for i in range(len(x)):
+                total = 0.0
+                for k in range(w.starts[i], w.starts[i + 1]):
+                    total += w.values[k] * x[w.sources[k]]
+                drive[i] = total
+        for d in range(inputs.shape[1]):
+            for i in range(len(x)):
+                drive[i] += w.input[d, i] * inputs[t, d]
+        for i in range(len(x)):
+            x[i] = out[t, i] = (1 - leak_rate) * x[i] + leak_rate * tanh(drive[i] + w.bias[i])
+
+
+def spectral_radius(matrix: Any) -> float:
+    """The largest modulus of a sparse matrix's eigenvalues."""
+    _, group = sparse.csgraph.connected_components(matrix, connection="strong")
+    # Units on no cycle add only zero eigenvalues, on which an iterative solver would stall.
+    cyclic = (np.bincount(group)[group] > 1) | (matrix.diagonal() != 0)
+    core = matrix[cyclic][:, cyclic]
+    if core.shape[0] <= ALL_EIGENVALUES_UP_TO or core.nnz < 2 * core.shape[0]:
+        return float(np.abs(np.linalg.eigvals(core.toarray())).max(initial=0))
+    # The largest eigenvalues crowd the rim of a disc, so that asking for one may miss it.
+    start = np.ones(core.shape[0])
+    largest = sparse.linalg.eigs(core, 6, v0=start, ncv=60, tol=1e-9, return_eigenvectors=False)
+    return float(np.abs(largest).max())
+
+
+class ESN(Reservoir):
+    """An echo state network: tanh units joined by fixed random weights."""
+
+    name = "esn"
+
+    class Parameters(parameters.Parameters):
+        accepts: ClassVar[Mapping[str, str]] = {"n_feedback": "n_feedback"}
+        n_units: int = parameter(100, "Number of units.", 1, 50_000, (1, 1000))
+        connectivity: float = parameter(100.0, "Percentage of weights that are not zero.", 0, 100)
+        spectral_radius: float = parameter(
+            1.25, "Largest modulus of W's eigenvalues.", 0, 100, (0.1, 1.5)
+        )
+        leak_rate: float = parameter(0.3, "Share of the state renewed.", 1e-6, 1, (0.05, 1))
+        input_scaling: float = parameter(
+            1.0, "Multiplies the input weights, U(-0.5, 0.5).", 0, 1e6, (0.01, 10)
+        )
+        bias_scaling: float = parameter(1.0, "Multiplies the biases, U(-0.5, 0.5).", 0, 1e6, (0, 4))
+        n_feedback: int = parameter(
+            0, "Number of last input columns that are fed-back outputs.", 0, 100_000, (0, 20)
+        )
+        feedback_scaling: float = parameter(0.1, "Size of a feedback weight, ±.", 0, 1e6, (0, 1))
+        feedback_connectivity: float = parameter(
+            20.0, "Percentage of feedback weights that are not zero.", 0, 100
+        )
+
+    def __init__(self, **values: Any) -> None:
+        super().__init__(**values)
+        p, rng = self.parameters, np.random.default_rng([self.seed, 0])
+        n, n_weights = p.n_units, round(p.n_units**2 * p.connectivity / 100)
+        require_memory(48 * n_weights, f"n_units={n:,} at connectivity={p.connectivity:g}")
+        places = np.sort(rng.choice(n * n, n_weights, replace=False, shuffle=False))
+        values_and_places = rng.uniform(-0.5, 0.5, n_weights), np.divmod(places, n)
+        #: W, the recurrent weights. Without a cycle its spectral radius is 0 at any scale, and
+        #: it is scaled as if that radius had been 1.
+        self.recurrent = sparse.csr_array(values_and_places, shape=(n, n))
+        self.recurrent *= p.spectral_radius / (spectral_radius(self.recurrent) or 1)
+        self.bias = p.bias_scaling * rng.uniform(-0.5, 0.5, n)
+
+    def start(self) -> None:
+        self.state = np.zeros(self.parameters.n_units)
+
+    def connect(self, n_inputs: int) -> None:
+        p, rng = self.parameters, np.random.default_rng([self.seed, 1])
+        if p.n_feedback > n_inputs:
+            raise ValueError(f"n_feedback is {p.n_feedback}, but the input has {n_inputs} columns")
+        require_memory(16 * n_inputs * p.n_units, "the weights of so many input columns")
+        direct = p.input_scaling * rng.uniform(-0.5, 0.5, (n_inputs - p.n_feedback, p.n_units))
+        odds = p.feedback_connectivity / 200
+        signs = rng.choice([-1, 0, 1], (p.n_feedback, p.n_units), p=[odds, 1 - 2 * odds, odds])
+        self._pack(np.vstack([direct, p.feedback_scaling * signs]))
+
+    def _pack(self, input_weights: Array) -> None:
+        dense = self.parameters.connectivity >= DENSE_FROM
+        rest = sparse.csr_array((1, 1)) if dense else self.recurrent
+        self.weights = Weights(
+            self.bias,
+            input_weights,
+            self.recurrent.toarray() if dense else np.empty((0, 0)),
+            rest.indptr.astype(np.uint32),
+            rest.indices.astype(np.uint16),
+            rest.data,
+        )
+
+    def advance(self, inputs: Array) -> Array:
+        features = allocate_features(len(inputs), len(self.state))
+        echo(self.weights, self.parameters.leak_rate, self.state, inputs, features)
+        return features
+
+    def snapshot(self) -> Snapshot:
+        w = self.recurrent
+        arrays = {"values": w.data, "sources": w.indices, "starts": w.indptr}
+        arrays |= {"bias": self.bias, "state": self.state}
+        if self.n_inputs:
+            arrays["input"] = self.weights.input
+        return super().snapshot() | {name: array.copy() for name, array in arrays.items()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
+        rows = snapshot["values"], snapshot["sources"], snapshot["starts"]
+        self.recurrent = sparse.csr_array(rows, shape=self.recurrent.shape, copy=True)
+        self.recurrent.check_format()  # the kernel trusts its indices
+        self.bias[:], self.state[:] = snapshot["bias"], snapshot["state"]
+        if self.n_inputs:
+            self._pack(snapshot["input"].reshape(self.n_inputs, len(self.state)).astype(float))

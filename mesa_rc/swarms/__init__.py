@@ -1,0 +1,1 @@
+"""Mesa models whose agents are views on arrays that compiled rules move."""

@@ -1,0 +1,199 @@
+"""The boids' compiled rules (Eqs. 2.9 to 2.16, and 3.2 to 3.5).
+
+Each tick sorts the birds into cells. For each cell it gathers the birds in sight into a short
+list, where those across an edge appear at their mirrored place. The loop over pairs thus needs
+no branch and no wrapping, and the cost of a bird does not grow with the size of the flock.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mesa_rc.checks import Array
+from mesa_rc.compiled import inlined, kernel, rotate, summing_kernel
+
+INPUT_GAIN = 2.0  # Eq. 3.2
+ONE_CELL = 256  # fewer birds than this gain nothing from a grid
+LANES = 8  # lists are padded to a whole number of vectors
+FAR = 1e15  # where the padding sits
+
+
+class Birds(NamedTuple):
+    position: Array  # (n, 2)
+    velocity: Array  # (n, 2)
+    senses_input: NDArray[np.bool_]
+
+
+class Grid(NamedTuple):
+    """Cell (i, j) holds the birds `order[start[c]:start[c + 1]]`, where c = i * ny + j."""
+
+    nx: int
+    ny: int
+    reach: float
+    start: NDArray[np.int64]
+    order: NDArray[np.int64]
+
+
+@kernel
+def make_grid(n: int, p: Any) -> Grid:
+    reach = max(p.separation_radius, p.alignment_radius, p.cohesion_radius)
+    side = max(reach, math.sqrt(p.width * p.height * 16 / max(n, 1)))
+    nx = ny = 1
+    if n >= ONE_CELL:
+        nx, ny = max(int(p.width / side), 1), max(int(p.height / side), 1)
+    start = np.zeros(nx * ny + 2, np.int64)
+    start[1:] = n
+    return Grid(nx, ny, reach, start, np.arange(n))
+
+
+@inlined
+def cell_of(x: float, y: float, grid: Grid, p: Any) -> int:
+    i, j = int(x * (grid.nx / p.width)), int(y * (grid.ny / p.height))
+    return max(min(i, grid.nx - 1), 0) * grid.ny + max(min(j, grid.ny - 1), 0)
+
+
+@kernel
+def sort_into_cells(position: Array, grid: Grid, p: Any) -> None:
+    """A counting sort."""
+    start = grid.start
+    start[:] = 0
+    for b in range(len(position)):
+        start[cell_of(position[b, 0], position[b, 1], grid, p) + 2] += 1
+    for c in range(2, len(start)):
+        start[c] += start[c - 1]
+    for b in range(len(position)):
+        c = cell_of(position[b, 0], position[b, 1], grid, p) + 1
+        grid.order[start[c]] = b
+        start[c] += 1
+
+
+@inlined
+def gather_in_sight(
+    birds: Birds, grid: Grid, cell: int, p: Any, seen: NDArray[np.float32]
+) -> tuple[int, float, float]:
+    """Fill `seen` with x, y, vx and vy of all birds that the cell's birds might see.
+
+    Positions are relative to a point in the cell, so that single precision is enough. Returns
+    the padded length of the list, and that point.
+    """
+    position, velocity, order, start = birds.position, birds.velocity, grid.order, grid.start
+    left, right, bottom, top = np.inf, -np.inf, np.inf, -np.inf
+    for k in range(start[cell], start[cell + 1]):
+        x, y = position[order[k], 0], position[order[k], 1]
+        left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
+    x0, y0 = (left + right) / 2, (bottom + top) / 2
+    reach_x, reach_y = right - x0 + grid.reach, top - y0 + grid.reach
+    count = 0
+    for i in range(cell // grid.ny - 1, cell // grid.ny + 2):
+        for j in range(cell % grid.ny - 1, cell % grid.ny + 2):
+            across, over = (i >= grid.nx) - (i < 0), (j >= grid.ny) - (j < 0)
+            column, row = i - across * grid.nx, j - over * grid.ny
+            shift_x, shift_y, sign = across * p.width - x0, over * p.height - y0, 1.0
+            if across:  # Eq. 3.5: beyond the left and right edges the sky is upside down
+                row, shift_y, sign = grid.ny - 1 - row, shift_y + p.height, -1.0
+            if grid.nx * grid.ny == 1 and (
+                abs(x0 + shift_x) > 2 * reach_x - grid.reach
+                or abs(sign * y0 + shift_y) > 2 * reach_y - grid.reach
+            ):
+                continue  # this whole image of the flock is out of sight
+            other = column * grid.ny + row
+            for k in range(start[other], start[other + 1]):
+                b = order[k]
+                x, y = position[b, 0] + shift_x, sign * position[b, 1] + shift_y
+                seen[0, count], seen[1, count] = x, y
+                seen[2, count], seen[3, count] = velocity[b, 0], velocity[b, 1]
+                count += (abs(x) <= reach_x) & (abs(y) <= reach_y)
+    while count % LANES:
+        seen[0, count], seen[1, count], seen[2, count], seen[3, count] = FAR, FAR, 0, 0
+        count += 1
+    return count, x0, y0
+
+
+@summing_kernel
+def flocking(
+    birds: Birds, grid: Grid, p: Any, seen: NDArray[np.float32], acceleration: Array
+) -> None:
+    """Eq. 2.9: the weighted sum of separation, alignment and cohesion, for every bird."""
+    zero, one = np.float32(0), np.float32(1)
+    separation = np.float32(p.separation_radius**2)
+    alignment = np.float32(p.alignment_radius**2)
+    cohesion = np.float32(p.cohesion_radius**2)
+    for cell in range(grid.nx * grid.ny):
+        if grid.start[cell] == grid.start[cell + 1]:
+            continue
+        count, x0, y0 = gather_in_sight(birds, grid, cell, p, seen)
+        for k in range(grid.start[cell], grid.start[cell + 1]):
+            b = grid.order[k]
+            x, y = np.float32(birds.position[b, 0] - x0), np.float32(birds.position[b, 1] - y0)
+            n_s = x_s = y_s = n_a = vx_a = vy_a = n_c = x_c = y_c = zero
+            for other in range(count):
+                dx, dy = seen[0, other] - x, seen[1, other] - y
+                distance = dx * dx + dy * dy
+                w = one if distance < separation else zero
+                n_s, x_s, y_s = n_s + w, x_s + w * dx, y_s + w * dy
+                w = one if distance < alignment else zero
+                n_a, vx_a, vy_a = n_a + w, vx_a + w * seen[2, other], vy_a + w * seen[3, other]
+                w = one if distance < cohesion else zero
+                n_c, x_c, y_c = n_c + w, x_c + w * dx, y_c + w * dy
+            # Each count includes the bird itself, which adds nothing to the differences.
+            k_s = -p.separation_factor / max(n_s - 1, 1)  # Eqs. 2.10 and 2.11
+            k_a = min(
+                p.alignment_factor, 1 / max(float(n_a) - 1, 1)
+            )  # Eq. 2.12, with its gain capped
+            k_c = p.cohesion_factor / max(n_c - 1, 1)  # Eqs. 2.13 and 2.14
+            acceleration[b, 0] = k_s * x_s + k_a * (vx_a - n_a * birds.velocity[b, 0]) + k_c * x_c
+            acceleration[b, 1] = k_s * y_s + k_a * (vy_a - n_a * birds.velocity[b, 1]) + k_c * y_c
+
+
+@inlined
+def wrap(x: float, y: float, width: float, height: float) -> tuple[float, float]:
+    """Bring a point back into the arena; the left and right edges flip it (Fig. 3.3)."""
+    if not 0 <= x < width:
+        crossings = np.floor(x / width)
+        x, y = x - crossings * width, height - y if crossings % 2 else y
+    if not 0 <= y < height:
+        y -= np.floor(y / height) * height
+    return x, y
+
+
+@kernel
+def input_force(senses_input: NDArray[np.bool_], u: Array, force: Array) -> None:
+    """Eq. 3.2: a push at the input's angle. Input birds take the columns in turn."""
+    for column in range(len(u)):
+        x, y = INPUT_GAIN * math.cos(u[column]), INPUT_GAIN * math.sin(u[column])
+        listener = 0
+        for b in range(len(senses_input)):
+            if senses_input[b]:
+                if listener == column:
+                    force[b, 0], force[b, 1] = x, y
+                listener = listener + 1 if listener + 1 < len(u) else 0
+
+
+@kernel
+def fly(
+    birds: Birds, p: Any, inputs: Array, ticks: int, sample: int, noise: Array, out: Array
+) -> None:
+    """See `Population.rule`. All birds update at once."""
+    position, velocity, n = birds.position, birds.velocity, len(birds.position)
+    grid = make_grid(n, p)
+    seen = np.empty((4, 9 * n + LANES), np.float32)
+    acceleration, force = np.empty((n, 2)), np.zeros((n, 2))
+    for t in range(len(inputs)):
+        input_force(birds.senses_input, inputs[t], force)
+        for tick in range(ticks):
+            if grid.nx * grid.ny > 1:
+                sort_into_cells(position, grid, p)
+            flocking(birds, grid, p, seen, acceleration)
+            for b in range(n):
+                vx = velocity[b, 0] + acceleration[b, 0] + force[b, 0]  # Eq. 2.15
+                vy = velocity[b, 1] + acceleration[b, 1] + force[b, 1]
+                cap = min(p.max_speed / math.sqrt(vx * vx + vy * vy), 1.0)  # Eq. 2.16
+                vx, vy = cap * vx, cap * vy
+                if noise.size:
+                    vx, vy = rotate(vx, vy, noise[t, tick, b])
+                x, y = wrap(position[b, 0] + vx, position[b, 1] + vy, p.width, p.height)
+                position[b, 0], position[b, 1], velocity[b, 0], velocity[b, 1] = x, y, vx, vy
+                if tick + 1 == sample:
+                    out[0, t, b], out[1, t, b], out[2, t, b], out[3, t, b] = x, y, vx, vy

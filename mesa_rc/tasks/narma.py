@@ -1,0 +1,39 @@
+"""Nonlinear autoregressive moving averages (thesis 4.1.3)."""
+
+import numpy as np
+
+from mesa_rc.checks import Array
+from mesa_rc.compiled import kernel
+from mesa_rc.tasks.trial import N_TEST, N_TRAIN, Signal, Trial, signal_rng
+
+ORDERS = {f"narma{order}": order for order in (2, 5, 10, 15, 20)}
+WASHOUT = 50
+
+
+@kernel
+def narma(u: Array, order: int) -> Array:
+    """Return y(t + 1) in row t, starting from rest."""
+    v = np.zeros(order + len(u))
+    v[order:] = 0.2 * u  # the customary U(0, 0.5) diverges at orders 15 and 20
+    y = np.zeros(len(v) + 1)
+    for t in range(order, len(v)):
+        if order == 2:
+            y[t + 1] = 0.4 * y[t] + 0.4 * y[t] * y[t - 1] + 0.6 * v[t] ** 3 + 0.1
+        else:
+            recent = y[t - order + 1 : t + 1].sum()
+            y[t + 1] = 0.3 * y[t] + 0.05 * y[t] * recent + 1.5 * v[t - order + 1] * v[t] + 0.1
+    return y[order + 1 :]
+
+
+def from_inputs(inputs: Array) -> Trial:
+    targets = {name: narma(inputs[:, 0].copy(), order) for name, order in ORDERS.items()}
+    if not all(np.isfinite(target).all() for target in targets.values()):
+        raise ValueError("NARMA diverges on these inputs; it expects values from 0 to 1")
+    return Trial(inputs, targets, WASHOUT, suggests={"bird_hold": 4})
+
+
+def trial(seed: int, n: int = WASHOUT + N_TRAIN + N_TEST) -> Trial:
+    return from_inputs(signal_rng(seed, "narma").random((n, 1)))
+
+
+SIGNAL = Signal(tuple(ORDERS), trial, from_inputs)

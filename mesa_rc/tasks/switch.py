@@ -1,0 +1,34 @@
+"""Jaeger's (2001) switchable point attractor, the example of the Worm Algorithm's paper."""
+
+import numpy as np
+
+from mesa_rc.tasks.trial import Signal, Trial, signal_rng
+
+N_STATES = 20
+WASHOUT, N_TRAIN, N_TEST = 50, 4000, 1000
+
+
+def trial(seed: int) -> Trial:
+    """A spike on input i turns output i to +0.5, and the others to -0.5, until the next."""
+    rng = signal_rng(seed, "switch")
+    taught = np.r_[0, WASHOUT : WASHOUT + N_TRAIN : 200]
+    tested = WASHOUT + N_TRAIN + np.flatnonzero(rng.random(N_TEST) < 0.02)
+    times = np.r_[taught, tested]
+    states = np.r_[N_STATES - 1, np.arange(N_STATES), rng.integers(N_STATES, size=len(tested))]
+    rows = np.arange(WASHOUT + N_TRAIN + N_TEST)
+    spikes = np.zeros((len(rows), N_STATES))
+    spikes[times, states] = 0.5
+    outputs = np.eye(N_STATES)[states[times.searchsorted(rows, "right") - 1]] - 0.5
+    fed_back = np.vstack([np.zeros(N_STATES), outputs[:-1]])
+    return Trial(
+        np.hstack([spikes, fed_back]),
+        {"switch": outputs},
+        WASHOUT,
+        N_TRAIN,
+        n_feedback=N_STATES,
+        tanh_output=True,
+        suggests={"n_feedback": N_STATES},
+    )
+
+
+SIGNAL = Signal(("switch",), trial)

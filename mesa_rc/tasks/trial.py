@@ -1,0 +1,64 @@
+"""What every task is made of."""
+
+import zlib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mesa_rc.checks import Array
+
+N_TRAIN = 1000
+N_TEST = 500
+PENALTY = 1e-4  # Eq. 3.10
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One signal and its targets: `washout` rows, then `n_train` rows, then the test rows.
+
+    With `n_feedback`, that many last columns of the inputs hold the targets of the row before.
+    The test then runs in closed loop, on the readout's own outputs, clipped to `bounds`.
+    """
+
+    inputs: Array  # (T, D)
+    targets: Mapping[str, Array]  # for each subtask, (T,) or (T, K)
+    washout: int
+    n_train: int = N_TRAIN
+    penalty: float = PENALTY
+    n_feedback: int = 0
+    bounds: tuple[float, float] = (-np.inf, np.inf)
+    tanh_output: bool = False
+    #: Values that suit this signal, for reservoirs that accept them (`Parameters.accepts`).
+    suggests: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.washout < 0 or self.n_train < 1 or self.test_start + 2 > len(self.inputs):
+            raise ValueError(
+                f"washout ({self.washout}, from 0) and n_train ({self.n_train}, from 1) "
+                f"must leave at least 2 of the {len(self.inputs)} rows to test on"
+            )
+
+    @property
+    def test_start(self) -> int:
+        return self.washout + self.n_train
+
+
+class Signal(NamedTuple):
+    """A kind of trial, with the subtasks that share its input."""
+
+    subtasks: tuple[str, ...]
+    trial: Callable[[int], Trial]  # from a seed
+    #: Finds the targets for inputs that were recorded; None where they do not determine them.
+    from_inputs: Callable[[Array], Trial] | None = None
+
+
+def signal_rng(seed: int, name: str) -> np.random.Generator:
+    """Make a signal's random stream, independent of the reservoir that has the same seed."""
+    return np.random.default_rng([seed, zlib.crc32(name.encode())])
+
+
+def delayed(values: Array, k: int) -> Array:
+    """Shift a series k rows later, with zeros before its start."""
+    return np.concatenate([np.zeros(k), values])[: len(values)]
