@@ -1,0 +1,59 @@
+import subprocess
+import sys
+
+import pytest
+from matplotlib.image import imread
+
+from mesa_rc import benchmark
+
+
+def test_json_holds_the_score_of_the_seeds_asked_for(cli):
+    result = cli("bench", "boids", "--set", "n_agents=6", "--seeds", 2, "--seed", 5, "--json").json
+    expected = benchmark("boids", n_agents=6, seeds=[5, 6])
+    assert result["score"] == pytest.approx(expected["score"].mean())
+    assert result["spread"] == pytest.approx(expected.groupby("seed")["score"].mean().std())
+    assert len(result["subtasks"]) == 27
+    assert result["baselines"]["input only"]["score"] < result["score"]
+
+
+def test_a_definition_names_its_task_and_the_option_overrides_it(cli):
+    def subtasks(*options):
+        arguments = "models/ants.toml", "--set", "n_agents=2", "--seeds", 1, "--json"
+        return list(cli("bench", *arguments, *options).json["subtasks"])
+
+    assert subtasks() == [f"stm{k}" for k in range(1, 11)]
+    assert subtasks("--task", "narma10") == ["narma10"]
+
+
+@pytest.mark.parametrize("task", ["suite", "mg17"])
+def test_table_and_plot(cli, tmp_path, task):
+    result = cli("bench", "esn", "--task", task, "--seeds", 1, "--plot", tmp_path / "plot.png")
+    assert f"{benchmark('esn', task, seeds=1)['score'].mean():.3f}" in result.out
+    assert "tuned ESN 80" in result.out
+    assert imread(tmp_path / "plot.png").std() > 0.05
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["birds"], "unknown reservoir 'birds'"),
+        (["missing.toml"], "missing.toml"),
+        (["--set", "n_agents"], "KEY=VALUE"),
+        (["--set", "n_agents=[red]"], "'[red]'"),
+        (["--task", "narma3"], "narma3"),
+        (["--seeds", "0"], "--seeds"),
+        (["--plot", "nowhere/plot.png"], "no folder"),
+        (["--plot", "plot.doc"], "png"),
+        (["--fast"], "--fast"),
+    ],
+)
+def test_a_mistake_gets_one_line(cli, arguments, cause):
+    result = cli("bench", *arguments)
+    assert result.status != 0
+    assert (result.out, result.err.count("\n")) == ("", 1)
+    assert cause in result.err
+
+
+def test_help_loads_no_heavy_library():
+    script = "import sys, mesa_rc.cli; print({'numpy', 'numba', 'mesa'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"

@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import mesa
+import numpy as np
+import pytest
+
+from mesa_rc import BoidsModel, CombinedModel, benchmark, make_reservoir, score_collected, tasks
+from mesa_rc.evaluation.benchmark import run_trial, summarise
+from mesa_rc.evaluation.metrics import Prediction
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "seeds", "reference"),
+    [
+        ("none", {}, 100, [0.00, 0.00, 0.37, 0.02, 0.071]),
+        ("esn", {"n_units": 6}, 100, [0.30, 0.03, 0.61, 0.20, 0.249]),
+        ("esn", {"n_units": 16}, 100, [0.37, 0.06, 0.69, 0.47, 0.321]),
+        ("esn", {"n_units": 80}, 100, [0.43, 0.11, 0.74, 0.90, 0.404]),
+        (
+            "esn",
+            {"n_units": 80, "leak_rate": 1, "spectral_radius": 0.9},
+            30,
+            [0.98, 0.21, 0.75, 0.56, 0.621],
+        ),
+    ],
+)
+def test_matches_an_independent_implementation(name, settings, seeds, reference):
+    found = summarise(benchmark(name, seeds=seeds, **settings))["score"]
+    assert (np.abs(found - reference) <= [0.03, 0.03, 0.03, 0.1, 0.015]).all(), found
+
+
+@pytest.mark.parametrize("name", ["boids", "ants"])
+def test_large_swarms_compute_and_the_kde_helps(name):
+    kde, raw = (benchmark(name, seeds=2, n_agents=60, observe=how) for how in ("kde", "raw"))
+    assert kde["score"].mean() > max(raw["score"].mean(), 2 * 0.071)
+
+
+def test_the_number_of_workers_changes_nothing():
+    assert benchmark("boids", seeds=2, workers=1).equals(benchmark("boids", seeds=2, workers=2))
+
+
+class DelayLine:
+    def reset(self):
+        self.past = np.zeros(3)
+
+    def run(self, u):
+        series = np.r_[self.past, u[:, 0]]
+        self.past = series[-3:]
+        return np.lib.stride_tricks.sliding_window_view(series[:-1], 3)
+
+
+def test_any_object_with_run_and_reset_can_be_scored():
+    scores = benchmark(DelayLine(), "stm", seeds=1)["score"]
+    assert scores.round(1).tolist() == [1] * 3 + [0] * 7
+
+
+@pytest.mark.parametrize("task", ["narma10", "mg17"])
+def test_test_targets_do_not_reach_the_readout(task):
+    (trial,) = tasks.trials(task, 0)
+    target, inputs = trial.targets[task].copy(), trial.inputs.copy()
+    target[trial.test_start :] = 0
+    if trial.n_feedback:  # nor do the true values that a closed loop has to make itself
+        inputs[trial.test_start + 1 :] = 0
+    blind = replace(trial, inputs=inputs, targets={task: target})
+    first, second = (run_trial(make_reservoir("esn", rng=0), t)[task] for t in (trial, blind))
+    np.testing.assert_array_equal(first.output, second.output)
+
+
+def test_measures_by_hand():
+    target = np.array([0.0, 1, 0, 1])
+    assert Prediction(target, 3 - 2 * target).score == pytest.approx(1)
+    assert Prediction(target, np.array([0.0, 1, 1, 1])).score == pytest.approx(1 / 3)
+    assert Prediction(target, np.full(4, 0.5)).score == 0
+    assert Prediction(target, np.full(4, 0.5)).nrmse == 1
+
+
+def test_a_collected_frame_scores_like_the_benchmark():
+    model = CombinedModel(n_agents=5, task="stm", rng=3)
+    model.run_model()
+    result = score_collected(model.datacollector.get_agent_vars_dataframe())
+    expected = benchmark("combined", n_agents=5, seeds=[3]).head(20)
+    assert result.scores["score"].tolist() == pytest.approx(expected["score"].tolist())
+    features = make_reservoir("combined", n_agents=5, rng=3).run(model.inputs)
+    np.testing.assert_array_equal(result.features[0], features)
+
+
+def batch(**options):
+    parameters = {"n_agents": [2, 3], "task": "narma10"}
+    return mesa.batch_run(BoidsModel, parameters, rng=[1], display_progress=False, **options)
+
+
+def test_batch_run_rows_are_scored_run_by_run():
+    scores = score_collected(batch(data_collection_period=1, max_steps=2000), observe="raw").scores
+    assert scores["n_agents"].tolist() == [2, 3]
+    expected = benchmark("boids", "narma10", seeds=[1], n_agents=3, observe="raw")
+    assert scores["score"][1] == pytest.approx(expected["score"][0])
+
+
+@pytest.mark.parametrize("options", [{}, {"data_collection_period": 1}])
+def test_too_few_rows_say_what_to_pass(options):
+    with pytest.raises(ValueError, match="data_collection_period=1 and max_steps"):
+        score_collected(batch(**options))

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+
+from mesa_rc import Readout, close_loop, make_reservoir
+
+RNG = np.random.default_rng(0)
+U, X, Y = RNG.random(60), RNG.normal(size=(60, 8)), RNG.normal(size=(60, 3))
+
+
+@pytest.mark.parametrize("penalty", [1e-12, 1e-4, 30])
+def test_agrees_with_scikit_learn(penalty):
+    design = np.c_[np.ones(60), U, X][10:]
+    expected = Ridge(penalty, fit_intercept=False).fit(design, Y[10:]).coef_.T
+    readout = Readout.fit(U, X, Y, washout=10, penalty=penalty)
+    np.testing.assert_allclose(readout.weights, expected, atol=1e-9)
+
+
+@pytest.mark.parametrize("penalty", [0, 1e-20, 1e-9])
+def test_duplicate_and_constant_columns_fit_as_well_as_least_squares(penalty):
+    features = np.c_[X, X, np.full(60, 3.0), np.zeros(60)]
+    design = np.c_[np.ones(60), U, features]
+    found = Readout.fit(U, features, Y[:, 0], penalty=penalty).predict(U, features)
+    np.testing.assert_allclose(found, design @ np.linalg.lstsq(design, Y[:, 0])[0], atol=1e-5)
+
+
+def test_tanh_outputs_are_learnt_exactly():
+    target = np.tanh(0.3 * X[:, 0] - U)
+    readout = Readout.fit(U, X, target, penalty=0, tanh_output=True)
+    np.testing.assert_allclose(readout.predict(U, X), target, atol=1e-12)
+
+
+def test_mismatches_are_named():
+    with pytest.raises(ValueError, match="washout must be from 0 to 59"):
+        Readout.fit(U, X, Y, washout=60)
+    with pytest.raises(ValueError, match="60 rows of inputs but 59 of targets"):
+        Readout.fit(U, X, Y[1:])
+    with pytest.raises(ValueError, match="trained on 9 columns"):
+        Readout.fit(U, X, Y).predict(U, X[:, 1:])
+
+
+def trained(name):
+    wave = 0.5 + 0.3 * np.sin(np.arange(501) / 4)
+    reservoir = make_reservoir(name, rng=0)
+    return (
+        reservoir,
+        Readout.fit(wave[:400], reservoir.run(wave[:400]), wave[1:401], washout=100),
+        wave,
+    )
+
+
+def test_a_closed_loop_continues_a_sine():
+    reservoir, readout, wave = trained("esn")
+    np.testing.assert_allclose(
+        close_loop(reservoir, readout, wave[400], 100), wave[401:], atol=0.02
+    )
+
+
+@pytest.mark.parametrize("name", ["esn", "boids"])
+def test_a_closed_loop_at_once_equals_single_steps(name):
+    reservoir, readout, wave = trained(name)
+    at_once = close_loop(reservoir, readout, wave[400], 200, bounds=(0.3, 1))
+    reservoir, steps = trained(name)[0], [wave[400]]
+    for _ in range(200):
+        steps.append(close_loop(reservoir, readout, steps[-1], 1, bounds=(0.3, 1))[0])
+    assert at_once.tolist() == steps[1:]
+    assert at_once.min() >= 0.3
+
+
+def test_external_inputs_stand_before_the_fed_back_ones():
+    total = Readout(np.array([0.0, 2.0, 1.0]))
+    found = close_loop(make_reservoir("none"), total, 10, 3, external=[1, 2, 3])
+    assert found.tolist() == [12, 16, 22]

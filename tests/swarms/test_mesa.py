@@ -1,0 +1,118 @@
+"""Our models in the hands of Mesa's own tools."""
+
+import copy
+import gc
+import pickle
+import weakref
+
+import mesa
+import numpy as np
+import pytest
+
+import mesa_rc
+
+MODELS = ["BoidsModel", "AntsModel", "CombinedModel", "WaveModel", "PredatorModel"]
+U = np.random.default_rng(0).random(6)
+
+
+@pytest.fixture(params=MODELS)
+def kind(request):
+    return getattr(mesa_rc, request.param)
+
+
+def headings(model):
+    return model.datacollector.get_agent_vars_dataframe()["heading"].unstack().to_numpy()
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_collected_headings_equal_the_raw_reservoir(kind, noise):
+    model = kind(n_agents=10, heading_noise=noise, inputs=U, rng=5)
+    model.run_model()
+    raw = mesa_rc.make_reservoir(kind.name, n_agents=10, heading_noise=noise, observe="raw", rng=5)
+    np.testing.assert_array_equal(headings(model), raw.run(U))
+    assert len(np.unique(headings(model), axis=0)) == len(U)
+    assert model.datacollector.get_model_vars_dataframe()["input"].tolist() == U.tolist()
+
+
+def test_a_task_sets_the_signal_and_the_hold():
+    assert mesa_rc.BoidsModel(task="narma", rng=0).space.hold == 4
+    assert mesa_rc.BoidsModel(task="narma", hold=9, rng=0).space.hold == 9
+    assert len(mesa_rc.CombinedModel(task="pc", rng=0).inputs) == 1520
+    with pytest.raises(ValueError, match="several signals"):
+        mesa_rc.BoidsModel(task="suite")
+
+
+def test_the_species_of_a_combined_swarm_do_not_interact():
+    def raw(name, n):
+        return mesa_rc.make_reservoir(name, n_agents=n, observe="raw", rng=4).run(U)
+
+    np.testing.assert_array_equal(raw("combined", 20), np.c_[raw("ants", 16), raw("boids", 4)])
+
+
+def test_attributes_are_views_on_what_the_rule_computes():
+    model = mesa_rc.BoidsModel(n_agents=1, input_ratio=0, hold=3, rng=0)
+    bird = model.agents[0]
+    bird.position, bird.velocity = (100, 100), (2, 0)
+    bird.heading = np.pi / 2
+    model.step()
+    assert bird.position == pytest.approx([100, 106])
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model))])
+def test_a_copy_goes_on_like_the_original(kind, clone):
+    model = kind(n_agents=6, heading_noise=0.01, inputs=U, rng=0)
+    model.run_for(3)
+    twin = clone(model)
+    model.run_model()
+    twin.run_model()
+    np.testing.assert_array_equal(headings(twin), headings(model))
+
+
+def test_agents_can_be_added_and_removed(kind):
+    model = kind(n_agents=6, inputs=U, rng=0)
+    model.step()
+    before = {agent: (*agent.position, *agent.velocity) for agent in model.agents}
+    model.agents.select(at_most=2).shuffle_do("remove")
+    added = [type(model.agents[0])(model, position=(3 + k, 4)) for k in range(30)]
+    assert all((*a.position, *a.velocity) == before[a] for a in model.agents if a not in added)
+    model.step()
+    assert np.isfinite(headings(model)[1]).sum() == 34
+    model.remove_all_agents()
+    model.step()
+    assert len(headings(model)) == 2
+
+
+def test_a_reporter_that_the_user_adds_is_collected_beside_ours():
+    plain, extended = (mesa_rc.CombinedModel(inputs=U, rng=0) for _ in range(2))
+    extended.datacollector.agent_reporters["twice"] = lambda agent: 2 * agent.unique_id
+    plain.run_model()
+    extended.run_model()
+    frame = extended.datacollector.get_agent_vars_dataframe()
+    assert frame.pop("twice").loc[1].tolist() == list(range(2, 42, 2))
+    assert frame.equals(plain.datacollector.get_agent_vars_dataframe())
+
+
+def test_batch_run_keeps_the_last_step_and_workers_change_nothing():
+    def rows(processes):
+        found = mesa.batch_run(
+            mesa_rc.CombinedModel,
+            {"n_agents": [5, 10], "inputs": [U.tolist()]},
+            rng=np.arange(2),
+            number_processes=processes,
+            data_collection_period=1,
+            display_progress=False,
+        )
+        return sorted(found, key=lambda row: (row["RunId"], row["Step"], row["AgentID"]))
+
+    serial = rows(1)
+    assert len(serial) == 2 * len(U) * 15
+    assert rows(2) == serial
+
+
+def test_dropped_models_are_freed(kind):
+    model = kind(n_agents=3, rng=0)
+    model.step()
+    alive = weakref.ref(model)
+    del model
+    gc.collect()
+    assert alive() is None
