@@ -1,0 +1,151 @@
+"""Ridge regression whose penalty is chosen by blocked validation, from streamed moments."""
+
+import functools
+import math
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from mesa_rc.checks import Array, require_memory
+
+MAX_BLOCKS = 8
+# As shares of the largest eigenvalue, from a nearly constant output down to rounding error.
+PENALTIES = np.logspace(3, -14, 52)
+
+
+class Moments(NamedTuple):
+    """What least squares needs of some rows. Centring keeps an offset from costing digits."""
+
+    n_rows: int
+    mean: Array  # (C,)
+    scatter: Array  # (C, C): the sums of products of deviations from the mean
+
+    @classmethod
+    def of(cls, rows: Array) -> "Moments":
+        centred = rows - rows[0]  # so that a constant column has exactly no scatter
+        shift = centred.mean(axis=0)
+        centred -= shift
+        return cls(len(rows), rows[0] + shift, centred.T @ centred)
+
+    def joined(self, other: "Moments") -> "Moments":
+        n_rows, gap = self.n_rows + other.n_rows, other.mean - self.mean
+        scatter = np.outer(gap, gap * (self.n_rows * other.n_rows / n_rows))
+        scatter += self.scatter
+        scatter += other.scatter
+        return Moments(n_rows, self.mean + gap * (other.n_rows / n_rows), scatter)
+
+
+class Solution(NamedTuple):
+    weights: Array  # (1 + P, K), the intercept first, as in a `Readout`
+    penalty: Array  # (K,)
+    error: Array  # (K,) mean squared error on the left-out blocks; NaN if nothing was validated
+
+
+@dataclass(eq=False)
+class ValidatedRidge:
+    """Ridge with a free intercept, on rows that arrive in order and are not kept.
+
+    The rows form five to eight consecutive blocks, whose bounds depend only on how many there
+    are. Each block is predicted from the others, and each target gets the penalty with the least
+    squared error. Neighbouring rows are alike, so leaving out single rows would flatter a small
+    penalty.
+
+    A weight is penalised in units of its column's deviation, or of `floor` if that is larger. So
+    the default tames large columns and never magnifies small ones, and 0 standardises them all.
+    """
+
+    penalty: float | None = None  # None: choose it
+    floor: float = 1.0
+    shared_penalty: bool = False  # one for all targets
+    n_columns: int = 0
+    block_rows: int = 1
+    blocks: list[Moments] = field(default_factory=list, repr=False)
+    solution: Solution | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        if self.penalty is not None and not (
+            isinstance(self.penalty, Real) and 0 <= self.penalty < math.inf
+        ):
+            raise ValueError(
+                f"penalty must be a finite number from 0 up, or None, not {self.penalty!r}"
+            )
+
+    @property
+    def n_rows(self) -> int:
+        return sum(block.n_rows for block in self.blocks)
+
+    def add(self, columns: Array, targets: Array) -> None:
+        """Take the next finite rows: columns (T, P), without a constant, and targets (T, K)."""
+        rows, seen = np.hstack([columns, targets], dtype=float), self.n_rows
+        require_memory(
+            8 * (MAX_BLOCKS + 6) * rows.shape[1] ** 2, f"a readout of {columns.shape[1]:,} weights"
+        )
+        self.n_columns, self.solution = columns.shape[1], None
+        while seen + len(rows) > MAX_BLOCKS * self.block_rows:
+            self.blocks = [_pooled(self.blocks[i : i + 2]) for i in range(0, len(self.blocks), 2)]
+            self.block_rows *= 2
+        if room := min(-seen % self.block_rows, len(rows)):
+            self.blocks[-1] = self.blocks[-1].joined(Moments.of(rows[:room]))
+        for start in range(room, len(rows), self.block_rows):
+            self.blocks.append(Moments.of(rows[start : start + self.block_rows]))
+
+    def solve(self) -> Solution:
+        """Fit all rows so far. The result is kept until more are added."""
+        if not self.blocks:
+            raise ValueError("there are no rows to train on")
+        if self.solution is None:
+            self.solution = self._solved()
+        return self.solution
+
+    def _solved(self) -> Solution:
+        whole, p = _pooled(self.blocks), self.n_columns
+        unit = np.maximum(np.sqrt(whole.scatter.diagonal()[:p] / whole.n_rows), self.floor)
+        unit[unit == 0] = 1
+        path = _Path(whole, unit)
+        error = np.full(len(whole.mean) - p, np.nan)
+        if self.penalty is not None:
+            penalty = np.full(len(error), float(self.penalty))
+        elif len(self.blocks) == 1:  # a single row, which every penalty fits alike
+            penalty = np.ones(len(error))
+        else:
+            candidates = PENALTIES * (path.eigenvalues.max(initial=0) or 1)
+            errors = sum(
+                _Path(_pooled(self.blocks[:i] + self.blocks[i + 1 :]), unit).errors(b, candidates)
+                for i, b in enumerate(self.blocks)
+            ) / np.float64(whole.n_rows)
+            judged = errors.sum(axis=1, keepdims=True) if self.shared_penalty else errors
+            best = np.broadcast_to(judged.argmin(axis=0), len(error))
+            penalty, error = candidates[best], errors[best, np.arange(len(error))]
+        slopes = path.slopes(penalty)
+        intercept = whole.mean[p:] - whole.mean[:p] @ slopes
+        return Solution(np.vstack([intercept, slopes]), penalty, error)
+
+
+def _pooled(blocks: list[Moments]) -> Moments:
+    return functools.reduce(Moments.joined, blocks)
+
+
+class _Path:
+    """The ridge solutions for every penalty, from one eigendecomposition."""
+
+    def __init__(self, moments: Moments, unit: Array) -> None:
+        p = len(unit)
+        values, vectors = np.linalg.eigh(moments.scatter[:p, :p] / np.outer(unit, unit))
+        real = values > 8 * np.finfo(float).eps * values.max(initial=0)
+        self.mean = moments.mean
+        self.eigenvalues, self.axes = values[real], vectors[:, real] / unit[:, None]
+        self.projections = self.axes.T @ moments.scatter[:p, p:]
+
+    def slopes(self, penalty: Array | float) -> Array:
+        """The weights (P, K) for one penalty, or for one for each target."""
+        return self.axes @ (self.projections / (self.eigenvalues[:, None] + penalty))
+
+    def errors(self, block: Moments, penalties: Array) -> Array:
+        """The sums of squared errors (penalties, K) on other rows."""
+        p, gap = len(self.axes), block.mean - self.mean
+        about_mean = block.scatter + block.n_rows * np.outer(gap, gap)
+        xx, xy, yy = about_mean[:p, :p], about_mean[:p, p:], about_mean.diagonal()[p:]
+        errors = [yy + (w * (xx @ w - 2 * xy)).sum(axis=0) for w in map(self.slopes, penalties)]
+        return np.abs(errors)  # rounding can take a nearly exact fit below 0
