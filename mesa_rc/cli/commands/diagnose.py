@@ -1,0 +1,113 @@
+"""`mesa-rc diagnose`."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mesa_rc.cli import options
+
+if TYPE_CHECKING:
+    from mesa_rc.evaluation.diagnosis import Diagnosis
+
+
+def main(
+    reservoir: options.Reservoir = "combined",
+    settings: options.Settings = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Fixes system and input.")] = 0,
+    rows: Annotated[
+        int, typer.Option(metavar="N", min=400, help="Rows for the capacities; a quarter test.")
+    ] = 8000,
+    max_delay: Annotated[int, typer.Option(metavar="K", help="Longest delay to recall.")] = 200,
+    max_degree: Annotated[int, typer.Option(metavar="D", help="Highest degree to try.")] = 5,
+    input_range: Annotated[
+        tuple[float, float], typer.Option(metavar="LOW HIGH", help="Range of the input.")
+    ] = (0.0, 1.0),
+    as_json: options.Json = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the four diagnostics (png, svg, pdf).")
+    ] = None,
+) -> None:
+    """Measure memory, nonlinearity, step response and echo state."""
+    from mesa_rc.cli.output import print_json, progress_bar
+    from mesa_rc.evaluation.diagnosis import diagnose
+
+    definition = options.definition_from(reservoir, settings, None)
+    if plot:
+        from mesa_rc.plots.diagnostics import plot_diagnosis
+        from mesa_rc.plots.figures import figure_path, save_figure
+
+        figure_path(plot)
+    with progress_bar(definition.name) as report:
+        diagnosis = diagnose(
+            definition,
+            rng=seed,
+            n_rows=rows,
+            max_delay=max_delay,
+            max_degree=max_degree,
+            input_range=input_range,
+            progress=report,
+        )
+    title = ", ".join([definition.name, *(f"{k}={v}" for k, v in definition.settings.items())])
+    if as_json:
+        about = {"reservoir": definition.name, "parameters": dict(definition.settings)}
+        print_json(about | {"seed": seed, "input_range": input_range} | _record(diagnosis))
+    else:
+        print(f"{title}, seed {seed}, inputs from {input_range[0]:g} to {input_range[1]:g}\n")
+        _print_diagnosis(diagnosis)
+    if plot:
+        save_figure(plot_diagnosis(diagnosis, title), plot)
+
+
+def _record(diagnosis: Diagnosis) -> dict[str, Any]:
+    capacity, step, echo = diagnosis
+    return {
+        "n_features": capacity.n_features,
+        "memory_capacity": capacity.memory,
+        "memory_curve": capacity.memory_curve,
+        "processing_capacity": capacity.total,
+        "by_degree": capacity.by_degree.to_dict(),
+        "cutoffs": capacity.products.groupby("degree")["cutoff"].first().to_dict(),
+        "cut_short": capacity.cut_short,
+        "step": {"settling_time": step.settling_time, "delays": step.delays},
+        "echo_state": {
+            "converges": echo.converges,
+            "forgetting_time": echo.forgetting_time,
+            "residual": echo.residual,
+        },
+    }
+
+
+def _print_diagnosis(diagnosis: Diagnosis) -> None:
+    from mesa_rc.cli.output import print_table
+
+    capacity, step, echo = diagnosis
+    short = capacity.cut_short
+    rows = [
+        [
+            "1 (memory)" if degree == 1 else degree,
+            f"{'≥ ' if degree in short else ''}{group['capacity'].sum():.2f}",
+            f"0 to {max(group['delays'].iloc[-1])}",
+            f"{group['cutoff'].iloc[0]:.4f}",
+        ]
+        for degree, group in capacity.products.groupby("degree")
+    ]
+    total = [f"all, of at most {capacity.n_features}", f"{capacity.total:.2f}", "", ""]
+    print_table(["degree", "capacity", "delays tried", "cut-off"], [*rows, total])
+    curve = " ".join(f"{value:.2f}" for value in capacity.memory_curve[:12])
+    print(f"\nRecall at delay 0, 1, 2, ...: {curve}")
+    if not step.change.any():
+        print("Step response: the features do not move.")
+    elif step.settling_time is None:
+        print(f"Step response: does not settle within {len(step.change) // 2} rows.")
+    else:
+        print(f"Step response: settles at row {step.settling_time}.")
+    if math.isnan(echo.residual):
+        print("Echo state: not tested, since different inputs led to the same features.")
+    elif echo.converges:
+        print(f"Echo state: yes. Two starts converge after {echo.forgetting_time} inputs.")
+    else:
+        print(f"Echo state: no. Two starts end {echo.residual:.2g} apart, where 1 is unrelated.")

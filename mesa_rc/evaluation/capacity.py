@@ -1,0 +1,165 @@
+"""Memory capacity (Jaeger 2001) and information processing capacity (Dambre et al. 2012).
+
+Under independent uniform inputs, products of Legendre polynomials of past inputs are orthogonal.
+A product's capacity is the squared correlation that a linear readout of the features reaches on
+held-out rows. Orthogonality keeps anything from being counted twice.
+"""
+
+import itertools
+import math
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from mesa_rc.checks import Array, Seed, require_memory
+from mesa_rc.evaluation.probe import INPUT_RANGE, Probe, require_count
+
+N_ROWS, MAX_DELAY, MAX_DEGREE = 8000, 200, 5
+TRAIN_SHARE = 0.75
+N_PRODUCTS = 1000  # at most so many of each degree above 1, and about as many shuffled ones
+BLOCK = 2**20  # values of targets that are in memory at once
+PENALTIES = 10.0 ** np.arange(-20, 3, 2)  # for each training row, on standardised features
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """`products` has a row for each target: its `degree`, `delays`, `capacity` and `cutoff`.
+
+    Delays (1, 1, 3) stand for P2(u(t-1)) P1(u(t-3)). A capacity at or under the cut-off, which is
+    the best that any shuffled target of that degree reached, is recorded as 0.
+    """
+
+    products: pd.DataFrame
+    n_features: int
+
+    @property
+    def memory_curve(self) -> Array:
+        """How well u(t - k) is recalled, for k from 0."""
+        return self.products.query("degree == 1")["capacity"].to_numpy()
+
+    @property
+    def memory(self) -> float:
+        """The memory capacity: the sum of the curve."""
+        return float(self.memory_curve.sum())
+
+    @property
+    def by_degree(self) -> pd.Series:
+        return self.products.groupby("degree")["capacity"].sum()
+
+    @property
+    def total(self) -> float:
+        """The information processing capacity. The number of features bounds it."""
+        return float(self.products["capacity"].sum())
+
+    @property
+    def cut_short(self) -> list[int]:
+        """The degrees that have capacity at the longest delay tried, and so probably beyond."""
+        table = self.products.assign(reach=self.products["delays"].map(max))
+        oldest = table[table["reach"] == table.groupby("degree")["reach"].transform("max")]
+        return oldest.query("capacity > 2 * cutoff")["degree"].unique().tolist()
+
+
+def memory_capacity(
+    reservoir: Any,
+    *,
+    rng: Seed = None,
+    n_rows: int = N_ROWS,
+    max_delay: int = MAX_DELAY,
+    input_range: tuple[float, float] = INPUT_RANGE,
+) -> Capacity:
+    """Measure the memory curve alone: `processing_capacity` at degree 1."""
+    return processing_capacity(
+        reservoir,
+        rng=rng,
+        n_rows=n_rows,
+        max_delay=max_delay,
+        max_degree=1,
+        input_range=input_range,
+    )
+
+
+def processing_capacity(
+    reservoir: Any,
+    *,
+    rng: Seed = None,
+    n_rows: int = N_ROWS,
+    max_delay: int = MAX_DELAY,
+    max_degree: int = MAX_DEGREE,
+    input_range: tuple[float, float] = INPUT_RANGE,
+) -> Capacity:
+    """Measure a reservoir (anything that `define` takes) under independent uniform inputs.
+
+    After a washout, three quarters of `n_rows` train and the rest test. The readout sees the
+    features alone, not the input.
+    """
+    require_count("n_rows", n_rows, 400, 1_000_000)
+    require_count("max_delay", max_delay, 0, 10_000)
+    require_count("max_degree", max_degree, 1, 12)
+    probe = Probe.of(reservoir, rng, input_range)
+    washout = max(max_delay, MAX_DELAY)
+    u = probe.rng("capacity").uniform(-1, 1, washout + n_rows)
+    features = probe.run(u)[washout:]
+    score = HeldOut(features)
+    legendre = np.polynomial.legendre.legvander(u, max_degree).T.copy()
+
+    def target(delays: tuple[int, ...]) -> Array:
+        factors = Counter(delays).items()
+        return np.prod([legendre[power, washout - k : len(u) - k] for k, power in factors], axis=0)
+
+    frames = []
+    for degree in range(1, max_degree + 1):
+        products, shuffler = products_of(degree, max_delay), probe.rng(f"shuffle {degree}")
+        real, shuffled = [], []
+        for block in itertools.batched(products, BLOCK // n_rows):
+            targets = np.array([target(delays) for delays in block])
+            real.append(score(targets))
+            for _ in range(max(round(N_PRODUCTS / len(products)), 1)):
+                shuffled.append(score(targets.take(shuffler.permutation(n_rows), axis=1)).max())
+        found, cutoff = np.concatenate(real), max(shuffled)
+        columns = {"delays": products, "capacity": found * (found > cutoff), "cutoff": cutoff}
+        frames.append(pd.DataFrame({"degree": degree} | columns))
+    return Capacity(pd.concat(frames, ignore_index=True), features.shape[1])
+
+
+def products_of(degree: int, max_delay: int) -> list[tuple[int, ...]]:
+    """List the products of a degree, over as many recent inputs as N_PRODUCTS allows."""
+    window = max_delay + 1
+    while degree > 1 and math.comb(window + degree - 1, degree) > N_PRODUCTS:
+        window -= 1
+    return list(itertools.combinations_with_replacement(range(window), degree))
+
+
+class HeldOut:
+    """Scores any number of targets on the same features, from one decomposition.
+
+    Each target gets its own ridge penalty, by generalised cross-validation on the training rows.
+    Capacity thus does not depend on the features' units.
+    """
+
+    def __init__(self, features: Array) -> None:
+        require_memory(40 * features.size, "the capacity of so many rows and features")
+        self.n_train = n = int(TRAIN_SHARE * len(features))
+        mean, deviation = features[:n].mean(axis=0), features[:n].std(axis=0)
+        scaled = (features - mean) / np.where(deviation > 1e-12 * np.abs(mean), deviation, np.inf)
+        left, singular, right = np.linalg.svd(scaled[:n], full_matrices=False)
+        real = singular > 1e-12 * singular[0]
+        self.train, self.test = left[:, real], scaled[n:] @ right[real].T / singular[real]
+        self.shrinkage = 1 / (1 + n * PENALTIES[:, None] / singular[real] ** 2)
+
+    def __call__(self, targets: Array) -> Array:
+        """Map (K, T) targets within ±1 to K squared correlations; a negative one counts as 0."""
+        seen, unseen = np.hsplit(targets, [self.n_train])
+        mean = seen.mean(axis=1, keepdims=True)
+        parts = seen @ self.train  # the columns of `train` sum to 0, so the mean drops out
+        explained = parts**2 @ (self.shrinkage * (2 - self.shrinkage)).T
+        residual = self.n_train * seen.var(axis=1, keepdims=True) - explained
+        freedom = np.maximum(self.n_train - 1 - self.shrinkage.sum(axis=1), 1e-9)
+        best = (np.maximum(residual, 1e-12) / freedom**2).argmin(axis=1)
+        # A feature that was all but silent in training may burst out later.
+        outputs = np.clip(mean + (parts * self.shrinkage[best]) @ self.test.T, -1, 1)
+        a, b = (side - side.mean(axis=1, keepdims=True) for side in (outputs, unseen))
+        size = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
+        return np.clip(np.vecdot(a, b) / np.maximum(size, 1e-12), 0, 1) ** 2

@@ -1,0 +1,50 @@
+"""What all diagnostics share: a private reservoir, and the range of its input."""
+
+import copy
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from mesa_rc.checks import LARGEST_VALUE, Array, Seed, as_seed, as_signal
+from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.reservoirs.definition import define
+from mesa_rc.tasks.trial import signal_rng
+
+INPUT_RANGE = (0.0, 1.0)
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Runs one and the same system from its start, on inputs that are scaled to [-1, 1]."""
+
+    reservoir: Reservoir
+    seed: int
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, reservoir: Any, rng: Seed, input_range: tuple[float, float]) -> Self:
+        """Without `rng`, a reservoir that exists keeps its seed, and any other gets seed 0."""
+        low, high = input_range
+        if not -LARGEST_VALUE <= low < high <= LARGEST_VALUE:
+            raise ValueError(f"the input's range must be finite and ascend, not {low} to {high}")
+        if rng is None and isinstance(reservoir, Reservoir):
+            return cls(copy.deepcopy(reservoir), reservoir.seed, low, high)
+        seed = as_seed(0 if rng is None else rng)
+        return cls(define(reservoir).build(seed), seed, low, high)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        return signal_rng(self.seed, purpose)
+
+    def run(self, scaled: Array) -> Array:
+        self.reservoir.reset()
+        features = self.reservoir.run(self.low + (self.high - self.low) * (scaled + 1) / 2)
+        if not features.shape[1]:
+            raise ValueError(f"{self.reservoir.name!r} has no features to diagnose")
+        return as_signal(features, "a feature")
+
+
+def require_count(name: str, value: int, low: int, high: int) -> None:
+    if not (isinstance(value, int | np.integer) and low <= value <= high):
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")

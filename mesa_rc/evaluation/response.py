@@ -1,0 +1,109 @@
+"""How features move: after a step in the input, and from two different starts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mesa_rc.checks import Array, Seed
+from mesa_rc.evaluation.probe import INPUT_RANGE, Probe, require_count
+
+SETTLED = 0.1  # of the largest distance from the final state
+CONVERGED = 0.01  # of the distance between unrelated states
+N_STEPS = 5
+HISTORY = 200
+
+
+def _stays_under(values: Array, limit: float) -> int | None:
+    """The row from which values stay under a limit, if that is in the first half."""
+    row = int(np.flatnonzero(~(values < limit)).max(initial=-1)) + 1
+    return row if row <= len(values) // 2 else None
+
+
+@dataclass(frozen=True)
+class StepResponse:
+    """`change` is (rows, F): how far each feature has moved since before the step, at row 0."""
+
+    change: Array
+
+    @property
+    def remaining(self) -> Array:
+        """Each row's distance from the final state, as a share of the largest; NaN if none."""
+        final = self.change[-len(self.change) // 4 :].mean(axis=0)
+        distance = np.linalg.norm(self.change - final, axis=1)
+        return distance / (max(distance.max(), np.linalg.norm(final)) or np.nan)
+
+    @property
+    def settling_time(self) -> int | None:
+        """The row from which less than a tenth remains, or None if the features do not settle."""
+        return _stays_under(self.remaining, SETTLED)
+
+    @property
+    def delays(self) -> Array:
+        """The row at which each feature reaches half of its peak; NaN if it hardly moves."""
+        size = np.abs(self.change)
+        peak = size.max(axis=0)
+        return np.where(peak > 1e-3 * peak.max(), (size >= peak / 2).argmax(axis=0), np.nan)
+
+
+def step_response(
+    reservoir: Any,
+    *,
+    rng: Seed = None,
+    n_rows: int = 100,
+    input_range: tuple[float, float] = INPUT_RANGE,
+) -> StepResponse:
+    """Hold the input low for `n_rows` and then high for as long, and average five such steps."""
+    require_count("n_rows", n_rows, 8, 100_000)
+    square_wave = np.tile(np.repeat([-1.0, 1.0], n_rows), N_STEPS)
+    features = Probe.of(reservoir, rng, input_range).run(square_wave)
+    low, high = features.reshape(N_STEPS, 2, n_rows, -1).mean(axis=0)
+    return StepResponse(high - low[-1])
+
+
+@dataclass(frozen=True)
+class EchoState:
+    """`distance[t]` is how far apart two runs are after t common inputs.
+
+    At 1 they are as far apart as states at unrelated times. It is NaN where the two histories
+    led to the very same features, so that the test shows nothing.
+    """
+
+    distance: Array
+
+    @property
+    def forgetting_time(self) -> int | None:
+        """The number of inputs after which the distance stays under 0.01, or None."""
+        return _stays_under(self.distance, CONVERGED)
+
+    @property
+    def converges(self) -> bool:
+        return self.forgetting_time is not None
+
+    @property
+    def residual(self) -> float:
+        """The root mean square of the distance over the last quarter."""
+        return float(np.sqrt(np.mean(self.distance[-len(self.distance) // 4 :] ** 2)))
+
+
+def echo_state(
+    reservoir: Any,
+    *,
+    rng: Seed = None,
+    n_rows: int = 1000,
+    input_range: tuple[float, float] = INPUT_RANGE,
+) -> EchoState:
+    """Drive two starts of the same system with one input, and see whether they converge.
+
+    Another seed would be another system, with other weights or kernels. So the starts come from
+    two histories: each is random, and then one is held low and the other high.
+    """
+    require_count("n_rows", n_rows, 8, 1_000_000)
+    probe = Probe.of(reservoir, rng, input_range)
+    random = probe.rng("echo state")
+    common = random.uniform(-1, 1, n_rows)
+    histories = [np.r_[random.uniform(-1, 1, HISTORY), np.full(HISTORY, end)] for end in (-1, 1)]
+    first, second = (probe.run(np.r_[past, common])[len(past) - 1 :] for past in histories)
+    distance = np.linalg.norm(first - second, axis=1)
+    unrelated = np.sqrt(sum(run[n_rows // 2 :].var(axis=0).sum() for run in (first, second)))
+    return EchoState(distance / ((unrelated or distance.max()) if distance.any() else np.nan))

@@ -1,0 +1,130 @@
+"""Diagnostics of systems whose answers follow from algebra."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from mesa_rc import define, make_reservoir
+from mesa_rc.evaluation.capacity import memory_capacity, processing_capacity
+from mesa_rc.evaluation.response import echo_state, step_response
+
+QUICK = {"n_rows": 2000, "max_delay": 12}
+
+
+class System:
+    """Features that are a function of the whole input since the start."""
+
+    def __init__(self, function):
+        self.function = function
+
+    def run(self, inputs):
+        return self.function(inputs[:, 0])
+
+    def reset(self):
+        pass
+
+
+def taps(u, delays=range(5)):
+    return np.column_stack([np.r_[np.zeros(k), u][: len(u)] for k in delays])
+
+
+def leaky(rate):
+    return System(lambda u: lfilter([1 - rate], [1, -rate], u))
+
+
+@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize("units", [1, [1e-9, 1, 1e9, 1, 1]])
+def test_a_delay_line_of_five_taps_has_capacity_five(first, units):
+    line = System(lambda u: taps(u, range(first, first + 5)) * units)
+    capacity = processing_capacity(line, max_degree=3, **QUICK)
+    assert capacity.memory_curve[first : first + 5] == pytest.approx(1, abs=1e-6)
+    assert capacity.memory == pytest.approx(5, abs=0.03)
+    assert capacity.total == pytest.approx(5, abs=0.08)
+    assert capacity.cut_short == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_noise_has_no_capacity_however_many_features(seed):
+    noise = System(lambda u: np.random.default_rng(seed).normal(size=(len(u), 150)))
+    assert processing_capacity(noise, rng=seed, max_degree=3, **QUICK).total < 0.1
+
+
+def test_products_are_found_at_their_degree_and_delays():
+    def features(u):
+        a, b, c = taps(u, [1, 2, 4]).T
+        return np.column_stack([a * c, 3 * b**2 - 1, a * b * c, a * c, np.ones(len(u))])
+
+    capacity = processing_capacity(System(features), max_degree=3, input_range=(-1, 1), **QUICK)
+    found = capacity.products.query("capacity > 0.5")["delays"].tolist()
+    assert found == [(1, 4), (2, 2), (1, 2, 4)]
+    assert capacity.by_degree.tolist() == pytest.approx([0, 2, 1], abs=0.1)
+
+
+def test_a_leaky_integrator_has_a_geometric_memory_curve():
+    curve = memory_capacity(leaky(0.8), max_delay=5).memory_curve
+    assert curve == pytest.approx(0.36 * 0.64 ** np.arange(6), abs=0.04)
+
+
+def test_memory_beyond_the_longest_delay_is_flagged():
+    assert memory_capacity(System(taps), n_rows=400, max_delay=3).cut_short == [1]
+
+
+def test_a_linear_network_has_as_much_capacity_as_units():
+    linear = define("esn", n_units=10, leak_rate=1, spectral_radius=0.8, input_scaling=1e-4)
+    assert memory_capacity(linear, max_delay=40).memory == pytest.approx(10, abs=0.3)
+
+
+def test_step_responses():
+    line = step_response(System(taps))
+    assert (line.delays.tolist(), line.settling_time) == ([0, 1, 2, 3, 4], 4)
+    smooth = step_response(leaky(0.8), input_range=(1, 3))
+    assert smooth.change[:, 0] == pytest.approx(2 * (1 - 0.8 ** np.arange(1, 101)))
+    assert smooth.settling_time == 10  # 0.8 ** 11 is the first power under 0.1
+    assert step_response(System(np.cumsum)).settling_time is None
+
+
+def test_echo_state_of_known_systems():
+    assert echo_state(System(taps)).forgetting_time == 5
+    distance = echo_state(leaky(0.8)).distance
+    assert distance[1:20] / distance[:19] == pytest.approx(0.8)
+    assert not echo_state(System(np.cumsum)).converges
+    deaf = echo_state(System(lambda u: np.sin(np.arange(len(u)))))
+    assert not deaf.converges and np.isnan(deaf.residual)
+
+
+def test_a_calm_network_converges_and_a_chaotic_one_does_not():
+    assert echo_state(define("esn", leak_rate=1, spectral_radius=0.5)).forgetting_time < 12
+    assert echo_state(define("esn", leak_rate=1, spectral_radius=4)).residual > 0.5
+
+
+def test_a_reservoir_keeps_its_seed_and_its_state():
+    reservoir = make_reservoir("esn", n_units=5, rng=3)
+    reservoir.run([1.0])
+    before = reservoir.state.copy()
+    expected = echo_state(define("esn", n_units=5), rng=3).distance
+    np.testing.assert_array_equal(echo_state(reservoir).distance, expected)
+    np.testing.assert_array_equal(reservoir.state, before)
+
+
+def test_the_command_reports_what_the_functions_measure(cli, tmp_path):
+    options = "--set n_units=8 --seed 2 --rows 400 --max-delay 9 --max-degree 2"
+    arguments = ["diagnose", "esn", *options.split()]
+    result = cli(*arguments, "--json", "--plot", tmp_path / "d.png").json
+    expected = memory_capacity(define("esn", n_units=8), rng=2, n_rows=400, max_delay=9)
+    assert result["memory_curve"] == pytest.approx(expected.memory_curve)
+    assert (tmp_path / "d.png").stat().st_size > 10_000
+    assert f"{expected.memory:.2f}" in cli(*arguments).out
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("none", "no features"),
+        ("esn --input-range 1 0", "range must be finite and ascend"),
+        ("esn --max-degree 0", "max_degree must be a whole number from 1"),
+        ("esn --plot d.txt", "image extension"),
+    ],
+)
+def test_mistakes_are_named(cli, arguments, message):
+    result = cli("diagnose", *arguments.split())
+    assert result.status and message in result.err
