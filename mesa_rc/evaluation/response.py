@@ -35,8 +35,12 @@ class StepResponse:
 
     @property
     def settling_time(self) -> int | None:
-        """The row from which less than a tenth remains, or None if the features do not settle."""
-        return _stays_under(self.remaining, SETTLED)
+        """The row from which less than a tenth remains, or None if the features do not settle.
+
+        Features that jitter, by up to half of their move, have settled once within that jitter.
+        """
+        jitter = 1.5 * self.remaining[-len(self.change) // 4 :].max()
+        return _stays_under(self.remaining, np.clip(jitter, SETTLED, 0.5))
 
     @property
     def delays(self) -> Array:

@@ -11,7 +11,7 @@ AHEAD = 25
 WASHOUT, N_TRAIN, N_TEST = 500, 6000, 2000
 TRANSIENT = 1000
 # Of x and y over the attractor. Fixed values keep test rows out of the scaling.
-DEVIATION = np.array([7.925, 9.012])
+DEVIATION = np.array([7.924, 9.012])
 
 
 @kernel

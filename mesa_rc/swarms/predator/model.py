@@ -1,0 +1,68 @@
+"""The prey's parameters, their population and its Mesa model."""
+
+from collections.abc import Mapping
+from typing import ClassVar
+
+import numpy as np
+
+from mesa_rc.checks import Array
+from mesa_rc.parameters import parameter
+from mesa_rc.swarms.model import SwarmModel, SwarmParameters, agent_count, ticks_held
+from mesa_rc.swarms.population import OpenPlane, Population
+from mesa_rc.swarms.predator import rules
+from mesa_rc.swarms.predator.agents import Prey
+
+START_DENSITY = 4.0  # agents for each unit of area
+
+
+class PredatorParameters(SwarmParameters):
+    """The published values are in models/predator-published.toml."""
+
+    accepts: ClassVar[Mapping[str, str]] = {"bird_hold": "hold"}
+    n_agents: int = agent_count(200)
+    hold: int = ticks_held(1, (1, 20))
+    separation_factor: float = parameter(2.0, "Weight of repulsion.", 0, 1e6, (0, 20))
+    separation_radius: float = parameter(1.0, "Range of repulsion.", 0, 1e6, (0, 4))
+    alignment_factor: float = parameter(0.01, "Weight of alignment.", 0, 1e6, (0, 1))
+    alignment_radius: float = parameter(1.0, "Range of alignment.", 0, 1e6, (0, 4))
+    homing_factor: float = parameter(2.0, "Weight of the pull to the origin.", 0, 1e6, (0, 10))
+    friction: float = parameter(0.43, "Force for each unit of excess speed.", 0, 1e6, (0, 4))
+    cruise_speed: float = parameter(
+        0.0, "The speed that friction restores; at 0 it is a linear drag.", 0, 1e6, (0, 10)
+    )
+    predator_factor: float = parameter(100.0, "Weight of flight.", 0, 1e6, (0, 200))
+    predator_radius: float = parameter(2.0, "Range of the predator.", 0, 1e6, (0, 10))
+    input_gain: float = parameter(1.0, "The predator's position over the input.", 0, 1e6, (0.1, 4))
+
+
+class Shoal(OpenPlane):
+    """Prey on an open plane, which start around their home at the origin."""
+
+    agent_class = Prey
+
+    def __init__(self, model: SwarmModel, *, n_agents: int, hold: int) -> None:
+        super().__init__(model, n_agents=n_agents, hold=hold)
+        self.constants = PredatorParameters.constants(model.parameters)
+        side = np.sqrt(n_agents / START_DENSITY)
+        self.agent_positions[:] = self.rng.uniform(-side / 2, side / 2, (n_agents, 2))
+        self.rows("velocity")[:] = self.rng.standard_normal((n_agents, 2))
+
+    def rule(self, inputs: Array, ticks: int, sample: int, noise: Array, out: Array) -> None:
+        position, velocity = self.agent_positions, self.rows("velocity")
+        rules.flee(position, velocity, self.constants, inputs, ticks, sample, noise, out)
+
+
+class PredatorModel(SwarmModel):
+    """Prey that flee from a predator, whose position (x, y) is the input."""
+
+    name = "predator"
+    Parameters = PredatorParameters
+
+    def populate(self) -> list[Population]:
+        return [Shoal(self, n_agents=self.parameters.n_agents, hold=self.parameters.hold)]
+
+    @property
+    def predators(self) -> Array:
+        """The (predators, 2) positions that the present input stands for."""
+        u, p = np.array(self.input, float, ndmin=1), self.space.constants
+        return np.array([rules.place_predator(u, k, p) for k in range((len(u) + 1) // 2)])
