@@ -1,0 +1,96 @@
+"""The error surface as the worms share it: each point is evaluated once, within a budget."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from mesa_rc.search.result import Evaluation, SearchError, WormResult
+from mesa_rc.search.space import Point, Space, describe
+
+type Objective = Callable[..., float]
+
+
+class Halt(Exception):
+    """Ends a search from within a move. Its argument is the result's status."""
+
+
+class Surface:
+    """Calls the objective, and keeps the record of a search."""
+
+    def __init__(
+        self,
+        objective: Objective,
+        space: Space,
+        target: float,
+        *,
+        method: str,
+        budget: int,
+        known: Iterable[Evaluation] = (),
+        on_evaluation: Callable[[WormResult], object] | None = None,
+        cancel: Callable[[], bool] | None = None,
+    ) -> None:
+        self.space = space
+        self.target = target
+        self.method = method
+        self.paths: list[list[Point]] = []
+        self._objective = objective
+        self._budget = budget
+        self._on_evaluation = on_evaluation
+        self._cancel = cancel
+        self._evaluations: dict[tuple[float, ...], Evaluation] = {}
+        self._known = {}
+        for evaluation in known:
+            if set(evaluation.point) != set(space.names):
+                raise ValueError(f"the known {describe(evaluation.point)} is of another search")
+            self._known[self._key(evaluation.point)] = evaluation
+
+    def __contains__(self, point: Point) -> bool:
+        return self._key(point) in self._evaluations
+
+    def meets_target(self, point: Point) -> bool:
+        """Whether the point has been evaluated, and its error is acceptable."""
+        return point in self and self.probe(point).worst_error <= self.target
+
+    def result(self, status: str = "running") -> WormResult:
+        """A snapshot of the search."""
+        paths = tuple(map(tuple, self.paths)) or ((),)
+        evaluations = tuple(self._evaluations.values())
+        return WormResult(self.space, self.target, self.method, evaluations, paths, status)
+
+    def probe(self, point: Point) -> Evaluation:
+        """Evaluate a point, unless that has been done."""
+        if point not in self:
+            if len(self._evaluations) >= self._budget:
+                raise Halt("budget")
+            known = self._known.get(self._key(point))
+            error = known.error if known else self._call(self._objective, point)
+            self._record(Evaluation(point, error))
+        return self._evaluations[self._key(point)]
+
+    def confirm_winner(self, confirm: Objective) -> bool:
+        """Evaluate the winner afresh. False means that it failed and is the winner no more."""
+        result = self.result()
+        if not result.found or result.winner.confirmed_error is not None:
+            return True
+        winner = result.winner
+        error = self._known.get(self._key(winner.point), winner).confirmed_error
+        if error is None:
+            error = self._call(confirm, winner.point)
+        self._record(replace(winner, confirmed_error=error))
+        return self.result().winner.confirmed_error is not None and error <= self.target
+
+    def _key(self, point: Point) -> tuple[float, ...]:
+        return tuple(map(point.__getitem__, self.space.names))
+
+    def _call(self, function: Objective, point: Point) -> float:
+        if self._cancel is not None and self._cancel():
+            raise Halt("cancelled")
+        try:
+            return float(function(**point))
+        except Exception as error:
+            message = f"the objective failed at {describe(point)}: {type(error).__name__}: {error}"
+            raise SearchError(message, self.result("failed")) from error
+
+    def _record(self, evaluation: Evaluation) -> None:
+        self._evaluations[self._key(evaluation.point)] = evaluation
+        if self._on_evaluation is not None:
+            self._on_evaluation(self.result())

@@ -1,0 +1,157 @@
+"""The worm search: find the cheapest parameters whose error meets a target."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+
+import numpy as np
+
+from mesa_rc.checks import Seed, as_seed, unknown
+from mesa_rc.search.adaptive import AdaptiveWorm
+from mesa_rc.search.paper import PaperRule, PaperWorm
+from mesa_rc.search.result import Evaluation, SearchError, WormResult
+from mesa_rc.search.space import CONNECTIVITY, SIZE, Cost, Dimension, Point, Space, describe
+from mesa_rc.search.surface import Halt, Objective, Surface
+
+METHODS = ("adaptive", "paper")
+MAX_BUDGET = 10_000
+MAX_WORMS = 100
+
+
+def worm_search(
+    objective: Objective,
+    *,
+    target: float,
+    method: str = "adaptive",
+    rng: Seed = None,
+    dimensions: Sequence[Dimension] = (SIZE, CONNECTIVITY),
+    start: Mapping[str, float] | Sequence[float] | None = None,
+    forbidden: Callable[..., bool] | None = None,
+    cost: Cost | None = None,
+    budget: int | None = None,
+    n_worms: int = 1,
+    tolerance: float = 0.007,
+    rule: PaperRule | None = None,
+    confirm: Objective | None = None,
+    known: Iterable[Evaluation] = (),
+    on_evaluation: Callable[[WormResult], object] | None = None,
+    cancel: Callable[[], bool] | None = None,
+) -> WormResult:
+    """Find the cheapest point at which `objective` is at most `target`.
+
+    `objective`, `forbidden`, `cost` and `confirm` are called with one keyword for each
+    dimension: by default, `objective(size=..., connectivity=...)`.
+
+    Args:
+        objective: The error at a point, called once a point. NaN is the worst error.
+        target: The highest acceptable error.
+        method: `"adaptive"`, or `"paper"` for the printed algorithm (two dimensions only).
+        rng: Seeds the adaptive worm, and the starts of all worms but the first.
+        dimensions: What is searched. By default size 1 to 1,000 and connectivity 1 to 100.
+        start: Where the first worm goes in, by name or in order. By default (10, 5).
+        forbidden: True where no worm may go. By default, where connectivity is above size.
+        cost: A number, or a tuple with the most important first. By default size, then
+            connectivity. The size is the dimension named `size`, `n_units` or `n_agents`,
+            or else the first.
+        budget: The most points to evaluate. By default 1,000 for `"paper"`, and for
+            `"adaptive"` 50 for each dimension and worm.
+        n_worms: How many worms take turns. They share their evaluations.
+        tolerance: The adaptive worm stops crawling back when no probe is expected to save
+            this share of the cost.
+        rule: The constants of the paper's worm.
+        confirm: An independent measure of the error, which the winner must also pass. If it
+            fails, the search goes on. These calls are outside the budget.
+        known: Evaluations by an earlier run of this search, which are not made again.
+        on_evaluation: Called with the result so far after each evaluation and confirmation.
+        cancel: Asked before each evaluation. If it is true, the result so far is returned.
+
+    Raises:
+        SearchError: The objective raised, or the start is forbidden. It is a `ValueError`
+            whose `result` holds the evaluations made so far.
+    """
+    space = Space(dimensions, forbidden, cost)
+    _check_method(method, space, rule)
+    if not math.isfinite(target):
+        raise ValueError(f"target must be a finite number, got {target}")
+    if not 0 <= tolerance < 1:
+        raise ValueError(f"tolerance must be at least 0 and below 1, got {tolerance}")
+    _check_count("n_worms", n_worms, MAX_WORMS)
+    if budget is None:
+        budget = 1000 if method == "paper" else min(50 * len(space) * n_worms, MAX_BUDGET)
+    _check_count("budget", budget, MAX_BUDGET)
+
+    generator = np.random.default_rng(as_seed(rng))
+    surface = Surface(
+        objective,
+        space,
+        target,
+        method=method,
+        budget=budget,
+        known=known,
+        on_evaluation=on_evaluation,
+        cancel=cancel,
+    )
+    first = space.start(_by_name(start, space))
+    if space.forbids(first):
+        message = f"the start, {describe(first)}, is in the forbidden region"
+        raise SearchError(message, surface.result("failed"))
+    surface.paths = [[point] for point in _starts(first, int(n_worms), space, generator)]
+    worms = [
+        PaperWorm(surface, path, rule or PaperRule())
+        if method == "paper"
+        else AdaptiveWorm(surface, path, tolerance, generator)
+        for path in surface.paths
+    ]
+    try:
+        status = _crawl(worms, surface)
+        while confirm is not None and status != "cancelled" and not surface.confirm_winner(confirm):
+            status = _crawl(worms, surface)
+    except Halt as halt:
+        status = str(halt)
+    return surface.result(status)
+
+
+def _crawl(worms: Sequence[PaperWorm | AdaptiveWorm], surface: Surface) -> str:
+    """Let the worms take turns until all are at rest, and return the status."""
+    try:
+        while worms := [worm for worm in worms if worm.move()]:
+            pass
+    except Halt as halt:
+        return str(halt)
+    return "done" if surface.result().found else "stuck"
+
+
+def _starts(first: Point, count: int, space: Space, rng: np.random.Generator) -> list[Point]:
+    """The first start, then random allowed ones, each as far from the others as can be."""
+    starts = [first]
+    if count > 1:
+        drawn = space.from_unit(rng.random((20 * count, len(space))))
+        allowed = [first, *(point for point in drawn if not space.forbids(point))]
+        units = space.to_unit(allowed)
+        for _ in range(count - 1):
+            gaps = np.linalg.norm(units[:, None] - space.to_unit(starts), axis=2).min(1)
+            starts.append(allowed[gaps.argmax()])
+    return starts
+
+
+def _by_name(
+    start: Mapping[str, float] | Sequence[float] | None, space: Space
+) -> Mapping[str, float]:
+    if start is None or isinstance(start, Mapping):
+        return start or {}
+    if len(start) != len(space):
+        raise ValueError(f"the start needs a value for each of {', '.join(space.names)}")
+    return dict(zip(space.names, start, strict=True))
+
+
+def _check_method(method: str, space: Space, rule: PaperRule | None) -> None:
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    if method == "paper" and len(space) != 2:
+        raise ValueError(f"the paper's worm needs two dimensions, got {', '.join(space.names)}")
+    if method != "paper" and rule is not None:
+        raise ValueError("a rule holds the constants of the paper's worm: use method='paper'")
+
+
+def _check_count(name: str, value: int, most: int) -> None:
+    if value not in range(1, most + 1):
+        raise ValueError(f"{name} must be a whole number from 1 to {most:,}, got {value}")
