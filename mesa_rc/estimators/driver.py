@@ -61,13 +61,12 @@ class Driver:
     def copy(self) -> Self:
         return replace(self, reservoir=copy.deepcopy(self.reservoir))
 
+    def rest(self) -> None:
+        self.reservoir.reset()
+
     def chunks(self, sequence: Array) -> Iterator[tuple[slice, Array, Array]]:
         """Run on, and give the rows, scaled inputs and features of one chunk after another."""
         for start in range(0, len(sequence), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
             inputs = (sequence[rows] - self.centre) * self.gain + self.middle
-            yield rows, inputs, as_signal_or_empty(self.reservoir.run(inputs))
-
-
-def as_signal_or_empty(features: Array) -> Array:
-    return as_signal(features, "the reservoir's output") if features.size else features
+            yield rows, inputs, self.reservoir.run(inputs)

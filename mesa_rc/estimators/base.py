@@ -1,0 +1,103 @@
+"""What the scikit-learn estimators share: their reservoir, its parameters and its state."""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mesa_rc.checks import Array, Seed
+from mesa_rc.estimators.driver import Driver, own_reservoir
+from mesa_rc.estimators.sequences import Sequences, read_sequences
+from mesa_rc.reservoirs.base import Reservoir, allocate_features
+from mesa_rc.reservoirs.definition import define
+
+NESTED = "reservoir__"
+
+
+class ReservoirEstimator(BaseEstimator):
+    """Owns a reservoir, whose parameters scikit-learn sees as `reservoir__name`."""
+
+    reservoir: Any
+    reservoir_params: dict[str, Any] | None
+    input_range: tuple[float, float] | None
+    rng: Seed
+    driver_: Driver
+
+    @property
+    def reservoir_(self) -> Reservoir:
+        """The fitted estimator's own reservoir, in its present state."""
+        return self.driver_.reservoir
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        parameters: dict[str, Any] = super().get_params(deep)
+        if deep:
+            with contextlib.suppress(ValueError, TypeError):  # it is for `fit` to refuse
+                values = define(self.reservoir).values | (self.reservoir_params or {})
+                parameters |= {NESTED + name: value for name, value in values.items()}
+        return parameters
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set parameters. `reservoir__n_agents=40` adds to `reservoir_params`."""
+        nested = {k.removeprefix(NESTED): v for k, v in parameters.items() if k.startswith(NESTED)}
+        super().set_params(**{k: v for k, v in parameters.items() if not k.startswith(NESTED)})
+        if nested:
+            self.reservoir_params = {**(self.reservoir_params or {}), **nested}
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "driver_")
+
+    def _read(self, X: Any, *, first: bool = False) -> Sequences:
+        """Check the inputs. The `first` ones fix the number and the names of the columns."""
+
+        def checked(table: Any, position: int) -> Array:
+            return validate_data(self, table, reset=first and not position, dtype=np.float64)
+
+        return read_sequences(X, "X", checked)
+
+    def _new_driver(self, sequences: Sequence[Array]) -> Driver:
+        reservoir = own_reservoir(self.reservoir, self.rng, self.reservoir_params)
+        return Driver.scaled_to(self.input_range, sequences, reservoir)
+
+
+class StreamEstimator(ReservoirEstimator):
+    """Gives a row of output for each row of input, so it can follow a stream."""
+
+    def run(self, X: Any) -> Any:
+        """Give the outputs for the next rows (T, D) of a stream, and move on past them."""
+        check_is_fitted(self)
+        sequences = self._read(X)
+        if sequences.several:
+            raise ValueError("run takes the next rows of one stream, not several sequences")
+        return self._outputs(self.driver_, sequences.arrays[0])
+
+    def reset(self) -> None:
+        """Put the reservoir at rest, for a new sequence. What was learned is kept."""
+        check_is_fitted(self)
+        self.driver_.rest()
+
+    def _look_ahead(self, X: Any) -> Any:
+        """Give outputs from a copy of the reservoir: one sequence goes on, several start anew."""
+        check_is_fitted(self)
+        sequences, driver, outputs = self._read(X), self.driver_.copy(), []
+        for sequence in sequences.arrays:
+            if sequences.several:
+                driver.rest()
+            outputs.append(self._outputs(driver, sequence))
+        return sequences.shaped(outputs)
+
+    def _outputs(self, driver: Driver, sequence: Array) -> Array:
+        raise NotImplementedError
+
+
+def gathered(driver: Driver, sequence: Array, output: Callable[[Array, Array], Array]) -> Array:
+    """Run a sequence, and collect `output(inputs, features)` of all its chunks."""
+    for rows, inputs, features in driver.chunks(sequence):
+        part = output(inputs, features)
+        if rows.start == 0:
+            whole = allocate_features(len(sequence), part.shape[1])
+        whole[rows] = part
+    return whole

@@ -1,0 +1,61 @@
+"""A reservoir as a scikit-learn transformer."""
+
+from typing import Any, Self
+
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+
+from mesa_rc.checks import Array, Seed
+from mesa_rc.estimators.base import StreamEstimator, gathered
+from mesa_rc.estimators.driver import Driver
+
+
+class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, StreamEstimator):
+    """Maps rows of inputs (T, D), in time order, to a reservoir's features (T, F).
+
+    `fit` learns the inputs' scale and warms the reservoir on them. `transform` goes on from
+    there and changes nothing; `run` also moves on. Each of several sequences starts at rest.
+
+    Parameters
+    ----------
+    reservoir : a name, a reservoir, or anything else that `define` takes
+    reservoir_params : dict of its parameters, which can also be set as `reservoir__name`
+    input_range : (low, high) onto which each training column is mapped; None for no scaling
+    rng : the reservoir's seed; with None, that of the given reservoir, or else 0
+    """
+
+    def __init__(
+        self,
+        reservoir: Any = "wave",
+        *,
+        reservoir_params: dict[str, Any] | None = None,
+        input_range: tuple[float, float] | None = (0.0, 1.0),
+        rng: Seed = None,
+    ) -> None:
+        self.reservoir = reservoir
+        self.reservoir_params = reservoir_params
+        self.input_range = input_range
+        self.rng = rng
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Take one sequence (T, D), a list of them, or an array (N, T, D)."""
+        sequences = self._read(X, first=True)
+        driver = self._new_driver(sequences.arrays)
+        # No later rows follow on from several sequences: one row shows the number of features.
+        warm_up = sequences.arrays[0][: 1 if sequences.several else None]
+        for _, _, features in driver.chunks(warm_up):
+            self.n_features_out_ = features.shape[1]
+        if sequences.several:
+            driver.rest()
+        self.driver_ = driver
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """Give features (T, F) for one sequence, and a list or an array of them for several."""
+        return self._look_ahead(X)
+
+    def _outputs(self, driver: Driver, sequence: Array) -> Array:
+        return gathered(driver, sequence, lambda inputs, features: features)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_features_out_
