@@ -1,0 +1,165 @@
+"""`mesa-rc sweep`."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterable
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from mesa_rc.cli import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mesa_rc.reservoirs.definition import Definition
+
+MOST_LINES = 100
+
+
+def main(
+    reservoir: options.Reservoir = "combined",
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUES",
+            help="A parameter and its values: 10,20,40, or FIRST:LAST:STEP. Repeatable.",
+        ),
+    ] = None,
+    task: options.Task = None,
+    settings: options.Settings = None,
+    seeds: options.Seeds = 10,
+    seed: options.Seed = 0,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            help="Where the rows are kept. By default under results/, named after the settings.",
+        ),
+    ] = None,
+    workers: options.Workers = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+    ] = None,
+    as_json: options.Json = False,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw curves or a heat map (png, svg, pdf).")
+    ] = None,
+) -> None:
+    """Score a reservoir over a grid of parameters. Run it again to resume."""
+    import pandas as pd
+
+    from mesa_rc.cli.output import print_json, progress_bar
+    from mesa_rc.experiments.identity import digest
+    from mesa_rc.experiments.sweep import Sweep
+
+    definition = options.definition_from(reservoir, settings, task)
+    plan = Sweep(
+        definition,
+        _grid(definition, vary or []),
+        seeds=range(seed, seed + seeds),
+        workers=workers,
+        scheduler=scheduler,
+    )
+    names = list(plan.grid)
+    if plot:
+        from mesa_rc.plots.figures import figure_path, save_figure
+        from mesa_rc.plots.sweep import arrange, plot_sweep
+
+        arrange({name: len(values) for name, values in plan.grid.items()})
+        figure_path(plot)
+    folder = out or Path("results", f"sweep-{digest(plan.identity)}")
+    try:
+        with progress_bar("runs") as report:
+            path = plan.store(folder, report)
+    except KeyboardInterrupt:
+        print(f"Stopped. Finished rows are in {folder}; the same command resumes.", file=sys.stderr)
+        raise
+    frame = pd.read_parquet(path, columns=["reservoir", "task", *names, "score", "nrmse", "error"])
+    points, errors = _by_point(frame, names), frame["error"].dropna()
+    if len(errors) == len(frame):
+        raise ValueError(f"every run failed (see {path}); the first with {errors.iloc[0]}")
+    if len(errors):
+        print(f"{len(errors):,} runs failed; the first with {errors.iloc[0]}", file=sys.stderr)
+    if as_json:
+        keys = points.index.to_frame().to_dict("records")
+        records = [
+            {"parameters": point, **measures}
+            for point, measures in zip(keys, points.to_dict("records"), strict=True)
+        ]
+        about = {"reservoir": definition.name, "task": definition.task, "seeds": plan.seeds}
+        best = records[points["score"].argmax()]
+        print_json(about | {"file": str(path), "best": best, "points": records})
+    else:
+        print(f"{definition.name} on {definition.task}, seeds {seed} to {plan.seeds[-1]}\n")
+        _print_points(points)
+        print(f"All {len(frame):,} rows are in {path}")
+    if plot:
+        save_figure(plot_sweep(frame, names), plot)
+
+
+def _grid(definition: Definition, texts: list[str]) -> dict[str, Iterable[str]]:
+    from mesa_rc.files.definitions import spelling
+
+    if not texts:
+        raise ValueError("the grid is empty: add an option such as --vary n_agents=10,20,40")
+    grid = {}
+    for typed, values in map(options.split_setting, texts):
+        if (name := spelling(definition, typed)) in grid:
+            raise ValueError(f"{name} is varied twice; give all its values in one --vary")
+        grid[name] = _values(values)
+    return grid
+
+
+def _values(text: str) -> Iterable[str]:
+    """Expand a list whose items may be ranges. Decimals make 0:1:0.1 hit 0.3 and 1 exactly."""
+    for item in filter(None, map(str.strip, text.split(","))):
+        if ":" not in item:
+            yield item
+            continue
+        try:
+            first, last, step = map(Decimal, item.split(":"))
+            n_steps = int((last - first) // step)
+            if (last - first) * step < 0:
+                raise ValueError
+        except (ValueError, ArithmeticError):
+            raise ValueError(
+                f"a range is FIRST:LAST:STEP with a step that leads to LAST, such as 10:50:10, "
+                f"not {item!r}"
+            ) from None
+        yield from (f"{first + k * step:f}" for k in range(n_steps + 1))
+
+
+def _by_point(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    return frame.groupby(names, sort=False).agg(
+        score=("score", "mean"),
+        spread=("score", "std"),
+        nrmse=("nrmse", "median"),
+        failed=("error", "count"),
+    )
+
+
+def _print_points(points: pd.DataFrame) -> None:
+    from mesa_rc.cli.output import print_table
+
+    best = points["score"].idxmax()
+    shown = points if len(points) <= MOST_LINES else points.nlargest(MOST_LINES, "score")
+    print_table(
+        [*points.index.names, "score", "NRMSE", ""],
+        (
+            [
+                *(key if isinstance(key, tuple) else [key]),
+                (f"{score:.3f}" if score >= 0 else "")
+                + (f" ± {spread:.3f}" if spread >= 0 else ""),
+                f"{nrmse:#.3g}" if nrmse >= 0 else "",
+                ", ".join(["best"] * bool(key == best) + [f"{failed} failed"] * bool(failed)),
+            ]
+            for key, score, spread, nrmse, failed in shown.itertuples()
+        ),
+    )
+    if len(shown) < len(points):
+        print(f"These are the best {len(shown)} of {len(points):,} points.")
+    print("\nScores are means ± the deviation over seeds; NRMSE is the median.")

@@ -1,0 +1,57 @@
+"""A grid of parameter values, checked before any work starts."""
+
+import math
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any, Literal
+
+from pydantic import create_model
+
+from mesa_rc.checks import unknown
+from mesa_rc.parameters import Declaration, Parameters, parameter
+from mesa_rc.reservoirs.definition import Definition
+
+type Grid = dict[str, list[Any]]
+
+MOST_VALUES = 100_000  # of one parameter
+
+
+def checked_grid(definition: Definition, grid: Mapping[str, Any]) -> Grid:
+    """Give each value its parameter's type, and drop repeats. A lone value is an axis of one."""
+    if not isinstance(grid, Mapping) or not grid:
+        raise ValueError(
+            "the grid is empty or not a dict; name at least one parameter and its values, "
+            'as in {"n_agents": [10, 20, 40]}'
+        )
+    declared = definition.declared
+    for name in grid:
+        if name not in declared:
+            raise unknown("parameter", name, declared)
+    return {name: _axis(name, declared[name], values) for name, values in grid.items()}
+
+
+def _axis(name: str, declared: Declaration, values: Any) -> list[Any]:
+    lone = isinstance(values, str) or not isinstance(values, Iterable)
+    given = [values] if lone else list(islice(values, MOST_VALUES + 1))
+    if not given:
+        raise ValueError(f"the grid is empty: {name} has no values")
+    if len(given) > MOST_VALUES:
+        raise ValueError(f"{name} has too many values; the limit is {MOST_VALUES:,}")
+    # Checked alone: whether it suits the other parameters depends on the point.
+    kind: Any = Literal[declared.choices] if declared.choices else declared.type
+    field: Any = {name: (kind, parameter(None, "", declared.low, declared.high))}
+    alone = create_model("Axis", __base__=Parameters, **field)
+    return list(dict.fromkeys(getattr(alone.check({name: value}), name) for value in given))
+
+
+def count_points(grid: Grid) -> int:
+    return math.prod(map(len, grid.values()))
+
+
+def point_at(grid: Grid, index: int) -> dict[str, Any]:
+    """Find a point by its number. The last parameter varies fastest."""
+    point = {}
+    for name, values in reversed(grid.items()):
+        index, place = divmod(index, len(values))
+        point[name] = values[place]
+    return dict(reversed(point.items()))

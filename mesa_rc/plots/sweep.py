@@ -1,0 +1,131 @@
+"""A sweep's scores, as curves or a heat map."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import cycle, product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from pandas.api.types import is_bool_dtype, is_numeric_dtype
+from scipy import stats
+
+from mesa_rc.checks import unknown
+from mesa_rc.plots.figures import COLOURS, literal, new_figure
+
+MOST_PANELS = 16
+MOST_TICKS = 12
+
+
+def margin(standard_error: Any, n: Any) -> Any:
+    """Half the width of the 95% interval of a mean of n values, by Student's t."""
+    return standard_error * stats.t.ppf(0.975, n - 1)
+
+
+def draw_curve(axes: Axes, x: pd.Series, y: pd.Series, **style: Any) -> None:
+    """Draw the mean of y at each x, with its 95% interval: a band, or bars if x is not a number."""
+    numeric = _is_quantity(x)
+    at = y.astype(float).groupby(x, sort=numeric).agg(["mean", "sem", "count"])
+    half = margin(at["sem"], at["count"])
+    style = {"marker": "o", "markersize": 4} | style
+    if numeric:
+        (line,) = axes.plot(at.index, at["mean"], **style)
+        low, high = at["mean"] - half, at["mean"] + half
+        axes.fill_between(at.index, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+    else:
+        labels = [literal(value) for value in at.index]
+        axes.errorbar(labels, at["mean"], half, **style | {"linestyle": "none"}, capsize=4)
+
+
+def draw_curves(
+    axes: Axes, frame: pd.DataFrame, x: str, by: str | None = None, value: str = "score"
+) -> None:
+    """Draw a column against the parameter `x`, with a curve for each value of `by`."""
+    groups = [(None, frame)] if by is None else frame.groupby(by, sort=False)
+    styles = cycle(product(("-", "--", ":"), COLOURS))
+    for (label, rows), (dashes, colour) in zip(groups, styles, strict=False):
+        name = None if by is None else literal(f"{by} = {label}")
+        draw_curve(axes, rows[x], rows[value], color=colour, linestyle=dashes, label=name)
+    axes.set(xlabel=literal(x), ylabel=literal(value))
+    if by is not None and len(frame):
+        axes.legend(frameon=False, fontsize="small")
+    if _is_quantity(frame[x]) and 0 < 100 * frame[x].min() <= frame[x].max():
+        values = np.unique(frame[x])
+        if np.median(values) < values[-1] / 4:  # they crowd the left of a linear axis
+            axes.set_xscale("log")
+
+
+def draw_heat_map(
+    axes: Axes, frame: pd.DataFrame, x: str, y: str, value: str = "score", **style: Any
+) -> None:
+    """Colour a cell for each x and y by the mean of a column. A cell with no score is blank."""
+    means = frame[value].astype(float).groupby([frame[y], frame[x]]).mean().unstack()
+    axes.set(xlabel=literal(x), ylabel=literal(y))
+    if not means.notna().any(axis=None):
+        return
+    image = axes.imshow(means, origin="lower", aspect="auto", **style)
+    for axis, labels in ((axes.xaxis, means.columns), (axes.yaxis, means.index)):
+        places = range(0, len(labels), math.ceil(len(labels) / MOST_TICKS))
+        axis.set_ticks(places, [_label(labels[place]) for place in places])
+    if max(means.shape) <= MOST_TICKS:
+        for (row, column), mean in np.ndenumerate(means.to_numpy()):
+            if np.isfinite(mean):
+                colour = "black" if image.norm(mean) > 0.55 else "white"
+                axes.text(column, row, f"{mean:.3f}", ha="center", va="center", c=colour, size=7)
+    axes.figure.colorbar(image, ax=axes, label=literal(value))
+
+
+def plot_sweep(
+    frame: pd.DataFrame, grid: Mapping[str, Any] | Sequence[str], value: str = "score"
+) -> Figure:
+    """Draw a sweep against its grid, or the parameters so named. Missing rows leave gaps.
+
+    One parameter gives a curve. Two give curves, or a heat map if both have over four values.
+    Further ones give a panel for each of their combinations.
+    """
+    for name in [*grid, value]:
+        if name not in frame:
+            raise unknown("column", name, frame.columns)
+    title = " on ".join(frame[["reservoir", "task"]].head(1).to_numpy().flat)
+    if isinstance(grid, Mapping):
+        values = [np.atleast_1d(axis) for axis in grid.values()]
+        points = pd.MultiIndex.from_product(values, names=list(grid)).to_frame(index=False)
+        frame = points.merge(frame, how="left")
+    counts = {name: frame[name].nunique() for name in grid}
+    means = frame.groupby(list(grid))[value].mean()
+    x, by, rest = arrange(counts)
+    panels = list(frame.groupby(rest, sort=False)) if rest else [((), frame)]
+    columns = math.ceil(math.sqrt(len(panels)))
+    rows = math.ceil(len(panels) / columns)
+    figure = new_figure(2 + 4.5 * columns, 1 + 3.2 * rows)
+    first = None
+    for place, (key, part) in enumerate(panels, 1):
+        axes = figure.add_subplot(rows, columns, place, sharey=first)
+        first = first or axes
+        if by is not None and counts[by] > 4:
+            draw_heat_map(axes, part, x, by, value, vmin=means.min(), vmax=means.max())
+        else:
+            draw_curves(axes, part, x, by, value)
+        fixed = ", ".join(f"{name} = {held}" for name, held in zip(rest, key, strict=True))
+        axes.set_title(literal(fixed), fontsize="medium")
+    figure.suptitle(literal(title))
+    return figure
+
+
+def arrange(counts: dict[str, int]) -> tuple[str, str | None, list[str]]:
+    """From each parameter's number of values, choose the x axis, the second one, and the rest."""
+    x, *others = sorted(counts, key=lambda name: -counts[name])
+    others = [name for name in others if counts[name] > 1]
+    if (n_panels := math.prod(counts[name] for name in others[1:])) > MOST_PANELS:
+        raise ValueError(f"the plot would need {n_panels:,} panels; the limit is {MOST_PANELS}")
+    return x, others[0] if others else None, others[1:]
+
+
+def _is_quantity(column: pd.Series) -> bool:
+    return is_numeric_dtype(column) and not is_bool_dtype(column)
+
+
+def _label(value: Any) -> str:
+    return f"{value:.4g}" if isinstance(value, float) else literal(value)
