@@ -1,0 +1,110 @@
+"""Long work in the background, with progress and a cancel button."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any
+
+import solara
+
+logger = logging.getLogger(__name__)
+
+REPORT_EVERY = 0.2  # seconds; each report renders the view
+PREVIEW_EVERY = 0.8  # seconds; each preview draws a figure
+
+
+class Cancelled(Exception):
+    """Raised inside work that nobody waits for any more."""
+
+
+@dataclass(frozen=True, eq=False)
+class Status:
+    """What a view knows of its job. `result` is the latest, and outlasts the work that gave it."""
+
+    running: bool = False
+    text: str = ""
+    share: float = 0.0
+    error: str = ""
+    result: Any = None
+
+
+class Job:
+    """Runs one piece of work at a time. Starting another cancels the one before.
+
+    The work is a function of no arguments. From its thread it calls `progress` and `show`, which
+    raise once it has been cancelled.
+    """
+
+    def __init__(self, on_change: Callable[[Status], None]) -> None:
+        self.status = Status()
+        self._on_change = on_change
+        self._thread: threading.Thread | None = None
+        self._lock = threading.Lock()
+        self._reported = self._previewed = 0.0
+
+    def start(self, text: str, work: Callable[[], str | None]) -> None:
+        """Run `work`, which may return a text to stand in place of the progress."""
+        thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+        with self._lock:
+            self._thread = thread
+            self.status = replace(self.status, running=True, text=text, share=0.0, error="")
+        self._on_change(self.status)
+        thread.start()
+
+    def cancel(self) -> None:
+        self.abandon()
+        self._on_change(self.status)
+
+    def abandon(self) -> None:
+        """Cancel without telling the view, which may be gone."""
+        with self._lock:
+            self._thread = None
+            self.status = replace(self.status, running=False, text="Cancelled.")
+
+    def progress(self, done: float, total: float) -> None:
+        if self._thread is not threading.current_thread():
+            raise Cancelled
+        if time.monotonic() - self._reported > REPORT_EVERY:
+            self._reported = time.monotonic()
+            self._update(share=done / total)
+
+    def show(self, result: Any) -> None:
+        """Hand the view a result, whole or partial."""
+        self._update(result=result)
+
+    def preview(self, make_result: Callable[[], Any]) -> None:
+        """Show a partial result, unless one has just been shown."""
+        if time.monotonic() - self._previewed > PREVIEW_EVERY:
+            self.show(make_result())
+            self._previewed = time.monotonic()
+
+    def _update(self, **changes: Any) -> None:
+        with self._lock:
+            if self._thread is not threading.current_thread():
+                raise Cancelled
+            self.status = replace(self.status, **changes)
+        self._on_change(self.status)
+
+    def _run(self, work: Callable[[], str | None]) -> None:
+        text, error = "", ""
+        try:
+            text = work() or ""
+        except Exception as fault:
+            if self._thread is not threading.current_thread():
+                return
+            if not isinstance(fault, ValueError):
+                logger.exception("background work failed")
+            error = str(fault) or type(fault).__name__
+        with suppress(Cancelled):
+            self._update(running=False, text=text, error=error)
+
+
+def use_job() -> Job:
+    """Give a component a job, which renders it as it goes and stops when the tab closes."""
+    _, set_status = solara.use_state(Status())
+    job: Job = solara.use_memo(lambda: Job(set_status), [])
+    solara.use_effect(lambda: job.abandon, [])
+    return job

@@ -1,0 +1,68 @@
+// The charts beside the swarm. Each returns its legend.
+
+const TARGET = "#aab2bd";
+
+/** A range that holds all the values, with some room around them. */
+function roomy(...values) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const room = 0.12 * (high - low) || 1;
+  return [low - room, high + room];
+}
+
+/** Plot against the rows of the history. `paint` also gets `trace`, which places a series. */
+function overTime(canvas, frame, about, axes, paint) {
+  const first = frame.row - frame.output.length - about.testStart + 1;
+  const xRange = [first - 0.5, first + frame.output.length - 0.5];
+  plot(canvas, { xRange, xLabel: "steps since training ended", ...axes }, (pen, x, y) => {
+    pen.fillStyle = SHADE;
+    pen.fillRect(x(xRange[0]), 0, Math.max(x(0.5) - x(xRange[0]), 0), canvas.clientHeight);
+    // Where the rows are few, a value is drawn as held for the whole of its step.
+    const sides = frame.output.length > 100 ? [0] : [-0.5, 0.5];
+    const trace = (series) => [...series].flatMap((value, t) => sides.map((side) => [x(first + t + side), y(value)]));
+    paint(pen, trace, [x(xRange[0]), y(axes.yRange[1]), x(xRange[1]), y(axes.yRange[0])]);
+  });
+}
+
+function drawInput(canvas, frame, about) {
+  const colours = [VERMILION, PINK];
+  const yRange = roomy(...about.inputRange, ...frame.inputs.flatMap((column) => [...column]));
+  overTime(canvas, frame, about, { yRange, yLabel: "input" }, (pen, trace) =>
+    frame.inputs.forEach((column, i) => line(pen, trace(column), colours[i % 2], 1.8)));
+  const label = (i) => (frame.inputs.length > 1 ? `column ${i + 1}` : frame.steered ? "your hand" : `signal of ${about.task}`);
+  return frame.inputs.map((_, i) => ({ label: label(i), paint: colours[i % 2] }));
+}
+
+function drawChannels(canvas, frame, about) {
+  const axes = { yRange: [0, about.channels || 1], yLabel: `channel (${about.observe})` };
+  overTime(canvas, frame, about, axes, (pen, trace, area) => {
+    pen.imageSmoothingEnabled = false;
+    raster(pen, frame.levels, about.palette.map((colour) => [...rgb(colour), 255]), area);
+  });
+}
+
+function drawReadout(canvas, frame, about) {
+  const yRange = roomy(...roomy(...about.targetRange), ...frame.target.filter(Number.isFinite));
+  overTime(canvas, frame, about, { yRange, yLabel: "output" }, (pen, trace) => {
+    line(pen, trace(frame.target), TARGET, 5);
+    line(pen, trace(frame.output), BLUE, 1.6);
+  });
+  return [{ label: "training", paint: SHADE }, { label: "target", paint: TARGET }, { label: "prediction", paint: BLUE }];
+}
+
+function drawHeadings(canvas, frame, about, memory) {
+  const [low, high] = about.headingRange;
+  const peak = Math.max(0.1, ...frame.species.flatMap(({ density }) => [...density]));
+  memory.peak = Math.max(peak, 0.995 * (memory.peak || 0));
+  const yRange = [-0.14 * memory.peak, 1.08 * memory.peak];
+  plot(canvas, { xRange: [low, high], yRange, xLabel: "heading (rad), with a tick for each agent", yLabel: "density" }, (pen, x, y) => {
+    for (const { headings, density, colour } of frame.species) {
+      const curve = [...density].map((value, i) => [x(low + ((high - low) * i) / (density.length - 1)), y(value)]);
+      line(pen, [[x(low) - 2, y(0)], ...curve, [x(high) + 2, y(0)]], colour, 1.8);
+      pen.fillStyle = colour + "22";
+      pen.fill();
+      pen.fillStyle = colour + "99";
+      for (const heading of headings) pen.fillRect(x(heading) - 0.5, y(0) + 3, 1, 20);
+    }
+  });
+  return frame.species.map(({ label, colour }) => ({ label, paint: colour }));
+}

@@ -1,0 +1,115 @@
+// The loop: ask for a frame, draw it, ask for the next.
+
+const SHORTEST_FRAME = 14; // ms, so that a fast screen does not double the server's work
+const LONGEST_FRAME = 250; // ms of play that one frame may make up for
+const PATIENCE = 5000; // ms, after which a request is taken as lost
+
+/** Undo `pack` of frames.py. */
+function unpack(value, buffers) {
+  if (Array.isArray(value)) return value.map((item) => unpack(item, buffers));
+  if (value === null || typeof value !== "object") return value;
+  if ("buffer" in value) {
+    const { buffer, byteOffset, byteLength } = buffers[value.buffer];
+    const bytes = buffer.slice(byteOffset, byteOffset + byteLength);
+    return Object.assign(value.raw ? new Uint8Array(bytes) : new Float32Array(bytes), { shape: value.shape });
+  }
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, unpack(item, buffers)]));
+}
+
+module.exports = {
+  data: () => ({
+    playing: true, speed: 0, steering: false, hand: [],
+    rows: 0, runningScore: null, steered: false, keys: {},
+  }),
+  computed: {
+    rate() {
+      return this.about ? this.about.pace * 2 ** this.speed : 0;
+    },
+    scale() {
+      return this.about && `linear-gradient(to right, ${this.about.palette.filter((_, i) => i % 51 === 0)})`;
+    },
+  },
+  watch: {
+    about() {
+      this.begin();
+    },
+    steering(on) {
+      if (!on) this.reset();
+    },
+  },
+  mounted() {
+    // Outside `data`, so that Vue does not watch what changes at every frame.
+    Object.assign(this, { latest: null, fresh: false, asked: 0, waiting: false, drawn: 0, memory: {} });
+    this.resizing = new ResizeObserver(() => {
+      this.memory.row = null;
+      this.fresh = true;
+    });
+    this.resizing.observe(this.$refs.swarm);
+    this.animation = requestAnimationFrame(this.tick);
+    this.begin();
+  },
+  beforeDestroy() {
+    cancelAnimationFrame(this.animation);
+    this.resizing.disconnect();
+  },
+  methods: {
+    begin() {
+      if (!this.about) return;
+      this.hand = this.about.hands.map(([low, high], i) =>
+        this.hand[i] >= low && this.hand[i] <= high ? this.hand[i] : (low + high) / 2);
+      this.latest = null;
+      this.ask("show");
+    },
+    step() {
+      this.playing = false;
+      this.ask("step");
+    },
+    reset() {
+      this.steering = false;
+      this.ask("reset");
+    },
+    steer(column, event) {
+      this.$set(this.hand, column, Number(event.target.value));
+      this.steering = true;
+    },
+    ask(action, inputs = 0) {
+      Object.assign(this, { waiting: true, asked: performance.now() });
+      this.request({ action, inputs, hand: this.steering ? [...this.hand] : null });
+    },
+    jupyter_receive(frame, buffers) {
+      this.waiting = false;
+      const late = frame.action === "play" && !this.playing;
+      if (late || !this.about || frame.id !== this.about.id) return;
+      if (frame.action === "reset" || frame.action === "show") this.memory = {};
+      Object.assign(this, { latest: unpack(frame, buffers), fresh: true });
+    },
+    tick() {
+      this.animation = requestAnimationFrame(this.tick);
+      if (!this.about || !this.$refs.swarm.clientWidth) return;
+      const since = performance.now() - this.asked;
+      if (this.playing && since > (this.waiting ? PATIENCE : SHORTEST_FRAME)) {
+        this.ask("play", (this.rate * Math.min(since, LONGEST_FRAME)) / 1000);
+      }
+      if (this.fresh && this.latest) this.draw(this.latest);
+    },
+    draw(frame) {
+      const { about, memory, $refs } = this;
+      const keys = {
+        ...this.keys,
+        swarm: drawSwarm($refs.swarm, frame, memory),
+        headings: drawHeadings($refs.headings, frame, about, memory),
+      };
+      if (memory.row !== frame.row) {
+        memory.row = frame.row;
+        keys.input = drawInput($refs.input, frame, about);
+        keys.readout = drawReadout($refs.readout, frame, about);
+        drawChannels($refs.channels, frame, about);
+        const { runningScore, steered } = frame;
+        Object.assign(this, { runningScore, steered, rows: frame.row - about.testStart });
+      }
+      if (JSON.stringify(keys) !== JSON.stringify(this.keys)) this.keys = keys;
+      this.fresh = false;
+      $refs.swarm.dataset.frames = ++this.drawn;
+    },
+  },
+};

@@ -1,0 +1,153 @@
+"""A trained swarm that goes through a trial's held-out rows, or follows the user's hand."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from mesa_rc import tasks
+from mesa_rc.checks import Array, require_memory
+from mesa_rc.dashboard.live.ticker import Ticker
+from mesa_rc.evaluation.benchmark import closed_loop, open_loop, train
+from mesa_rc.evaluation.metrics import Prediction
+from mesa_rc.readout.ridge import design_matrix
+from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.reservoirs.swarm import SwarmReservoir
+
+MOST_AGENTS = 10_000
+CHUNK_AGENT_TICKS = 2**17  # between two reports of progress
+FRAME_BUDGET = 0.03  # seconds of simulation, after which a frame is sent as it stands
+#: Families whose target follows from any input, and so also from one given by hand.
+STEERABLE = ("stm", "narma")
+
+
+class Row(NamedTuple):
+    input: Array
+    features: Array
+    target: float
+    output: float
+
+
+class LiveRun:
+    """Trains a readout as the benchmark does, then replays the test rows tick by tick.
+
+    `score` is the benchmark's, and `running_score` reaches it at the last test row. After that
+    row the replay starts again. `history` holds the latest rows, and `row` counts them all.
+    """
+
+    def __init__(
+        self,
+        definition: Definition,
+        task: str,
+        seed: int,
+        progress: Callable[[int, int], None] = lambda done, total: None,
+    ) -> None:
+        if (n_agents := definition.values["n_agents"]) > MOST_AGENTS:
+            raise ValueError(f"the live view shows up to {MOST_AGENTS:,} agents, not {n_agents:,}")
+        self.task = task
+        (self.trial,) = tasks.trials(task, seed)
+        trial, split = self.trial, self.trial.test_start
+        self.reservoir = cast(SwarmReservoir, definition.build(seed, trial.suggests))
+        self._features = self._collect(0, split, progress)
+        self._trained = self.reservoir.snapshot()
+        self.readout = train(trial, self._features)
+        if trial.n_feedback:
+            predictions = closed_loop(trial, self._features, self.reservoir)
+        else:
+            tested = self._collect(split, len(trial.inputs), progress)
+            predictions = open_loop(trial, np.vstack([self._features, tested]))
+        self.score = predictions[task].score
+        self.feature_range = np.quantile(self._features[trial.washout :], [0.01, 0.99], axis=0)
+        signal = trial.inputs[:, 0]
+        #: Whether the input changes little from row to row, and so needs more rows to be seen.
+        self.smooth = Prediction(signal[1:], signal[:-1]).correlation > 0.9
+        self.window = 200 if self.smooth else 50
+        self._features = self._features[-self.window :].copy()
+        self.reset()
+
+    def reset(self) -> None:
+        """Go back to the end of training."""
+        trial, self.row = self.trial, self.trial.test_start
+        self.reservoir.restore(self._trained)
+        self.ticker = Ticker(self.reservoir.model)
+        last = slice(self.row - self.window, self.row)
+        outputs = self.readout.predict(trial.inputs[last], self._features)[:, 0]
+        rows = map(Row, trial.inputs[last], self._features, trial.targets[self.task][last], outputs)
+        self.history = deque(rows, self.window)
+        self.input = trial.inputs[self.row - 1]
+        self.steered = False
+        self._inputs = deque(trial.inputs[: self.row], len(trial.inputs))
+        self._outputs: list[float] = []
+
+    @property
+    def running_score(self) -> float | None:
+        """The score of the test rows so far. A run that was steered has left the protocol."""
+        if self.steered or len(self._outputs) < 3:
+            return None
+        target = self.trial.targets[self.task][self.trial.test_start : self.row]
+        return Prediction(target, np.array(self._outputs)).score
+
+    def play(self, n_inputs: float, hand: Sequence[float] | None = None) -> None:
+        """Move on by a number of inputs, which need not be whole, or as far as time allows."""
+        deadline = time.monotonic() + FRAME_BUDGET
+        while n_inputs > 1e-9 and time.monotonic() < deadline:
+            n_inputs -= self._move(n_inputs, hand)
+
+    def step(self, hand: Sequence[float] | None = None) -> None:
+        """Finish the present input or, if it is finished, take the whole of the next."""
+        self._move(1.0, hand)
+
+    def _move(self, most: float, hand: Sequence[float] | None) -> float:
+        if self.ticker.phase == 1:
+            self._begin(hand)
+        start = self.ticker.phase
+        self.ticker.move_to(min(start + most, 1.0), self.input)
+        if self.ticker.phase == 1:
+            self._read_out()
+        return self.ticker.phase - start
+
+    def _begin(self, hand: Sequence[float] | None) -> None:
+        trial = self.trial
+        if hand is not None:
+            self.input, self.steered = np.resize(np.array(hand, float), self.input.shape), True
+        else:
+            if self.steered or self.row == len(trial.inputs):
+                self.reset()
+            fed_back = trial.n_feedback and self._outputs
+            self.input = np.array(self._outputs[-1:]) if fed_back else trial.inputs[self.row]
+        self.ticker.begin()
+
+    def _read_out(self) -> None:
+        features = self.reservoir.observe(self.ticker.tracks)
+        output = self.readout.output(design_matrix(self.input[None], features))
+        clipped = np.clip(output, *self.trial.bounds).item()
+        self._inputs.append(self.input)
+        if self.steered:
+            target = self._steered_target()
+        else:
+            target = self.trial.targets[self.task][self.row]
+            self._outputs.append(clipped)
+        self.history.append(Row(self.input, features[0], target, clipped))
+        self.row += 1
+
+    def _steered_target(self) -> float:
+        (signal,) = tasks.signals(self.task)
+        if signal.from_inputs and tasks.family(self.task) in STEERABLE:
+            # The targets need a whole trial's length, and depend only on the latest inputs.
+            with suppress(ValueError):  # NARMA diverges under a large steady input
+                inputs = np.vstack([self.trial.inputs[: self.trial.washout], self._inputs])
+                return signal.from_inputs(inputs).targets[self.task][-1]
+        return np.nan
+
+    def _collect(self, start: int, stop: int, progress: Callable[[int, int], None]) -> Array:
+        inputs, populations = self.trial.inputs, self.reservoir.model.populations.values()
+        rows = CHUNK_AGENT_TICKS // sum(p.hold * len(p.active_agents) for p in populations) + 1
+        parts = []
+        for t in range(start, stop, rows):
+            progress(t, len(inputs))
+            parts.append(self.reservoir.run(inputs[t : min(t + rows, stop)]))
+            require_memory(24 * len(inputs) * parts[0].shape[1], "the features of this trial")
+        return np.vstack(parts)

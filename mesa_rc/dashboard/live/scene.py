@@ -1,0 +1,166 @@
+"""What the swarm's canvas shows, as layers of plain values and arrays.
+
+Any population is drawn as arrows, within its arena or followed across its open plane. A function
+registered with `portray` adds what is particular to one kind.
+"""
+
+from functools import singledispatch
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mesa_rc.checks import Array
+from mesa_rc.compiled import kernel
+from mesa_rc.plots.figures import BLUE, GREEN, GREY, ORANGE, PINK, SKY, VERMILION
+from mesa_rc.swarms.ants import rules as ant_rules
+from mesa_rc.swarms.ants.model import Colony
+from mesa_rc.swarms.boids.model import Flock
+from mesa_rc.swarms.population import OpenPlane, Population
+from mesa_rc.swarms.predator.model import PredatorModel, Shoal
+from mesa_rc.swarms.wave.model import Skein
+
+type Layer = dict[str, Any]
+
+MOST_CELLS = 300  # along a side of a trail's image
+INK = "#1c2530"
+
+
+class Moment(NamedTuple):
+    """What a portrayal needs beside its population."""
+
+    positions: Array  # (agents, 2), part of the way through a tick
+    input: Array  # (D,)
+    input_range: Array  # (2, D), of the task's signal
+    parameters: Any  # the reservoir's
+
+
+class Scene(NamedTuple):
+    """Layers from the back to the front, and the (2, 2) corners of what must be in view."""
+
+    layers: list[Layer]
+    corners: Array
+
+
+def around(points: ArrayLike, margin: float) -> Array:
+    """Find the lowest and highest corner of a box that holds the points."""
+    points = np.asarray(points, float)
+    return np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])
+
+
+def agents(
+    population: Population, moment: Moment, label: str, colour: str, which: Any = slice(None)
+) -> Layer:
+    vx, vy = population.rows("velocity")[which].T
+    x, y = moment.positions[which].T
+    angle = np.arctan2(vy, vx)
+    return {"kind": "agents", "label": label, "colour": colour, "x": x, "y": y, "angle": angle}
+
+
+def discs(centres: ArrayLike, radius: float, label: str, colour: str) -> Layer:
+    x, y = np.reshape(centres, (-1, 2)).T
+    return {"kind": "discs", "label": label, "colour": colour, "x": x, "y": y, "radius": radius}
+
+
+def walls(population: Population) -> Layer:
+    return {"kind": "arena", "corners": population.dimensions.T}
+
+
+@singledispatch
+def portray(population: Population, moment: Moment) -> Scene:
+    layers = [agents(population, moment, population.agent_class.species, BLUE)]
+    if isinstance(population, OpenPlane):
+        return Scene(layers, around(moment.positions, 0.05 * population.width))
+    return Scene([walls(population), *layers], population.dimensions.T)
+
+
+@portray.register
+def _flock(flock: Flock, moment: Moment) -> Scene:
+    senses = flock.rows("senses_input")
+    layers = [
+        walls(flock),
+        agents(flock, moment, "bird", BLUE, ~senses),
+        agents(flock, moment, "input bird", VERMILION, senses),
+        {"kind": "compass", "colour": VERMILION, "angles": moment.input},
+    ]
+    return Scene(layers, flock.dimensions.T)
+
+
+@portray.register
+def _skein(skein: Skein, moment: Moment) -> Scene:
+    """Follow the front of the file, where the readout looks."""
+    p = moment.parameters
+    order = np.argsort(-moment.positions[:, 0])
+    front = moment.positions[order[: p.n_slopes + 4] if p.observe == "shape" else order]
+    geese = agents(skein, moment, "goose", BLUE)
+    low, high = np.arctan(p.input_gain * moment.input_range.T[0])
+    geese |= {"tint": np.interp(geese["angle"], [low, high], [0, 1]), "tint_colour": ORANGE}
+    geese["scale"] = 1.3 if len(front) < 40 else 1
+    reach = np.abs(front - front.mean(axis=0)).max(axis=0) + 1.5
+    layers = [discs(front[0], 0.9, "leader, which steers by the input", GREEN), geese]
+    return Scene(layers, front.mean(axis=0) + np.outer([-1, 1], reach))
+
+
+@portray.register
+def _shoal(shoal: Shoal, moment: Moment) -> Scene:
+    """Look at the prey's home, from far enough to see wherever the predator goes."""
+    p, model = moment.parameters, cast(PredatorModel, shoal.model)
+    model.input = moment.input
+    reach = max(np.abs(moment.positions).max(), p.input_gain * np.abs(moment.input_range).max())
+    layers = [
+        discs(model.predators, p.predator_radius, "predator, at the input", VERMILION),
+        discs(model.predators, 0, "", VERMILION),
+        agents(shoal, moment, "prey", BLUE),
+    ]
+    return Scene(layers, around([[0, 0]], 1.05 * reach))
+
+
+@portray.register
+def _colony(colony: Colony, moment: Moment) -> Scene:
+    p, carrying = moment.parameters, colony.rows("carrying")
+
+    def food_at(angles: Array) -> Array:
+        return colony.center + p.food_distance * np.column_stack([np.cos(angles), np.sin(angles)])
+
+    food = food_at(moment.input)
+    reach = food_at(np.linspace(moment.input_range.min(), moment.input_range.max(), 16))
+    corners = around([colony.center, *food, *reach, *moment.positions], 40)
+    layers = [
+        walls(colony),
+        *_trails(colony, corners),
+        discs(colony.center, ant_rules.ARRIVAL_RADIUS, "nest", GREY),
+        discs(food, ant_rules.ARRIVAL_RADIUS, "food", GREEN),
+        agents(colony, moment, "ant", INK, ~carrying) | {"shape": "ant"},
+        agents(colony, moment, "with food", GREEN, carrying) | {"shape": "ant"},
+    ]
+    return Scene(layers, np.clip(corners, 0, colony.size))
+
+
+def _trails(colony: Colony, corners: Array) -> list[Layer]:
+    """Image both pheromones, a little beyond where the ants go."""
+    shared = colony.pheromone.data
+    cells = np.clip(corners / ant_rules.CELL + [[-20], [20]], 0, shared.shape).astype(int)
+    (left, bottom), (right, top) = cells
+    own = strongest(colony.rows("trail"), colony.rows("ground"), left, right, bottom, top)
+    fields = ("own trails", SKY, own), ("shared trail", PINK, shared[left:right, bottom:top])
+    every = max(own.shape) // MOST_CELLS + 1
+    return [
+        {"kind": "field", "label": label, "colour": colour, "corners": cells * ant_rules.CELL}
+        | {"levels": levels[::every, ::every].T[::-1].astype(np.uint8)}
+        for label, colour, levels in fields
+    ]
+
+
+@kernel
+def strongest(
+    trail: Array, ground: Array, left: int, right: int, bottom: int, top: int
+) -> NDArray[np.float64]:
+    """In a window of cells, find the highest concentration of any ant's own trail."""
+    out = np.zeros((right - left, top - bottom))
+    for ant in range(len(trail)):
+        floor = ground[ant]
+        for i in range(left, right):
+            levels, highest = trail[ant, i, bottom:top], out[i - left]
+            for j in range(len(levels)):
+                highest[j] = max(highest[j], levels[j] - floor)
+    return out

@@ -1,0 +1,53 @@
+"""One input's hold, shown a little at a time."""
+
+import math
+
+import numpy as np
+
+from mesa_rc.checks import Array
+from mesa_rc.swarms.model import SwarmModel
+from mesa_rc.swarms.track import Track, Tracks
+
+
+class Ticker:
+    """Does the work of `model.advance` for one input, in as many pieces as there are frames.
+
+    `phase` goes from 0 to 1 over the input. Species with different holds keep in step by it.
+    """
+
+    def __init__(self, model: SwarmModel) -> None:
+        self.populations = model.populations
+        self._samples: dict[str, Track] = {}
+        self.phase = 1.0
+        self._ticks = {species: p.hold for species, p in self.populations.items()}
+        self._before = {s: p.agent_positions.copy() for s, p in self.populations.items()}
+
+    def begin(self) -> None:
+        self.phase, self._ticks = 0.0, dict.fromkeys(self.populations, 0)
+
+    def move_to(self, phase: float, u: Array) -> None:
+        """Go on under the (D,) input."""
+        self.phase = phase
+        for species, population in self.populations.items():
+            goal = math.ceil(phase * population.hold)
+            for stop in sorted({population.sample_tick, goal - 1, goal}):
+                if self._ticks[species] < stop <= goal:
+                    ticks, self._ticks[species] = stop - self._ticks[species], stop
+                    self._before[species] = population.agent_positions.copy()
+                    track = population.move(u[None], ticks, ticks)
+                    if stop == population.sample_tick:
+                        self._samples[species] = track
+
+    @property
+    def tracks(self) -> Tracks:
+        """Each species' latest sample, in the model's order."""
+        return {species: self._samples[species] for species in self.populations}
+
+    def positions(self, species: str) -> Array:
+        """Place the agents part of the way through their latest tick, so that they glide."""
+        population = self.populations[species]
+        stride = population.agent_positions - self._before[species]
+        if population.torus:  # one that has crossed an edge does not glide over the arena
+            stride[(np.abs(stride) > population.size / 2).any(axis=1)] = 0
+        to_go = self._ticks[species] - self.phase * population.hold
+        return population.agent_positions - to_go * stride

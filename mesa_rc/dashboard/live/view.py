@@ -1,0 +1,99 @@
+"""The live view's component, and the widget that answers the browser's calls for frames."""
+
+from pathlib import Path
+from typing import Any
+
+import ipyvuetify
+import solara
+import traitlets
+
+from mesa_rc import tasks
+from mesa_rc.dashboard.jobs import use_job
+from mesa_rc.dashboard.live.frames import Camera, pack
+from mesa_rc.dashboard.live.run import LiveRun
+from mesa_rc.dashboard.setting import Setting
+from mesa_rc.dashboard.widgets import Message, Progress
+
+AIMS = {
+    "stm": "recall the input {k} steps ago",
+    "pc": "tell whether the last {more} input bits hold an odd number of ones",
+    "narma": "follow a nonlinear function of the last {k} inputs",
+    "mg": "continue a chaotic series, with its own output as the next input",
+    "lorenz": "predict the chaotic input 25 steps ahead",
+}
+
+
+def _template() -> str:
+    def read(name: str) -> str:
+        return Path(__file__).with_name(name).read_text(encoding="utf-8")
+
+    scripts = "\n".join(map(read, ("plot.js", "swarm.js", "charts.js", "player.js")))
+    return f"{read('player.vue')}\n<script>\n{scripts}</script>"
+
+
+class Player(ipyvuetify.VuetifyTemplate):
+    """The browser asks for a frame when it has drawn the last, so frames never queue up.
+
+    Nothing runs on the server while the view is paused, hidden or closed.
+    """
+
+    template = traitlets.Unicode(_template()).tag(sync=True)
+    about = traitlets.Dict(None, allow_none=True).tag(sync=True)
+    camera = traitlets.Instance(Camera, allow_none=True)
+
+    @traitlets.observe("camera")
+    def _introduce(self, change: Any) -> None:
+        if self.camera is not None:
+            self.about = self.camera.about() | {"id": id(self.camera)}
+
+    def vue_request(self, order: dict[str, Any]) -> None:
+        if (camera := self.camera) is None:
+            return
+        if order["action"] == "reset":
+            camera.run.reset()
+        elif order["action"] == "step":
+            camera.run.step(order["hand"])
+        else:
+            camera.run.play(order["inputs"], order["hand"])
+        buffers: list[bytes] = []
+        frame = pack(camera.frame() | {"id": id(camera), "action": order["action"]}, buffers)
+        self.send({"method": "receive", "args": [frame]}, buffers)
+
+
+def explanation(setting: Setting) -> str:
+    family = tasks.family(setting.task)
+    k = int(setting.task.removeprefix(family) or 0)
+    aim = AIMS.get(family, "give the target").format(k=k, more=k + 1).replace("1 steps", "1 step")
+    return (
+        "The input steers the swarm, whose motion keeps a trace of it. "
+        f"Only a linear readout is trained: to {aim}."
+    )
+
+
+@solara.component
+def Live(setting: Setting, shown: bool) -> None:
+    job = use_job()
+    wanted: Any = solara.use_ref(None)
+
+    def train() -> None:
+        run = LiveRun(setting.definition, setting.task, setting.seed, job.progress)
+        camera = Camera(run)
+        camera.frame()  # whatever a frame needs is compiled here, while the page stays live
+        job.show((setting, camera))
+
+    def follow_setting() -> None:
+        if shown and wanted.current != setting:
+            wanted.current = setting
+            job.start("Training the readout…", train)
+
+    solara.use_effect(follow_setting, [setting, shown])
+    status = job.status
+    playing, camera = status.result or (setting, None)
+    solara.Text(explanation(playing), classes=["rc-explanation"])
+    Player.element(camera=camera)
+    with solara.Div(classes=["rc-training"]):
+        if status.running:
+            Progress(job, status)
+    if not status.running and (status.error or status.text):
+        kept = " The previous setting is still on show." if camera else ""
+        Message(f"{(status.error or status.text).rstrip('.')}.{kept}")

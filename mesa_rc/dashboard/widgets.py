@@ -1,0 +1,117 @@
+"""The pieces that the views are made of."""
+
+import io
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import solara
+from matplotlib.figure import Figure
+
+from mesa_rc.dashboard.jobs import Job, Status
+from mesa_rc.parameters import Declaration
+
+_DRAWING = threading.Lock()  # matplotlib's text layout is not safe in several threads
+
+
+@dataclass(frozen=True)
+class Field:
+    """A control: a list if it has `choices`, else a text box, with a slider if it has `slider`."""
+
+    name: str
+    label: str
+    value: Any
+    help: str = ""
+    choices: list[dict[str, str]] = field(default_factory=list)
+    slider: dict[str, float] | None = None
+    placeholder: str = ""
+    changed: bool = False
+
+
+def choice(name: str, label: str, value: str, options: Iterable[str], help: str = "") -> Field:
+    """Make a list. Where `options` is a mapping, its values are what the user reads."""
+    texts = options if isinstance(options, Mapping) else {option: option for option in options}
+    return Field(name, label, value, help, [{"value": k, "text": t} for k, t in texts.items()])
+
+
+def declared_field(name: str, declared: Declaration, value: Any, **more: Any) -> Field:
+    """Make a parameter's control. The slider spans the usual values; the box takes any."""
+    help = f"{declared.description} Takes {declared.valid}."
+    if declared.type is bool:
+        return choice(name, name, str(value).lower(), ("false", "true"), help)
+    if declared.choices:
+        return choice(name, name, value, declared.choices, help)
+    slider = None
+    if declared.usual:
+        low, high = declared.usual
+        step = 1 if declared.type is int else 10.0 ** (int(f"{high - low:e}".split("e")[1]) - 2)
+        slider = {"min": low, "max": high, "step": step}
+    return Field(name, name, value, help, slider=slider, **more)
+
+
+@solara.component_vue("fields.vue")
+def _Fields(fields: list[Any], edits: int, event_edit: Callable[[Any], None]) -> None:
+    pass
+
+
+@solara.component
+def Fields(fields: list[Field], on_edit: Callable[[str, str], None]) -> None:
+    """Show controls, and call `on_edit(name, text)`. A refused edit springs back."""
+    edits, set_edits = solara.use_state(0)
+
+    def edit(event: dict[str, str]) -> None:
+        on_edit(event["name"], event["text"].strip())
+        set_edits(lambda count: count + 1)
+
+    _Fields(fields=[asdict(f) for f in fields], edits=edits, event_edit=edit)
+
+
+def use_form(**defaults: str) -> tuple[dict[str, str], Callable[[str, str], None]]:
+    """Keep the texts of a view's own fields, which are checked when its work starts."""
+    form, set_form = solara.use_state(defaults)
+    return form, lambda name, text: set_form(lambda old: old | {name: text})
+
+
+def Button(label: str, on_click: Any = None, kind: str = "plain", **more: Any) -> Any:
+    classes = ["rc-button", f"rc-{kind}"]
+    return solara.Button(label, on_click=on_click, classes=classes, depressed=True, **more)
+
+
+@solara.component
+def Download(label: str, filename: str, text: str | None) -> None:
+    if text is None:
+        Button(label, disabled=True)
+    else:
+        solara.FileDownload(text, filename, children=[Button(label)])
+
+
+def Message(text: str) -> None:
+    """Say what is wrong. It stays text, whatever the user has typed."""
+    if text:
+        solara.v.Html(tag="div", class_="rc-message", attributes={"role": "alert"}, children=[text])
+
+
+@solara.component
+def Progress(job: Job, status: Status) -> None:
+    """Show a job's progress and its cancel button, or how it ended."""
+    with solara.Div(classes=["rc-progress"]):
+        solara.Text(status.text)
+        if status.running:
+            solara.v.Html(tag="progress", attributes={"value": status.share})
+            Button("Cancel", job.cancel)
+
+
+def picture(draw: Callable[[], Figure]) -> bytes:
+    """Draw a figure as a PNG. Call it from a job, since it takes long enough to stall the page."""
+    with _DRAWING, io.BytesIO() as buffer:
+        draw().savefig(buffer, format="png", dpi=150)
+        return buffer.getvalue()
+
+
+def Picture(png: bytes | None, empty: str) -> None:
+    with solara.Div(classes=["rc-card", "rc-picture"]):
+        if png is None:
+            solara.Text(empty, classes=["rc-empty"])
+        else:
+            solara.Image(png)
