@@ -1,7 +1,7 @@
 """What the scikit-learn estimators share: their reservoir, its parameters and its state."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from mesa_rc.checks import Array, Seed
 from mesa_rc.estimators.driver import Driver, own_reservoir
 from mesa_rc.estimators.sequences import Sequences, read_sequences
-from mesa_rc.reservoirs.base import Reservoir, allocate_features
+from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import define
 
 NESTED = "reservoir__"
@@ -60,7 +60,7 @@ class ReservoirEstimator(BaseEstimator):
 
     def _new_driver(self, sequences: Sequence[Array]) -> Driver:
         reservoir = own_reservoir(self.reservoir, self.rng, self.reservoir_params)
-        return Driver.scaled_to(self.input_range, sequences, reservoir)
+        return Driver.fit(reservoir, sequences, self.input_range)
 
 
 class StreamEstimator(ReservoirEstimator):
@@ -77,27 +77,17 @@ class StreamEstimator(ReservoirEstimator):
     def reset(self) -> None:
         """Put the reservoir at rest, for a new sequence. What was learned is kept."""
         check_is_fitted(self)
-        self.driver_.rest()
+        self.driver_ = self.driver_.fork(from_rest=True)
 
     def _look_ahead(self, X: Any) -> Any:
         """Give outputs from a copy of the reservoir: one sequence goes on, several start anew."""
         check_is_fitted(self)
-        sequences, driver, outputs = self._read(X), self.driver_.copy(), []
-        for sequence in sequences.arrays:
-            if sequences.several:
-                driver.rest()
-            outputs.append(self._outputs(driver, sequence))
+        sequences = self._read(X)
+        outputs = [
+            self._outputs(self.driver_.fork(from_rest=sequences.several), sequence)
+            for sequence in sequences.arrays
+        ]
         return sequences.shaped(outputs)
 
     def _outputs(self, driver: Driver, sequence: Array) -> Array:
         raise NotImplementedError
-
-
-def gathered(driver: Driver, sequence: Array, output: Callable[[Array, Array], Array]) -> Array:
-    """Run a sequence, and collect `output(inputs, features)` of all its chunks."""
-    for rows, inputs, features in driver.chunks(sequence):
-        part = output(inputs, features)
-        if rows.start == 0:
-            whole = allocate_features(len(sequence), part.shape[1])
-        whole[rows] = part
-    return whole

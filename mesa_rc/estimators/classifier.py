@@ -15,6 +15,9 @@ from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.sequences import form_of, read_sequences
 from mesa_rc.readout.validated import ValidatedRidge
 
+# Averages differ little between sequences, so they are standardised, down to this deviation.
+FLOOR = 1e-3
+
 
 class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
     """Labels whole sequences, whose lengths may differ.
@@ -61,14 +64,16 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         classes, index = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise ValueError(f"y has only one class, {classes[0]}; at least two are needed")
-        ridge = ValidatedRidge(self.penalty, shared_penalty=True)
         driver = self._new_driver(sequences)
+        n = len(driver.gain) + driver.n_features
+        # Means alone, with deviations, or last values alone often do better than all three.
+        spans = (0, n), (0, 2 * n), (2 * n, 3 * n)
+        ridge = ValidatedRidge(self.penalty, FLOOR, shared_penalty=True, spans=spans)
         signs = np.where(index[:, None] == np.arange(len(classes)), 1.0, -1.0)
         order = _interleaved(index)
         for batch in np.array_split(order, len(order) // 1024 + 1):
             ridge.add(np.array([_summary(driver, sequences[i]) for i in batch]), signs[batch])
         solution = ridge.solve()
-        driver.rest()
         self.driver_, self.classes_ = driver, classes
         self.weights_, self.penalty_ = solution.weights, float(solution.penalty[0])
         return self
@@ -76,7 +81,7 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
     def decision_function(self, X: Any) -> Array:
         """Scores (N, classes), or (N,) for two classes, where above 0 means the second."""
         check_is_fitted(self)
-        sequences, driver = self._sequences(X), self.driver_.copy()
+        sequences, driver = self._sequences(X), self.driver_
         intercept, slopes = self.weights_[0], self.weights_[1:]
         scores = intercept + np.array([_summary(driver, s) @ slopes for s in sequences])
         return scores[:, 1] if len(self.classes_) == 2 else scores
@@ -116,9 +121,8 @@ def _interleaved(index: NDArray[np.intp]) -> NDArray[np.intp]:
 
 
 def _summary(driver: Driver, sequence: Array) -> Array:
-    driver.rest()
     sums: Any = 0
-    for _, inputs, features in driver.chunks(sequence):
+    for _, inputs, features in driver.fork(from_rest=True).chunks(sequence):
         response = np.hstack([inputs, features])
         sums = sums + np.array([response.sum(axis=0), np.square(response).sum(axis=0)])
     mean, square = sums / len(sequence)

@@ -9,7 +9,7 @@ from sklearn.metrics import r2_score
 from sklearn.utils import check_array
 
 from mesa_rc.checks import Array, Seed, as_signal
-from mesa_rc.estimators.base import StreamEstimator, gathered
+from mesa_rc.estimators.base import StreamEstimator
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.sequences import Sequences
 from mesa_rc.readout.ridge import Readout
@@ -36,6 +36,10 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
     penalty : the ridge penalty; with None, one for each target by blocked validation
     rng : the reservoir's seed; with None, that of the given reservoir, or else 0
     """
+
+    to_skip_: int  # rows of the washout that are still to come
+    flat_targets_: bool
+    opening_: tuple[Array, Array] | None  # the inputs and targets of a stream's opening
 
     def __init__(
         self,
@@ -126,16 +130,18 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
 
     def _begin(self, sequences: Sequences, flat: bool) -> None:
         washout = self._washout(max(map(len, sequences.arrays)))
-        self.ridge_, self.driver_ = ValidatedRidge(self.penalty), self._new_driver(sequences.arrays)
+        # Where the reservoir does not help, validation keeps the inputs alone.
+        ridge = ValidatedRidge(self.penalty, spans=((0, self.n_features_in_),))
+        self.ridge_, self.driver_ = ridge, self._new_driver(sequences.arrays)
         self.washout_ = self.to_skip_ = washout
         self.flat_targets_ = flat
-        self.opening_: tuple[Array, Array] | None = None
+        self.opening_ = None
 
     def _learn(self, sequences: Sequences, targets: list[Array]) -> None:
         self.n_targets_ = targets[0].shape[1]
         for sequence, wanted in zip(sequences.arrays, targets, strict=True):
             if sequences.several:
-                self.driver_.rest()
+                self.reset()
                 self.to_skip_ = self._washout(len(sequence))
             for rows, inputs, features in self.driver_.chunks(sequence):
                 skip = min(self.to_skip_, len(inputs))
@@ -164,7 +170,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
     def _outputs(self, driver: Driver, sequence: Array) -> Array:
         if not self.ridge_.n_rows:
             raise ValueError(f"nothing is learned yet: {self.to_skip_} rows of washout remain")
-        return self._like_targets(gathered(driver, sequence, self.readout_.predict))
+        return self._like_targets(driver.outputs(sequence, self.readout_.predict))
 
     def _like_targets(self, values: Array) -> Any:
         return values.T[0] if self.flat_targets_ else values
@@ -174,7 +180,7 @@ def _read_targets(y: Any, sequences: Sequences) -> tuple[list[Array], bool]:
     """Give (T, K) targets for each sequence, and whether they came as (T,)."""
     if y is None:
         raise ValueError("ReservoirRegressor requires y to be passed, but the target y is None")
-    given = list(y) if sequences.several else [y]
+    given = list(y) if sequences.several and np.iterable(y) else [y]
     if sequences.several and (len(given) != len(sequences.arrays) or np.ndim(given[0]) == 0):
         raise ValueError(
             f"X is {len(sequences.arrays)} sequences, so y must be as many sequences of targets"

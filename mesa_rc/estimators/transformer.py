@@ -5,7 +5,7 @@ from typing import Any, Self
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from mesa_rc.checks import Array, Seed
-from mesa_rc.estimators.base import StreamEstimator, gathered
+from mesa_rc.estimators.base import StreamEstimator
 from mesa_rc.estimators.driver import Driver
 
 
@@ -40,12 +40,9 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, St
         """Take one sequence (T, D), a list of them, or an array (N, T, D)."""
         sequences = self._read(X, first=True)
         driver = self._new_driver(sequences.arrays)
-        # No later rows follow on from several sequences: one row shows the number of features.
-        warm_up = sequences.arrays[0][: 1 if sequences.several else None]
-        for _, _, features in driver.chunks(warm_up):
-            self.n_features_out_ = features.shape[1]
-        if sequences.several:
-            driver.rest()
+        if not sequences.several:
+            for _ in driver.chunks(sequences.arrays[0]):
+                pass
         self.driver_ = driver
         return self
 
@@ -54,8 +51,8 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, St
         return self._look_ahead(X)
 
     def _outputs(self, driver: Driver, sequence: Array) -> Array:
-        return gathered(driver, sequence, lambda inputs, features: features)
+        return driver.outputs(sequence, lambda inputs, features: features)
 
     @property
     def _n_features_out(self) -> int:
-        return self.n_features_out_
+        return self.driver_.n_features

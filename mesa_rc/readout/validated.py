@@ -7,6 +7,7 @@ from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mesa_rc.checks import Array, require_memory
 
@@ -28,6 +29,9 @@ class Moments(NamedTuple):
         shift = centred.mean(axis=0)
         centred -= shift
         return cls(len(rows), rows[0] + shift, centred.T @ centred)
+
+    def only(self, columns: NDArray[np.intp]) -> "Moments":
+        return Moments(self.n_rows, self.mean[columns], self.scatter[np.ix_(columns, columns)])
 
     def joined(self, other: "Moments") -> "Moments":
         n_rows, gap = self.n_rows + other.n_rows, other.mean - self.mean
@@ -59,6 +63,8 @@ class ValidatedRidge:
     penalty: float | None = None  # None: choose it
     floor: float = 1.0
     shared_penalty: bool = False  # one for all targets
+    #: Ranges of columns that are also tried on their own, and kept if they validate better.
+    spans: tuple[tuple[int, int], ...] = ()
     n_columns: int = 0
     block_rows: int = 1
     blocks: list[Moments] = field(default_factory=list, repr=False)
@@ -100,27 +106,42 @@ class ValidatedRidge:
         return self.solution
 
     def _solved(self) -> Solution:
-        whole, p = _pooled(self.blocks), self.n_columns
+        p, width = self.n_columns, len(self.blocks[0].mean)
+        best = self._solved_on(self.blocks, p)
+        for start, stop in self.spans if self.penalty is None else ():
+            kept = np.r_[start:stop, p:width]
+            rival = self._solved_on([block.only(kept) for block in self.blocks], stop - start)
+            weights = np.zeros_like(best.weights)
+            weights[np.r_[0, start + 1 : stop + 1]] = rival.weights
+            wins = self._judged(rival.error) <= self._judged(best.error)
+            pairs = zip(rival._replace(weights=weights), best, strict=True)
+            best = Solution(*(np.where(wins, new, old) for new, old in pairs))
+        return best
+
+    def _solved_on(self, blocks: list[Moments], p: int) -> Solution:
+        whole = _pooled(blocks)
         unit = np.maximum(np.sqrt(whole.scatter.diagonal()[:p] / whole.n_rows), self.floor)
         unit[unit == 0] = 1
         path = _Path(whole, unit)
         error = np.full(len(whole.mean) - p, np.nan)
         if self.penalty is not None:
             penalty = np.full(len(error), float(self.penalty))
-        elif len(self.blocks) == 1:  # a single row, which every penalty fits alike
+        elif len(blocks) == 1:  # a single row, which every penalty fits alike
             penalty = np.ones(len(error))
         else:
             candidates = PENALTIES * (path.eigenvalues.max(initial=0) or 1)
-            errors = sum(
-                _Path(_pooled(self.blocks[:i] + self.blocks[i + 1 :]), unit).errors(b, candidates)
-                for i, b in enumerate(self.blocks)
-            ) / np.float64(whole.n_rows)
-            judged = errors.sum(axis=1, keepdims=True) if self.shared_penalty else errors
-            best = np.broadcast_to(judged.argmin(axis=0), len(error))
+            errors = np.zeros((len(candidates), len(error)))
+            for i, block in enumerate(blocks):
+                others = _Path(_pooled(blocks[:i] + blocks[i + 1 :]), unit)
+                errors += others.errors(block, candidates) / whole.n_rows
+            best = np.broadcast_to(self._judged(errors).argmin(axis=0), len(error))
             penalty, error = candidates[best], errors[best, np.arange(len(error))]
         slopes = path.slopes(penalty)
         intercept = whole.mean[p:] - whole.mean[:p] @ slopes
         return Solution(np.vstack([intercept, slopes]), penalty, error)
+
+    def _judged(self, errors: Array) -> Array:
+        return errors.sum(axis=-1, keepdims=True) if self.shared_penalty else errors
 
 
 def _pooled(blocks: list[Moments]) -> Moments:

@@ -1,0 +1,62 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV
+
+from mesa_rc import ReservoirClassifier, define
+
+ESN = define("esn", n_units=30)
+
+
+def tones(seed, n_each, lengths=(40, 90)):
+    """Noisy sines, sorted by pitch. Their mean, deviation and last value say nothing."""
+    rng = np.random.default_rng(seed)
+    pitches = {"high": 0.9, "low": 0.3, "middle": 0.6}
+    labels = np.repeat(list(pitches), n_each)
+    times = [np.arange(rng.integers(*lengths)) for _ in labels]
+    waves = [np.sin(pitches[k] * t + rng.uniform(0, 7)) for k, t in zip(labels, times, strict=True)]
+    return [500 + 20 * (wave + 0.2 * rng.normal(size=len(wave))) for wave in waves], labels
+
+
+@pytest.mark.parametrize(("reservoir", "low", "high"), [("wave", 0.9, 1), ("none", 0, 0.55)])
+def test_pitch_is_told_from_sequences_of_any_length(reservoir, low, high):
+    model = ReservoirClassifier(reservoir).fit(*tones(0, 15))
+    assert low <= model.score(*tones(1, 15)) <= high
+
+
+def test_every_layout_of_the_same_sequences_gives_the_same_scores():
+    sequences, labels = tones(0, 4, (30, 31))
+    table = np.array(sequences)
+    layouts = [sequences, table, table[:, :, None], table.tolist(), pd.Series(sequences)]
+    layouts.append([pd.DataFrame(s) for s in sequences])
+    expected = ReservoirClassifier(ESN).fit(table, labels).decision_function(table)
+    for training in layouts:
+        model = ReservoirClassifier(ESN).fit(training, labels)
+        for test in layouts:
+            np.testing.assert_array_equal(model.decision_function(test), expected)
+        np.testing.assert_array_equal(
+            model.decision_function([table[5], table[0, :9]])[0], expected[5]
+        )
+        with pytest.raises(ValueError, match="sequence 0"):
+            model.predict([np.ones((30, 2))])
+
+
+def test_a_search_over_sequences_of_several_columns():
+    sequences, labels = tones(0, 12)
+    rng = np.random.default_rng(2)
+    wide = [np.column_stack([rng.random(len(s)), s]) for s in sequences]
+    grid = {"reservoir": ["none", ESN]}
+    search = GridSearchCV(ReservoirClassifier(), grid, cv=3).fit(wide, labels)
+    assert search.best_params_["reservoir"] is ESN and search.best_score_ > 0.85
+
+
+def test_mistakes_are_named():
+    sequences, labels = tones(0, 2)
+    for x, y, message in [
+        (sequences, labels[1:], "6 sequences, but y has 5 labels"),
+        (sequences[:2], labels[:2], "only one class"),
+        ([*sequences[:5], np.array([1, np.nan])], labels, "sequence 5.*NaN"),
+        ([*sequences[:5], np.array([])], labels, "sequence 5.*0 sample"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            ReservoirClassifier(ESN).fit(x, y)

@@ -1,0 +1,205 @@
+import io
+import json
+import pickle
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import mesa_rc
+from mesa_rc import ReservoirRegressor, define, load, make_reservoir, save, side_by_side
+from mesa_rc.files.encoding import decode, encode
+from mesa_rc.reservoirs.esn import ESN
+from mesa_rc.reservoirs.registry import RESERVOIRS
+from tests.files import samples
+
+U = samples.U
+
+
+def rewritten(path, edit=lambda manifest: None, **replaced):
+    """Change a saved file, and keep its checksums right."""
+    with zipfile.ZipFile(path) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    manifest = json.loads(members["model.json"])
+    edit(manifest)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in (members | {"model.json": json.dumps(manifest)} | replaced).items():
+            archive.writestr(name, data)
+    return path
+
+
+@pytest.fixture
+def path(tmp_path):
+    save(make_reservoir("esn", n_units=5, rng=0), tmp_path / "model.mrc")
+    return tmp_path / "model.mrc"
+
+
+def test_every_model_goes_on_exactly_in_a_new_process(tmp_path):
+    models = samples.models()
+    for name in RESERVOIRS:
+        noise = {"heading_noise": 0.05} if "heading_noise" in define(name).declared else {}
+        models[name] = make_reservoir(name, rng=1, **noise)
+        models[name].run(U[:10])
+    models["default regressor"] = ReservoirRegressor().fit(U[:99], U[1:100])
+    models["unused"] = make_reservoir("esn+wave", rng=2)
+    for name, model in models.items():
+        save(model, tmp_path / f"{name}.mrc")
+    script = (
+        "import sys, pathlib, numpy, mesa_rc; from tests.files.samples import continued\n"
+        "for p in pathlib.Path(sys.argv[1]).glob('*.mrc'):\n"
+        "    numpy.save(p.with_suffix('.npy'), continued(mesa_rc.load(p)))"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True, cwd=samples.ROOT)
+    for name, model in models.items():
+        theirs = np.load(tmp_path / f"{name}.npy")
+        np.testing.assert_array_equal(theirs, samples.continued(model), err_msg=name)
+
+
+@pytest.mark.parametrize("name", json.loads((samples.FOLDER / "continued.json").read_text()))
+def test_a_file_of_format_1_still_opens_and_goes_on(name):
+    expected = json.loads((samples.FOLDER / "continued.json").read_text())[name]
+    outputs = samples.continued(load(samples.FOLDER / f"{name}.mrc"))
+    np.testing.assert_allclose(outputs, expected, rtol=1e-6, atol=1e-6)
+
+
+def test_parts_keep_their_seeds_and_reset_replays_them(path):
+    joint = side_by_side(make_reservoir("esn", rng=8), make_reservoir("boids", hold=2, rng=9))
+    first = joint.run(U[:9])
+    save(joint, path)
+    loaded = load(path)
+    assert repr(loaded) == repr(joint)
+    with pytest.raises(ValueError, match="has been running on 1"):
+        loaded.run(np.ones((1, 2)))
+    loaded.reset()
+    np.testing.assert_array_equal(loaded.run(U[:9]), first)
+
+
+def test_a_default_that_has_changed_since_keeps_its_saved_value(path):
+    def as_if_older(manifest):
+        assert manifest["model"]["parameters"].keys() == define("esn").declared.keys()
+        manifest["model"]["parameters"]["leak_rate"] = 0.77
+
+    assert load(rewritten(path, as_if_older)).settings == {"n_units": 5, "leak_rate": 0.77}
+
+
+@pytest.mark.parametrize(
+    "reservoir", ["esn", ESN, ["esn", "none"], {"a": define("esn", n_units=3)}, define("esn+none")]
+)
+@pytest.mark.parametrize("seed", [np.int64(3), np.random.default_rng(3), np.random.SeedSequence(3)])
+def test_an_unfitted_estimator_keeps_its_parameters(path, reservoir, seed):
+    model = ReservoirRegressor(reservoir, washout=3, input_range=(-1, 1), rng=seed)
+    save(model, path)
+    outputs = [m.fit(U[:40], U[1:41]).predict(U[40:50]) for m in (model, load(path))]
+    np.testing.assert_array_equal(*outputs)
+
+
+def test_column_names_are_kept(path):
+    save(ReservoirRegressor("none").fit(pd.DataFrame({"débit": U[:, 0]}), U), path)
+    with pytest.raises(ValueError, match="débit"):
+        load(path).predict(pd.DataFrame({"other": U[:, 0]}))
+
+
+@given(
+    st.recursive(
+        st.none() | st.booleans() | st.integers() | st.floats() | st.text(),
+        lambda inner: (
+            st.lists(inner)
+            | st.tuples(inner, inner)
+            | st.dictionaries(st.integers() | st.just("type"), inner)
+        ),
+        max_leaves=8,
+    )
+)
+def test_plain_values_come_back_as_they_were(value):
+    assert repr(decode(json.loads(json.dumps(encode(value, {}), allow_nan=False)), {})) == repr(
+        value
+    )
+
+
+def test_own_code_is_refused_and_the_old_file_is_kept(path):
+    class Tweaked(ESN):
+        pass
+
+    class Mine(mesa_rc.MesaReservoir):
+        Model = mesa_rc.BoidsModel
+
+        def apply(self, model, u):
+            model.input = u
+
+        def observe(self, model):
+            return model.agents.get("heading")
+
+    before = path.read_bytes()
+    for model in Tweaked(), Mine(), make_reservoir(["esn", Mine]), ReservoirRegressor(Mine):
+        with pytest.raises(ValueError, match="your own model"):
+            save(model, path)
+    with pytest.raises(ValueError, match="cannot save a BoidsModel"):
+        save(mesa_rc.BoidsModel(), path)
+    with pytest.raises(ValueError, match=r"save\(model, path\)"):
+        save(path, ESN())
+    assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+def test_a_file_cut_anywhere_is_refused(path):
+    whole = path.read_bytes()
+    for length in [*range(0, len(whole), 37), len(whole) - 1]:
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="cut off"):
+            load(path)
+
+
+def test_a_changed_byte_is_refused_or_harmless(path):
+    whole, expected, refused = path.read_bytes(), load(path).run(U), 0
+    places = range(0, len(whole), 5)
+    for at in places:
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 0x55]) + whole[at + 1 :])
+        try:
+            loaded = load(path)
+        except ValueError:
+            refused += 1
+        else:
+            np.testing.assert_array_equal(loaded.run(U), expected)
+    assert refused > len(places) / 2
+
+
+def test_foreign_files_are_refused(path):
+    arrays, other = io.BytesIO(), io.BytesIO()
+    np.savez(arrays, u=U)
+    with zipfile.ZipFile(other, "w") as archive:
+        archive.writestr("model.json", '{"format": "layers-model"}')
+    for content in b"t,u\n1,2\n", pickle.dumps(U), arrays.getvalue(), other.getvalue():
+        path.write_bytes(content)
+        with pytest.raises(ValueError, match="is not a model saved by mesa-rc"):
+            load(path)
+
+
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (
+            lambda m: m.update({"format": 2, "mesa-rc": "9.0"}),
+            "format 2, from mesa-rc 9.0.*upgrade",
+        ),
+        (lambda m: m["model"].update(type="builtins:print"), "unknown type"),
+        (lambda m: m["model"].update(name="models/springs.py"), "unknown reservoir"),
+        (lambda m: m["model"]["parameters"].update(novel=1), "newer mesa-rc.*'novel'"),
+        (lambda m: m["model"]["state"].pop("bias"), "damaged.*bias"),
+        (lambda m: m.update(model=3), "no model"),
+    ],
+)
+def test_newer_and_unknown_contents_are_refused(path, edit, message):
+    with pytest.raises(ValueError, match=message):
+        load(rewritten(path, edit))
+
+
+def test_a_pickled_array_is_not_opened(path):
+    pickled = io.BytesIO()
+    np.save(pickled, np.array([Path("x")], object), allow_pickle=True)
+    with pytest.raises(ValueError, match="allow_pickle=False"):
+        load(rewritten(path, **{"arrays/0.npy": pickled.getvalue()}))
