@@ -1,7 +1,7 @@
 """The leaky echo state network (Eqs. 2.1 and 2.2), with the defaults of Lukoševičius (2012)."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,15 +68,25 @@ class ESN(Reservoir):
     name = "esn"
 
     class Parameters(parameters.Parameters):
-        accepts: ClassVar[Mapping[str, str]] = {"n_feedback": "n_feedback"}
+        accepts: ClassVar[Mapping[str, str]] = {"n_feedback": "n_feedback"} | {
+            f"esn_{name}": name
+            for name in (
+                "spectral_radius",
+                "leak_rate",
+                "input_scaling",
+                "input_weights",
+                "bias_scaling",
+            )
+        }
         n_units: int = parameter(100, "Number of units.", 1, 50_000, (1, 1000))
         connectivity: float = parameter(100.0, "Percentage of weights that are not zero.", 0, 100)
         spectral_radius: float = parameter(
             1.25, "Largest modulus of W's eigenvalues.", 0, 100, (0.1, 1.5)
         )
         leak_rate: float = parameter(0.3, "Share of the state renewed.", 1e-6, 1, (0.05, 1))
-        input_scaling: float = parameter(
-            1.0, "Multiplies the input weights, U(-0.5, 0.5).", 0, 1e6, (0.01, 10)
+        input_scaling: float = parameter(1.0, "Multiplies the input weights.", 0, 1e6, (0.01, 10))
+        input_weights: Literal["uniform", "binary"] = parameter(
+            "uniform", "Input weights are U(-0.5, 0.5), or else ±0.5."
         )
         bias_scaling: float = parameter(1.0, "Multiplies the biases, U(-0.5, 0.5).", 0, 1e6, (0, 4))
         n_feedback: int = parameter(
@@ -108,10 +118,12 @@ class ESN(Reservoir):
         if p.n_feedback > n_inputs:
             raise ValueError(f"n_feedback is {p.n_feedback}, but the input has {n_inputs} columns")
         require_memory(16 * n_inputs * p.n_units, "the weights of so many input columns")
-        direct = p.input_scaling * rng.uniform(-0.5, 0.5, (n_inputs - p.n_feedback, p.n_units))
+        direct = rng.uniform(-0.5, 0.5, (n_inputs - p.n_feedback, p.n_units))
+        if p.input_weights == "binary":
+            direct = np.copysign(0.5, direct)
         odds = p.feedback_connectivity / 200
         signs = rng.choice([-1, 0, 1], (p.n_feedback, p.n_units), p=[odds, 1 - 2 * odds, odds])
-        self._pack(np.vstack([direct, p.feedback_scaling * signs]))
+        self._pack(np.vstack([p.input_scaling * direct, p.feedback_scaling * signs]))
 
     def _pack(self, input_weights: Array) -> None:
         dense = self.parameters.connectivity >= DENSE_FROM

@@ -6,6 +6,19 @@ from mesa_rc.tasks.trial import Signal, Trial, signal_rng
 
 N_STATES = 20
 WASHOUT, N_TRAIN, N_TEST = 50, 4000, 1000
+PENALTY = 1e-7  # the suite's 1e-4 would hold the error above the paper's target
+
+# Training shows only 20 of the 400 switches. A network gets the others right if a spike
+# saturates every unit, and so wipes out the state before it.
+SUGGESTS = {
+    "n_feedback": N_STATES,
+    "esn_spectral_radius": 0.44,
+    "esn_leak_rate": 1,
+    "esn_input_weights": "binary",
+    # Jaeger has input weights of ±5 and no bias, which leave an error near 1e-5.
+    "esn_input_scaling": 40,
+    "esn_bias_scaling": 3,
+}
 
 
 def trial(seed: int) -> Trial:
@@ -26,8 +39,10 @@ def trial(seed: int) -> Trial:
         WASHOUT,
         N_TRAIN,
         n_feedback=N_STATES,
+        readout_sees_feedback=False,
         tanh_output=True,
-        suggests={"n_feedback": N_STATES},
+        penalty=PENALTY,
+        suggests=SUGGESTS,
     )
 
 
