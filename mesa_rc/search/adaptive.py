@@ -16,6 +16,8 @@ OVERSHOOT = 1.3  # the step, over the estimated distance to the target
 MIN_SIGHT = math.radians(72)  # the paper's
 MAX_POINTS = 3
 THRIFT = 0.7  # short of the target, a point's promise goes as its cost to minus this power
+STALL = 0.05  # a probe that closes less than this share of the gap has got nowhere
+LUNGE = 0.15  # how far past the largest size so far the worm then goes
 LONG_SHOT = 0.04  # a chance of meeting the target that is worth no probe, whatever the saving
 TURN_ROUND = 0.8  # the worm turns round if what lies ahead has less of the best promise
 TIE_BREAK = 5  # a saving in a lesser cost has to be this many times the tolerance
@@ -41,8 +43,10 @@ class AdaptiveWorm:
         self.scent = Scent(self.space, rng)
         self.probed: list[Point] = []
         self.step = FIRST_STEP
-        self.roughness = 0.0  # from 0 to 1
+        self.roughness = 0.0  # the running share of the changes in error that were a surprise
         self.misses = 0  # moves in a row that found nothing better
+        self.stalled = False
+        self.daring = 1.0  # how far it looks round when crawling back, as a share of the space
         self.glances_left = len(self.space) - 1
         # As in the paper, the first heading favours the other dimensions over size.
         heading = 0.5 - self.space.to_unit(path)[0]
@@ -79,13 +83,17 @@ class AdaptiveWorm:
         return len(self.probed) > n_probed
 
     def _probe(self, point: Point) -> None:
-        """Roughness is the running share of the changes in level that came as a surprise."""
-        expected = self.scent.predict(self.space.to_unit([point]))[0].mean()
+        """Evaluate a point, and learn from how it differs from what the scent foretold."""
+        head, there = self.space.to_unit([self.path[-1], point])
+        expected = self.scent.predict(there[None])[0].mean()
         self.surface.probe(point)
         self.probed.append(point)
         level, before = self._level(point), self._level(self.path[-1])
         surprise = abs(level - expected) / (abs(level - before) + abs(expected - before) + 1e-9)
         self.roughness += (surprise - self.roughness) / 3
+        self.stalled = level > (1 - STALL) * before
+        if before < 0 < level and np.linalg.norm(there - head) > self.step:
+            self.daring *= 0.75
 
     def _advance(self) -> bool:
         """Move to the best point that this worm has probed, unless it is there already."""
@@ -100,9 +108,10 @@ class AdaptiveWorm:
         return True
 
     def _set_step(self) -> None:
-        """Reach as far as the last slope needs to get to the target, and further after a miss."""
+        """Reach as far as the last slope needs to get to the target, and further when lost."""
         if self.misses:
-            self.step = min(1.5 * self.step, math.sqrt(len(self.space)))
+            if not self.surface.meets_target(self.path[-1]):
+                self.step = min(1.5 * self.step, math.sqrt(len(self.space)))
             return
         before, after = self.space.to_unit(self.path[-2:])
         level = self._level(self.path[-1])
@@ -125,15 +134,27 @@ class AdaptiveWorm:
         return self._glance(fan, cost)
 
     def _forage(self, fan: Fan, cost: tuple[float, ...]) -> Point | None:
-        """The point with the greatest expected fall in error for its cost."""
-        level = self._level(self._own_best())
+        """The point with the greatest expected fall in error for its cost.
 
-        def promise(points: list[Point], units: Array) -> Array:
+        Reservoirs that are far too small all fail alike, and their errors point nowhere. So a
+        worm that has stalled first tries a size larger than any so far.
+        """
+        level, axis = self._level(self._own_best()), self.space.size_axis
+
+        def promise(least_size: float, points: list[Point], units: Array) -> Array:
             cheapness = np.maximum(1 + self._saving(points, cost), 1e-3)
-            return self.scent.expected_fall(units, level) * cheapness**THRIFT
+            fall = self.scent.expected_fall(units, level) * cheapness**THRIFT
+            return np.where(units[:, axis] >= least_size, fall, -np.inf)
 
-        look = partial(Fan.most_promising, surface=self.surface, promise=promise, rng=self.rng)
-        return look(fan)[0] or look(fan.all_round())[0]
+        looks = [(fan, 0.0), (fan.all_round(), 0.0)]
+        largest = self.space.to_unit(self._levels()[0])[:, axis].max()
+        if self.stalled and largest < 0.99:
+            looks.insert(0, (fan.all_round(), min(largest + LUNGE, 0.99)))
+        points = (
+            where.most_promising(self.surface, partial(promise, least_size), self.rng)[0]
+            for where, least_size in looks
+        )
+        return next(filter(None, points), None)
 
     def _crawl_back(self, fan: Fan, cost: tuple[float, ...]) -> Point | None:
         """The point with the greatest expected saving, in the first cost that offers any."""
@@ -147,7 +168,7 @@ class AdaptiveWorm:
         for rank in range(len(cost)):
             (near, ahead), (far, anywhere) = (
                 where.most_promising(self.surface, partial(promise, rank), self.rng)
-                for where in (fan, fan.all_round())
+                for where in (fan, fan.all_round(self.daring))
             )
             if max(ahead, anywhere) > self.tolerance * (TIE_BREAK if rank else 1):
                 return near if ahead > TURN_ROUND * anywhere else far

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -30,9 +30,10 @@ class Fan:
     step: float
     sight: float
 
-    def all_round(self) -> Self:
-        """The fan that covers the whole space."""
-        return type(self)(self.head, self.heading, math.sqrt(len(self.head)), 2 * math.pi)
+    def all_round(self, share: float = 1) -> Self:
+        """The full circle, out to a share of the space's diagonal but no less than a step."""
+        step = max(self.step, share * math.sqrt(len(self.head)))
+        return replace(self, step=step, sight=2 * math.pi)
 
     def confine(self, units: Array) -> Array:
         """Bring those of the points (n, dimensions) that lie outside the fan to its edge."""

@@ -12,11 +12,11 @@ from mesa_rc.search.space import Space
 
 N_CHAINS = 12
 N_SWEEPS = 8
-MEMORY = 50  # only the points nearest to the head count, which bounds the work of a move
+MEMORY = 80  # only the points nearest to the head count, which bounds the work of a move
 
 
 def to_levels(errors: Array, target: float) -> Array:
-    """Errors as heights above the target, of order 1; a point that meets it is at 0 or below.
+    """Errors as heights above the target, of order 1; a point that meets it is below 0.
 
     Heights are ratios when no error is negative. Far ones are squeezed, so that a cliff does
     not hide the slope near the target. An infinite error is put just past the finite ones.
@@ -28,6 +28,8 @@ def to_levels(errors: Array, target: float) -> Array:
             levels = errors - target
     sizes = np.abs(levels[np.isfinite(levels) & (levels != 0)])
     levels = np.arcsinh(levels / (np.median(sizes) if sizes.size else 1.0))
+    # An error that stops at the target, as at a floor of 0, says nothing of how far past it is.
+    levels[levels == 0] = -0.5
     finite = levels[np.isfinite(levels)]
     return np.clip(levels, finite.min(initial=0) - 0.5, finite.max(initial=0) + 0.5)
 

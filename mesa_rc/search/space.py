@@ -1,7 +1,7 @@
 """Where a worm may go: the dimensions, the forbidden region and the cost of a point."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
@@ -81,18 +81,16 @@ class Space:
             raise ValueError(f"a search has 1 to {MAX_DIMENSIONS} dimensions, got {len(self)}")
         if len(set(self.names)) < len(self):
             raise ValueError(f"a dimension is named twice in {', '.join(self.names)}")
-        self._size = next((name for name in self.names if name in SIZE_NAMES), None)
-        self._forbidden = forbidden
+        sizes = named(SIZE_NAMES, self.names)
+        self._costs = [sizes or self.names[:1], named(["connectivity"], self.names)]
+        #: The column of the size, or the first if no dimension is named like one.
+        self.size_axis = self.names.index(self._costs[0][0])
+        self._forbidden = forbidden or overconnected(self.names)
         self._cost = cost
         self._types = [int if dimension.integer else float for dimension in self.dimensions]
 
     def __len__(self) -> int:
         return len(self.names)
-
-    @property
-    def size_axis(self) -> int:
-        """The column of the size, or the first if no dimension is named like one."""
-        return self.names.index(self._size) if self._size else 0
 
     def point(self, values: Sequence[float]) -> Point:
         """Name one row of values."""
@@ -111,15 +109,12 @@ class Space:
 
     def forbids(self, point: Point) -> bool:
         """Whether the point is in the forbidden region: by default, connectivity above size."""
-        if self._forbidden is not None:
-            return bool(self._forbidden(**point))
-        return self._size is not None and point.get("connectivity", -math.inf) > point[self._size]
+        return bool(self._forbidden(**point))
 
     def cost(self, point: Point) -> tuple[float, ...]:
         """What the point costs, most important first: by default size, then connectivity."""
         if self._cost is None:
-            size = point[self.names[self.size_axis]]
-            return (size, point["connectivity"]) if "connectivity" in point else (size,)
+            return tuple(sum(map(point.__getitem__, names)) for names in self._costs if names)
         cost = tuple(np.atleast_1d(self._cost(**point)).tolist())
         if not all(map(math.isfinite, cost)):
             raise ValueError(f"the cost must be finite, but is {cost} at {describe(point)}")
@@ -142,6 +137,22 @@ class Space:
         return self.point(values)
 
 
-def describe(point: Mapping[str, float]) -> str:
+def named(endings: Sequence[str], names: Iterable[str]) -> list[str]:
+    """The names that are one of the endings, alone or after a part's label (`ants.n_agents`)."""
+    return [name for name in names if name.rpartition(".")[2] in endings]
+
+
+def overconnected(names: Sequence[str]) -> Callable[..., bool]:
+    """The paper's forbidden region: a connectivity, in percent, above its reservoir's size."""
+    pairs = [
+        (size, connectivity)
+        for size in named(SIZE_NAMES, names)
+        for connectivity in named(["connectivity"], names)
+        if size.rpartition(".")[0] == connectivity.rpartition(".")[0]
+    ]
+    return lambda **point: any(point[connectivity] > point[size] for size, connectivity in pairs)
+
+
+def describe(point: Mapping[str, object]) -> str:
     """A point as text, such as `size=71, connectivity=66`."""
-    return ", ".join(f"{name}={value:g}" for name, value in point.items())
+    return ", ".join(f"{name}={value}" for name, value in point.items())

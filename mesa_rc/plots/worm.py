@@ -1,0 +1,154 @@
+"""A worm's path over the error surface, after Fig. 6 of Abdulrasool and Abbas."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from matplotlib import patheffects
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter, MaxNLocator
+from scipy.interpolate import RBFInterpolator
+
+from mesa_rc.checks import Array
+from mesa_rc.plots.figures import BLUE, GREY, PINK, VERMILION, literal, new_figure
+from mesa_rc.search.result import WormResult
+from mesa_rc.search.space import Dimension, Point
+
+GRID = 70
+MAX_MAPS = 4
+OUTLINE = [patheffects.withStroke(linewidth=3, foreground="white")]
+STAR: dict[str, Any] = {"marker": "*", "ms": 17, "color": PINK, "mec": "black", "ls": "", "zorder": 5}
+
+
+def plot_worm(
+    result: WormResult, *, error_name: str = "error", surface: Callable[..., float] | None = None
+) -> Figure:
+    """Draw a search, finished or not: where the worm went, and the error of each evaluation.
+
+    In two dimensions the background is interpolated between the evaluations or, if the
+    objective is cheap enough to be given as `surface`, computed. In more, the size is drawn
+    against each of the first four others.
+    """
+    dimensions = result.space.dimensions
+    size = dimensions[result.space.size_axis]
+    others = [d for d in dimensions if d is not size][:MAX_MAPS]
+    n_maps = max(len(others), 1)
+    figure = new_figure(4.4 * (n_maps + 1) + 1, 4.4)
+    *maps, history = figure.subplots(1, n_maps + 1)
+    figure.suptitle(literal(result), fontsize=10, wrap=True)
+    errors = np.array([e.worst_error for e in result.evaluations])
+    shown = np.append(errors[np.isfinite(errors)], result.target)
+    scale = LogNorm if shown.min() > 0 and shown.max() > 10 * shown.min() else Normalize
+    colours = ScalarMappable(scale(shown.min(), shown.max()), "viridis_r")
+    label = literal(error_name)
+
+    for axes, other in zip(maps, others, strict=False):
+        _draw_map(axes, result, errors, size, other, colours)
+    if len(dimensions) == 1:
+        _draw_errors(maps[0], result, [e.point[size.name] for e in result.evaluations], colours)
+        _scale_axis(maps[0], "x", size)
+        maps[0].set_ylabel(label)
+    else:
+        figure.colorbar(colours, ax=maps[-1], label=label)
+        if len(dimensions) == 2 and result.evaluations:
+            _draw_surface(maps[0], result, errors, colours, surface)
+    _draw_errors(history, result, list(range(1, len(errors) + 1)), colours)
+    history.set(xlabel="evaluation", ylabel=label)
+    history.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    history.legend(fontsize=8)
+    return figure
+
+
+def _scale_axis(axes: Axes, which: str, dimension: Dimension) -> None:
+    axes.set(**{f"{which}label": literal(dimension.name)})
+    if dimension.log:
+        axes.set(**{f"{which}scale": "log"})
+        axis = getattr(axes, f"{which}axis")
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.4)))
+
+
+def _draw_map(
+    axes: Axes,
+    result: WormResult,
+    errors: Array,
+    across: Dimension,
+    up: Dimension,
+    colours: ScalarMappable,
+) -> None:
+    def place(points: list[Point]) -> Array:
+        return np.array([[point[d.name] for point in points] for d in (across, up)], dtype=float)
+
+    _scale_axis(axes, "x", across)
+    _scale_axis(axes, "y", up)
+    if not result.evaluations:
+        axes.set(xlim=(across.low, across.high), ylim=(up.low, up.high))
+        return
+    probed, finite = place([e.point for e in result.evaluations]), np.isfinite(errors)
+    shades = colours.to_rgba(errors[finite]) if finite.any() else None
+    axes.scatter(*probed[:, finite], c=shades, s=28, edgecolors="white", zorder=4)
+    axes.plot(*probed[:, ~finite], "x", color=VERMILION, zorder=4)
+    for path in result.paths:
+        axes.plot(*place(list(path)), color="black", lw=1.4, path_effects=OUTLINE, zorder=3)
+        axes.plot(*place(list(path[:1])), "s", color="black", mec="white", ms=9, zorder=3)
+    axes.plot(*place([result.best]), **STAR)
+
+
+def _draw_surface(
+    axes: Axes,
+    result: WormResult,
+    errors: Array,
+    colours: ScalarMappable,
+    surface: Callable[..., float] | None,
+) -> None:
+    """Fill the part of a plane that the worm has seen, and mark the target's contour."""
+    space = result.space
+    probed = space.to_unit([e.point for e in result.evaluations])
+    seen = np.vstack([probed, space.to_unit([path[0] for path in result.paths])])
+    low, high = np.maximum(seen.min(0) - 0.05, 0), np.minimum(seen.max(0) + 0.05, 1)
+    units = np.stack(np.meshgrid(*np.linspace(low, high, GRID).T), -1).reshape(-1, 2)
+    points = space.from_unit(units)
+    order = (space.size_axis, 1 - space.size_axis)
+    x, y = (np.reshape([p[space.names[i]] for p in points], (GRID, GRID)) for i in order)
+    forbidden = np.array([space.forbids(point) for point in points])
+    finite = np.isfinite(errors)
+    heights = np.full(len(points), np.nan)
+    if surface is not None:
+        heights[~forbidden] = [surface(**points[i]) for i in np.flatnonzero(~forbidden)]
+        heights = np.ma.filled(colours.norm(heights), np.nan)
+    elif finite.sum() > 2:
+        known = np.asarray(colours.norm(errors[finite]))
+        heights[~forbidden] = RBFInterpolator(probed[finite], known, kernel="linear")(
+            units[~forbidden]
+        )
+    heights = np.ma.masked_invalid(heights.reshape(GRID, GRID))
+    axes.set_facecolor("#e8e8e8")
+    if heights.count():
+        levels = np.linspace(0, 1, 21)
+        axes.contourf(x, y, heights, levels, cmap=colours.cmap, extend="both", zorder=1)
+        if heights.min() < (target := float(colours.norm(result.target))) < heights.max():
+            axes.contour(x, y, heights, [target], colors=VERMILION, linestyles="--", zorder=2)
+    notes = ["grey: forbidden"] * forbidden.any().item() + ["dashed: target", "square: start"]
+    axes.set_title("interpolated; " * (surface is None) + ", ".join(notes), size=8)
+    axes.use_sticky_edges = False
+    axes.margins(0.03)
+
+
+def _draw_errors(
+    axes: Axes, result: WormResult, positions: list[float], colours: ScalarMappable
+) -> None:
+    if isinstance(colours.norm, LogNorm):
+        axes.set_yscale("log")
+    axes.axhline(result.target, color=VERMILION, ls="--", label="target")
+    frame = result.to_frame()
+    axes.plot(positions, frame["error"], "o", color=BLUE, ms=5, label="evaluation")
+    if frame["confirmed_error"].notna().any():
+        axes.plot(positions, frame["confirmed_error"], "D", color=GREY, ms=5, label="confirmation")
+    if result.evaluations:
+        at = positions[result.evaluations.index(result.winner)]
+        axes.plot(
+            at, result.error, label="winner" if result.found else "closest", **STAR | {"zorder": 1}
+        )
