@@ -1,0 +1,271 @@
+"""Any Mesa model as a reservoir."""
+
+import copy
+import copyreg
+import inspect
+import os
+import weakref
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import create_model
+from pydantic.fields import FieldInfo
+
+from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, unknown
+from mesa_rc.observation.kde import KDEParameters, kde
+from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.reservoirs.base import Reservoir, allocate_features
+from mesa_rc.reservoirs.source import PREFIX, import_file, source_file, users_code
+
+PLAIN = (bool, int, float, str)
+SEEDING = ("rng", "seed", "scenario")
+REQUIRED = inspect.Parameter.empty
+
+
+class Holding(Parameters):
+    hold: int = parameter(
+        1, "Steps of the model for which each input is held.", 1, 100_000, (1, 20)
+    )
+
+
+class Adapting(type):
+    """Derives a subclass's parameters when they are first asked for.
+
+    They thus stay out of the class's own attributes, which are what travels to a worker process
+    when the class was defined in a notebook.
+    """
+
+    _derived: ClassVar[weakref.WeakKeyDictionary[type, Any]] = weakref.WeakKeyDictionary()
+
+    @property
+    def Parameters(cls) -> Any:
+        if cls not in cls._derived:
+            cls._derived[cls] = _declare(cls)
+        return cls._derived[cls]
+
+
+class MesaReservoir(Reservoir, metaclass=Adapting):
+    """Subclass this to drive a Mesa model with a signal.
+
+    ```
+    class Arm(MesaReservoir):
+        Model = SpringChain
+
+        def apply(self, model, u):
+            model.motor_angle = u
+
+        def observe(self, model):
+            return model.agents.get("bend")
+    ```
+
+    For each input, `apply` and then `model.step()` are called `hold` times, and the model is
+    observed. Define `headings` in place of `observe`, or beside it, to go through the KDE.
+
+    The parameters are `hold`, and those arguments of the model (or fields of its `Scenario`)
+    whose default is a number, a boolean or text. A class attribute sets such a default, or else
+    adds a parameter, which methods read as `self.<name>`.
+    """
+
+    compiled = False
+    Model: ClassVar[Any] = None
+    #: The class of the model's scenario, if it takes its parameters from one.
+    Scenario: ClassVar[Any] = None
+    #: With 1 column `apply` gets a float, and otherwise an array. None allows any number.
+    input_columns: ClassVar[int | None] = 1
+
+    def __init_subclass__(cls) -> None:
+        cls.name = vars(cls).get("name", cls.__name__)
+
+    def __init__(self, **values: Any) -> None:
+        if not _defines(type(self), "apply"):
+            raise ValueError(f"{self.name} needs a method apply(self, model, u)")
+        if not (_defines(type(self), "observe") or _defines(type(self), "headings")):
+            raise ValueError(f"{self.name} needs observe(self, model) or headings(self, model)")
+        super().__init__(**values)
+
+    @property
+    def Parameters(self) -> Any:  # type: ignore[override]
+        return type(self).Parameters
+
+    def make_model(self, rng: int, **arguments: Any) -> Any:
+        """Build the model from a seed and its own parameters. Override it for an unusual one."""
+        if self.Model is None:
+            raise ValueError(f"{self.name} needs a line such as Model = MyModel, or make_model")
+        if self.Scenario:
+            return self.Model(scenario=self.Scenario(rng=rng, **arguments))
+        accepted = inspect.signature(self.Model).parameters
+        if "scenario" in accepted and "rng" not in accepted:
+            raise ValueError("the model takes a scenario: name its class, as Scenario = MyScenario")
+        if not any(p.name in SEEDING or p.kind is p.VAR_KEYWORD for p in accepted.values()):
+            raise ValueError("the model takes no seed: give it an argument rng, or use make_model")
+        seed = "seed" if "seed" in accepted and "rng" not in accepted else "rng"
+        return self.Model(**{seed: rng}, **arguments)
+
+    def apply(self, model: Any, u: Any) -> None:
+        """Let the input act on the model."""
+
+    def observe(self, model: Any) -> Any:
+        """Return the features: equally many numbers at every step."""
+        return ()
+
+    def headings(self, model: Any) -> Any:
+        """Return any number of angles, in radians, whose KDE gives features."""
+
+    def start(self) -> None:
+        kind, values = type(self), self.parameters.model_dump()
+        given = _attributes(kind) | values
+        vars(self).update({name: values[name] for name in _attributes(kind) if name in values})
+        arguments = {name: given[name] for name in _arguments(kind) if name in given}
+        # A model with a `hold` of its own does the holding.
+        self._steps = 1 if "hold" in arguments else values["hold"]
+        self._n_features: int | None = None
+        self._row = 0
+        with users_code(self.name):
+            self.model = self.make_model(self.seed, **arguments)
+
+    def connect(self, n_inputs: int) -> None:
+        if self.input_columns not in (None, n_inputs):
+            raise ValueError(
+                f"the input has {n_inputs} columns, but {self.name} takes {self.input_columns}; "
+                f"if its apply() can use them, give the class input_columns = {n_inputs}"
+            )
+
+    def advance(self, inputs: Array) -> Array:
+        features = allocate_features(len(inputs), len(self._features()) if not len(inputs) else 0)
+        for t, u in enumerate(inputs[:, 0].tolist() if self.input_columns == 1 else inputs.copy()):
+            with users_code(self.name):
+                for _ in range(self._steps):
+                    self.apply(self.model, u)
+                    self.model.step()
+            row = self._features()
+            if not t:
+                features = allocate_features(len(inputs), len(row))
+            features[t] = row
+            self._row += 1
+        return features
+
+    def _features(self) -> Array:
+        with users_code(self.name):
+            row = _numbers(self.observe(self.model))
+            if isinstance(self.parameters, KDEParameters):
+                angles = _numbers(self.headings(self.model))
+                row = np.concatenate([row, kde(angles[None], self.parameters)[0]])
+        if self._n_features not in (None, len(row)):
+            raise ValueError(
+                f"{self.name}.observe gave {len(row)} numbers at row {self._row}, and "
+                f"{self._n_features} before; where agents come and go, use headings()"
+            )
+        if not (len(row) and np.abs(row).max() <= LARGEST_VALUE):
+            raise ValueError(
+                f"{self.name} gave no finite features at row {self._row}: observe() must return "
+                "numbers, and the model must stay stable with these parameters"
+            )
+        self._n_features = len(row)
+        return row
+
+    def snapshot(self) -> Snapshot:
+        """Copy the whole model, which serves within this process but cannot be saved."""
+        return {"state": np.array(copy.deepcopy(self.__getstate__()), object)}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.__setstate__(copy.deepcopy(snapshot["state"].item()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"parameters": None}  # its class has no name to be found by
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, parameters=self.Parameters.check(state["settings"]))
+
+    def __repr__(self) -> str:
+        settings = "".join(f"{name}={value!r}, " for name, value in self.settings.items())
+        return f"{type(self).__name__}({settings}rng={self.seed})"
+
+
+def read_class(path: str | os.PathLike[str], name: str = "") -> type[MesaReservoir]:
+    """Run a Python file, and return the MesaReservoir that it defines, or the one so named."""
+    module = import_file(path)
+    found: dict[str, Any] = {
+        key: value
+        for key, value in vars(module).items()
+        if isinstance(value, Adapting) and value.__module__ == module.__name__
+    }
+    if not found:
+        raise ValueError(f"{path} defines no subclass of mesa_rc.MesaReservoir")
+    if name and name not in found:
+        raise unknown("class", name, found)
+    if not name and len(set(found.values())) > 1:
+        raise ValueError(
+            f"{path} defines {', '.join(found)}; choose one, as in {path}:{[*found][-1]}"
+        )
+    kind: type[MesaReservoir] = found[name or next(iter(found))]
+    return kind
+
+
+def _reduce(kind: type) -> Any:
+    """A worker process cannot import a file's class by name, so it is told to read the file."""
+    if kind.__module__.startswith(PREFIX):
+        return read_class, (source_file(kind), kind.__name__)
+    return kind.__qualname__
+
+
+copyreg.pickle(Adapting, _reduce)
+
+
+def _numbers(values: Any) -> Array:
+    listed = list(values) if inspect.isgenerator(values) or isinstance(values, map) else values
+    return np.array(listed, float).ravel()
+
+
+def _defines(kind: Any, method: str) -> bool:
+    return getattr(kind, method) is not getattr(MesaReservoir, method)
+
+
+def _attributes(kind: type) -> dict[str, Any]:
+    """What the user's classes set, other than methods and the names that we give a meaning."""
+    ours = {"name", *dir(MesaReservoir)}
+    return {
+        name: getattr(kind, name)
+        for name in dir(kind)
+        if name not in ours and not name.startswith("_")
+    }
+
+
+def _arguments(kind: Any) -> dict[str, tuple[Any, Any]]:
+    """The annotation and the default of each argument of the model."""
+    found = {}
+    if kind.Scenario:
+        for base in reversed(kind.Scenario.__mro__):
+            for name, annotation in inspect.get_annotations(base).items():
+                found[name] = annotation, getattr(kind.Scenario, name, REQUIRED)
+    elif kind.Model:
+        for name, given in inspect.signature(kind.Model).parameters.items():
+            if given.kind not in (given.VAR_POSITIONAL, given.VAR_KEYWORD):
+                found[name] = given.annotation, given.default
+    return {k: v for k, v in found.items() if k not in SEEDING and not k.startswith("_")}
+
+
+def _declare(kind: Any) -> type[Parameters]:
+    """Gather `hold`, the KDE's parameters, the model's arguments and the class's attributes."""
+    bases = (KDEParameters, Holding) if _defines(kind, "headings") else (Holding,)
+    built_in = {name: d for base in bases for name, d in base.declared().items()}
+    arguments, attributes = _arguments(kind), _attributes(kind)
+    fields: dict[str, Any] = {}
+    for name in arguments | attributes:
+        annotation, own_default = arguments.get(name, (None, REQUIRED))
+        value = attributes.get(name, own_default)
+        value = value.item() if isinstance(value, np.generic) else value
+        if value is REQUIRED and not _defines(kind, "make_model"):
+            raise ValueError(f"the model needs {name}: give {kind.name} a line {name} = ...")
+        default = value.default if isinstance(value, FieldInfo) else value
+        if type(default) not in PLAIN:
+            continue
+        if not isinstance(value, FieldInfo):
+            d = built_in.get(name)
+            about = (d.description, d.low, d.high, d.usual) if d else ("",)
+            value = parameter(default, *about)
+        real = annotation in (float, "float") or isinstance(own_default, float)
+        wanted = built_in[name].type if name in built_in else type(default)
+        fields[name] = float if real and wanted is int else wanted, value
+    declared: type[Parameters] = create_model(kind.__name__, __base__=bases, **fields)
+    declared.check({name: field.default for name, field in declared.model_fields.items()})
+    return declared

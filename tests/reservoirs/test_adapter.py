@@ -1,0 +1,191 @@
+"""Users' own Mesa models, as classes and as files."""
+
+import copy
+import math
+import pickle
+import shutil
+
+import mesa
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from mesa_rc import (
+    KDELayer,
+    MesaReservoir,
+    benchmark,
+    define,
+    make_reservoir,
+    read_definition,
+    write_definition,
+)
+from mesa_rc.files.definitions import find_definition, from_table, to_table
+from mesa_rc.parameters import parameter
+
+U = np.random.default_rng(0).random(30)
+EXAMPLES = ["models/flockers.py", "models/delayed_particles.py", "models/springs.py"]
+HEAD = """
+import mesa
+from mesa_rc import MesaReservoir
+
+class Mine(MesaReservoir):
+    Model = mesa.Model
+    def apply(self, model, u):
+        model.u = u
+"""
+
+
+class Tank(mesa.Model):
+    def __init__(self, size, keep: float = 1, shape=(1, 2), label="a", rng=None):
+        super().__init__(rng=rng)
+        self.size, self.keep, self.shape, self.level = size, keep, shape, 0.0
+
+    def step(self):
+        self.level *= self.keep
+
+
+class Leaky(MesaReservoir):
+    Model = Tank
+    size = 3
+    shape = (3, 4)
+    gain = parameter(2.0, "Multiplies the input.", 0, 10)
+
+    def apply(self, model, u):
+        model.level += self.gain * u
+
+    def observe(self, model):
+        return model.level
+
+
+def variant(**attributes):
+    return type("Variant", (Leaky,), attributes)
+
+
+def test_each_input_is_applied_before_each_of_its_steps():
+    features = make_reservoir(Leaky, keep="0.5", gain=3, hold=2).run(U)
+    assert features[:, 0] == pytest.approx(lfilter([1.5], [1, -0.5], np.repeat(U, 2))[1::2])
+
+
+def test_parameters_come_from_the_model_and_the_class():
+    assert define(Leaky).values == {"hold": 1, "size": 3, "keep": 1, "label": "a", "gain": 2}
+    assert (Leaky(size=5).model.size, Leaky().model.shape) == (5, (3, 4))
+    assert define(variant(hold=4, keep=0.2)).updated(keep=1).values["hold"] == 4
+    for settings, message in [({"gain": 11}, "0 to 10"), ({"kep": 1}, "did you mean 'keep'")]:
+        with pytest.raises(ValueError, match=message):
+            define(Leaky, **settings)
+
+
+def test_headings_go_through_the_kde_however_many_there_are():
+    def headings(self, model):
+        return (0.1 * k for k in range(1 + int(model.level)))
+
+    features = variant(headings=headings, n_channels=7)(gain=1).run([0, 2])
+    expected = [KDELayer(n_channels=7).transform([h])[0] for h in ([0], [0, 0.1, 0.2])]
+    np.testing.assert_allclose(features, np.c_[[0, 2], expected])
+
+
+def test_several_columns_are_refused_unless_the_class_takes_them():
+    with pytest.raises(ValueError, match="input_columns = 2"):
+        Leaky().run(np.ones((3, 2)))
+    assert variant(input_columns=2)().run([[1, 2], [1, 2]]).tolist() == [[2, 4], [4, 8]]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ({"observe": lambda self, m: [0] * int(m.level)}, "4 numbers at row 1, and 2 before"),
+        ({"observe": lambda self, m: math.nan}, "no finite features at row 0"),
+        ({"observe": lambda self, m: None}, "must return numbers"),
+        ({"observe": lambda self, m: m.levle}, r"test_adapter.py, line \d+: AttributeError"),
+        ({"observe": MesaReservoir.observe}, "needs observe"),
+        ({"apply": MesaReservoir.apply}, "needs a method apply"),
+        ({"Model": lambda n, rng: None}, "needs n: give Variant a line n = "),
+        ({"Model": lambda size: None}, "takes no seed"),
+        ({"Model": None}, "Model = MyModel"),
+        ({"hold": 0}, "hold must be"),
+    ],
+)
+def test_mistakes_in_a_class_are_named(attributes, message):
+    with pytest.raises(ValueError, match=message):
+        variant(**attributes)().run([1, 1])
+
+
+@pytest.mark.parametrize("path", EXAMPLES)
+def test_examples_keep_the_protocol(path):
+    definition = read_definition(path)
+    reservoir = definition.build(1)
+    whole = reservoir.run(U)
+    reservoir.reset()
+    chunks = [reservoir.run(chunk) for chunk in np.split(U[:20], [1, 1, 18])]
+    twins = [copy.deepcopy(reservoir), pickle.loads(pickle.dumps(reservoir)), definition.build(2)]
+    twins[2].restore(reservoir.snapshot())
+    for twin in [*twins, reservoir]:
+        np.testing.assert_array_equal(np.vstack([*chunks, twin.run(U[20:])]), whole)
+    assert not np.array_equal(definition.build(2).run(U), whole)
+
+
+@pytest.mark.parametrize("path", EXAMPLES)
+def test_examples_beat_the_input_alone(cli, path):
+    result = cli("bench", path, "--task", "narma", "--seeds", 1, "--workers", 1, "--json").json
+    assert result["score"] > result["baselines"]["input only"]["score"] + 0.05
+
+
+def test_a_particle_settles_where_its_equation_says():
+    reservoir = read_definition(EXAMPLES[1]).build(0)
+    lags = reservoir.run(np.full(400, 0.7))[-1]
+    offsets = np.array([0.7 * p.sensitivity + p.bias for p in reservoir.model.agents])
+    assert lags == pytest.approx(0.6 * np.sin(lags + offsets))
+
+
+def test_workers_take_a_file_and_a_class_that_has_no_file():
+    local = type("Local", (read_definition(EXAMPLES[2]).kind,), {"n_segments": 3, "hold": 1})
+    for model in (local, read_definition(EXAMPLES[2]).updated(n_segments=3, hold=1)):
+        serial, parallel = (benchmark(model, "stm1", seeds=2, workers=n) for n in (1, 2))
+        assert parallel["score"].tolist() == pytest.approx(serial["score"].tolist())
+
+
+def test_a_definition_finds_its_file_after_their_folder_has_moved(tmp_path):
+    (tmp_path / "a+b" / "out").mkdir(parents=True)
+    file = shutil.copy(EXAMPLES[2], tmp_path / "a+b" / "my arm.py")
+    joint = define([find_definition(str(file)).updated(damping=0.7), "esn"])
+    write_definition(joint, tmp_path / "a+b" / "out" / "best.toml")
+    (tmp_path / "a+b").rename(tmp_path / "moved")
+    again = find_definition(str(tmp_path / "moved" / "out" / "best.toml"))
+    np.testing.assert_array_equal(again.build(0).run(U), joint.build(0).run(U))
+    assert find_definition(f"esn+{EXAMPLES[2]}").name == "esn+Arm"
+
+
+def test_stored_data_never_names_or_runs_code(tmp_path):
+    file = tmp_path / "mark.py"
+    file.write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    for reference in (str(file), [str(file)], {"a": f"{file}:X"}, f"{file}+esn"):
+        with pytest.raises(ValueError, match="never run"):
+            from_table({"reservoir": reference})
+    assert not (tmp_path / "ran").exists()
+    with pytest.raises(ValueError, match="not one of mesa-rc's"):
+        to_table(read_definition(EXAMPLES[2]))
+
+
+def test_a_file_may_import_its_neighbour_and_is_read_anew_after_an_edit(tmp_path):
+    (tmp_path / "neighbour_of_mine.py").write_text("FACTOR = 3")
+    for sign in (1, -1):
+        body = f"    def observe(self, m): return {sign} * FACTOR * m.u\n"
+        (tmp_path / "m.py").write_text(f"from neighbour_of_mine import FACTOR{HEAD}{body}")
+        assert read_definition(tmp_path / "m.py").build(0).run([2]).item() == sign * 6
+
+
+@pytest.mark.parametrize(
+    ("text", "suffix", "message"),
+    [
+        ("x = 1", "", "defines no subclass"),
+        ("x = (", "", "SyntaxError"),
+        ("\nimport no_such_thing", "", "m.py, line 2: ModuleNotFoundError"),
+        (HEAD + "class Other(Mine): pass", "", "choose one, as in"),
+        (HEAD, ":Mien", "valid: Mine"),
+        (HEAD + "    def observe(self, m): return 1 / 0", "", "m.py, line 9: ZeroDivisionError"),
+    ],
+)
+def test_mistakes_in_a_file_take_one_line(cli, tmp_path, text, suffix, message):
+    (tmp_path / "m.py").write_text(text)
+    result = cli("bench", f"{tmp_path / 'm.py'}{suffix}", "--workers", 1)
+    assert result.status == 1 and message in result.err.splitlines()[-1]
