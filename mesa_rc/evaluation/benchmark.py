@@ -29,8 +29,11 @@ BASELINES = {
 def train(trial: Trial, features: Array) -> Readout:
     """Fit one readout to all of a trial's targets, on its training rows."""
     end = trial.test_start
+    inputs = trial.inputs[:end].copy()
+    if not trial.readout_sees_feedback:
+        inputs[:, -trial.n_feedback :] = 0  # ridge then gives them no weight
     return Readout.fit(
-        trial.inputs[:end],
+        inputs,
         features[:end],
         np.column_stack([target[:end] for target in trial.targets.values()]),
         washout=trial.washout,

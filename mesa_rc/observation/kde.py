@@ -21,7 +21,7 @@ class KDEParameters(Parameters):
     last_channel: float = parameter(1.5, "The highest of them (rad).", -1e6, 1e6, (1, 3.2))
     bandwidth_factor: float = parameter(0.5, "Multiplies Silverman's bandwidth.", 0, 100, (0.1, 3))
     min_bandwidth: float = parameter(
-        0.02, "Floor of the bandwidth, for when all headings agree (rad).", 1e-9, 100, (0.005, 0.3)
+        0.025, "Floor of the bandwidth, for when all headings agree (rad).", 1e-9, 100, (0.005, 0.3)
     )
 
     @model_validator(mode="after")

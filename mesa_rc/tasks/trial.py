@@ -28,6 +28,8 @@ class Trial:
     n_train: int = N_TRAIN
     penalty: float = PENALTY
     n_feedback: int = 0
+    #: False where copying the last output would fit the training rows, and fail in the test.
+    readout_sees_feedback: bool = True
     bounds: tuple[float, float] = (-np.inf, np.inf)
     tanh_output: bool = False
     #: Values that suit this signal, for reservoirs that accept them (`Parameters.accepts`).

@@ -19,7 +19,7 @@ from mesa_rc.evaluation.metrics import Prediction
         (
             "esn",
             {"n_units": 80, "leak_rate": 1, "spectral_radius": 0.9},
-            30,
+            100,
             [0.98, 0.21, 0.75, 0.56, 0.621],
         ),
     ],

@@ -26,21 +26,21 @@ class ColonyParameters(Arena):
     exploration_factor: float = parameter(1.0, "Weight of an ant's own trail.", 0, 1000, (0, 5))
     forage_factor: float = parameter(1.0, "Weight of the shared trail.", 0, 1000, (0, 5))
     sample_tick: int = parameter(
-        10,
+        40,
         "Tick of the hold at which ants are observed; the last, if past it.",
         1,
         100_000,
         (1, 300),
     )
-    walking_speed: float = parameter(2.0, "An ant's speed, per tick.", 0.001, 24, (0.5, 6))
-    food_distance: float = parameter(300.0, "From the nest to the food.", 0, 1e6, (50, 400))
+    walking_speed: float = parameter(1.45, "An ant's speed, per tick.", 0.001, 24, (0.5, 6))
+    food_distance: float = parameter(250.0, "From the nest to the food.", 0, 1e6, (50, 400))
     exploration_deposit: float = parameter(100.0, "Laid per tick when exploring.", 0, rules.CAP)
-    forage_deposit: float = parameter(80.0, "Laid per tick when carrying.", 0, rules.CAP)
+    forage_deposit: float = parameter(24.0, "Laid per tick when carrying.", 0, rules.CAP)
     exploration_evaporation: float = parameter(
         0.2, "Lost per tick from each cell of an ant's own trail.", 0, rules.CAP, (0, 2)
     )
     forage_evaporation: float = parameter(
-        0.5, "Lost per tick from each cell of the shared trail.", 0, rules.CAP, (0, 10)
+        1.5, "Lost per tick from each cell of the shared trail.", 0, rules.CAP, (0, 10)
     )
 
     @model_validator(mode="after")
@@ -93,6 +93,8 @@ class Colony(Population):
         self.pheromone = Pheromone("forage_pheromone", (nx, ny))
         self.shared = {"forage": self.pheromone.levels, "forage_ground": self.pheromone.ground}
         self.columns |= {"trail": np.zeros((n_agents, nx, ny)), "ground": np.zeros(n_agents)}
+        distance, angle = self.rng.uniform(0, [p.food_distance, 2 * np.pi], (n_agents, 2)).T
+        self.agent_positions += distance[:, None] * np.c_[np.cos(angle), np.sin(angle)]
         factors = self.rng.uniform(LEAST_FACTOR, p.max_factor, (n_agents, 2))
         self.rows("food_factor")[:], self.rows("nest_factor")[:] = factors.T
 

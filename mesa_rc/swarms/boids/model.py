@@ -25,7 +25,7 @@ class FlockParameters(Arena):
     cohesion_factor: float = parameter(0.015, "Weight of cohesion.", 0, 10, (0, 0.05))
     cohesion_radius: float = parameter(300.0, "Range of cohesion.", 0, 1e6, (0, 400))
     input_ratio: float = parameter(0.5, "Share of the birds that sense the input.", 0, 1)
-    max_speed: float = parameter(10.0, "A bird's top speed, per tick.", 0.001, 1000, (1, 40))
+    max_speed: float = parameter(12.0, "A bird's top speed, per tick.", 0.001, 1000, (1, 40))
     start_spread: float = parameter(
         200.0, "Side of the square in which the birds start.", 0, 1e6, (10, 800)
     )
