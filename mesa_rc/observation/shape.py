@@ -23,25 +23,25 @@ OCCUPIED = 0.5  # a place with less weight than this leans on the place before i
 
 class ShapeParameters(Parameters):
     n_slopes: int = parameter(
-        24, "Places whose offset from the place before is a feature.", 0, 10_000, (0, 60)
+        25, "Places whose offset from the place before is a feature.", 0, 10_000, (0, 60)
     )
     pair_places: int = parameter(
-        6, "Every pair of places up to this one gives a long-wave feature.", 0, 100, (0, 10)
+        7, "Every pair of places up to this one gives a long-wave feature.", 0, 100, (0, 10)
     )
     pair_wavenumber: float = parameter(0.4, "Wavenumber of the pairs.", 0, 1000, (0.1, 1.5))
     n_bends: int = parameter(
-        6, "Features of short stretches, from the pairs to the last slope.", 0, 10_000, (0, 20)
+        4, "Features of short stretches, from the pairs to the last slope.", 0, 10_000, (0, 20)
     )
-    bend_span: int = parameter(4, "Length of a bend's stretch, in places.", 1, 1000, (1, 8))
-    bend_wavenumber: float = parameter(1.1, "Wavenumber of the bends.", 0, 1000, (0.2, 3))
+    bend_span: int = parameter(2, "Length of a bend's stretch, in places.", 1, 1000, (1, 8))
+    bend_wavenumber: float = parameter(1.3, "Wavenumber of the bends.", 0, 1000, (0.2, 3))
     n_fringes: int = parameter(
-        29, "Short-wave features of a place's offset from the front.", 0, 10_000, (0, 60)
+        23, "Short-wave features of a place's offset from the front.", 0, 10_000, (0, 60)
     )
     fringe_places: int = parameter(11, "The last place that has fringes.", 2, 10_000, (2, 20))
-    min_wavenumber: float = parameter(1.0, "Lowest wavenumber of a fringe.", 0, 1000, (0, 3))
-    max_wavenumber: float = parameter(5.3, "Highest wavenumber of a fringe.", 0, 1000, (3, 8))
+    min_wavenumber: float = parameter(1.4, "Lowest wavenumber of a fringe.", 0, 1000, (0, 3))
+    max_wavenumber: float = parameter(4.6, "Highest wavenumber of a fringe.", 0, 1000, (3, 8))
     fringe_weight: float = parameter(
-        0.02, "Amplitude of the fringes; ridge prefers the larger features.", 0, 1000, (0.005, 1)
+        0.05, "Amplitude of the fringes; ridge prefers the larger features.", 0, 1000, (0.005, 1)
     )
 
     @model_validator(mode="after")
@@ -100,7 +100,7 @@ def fringes(p: ShapeParameters) -> list[Probe]:
 
 
 def place_probes(p: ShapeParameters) -> Probes:
-    """Lay the features out. They depend on neither the seed nor the input."""
+    """Lay the features out, from the parameters alone. Saved readouts depend on this layout."""
     table = np.reshape([*pairs(p), *bends(p), *fringes(p)], (-1, 5)).T.copy()
     near, far = table[:2].astype(np.int64)
     return Probes(int(far.max(initial=p.n_slopes)) + 1, p.n_slopes, near, far, *table[2:])

@@ -23,15 +23,14 @@ class Wave(SwarmReservoir):
         self.probes = place_probes(self.parameters)
 
     def connect(self, n_inputs: int) -> None:
+        """Columns pass down the file one after another, and the first must still be in view."""
         p = self.parameters
-        in_view, advice = p.n_agents - 1, "n_agents"
-        if p.observe == "shape" and p.n_slopes < in_view:
-            in_view, advice = p.n_slopes, "n_slopes"
-        # Columns pass down the file one after another, and the first must still be in view.
-        if (n_inputs - 1) * p.hold >= max(in_view, 1):
+        needs = {"n_agents": n_inputs + 1, "n_slopes": n_inputs if p.observe == "shape" else 0}
+        short = [f"{name} to {n} or more" for name, n in needs.items() if getattr(p, name) < n]
+        if n_inputs > 1 and short:
             raise ValueError(
-                f"the input has {n_inputs} columns, but this wave holds only "
-                f"{(max(in_view, 1) - 1) // p.hold + 1}; raise {advice}, or use the reservoir esn"
+                f"the input has {n_inputs} columns, and each takes a place in the file; "
+                f"raise {' and '.join(short)}, or use the reservoir esn"
             )
 
     def observe_species(self, species: str, track: Track) -> Array:

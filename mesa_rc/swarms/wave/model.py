@@ -38,9 +38,9 @@ class Skein(OpenPlane):
         self.agent_positions[:] = strip * (self.rng.random((n_agents, 2)) - 0.5)
 
     def move(self, inputs: Array, ticks: int, sample: int) -> Track:
-        """Show the input's columns one after another, each for `ticks` ticks."""
+        """Give each of the input's columns `ticks` ticks, in turns of one."""
         n_columns = inputs.shape[1]
-        return super().move(inputs, n_columns * ticks, (n_columns - 1) * ticks + sample)
+        return super().move(inputs, n_columns * ticks, n_columns * sample)
 
     def rule(self, inputs: Array, ticks: int, sample: int, noise: Array, out: Array) -> None:
         geese = rules.Geese(self.agent_positions, self.rows("velocity"))

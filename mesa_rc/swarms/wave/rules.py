@@ -76,12 +76,12 @@ def follow(dx: float, dy: float, p: Any) -> tuple[float, float]:
 def fly(
     geese: Geese, p: Any, inputs: Array, ticks: int, sample: int, noise: Array, out: Array
 ) -> None:
-    """See `Population.rule`. All geese update at once; the input's columns share the ticks."""
+    """See `Population.rule`. All geese update at once; the input's columns take turns."""
     position, velocity = geese
     order = np.argsort(-position[:, 0], kind="mergesort")
     for t in range(len(inputs)):
         for tick in range(ticks):
-            leading = lead(inputs[t, tick * inputs.shape[1] // ticks], p)
+            leading = lead(inputs[t, tick % inputs.shape[1]], p)
             restore_order(position, order)
             # From the back, so that each goose sees those ahead before they move.
             for rank in range(len(order) - 1, -1, -1):
