@@ -55,6 +55,7 @@ class WaveParameters(SkeinParameters, SwarmParameters):
 class WaveModel(SwarmModel):
     """A skein of geese whose leader steers by the input, so that turns travel down the file."""
 
+    name = "wave"
     Parameters = WaveParameters
 
     def populate(self) -> list[Population]:
