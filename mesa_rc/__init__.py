@@ -8,6 +8,7 @@ from typing import Any
 
 # Each name is imported on first use: Mesa, Numba and scikit-learn take seconds to load.
 _PUBLIC = {
+    "parameters": ["parameter"],
     "swarms.boids.model": ["BoidsModel"],
     "swarms.boids.agents": ["Bird"],
     "swarms.ants.model": ["AntsModel"],
@@ -15,6 +16,8 @@ _PUBLIC = {
     "swarms.combined.model": ["CombinedModel"],
     "swarms.wave.model": ["WaveModel"],
     "swarms.predator.model": ["PredatorModel"],
+    "swarms.wave.agents": ["Goose"],
+    "swarms.predator.agents": ["Prey"],
     "observation.layer": ["KDELayer"],
     "reservoirs.base": ["Reservoir"],
     "reservoirs.definition": ["Definition", "define", "make_reservoir", "side_by_side"],
@@ -23,14 +26,24 @@ _PUBLIC = {
     "readout.loop": ["close_loop"],
     "evaluation.benchmark": ["benchmark"],
     "evaluation.collected": ["score_collected"],
-    "search": ["worm_search"],
+    "evaluation.diagnosis": ["diagnose"],
+    "evaluation.capacity": ["memory_capacity", "processing_capacity"],
+    "evaluation.response": ["echo_state", "step_response"],
+    "search": ["Dimension", "PaperRule", "worm_search"],
+    "search.reservoir": ["ReservoirSearch"],
     "estimators.transformer": ["ReservoirTransformer"],
     "estimators.regressor": ["ReservoirRegressor"],
     "estimators.classifier": ["ReservoirClassifier"],
     "estimators.forecaster": ["Forecaster"],
+    "estimators.recorded": ["RecordedReadout", "score_recording"],
+    "files.recordings": ["read_recording"],
     "files.definitions": ["read_definition", "write_definition"],
     "files.saved": ["load", "save"],
+    "plots.diagnostics": ["plot_diagnosis"],
+    "plots.worm": ["plot_worm"],
+    "plots.sweep": ["plot_sweep"],
     "experiments.sweep": ["sweep"],
+    "dashboard": ["LiveView"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
 

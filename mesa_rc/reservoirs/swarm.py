@@ -41,7 +41,8 @@ class SwarmReservoir(Reservoir):
         if self.parameters.observe == "spatial":
             rng = signal_rng(self.seed, "kernels")
             for species, track in self.make_model().advance(self.warm_up(rng)).items():
-                self.kernels[species] = place_kernels(track, self.parameters.n_kernels, rng)
+                count, follow = self.parameters.n_kernels, self.model.populations[species].travels
+                self.kernels[species] = place_kernels(track, count, rng, follow=follow)
 
     def make_model(self) -> SwarmModel:
         values = {name: getattr(self.parameters, name) for name in self.Model.Parameters.declared()}

@@ -7,6 +7,7 @@ from operator import attrgetter
 from typing import Any, ClassVar
 
 import mesa
+from mesa.experimental.scenarios import Scenario
 from numpy.typing import ArrayLike
 
 from mesa_rc import tasks
@@ -55,8 +56,12 @@ class SwarmModel(mesa.Model):
         inputs: ArrayLike | None = None,
         task: str | None = None,
         rng: Seed = None,
+        scenario: Any = None,
         **parameters: Any,
     ) -> None:
+        # SolaraViz hands every model that takes keywords a scenario, with nothing of ours in it.
+        if scenario is not None and type(scenario) is not Scenario:
+            raise ValueError("a swarm takes its parameters as keywords, not in a scenario")
         self.seed = as_seed(rng)
         super().__init__(rng=self.seed)
         suggests = None

@@ -27,6 +27,8 @@ class Population(ContinuousSpace):
     """
 
     agent_class: ClassVar[type[SwarmAgent]]
+    #: Whether the group as a whole moves on, so that an observer has to follow it.
+    travels: ClassVar[bool] = True
 
     def __init__(
         self,

@@ -81,6 +81,7 @@ class Colony(Population):
     """Ants in a walled arena, around a nest at its centre."""
 
     agent_class = Ant
+    travels = False
 
     def __init__(self, model: SwarmModel, *, n_agents: int, hold: int) -> None:
         p = model.parameters

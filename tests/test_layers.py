@@ -1,0 +1,34 @@
+"""Imports run one way."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+import mesa_rc
+
+PACKAGE = Path(mesa_rc.__file__).parent
+ORDER = ["checks", "atomic", "parallel", "compiled", "parameters", "tasks", "swarms"]
+ORDER += ["observation", "reservoirs", "readout", "evaluation", "search", "estimators", "files"]
+ORDER += ["plots", "experiments", "dashboard", "cli", "__main__"]
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), f"{path} has a relative import"
+            for alias in node.names:
+                dotted = f"{getattr(node, 'module', '')}.{alias.name}".strip(".").split(".")
+                if dotted[0] == "mesa_rc" and dotted[1:] not in ([], ["__version__"]):
+                    yield dotted[1]
+
+
+def test_a_part_imports_only_from_the_parts_before_it():
+    for path in set(PACKAGE.rglob("*.py")) - {PACKAGE / "__init__.py"}:
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        assert set(imported_parts(path)) <= set(ORDER[: ORDER.index(part) + 1]), path
+
+
+@pytest.mark.parametrize("name", mesa_rc.__all__)
+def test_each_public_name_loads(name):
+    assert callable(getattr(mesa_rc, name))

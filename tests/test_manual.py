@@ -1,0 +1,81 @@
+"""Every example in the README, the docs and the notebooks runs.
+
+A comment on the line above a block changes that: `<!-- reduced: COMMAND -->` runs a smaller
+command in its place, and `<!-- not run: WHY -->` skips it.
+"""
+
+import re
+import runpy
+import shlex
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from mesa_rc import read_definition
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"((?:^<!--[^\n]*-->\n)*)^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def examples(page):
+    for comments, language, code in BLOCK.findall(page.read_text()):
+        if reduced := re.findall(r"<!-- reduced: (.*?) -->", comments):
+            language, code = "sh", "\n".join(reduced)
+        elif "not run:" in comments:
+            continue
+        if language == "sh":
+            for line in code.replace("\\\n", " ").splitlines():
+                if (line := line.removeprefix("uv run ")).startswith("mesa-rc "):
+                    yield "command", shlex.split(line, comments=True)[1:]
+        elif language == "python" or (language == "toml" and "reservoir =" in code):
+            yield language, code
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+def test_examples_run(page, cli, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "models", tmp_path / "models")
+    monkeypatch.chdir(tmp_path)
+    names = {"__name__": "example"}
+    for kind, example in examples(page):
+        if kind == "python":
+            exec(compile(example, page.name, "exec"), names)
+        elif kind == "toml":
+            Path("example.toml").write_text(example)
+            assert read_definition("example.toml").build(0)
+        else:
+            result = cli(*example)
+            assert result.status == 0, (example, result.err)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text().lower(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]
+
+
+def test_the_readme_lists_every_page():
+    assert [p.name for p in PAGES[1:] if f"(docs/{p.name})" not in PAGES[0].read_text()] == []
+
+
+def test_the_parameter_reference_is_current():
+    written = runpy.run_path(str(ROOT / "docs/make_parameters.py"))["page"]()
+    assert (ROOT / "docs/parameters.md").read_text() == written, "run docs/make_parameters.py"
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.name)
+def test_notebooks_are_clean_and_draw_pictures(path, tmp_path):
+    shutil.copytree(ROOT / "models", tmp_path / "models")
+    (tmp_path / "notebooks").mkdir()
+    notebook = nbformat.read(path, as_version=4)
+    assert not any(cell.get("outputs") for cell in notebook.cells)
+    NotebookClient(notebook, timeout=300).execute(cwd=tmp_path / "notebooks")
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert any("image/png" in output.get("data", {}) for output in outputs)
