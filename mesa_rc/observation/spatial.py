@@ -10,6 +10,7 @@ from mesa_rc.compiled import inlined, kernel, summing_kernel
 from mesa_rc.swarms.track import Track
 
 NEIGHBOUR = 5
+UNIT = 8  # median widths; with narrower kernels the boids and the ants score less
 FAINTEST = -40.0  # a Gaussian is 0 below this exponent, well before single precision turns slow
 
 
@@ -19,31 +20,28 @@ def place_kernels(
     rng: np.random.Generator,
     *,
     unit: float | None = None,
-    follow: bool | None = None,
+    follow: bool = True,
 ) -> Array:
     """Return (4, n_kernels) centres x and y, variances, and whether the kernels follow the swarm.
 
     Each centre is a random agent at a random time of a warm-up run, and its width w is the
     distance from there to the fifth nearest neighbour. Eq. 2.4 takes w itself for the variance,
-    which presumes a unit of length: by default it is the median w, so that any scale works.
+    which presumes a unit of length. By default that is 8 median widths, so that any scale works.
 
-    With `follow`, centres are offsets from the middle of the swarm. That is the default for a
-    swarm that travels further than its own size, and so would leave fixed kernels behind.
+    With `follow`, centres are offsets from the middle of the swarm, which would leave fixed
+    kernels behind if it travels.
     """
     present = np.argwhere(~np.isnan(track.x))
     if not len(present):
         raise ValueError("spatial kernels are placed on agents, and there are none")
     points = np.stack([track.x, track.y], axis=-1)
     middle = np.array([_middle(track.x), _middle(track.y)]).T[:, None]
-    if follow is None:
-        travel = np.nanvar(middle, axis=(0, 1)).sum()
-        follow = bool(travel > np.nanvar(points - middle, axis=(0, 1)).sum() > 0)
     t, agent = present[rng.integers(len(present), size=n_kernels)].T
     widths = np.array([_width(points[i], points[i, j]) for i, j in zip(t, agent, strict=True)])
     lone = widths.max() or np.nanstd(points, axis=(0, 1)).max() or 1.0
     widths = np.where(widths > 0, widths, lone)
     x, y = (points[t, agent] - follow * middle[t, 0]).T
-    return np.array([x, y, widths * (unit or np.median(widths)), np.full(n_kernels, follow)])
+    return np.array([x, y, widths * (unit or UNIT * np.median(widths)), np.full(n_kernels, follow)])
 
 
 def _width(points: Array, centre: Array) -> float:
