@@ -1,0 +1,71 @@
+"""What an experiment is made of: the lines that it needs scored, a picture, and claims."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mesa_rc.experiments.thesis.claims import Claim
+from mesa_rc.reservoirs.definition import Definition, define
+
+
+class Scale(NamedTuple):
+    n_seeds: int
+    n_networks: int  # ESNs of each size
+    quick: bool
+
+
+FULL = Scale(20, 500, quick=False)
+QUICK = Scale(3, 20, quick=True)
+
+
+class Axis(NamedTuple):
+    """A parameter's values. The quick ones include every value that a claim names."""
+
+    parameter: str
+    full: Sequence[float]
+    quick: Sequence[float]
+
+
+@dataclass(frozen=True)
+class Line:
+    """A reservoir that is scored at each value of one parameter."""
+
+    reservoir: str
+    axis: Axis
+    fixed: Mapping[str, Any] = field(default_factory=dict)
+
+    def definitions(self, scale: Scale) -> dict[float, Definition]:
+        values = self.axis.quick if scale.quick else self.axis.full
+        base = define(self.reservoir, **self.fixed)
+        return {x: base.updated(**{self.axis.parameter: x}) for x in values}
+
+    def seeds(self, scale: Scale) -> range:
+        return range(scale.n_networks if self.reservoir == "esn" else scale.n_seeds)
+
+
+#: For each of an experiment's lines, rows of x, seed, score, and each family and subtask.
+type Scores = Mapping[Any, pd.DataFrame]
+type Report = tuple[Figure, list[Claim]]
+
+
+class Experiment(NamedTuple):
+    title: str
+    lines: Mapping[Any, Line]
+    report: Callable[[Scores, Scale], Report]
+
+
+def by_seed(rows: pd.DataFrame, value: str = "score") -> pd.DataFrame:
+    """Spread a line into a row for each seed, and a column for each x."""
+    return rows.pivot(index="seed", columns="x", values=value)
+
+
+def best(columns: pd.DataFrame) -> pd.Series:
+    """The column with the highest mean."""
+    return columns[columns.mean().idxmax()]
+
+
+def worst(columns: pd.DataFrame) -> pd.Series:
+    return columns[columns.mean().idxmin()]

@@ -1,0 +1,57 @@
+"""From figure numbers to images and a page of claims."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from mesa_rc.atomic import write_atomically
+from mesa_rc.checks import unknown
+from mesa_rc.experiments.thesis import page, sensitivity, sizes, steps, subtasks
+from mesa_rc.experiments.thesis.design import Scale
+from mesa_rc.experiments.thesis.scoring import score_lines
+from mesa_rc.plots.figures import figure_path
+from mesa_rc.plots.thesis import save_small
+
+EXPERIMENTS = steps.EXPERIMENTS | subtasks.EXPERIMENTS | sizes.EXPERIMENTS | sensitivity.EXPERIMENTS
+
+
+def figure_numbers(typed: Iterable[str]) -> list[str]:
+    """Read numbers such as 4.6, a.1 or Fig.3.5, in the thesis's order. None stands for all."""
+    known = {number.lower(): number for number in EXPERIMENTS} | {"3.5": "3.5b"}
+    chosen = set()
+    for text in typed:
+        if (bare := text.lower().removeprefix("fig").strip("., ")) not in known:
+            raise unknown("figure", text, EXPERIMENTS)
+        chosen.add(known[bare])
+    return [number for number in EXPERIMENTS if number in chosen or not chosen]
+
+
+def reproduce(
+    figures: Iterable[str],
+    scale: Scale,
+    *,
+    out: Path,
+    runs: Path,
+    workers: int | None = None,
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> dict[str, page.Finding]:
+    """Draw figures into `out`, and with all of them the page. `runs` keeps the scores."""
+    chosen = {number: EXPERIMENTS[number] for number in figure_numbers(figures)}
+    images = {number: out / page.image_path(number) for number in chosen}
+    for path in images.values():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        figure_path(path)
+    lines = {(n, label): line for n, own in chosen.items() for label, line in own.lines.items()}
+    tables = score_lines(lines, scale, runs, workers, progress)
+    findings = {}
+    for number, experiment in chosen.items():
+        scores = {
+            label: table for (n, label), table in tables.items() if n == number and len(table)
+        }
+        figure, claims = experiment.report(scores, scale)
+        figure.suptitle(f"Fig. {number}: {experiment.title}".replace("`", ""), fontsize="medium")
+        save_small(figure, images[number])
+        findings[number] = page.Finding(experiment.title, claims)
+    if chosen == EXPERIMENTS:
+        with write_atomically(out / page.NAME) as file:
+            file.write(page.write_up(findings, scale).encode())
+    return findings

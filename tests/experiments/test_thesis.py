@@ -1,0 +1,148 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from mesa_rc.evaluation.benchmark import benchmark
+from mesa_rc.experiments.thesis import page, scoring
+from mesa_rc.experiments.thesis.claims import Claim, Estimate, estimate
+from mesa_rc.experiments.thesis.design import FULL, QUICK, Axis, Line, Scale
+from mesa_rc.experiments.thesis.reproduce import EXPERIMENTS, figure_numbers, reproduce
+from mesa_rc.experiments.thesis.sizes import like_a_network
+from mesa_rc.experiments.thesis.steps import delays
+from mesa_rc.swarms.ants.model import Colony
+
+ONE_SEED = Scale(1, 1, quick=True)
+
+
+def line(reservoir, parameter, *values, **fixed):
+    return Line(reservoir, Axis(parameter, values, values), fixed)
+
+
+def test_shared_simulations_score_exactly_as_the_benchmark_does(tmp_path, monkeypatch):
+    lines = {
+        "ants": line("ants", "observe", "kde", "raw", n_agents=2),
+        "mix": line("combined", "ant_share", 0.5, n_agents=4),
+        "boids": line("boids", "hold", 16, n_agents=3),
+        "suggested": line("boids", "n_agents", 3),
+        "esn": line("esn", "n_units", 3),
+    }
+    rule, lengths = Colony.rule, []
+    monkeypatch.setattr(Colony, "rule", lambda *a: lengths.append(len(a[1])) or rule(*a))
+    tables = scoring.score_lines(lines, ONE_SEED, tmp_path, workers=1)
+    assert [n for n in lengths if n > 1] == [1520, 1550, 1000, 1000]  # once for each signal
+    for label, own in lines.items():
+        for x, definition in own.definitions(ONE_SEED).items():
+            row, expected = tables[label].set_index("x").loc[x], benchmark(definition, seeds=1)
+            assert row[expected.subtask].tolist() == expected.score.tolist()
+            assert row.score == pytest.approx(expected.score.mean())
+
+
+def test_an_interrupted_run_resumes(tmp_path):
+    lines, scale, totals = {"esn": line("esn", "n_units", 2)}, Scale(1, 3, quick=True), []
+
+    def stop(done, total):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        scoring.score_lines(lines, scale, tmp_path, 1, stop)
+    tables = scoring.score_lines(lines, scale, tmp_path, 1, lambda _, total: totals.append(total))
+    assert (totals, tables["esn"].seed.tolist()) == ([2, 2], [0, 1, 2])
+
+
+def test_the_full_design_has_the_thesis_scale_and_contains_the_quick_one():
+    lines = [own for experiment in EXPERIMENTS.values() for own in experiment.lines.values()]
+    for own in lines:
+        assert set(own.axis.quick) <= set(own.axis.full)
+        assert len(own.seeds(FULL)) == (500 if own.reservoir == "esn" else 20)
+        assert len(own.axis.full) >= 6 or own.axis.full == [70]
+    keys = [key for _, definitions in scoring.plan(lines, FULL, set()) for key in definitions]
+    assert len(keys) == len(set(keys))
+
+
+def test_an_interval_is_students():
+    values = pd.Series([0.1, 0.4, 0.2, 0.25])
+    assert estimate(values)[1:] == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
+    apart = estimate(values, minus=values - 1)
+    assert apart.high - 1 == pytest.approx(math.sqrt(2) * (estimate(values).high - values.mean()))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [
+        (0.1, 0.9, "holds"),
+        (-1, 0.5, "undecided"),
+        (-1, 2, "undecided"),
+        (1, 2, "fails"),
+        (0, 0, "fails"),
+    ],
+)
+def test_a_verdict_needs_the_whole_interval(low, high, verdict):
+    assert Claim("", "", Estimate((low + high) / 2, low, high), 0, 1).verdict == verdict
+
+
+def test_delays_and_the_ladder_on_known_values():
+    assert delays(np.array([[0, 1, 0], [0.8, 0, 0], [1, 0, 0.5]])).tolist() == [1, 0, 3]
+    ladder = pd.Series({2: 0.1, 10: 0.3})
+    found = [like_a_network(score, ladder) for score in (0.05, 0.2, 0.4)]
+    assert found == ["below ESN 2", "like ESN 6", "above ESN 10"]
+
+
+#: The curves that the thesis describes, as corners.
+STATED = {
+    "input_ratio": {0: 0.04, 0.5: 0.155, 0.9: 0.155, 1: 0.14},
+    "separation_radius": {40: 0.15, 100: 0.08},
+    "separation_factor": {0.05: 0.15, 0.25: 0.08},
+    "cohesion_radius": {0: 0.17, 100: 0.09, 200: 0.15},
+    "cohesion_factor": {0: 0.17, 0.005: 0.13},
+    "alignment_radius": {0: 0.1, 200: 0.18},
+    "alignment_factor": {0: 0.1, 0.05: 0.15},
+    "max_factor": {0.1: 0.1, 2: 0.19},
+    "ant_share": {0: 0.16, 0.5: 0.21, 0.8: 0.22, 1: 0.19},
+}
+
+
+@pytest.mark.parametrize(
+    "number", ["4.7", "4.8", "4.9", "4.10", "4.11", "A.1", "A.2", "A.3", "A.4"]
+)
+def test_the_rules_accept_the_thesis_curve_and_reject_it_upside_down(number):
+    def verdicts(change):
+        scores = {}
+        for label, own in EXPERIMENTS[number].lines.items():
+            x, corners = np.array(own.axis.full), STATED[own.axis.parameter]
+            score = change(np.interp(x, list(corners), list(corners.values())))
+            rows = [pd.DataFrame({"x": x, "seed": k, "score": score + k / 1e4}) for k in range(3)]
+            scores[label] = pd.concat(rows, ignore_index=True)
+        _, claims = EXPERIMENTS[number].report(scores, FULL)
+        return {c.verdict for c in claims if "steady" not in c.statement or change is np.abs}
+
+    assert verdicts(np.abs) == {"holds"}
+    assert verdicts(np.negative) == {"fails"}
+
+
+def test_the_page_reports_whatever_the_scores_are(tmp_path, monkeypatch):
+    def made_up(job):
+        seed, definitions = job
+        return {key: [0.01 + seed / 1e4] * 27 for key in definitions}
+
+    monkeypatch.setattr(scoring, "score_together", made_up)
+    findings = reproduce([], QUICK, out=tmp_path, runs=tmp_path / "runs", workers=1)
+    text = (tmp_path / page.NAME).read_text()
+    assert text.count("| fails (calibrated) |") == 3 == text.count("(calibrated)")
+    assert "| the score at 70 is above 0.19 | 0.010 (0.010 to 0.010) | fails" in text
+    assert "mesa-rc reproduce --quick --out docs" in text
+    assert len(findings) == 19
+    for number in findings:
+        assert f"]({page.image_path(number)})" in text
+        assert (tmp_path / page.image_path(number)).stat().st_size < 100_000
+
+
+def test_figures_are_named_as_people_type_them():
+    assert figure_numbers(["a.1", "Fig.4.10", "3.5", "4.1", "4.1"]) == [
+        "3.5b",
+        "4.1",
+        "4.10",
+        "A.1",
+    ]
