@@ -1,0 +1,149 @@
+"""Time every feature through each interface that users call, beside its peer where it has one.
+
+    uv run python benchmarks/speed.py [SECTION ...]
+
+Everything runs on one thread, except the commands and the dashboard. A time is the best of
+several, taken in turns with the peer's. Peak memory is what the call itself allocates, or for a
+command the largest process.
+"""
+
+import argparse
+import gc
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from speed_cases import SECTIONS, Case
+from threadpoolctl import threadpool_limits
+
+SECONDS_A_CASE = 1.5
+COMMANDS = [
+    "--help",
+    "bench",
+    "bench wave",
+    "bench esn --task narma10",
+    "diagnose wave",
+    "forecast short.csv",
+    "forecast long.csv",
+    "sweep boids --grid n_agents=10,20,40 --seeds 5",
+    "worm esn --task narma10 --metric nrmse --target 0.4",
+    "reproduce 3.4",
+]
+
+
+def seconds(call) -> float:
+    gc.collect()
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def peak_megabytes(call) -> float:
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def duration(value: float) -> str:
+    unit, scale = next(
+        u for u in [("s", 1), ("ms", 1e3), ("µs", 1e6), ("ns", 1e9)] if value * u[1] >= 1
+    )
+    return f"{float(f'{value * scale:.3g}'):g} {unit}"
+
+
+def row(*cells) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def header(title: str, *names: str) -> None:
+    print(f"\n### {title}\n")
+    row(*names)
+    row(*["---"] * len(names))
+
+
+def time_case(case: Case) -> None:
+    works = [work for work in (case.ours, case.peer) if work]
+    for work in works:
+        work.call()  # loads compiled code and fills caches
+    rounds, start = [], time.perf_counter()
+    while len(rounds) < 3 or time.perf_counter() - start < SECONDS_A_CASE:
+        rounds.append([seconds(work.call) / work.count for work in works])
+    ours, *peer = np.min(rounds, axis=0)
+    versus = (
+        [duration(peer[0]), f"{peer[0] / ours:,.{int(peer[0] < 20 * ours)}f}x"]
+        if peer
+        else ["", ""]
+    )
+    row(case.label, case.unit, duration(ours), *versus, f"{peak_megabytes(case.ours.call):.1f}")
+
+
+def run_command(command: str, cache: str) -> tuple[float, float]:
+    """Run a command in an empty folder; return its seconds and peak megabytes."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, n in [("short.csv", 100), ("long.csv", 5000)]:
+            values = np.sin(np.arange(n) * 2 * np.pi / 7) + np.random.default_rng(0).random(n)
+            dates = pd.date_range("2001-01-01", periods=n, name="date")
+            pd.Series(values, dates, name="value").to_csv(Path(folder, name))
+        start = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, "-c", MEASURED, sys.executable, "-m", "mesa_rc", *command.split()],
+            cwd=folder,
+            env=os.environ | {"NUMBA_CACHE_DIR": cache},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
+        out, err = process.communicate()
+        if process.returncode:
+            sys.exit(f"mesa-rc {command} failed: {err.decode()}")
+        return time.perf_counter() - start, float(out.split()[-1]) * RSS_UNIT / 1e6
+
+
+# A child inherits its parent's peak, so a small process in between starts the command.
+MEASURED = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+def commands() -> None:
+    header("Commands", "`mesa-rc`", "Cold (compiles)", "Warm", "Warm peak (MB)")
+    for command in COMMANDS:
+        with tempfile.TemporaryDirectory() as cache:
+            (cold, _), (warm, peak) = run_command(command, cache), run_command(command, cache)
+        row(f"`{command}`", f"{cold:.1f} s", f"{warm:.1f} s", f"{peak:.0f}")
+
+
+def main() -> None:
+    scripts = ["million", "sweep", "dashboard"]
+    names = [*SECTIONS, "commands", *scripts]
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("sections", nargs="*", help=", ".join(names))
+    parser.add_argument("--match", default="", help="only the cases whose label has this text")
+    options = parser.parse_args()
+    for name in options.sections or names:
+        if name in SECTIONS:
+            title = SECTIONS[name].__doc__
+            header(title, "Work", "For each", "mesa-rc", "Peer", "Ratio", "Peak (MB)")
+            with threadpool_limits(1):
+                for case in SECTIONS[name]():
+                    if options.match in case.label:
+                        time_case(case)
+        elif name == "commands":
+            commands()
+        elif name in scripts:
+            print(f"\n### {name.title()}\n", flush=True)
+            subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
+        else:
+            parser.error(f"unknown section {name!r}")
+
+
+if __name__ == "__main__":
+    main()
