@@ -3,8 +3,8 @@
     python benchmarks/laser.py
 
 The series is data set A of the Santa Fe time series competition, as reservoirpy ships it.
-Settings are chosen on the training rows alone, by the regressor's blocked validation, with seeds
-from 1000. The test rows are then scored with seeds from 0. NMSE is the mean squared error over the
+Settings are chosen on the training rows alone, by `TimeSeriesSplit`, with seeds from 1000. The
+test rows are then scored with seeds from 0. NMSE is the mean squared error over the
 variance of the test targets.
 """
 
@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 from reservoirpy.datasets import santafe_laser
-from sklearn.model_selection import ParameterGrid
+from sklearn.model_selection import ParameterGrid, TimeSeriesSplit
 
 import mesa_rc
 
@@ -23,14 +23,15 @@ GRIDS: dict[str, dict[str, list[Any]]] = {
     "none": {},
     "esn": {
         "n_units": [100],
-        "leak_rate": [0.6, 1.0],
+        "leak_rate": [0.6, 0.8, 1.0],
         "spectral_radius": [0.6, 0.9, 1.25],
-        "input_scaling": [1.0, 3.0],
+        "input_scaling": [2.0, 4.0, 8.0, 16.0],
+        "bias_scaling": [0.3, 1.0, 3.0],
     },
     "wave": {"input_gain": [0.5, 1.0, 2.0]},
-    "boids": {"hold": [2, 4, 16]},
+    "boids": {"hold": [4, 16, 32]},
     "ants": {},
-    "combined": {"bird_hold": [2, 4]},
+    "combined": {},
     "predator": {},
 }
 
@@ -38,23 +39,21 @@ SERIES = santafe_laser().astype(float)
 END = WASHOUT + TRAIN
 
 
-def trained(name: str, settings: dict[str, Any], seed: int) -> Any:
+def nmse(name: str, settings: dict[str, Any], seed: int, end: int, n_test: int) -> float:
+    """Train on the rows from the washout up to `end`, and score those that follow."""
     model = mesa_rc.ReservoirRegressor(name, reservoir_params=settings, washout=WASHOUT, rng=seed)
-    return model.fit(SERIES[:END], SERIES[1 : END + 1, 0])
+    model.fit(SERIES[:end], SERIES[1 : end + 1])
+    return 1 - model.score(SERIES[end : end + n_test], SERIES[end + 1 : end + n_test + 1])
 
 
 def tuned(name: str, n_seeds: int) -> dict[str, Any]:
+    folds = [(WASHOUT + len(a), len(b)) for a, b in TimeSeriesSplit(4).split(range(TRAIN))]
+    seeds = range(TUNING_SEED, TUNING_SEED + n_seeds)
+
     def error(settings: dict[str, Any]) -> float:
-        seeds = range(TUNING_SEED, TUNING_SEED + n_seeds)
-        return np.mean([trained(name, settings, seed).validation_mse_ for seed in seeds])
+        return np.mean([nmse(name, settings, seed, *fold) for seed in seeds for fold in folds])
 
-    grid = list(ParameterGrid(GRIDS[name]))
-    return min(grid, key=error) if len(grid) > 1 else grid[0]
-
-
-def nmse(model: Any) -> float:
-    target = SERIES[END + 1 : END + TEST + 1, 0]
-    return np.mean((model.predict(SERIES[END : END + TEST]) - target) ** 2) / target.var()
+    return min(ParameterGrid(GRIDS[name]), key=error) if GRIDS[name] else {}
 
 
 def main() -> None:
@@ -68,12 +67,11 @@ def main() -> None:
     for name in options.reservoirs:
         best = tuned(name, options.tuning_seeds)
         for settings in [{}, best] if best else [{}]:
-            models = [trained(name, settings, seed) for seed in range(options.seeds)]
-            errors = [nmse(model) for model in models]
+            errors = [nmse(name, settings, seed, END, TEST) for seed in range(options.seeds)]
+            n_features = mesa_rc.make_reservoir(name, **settings).run([0.0]).shape[1]
             words = ", ".join(f"{key}={value:g}" for key, value in settings.items()) or "defaults"
             print(
-                f"| {name} | {words} | {models[0].driver_.n_features} "
-                f"| {np.mean(errors):.4f} | {max(errors):.4f} |",
+                f"| {name} | {words} | {n_features} | {np.mean(errors):.4f} | {max(errors):.4f} |",
                 flush=True,
             )
 

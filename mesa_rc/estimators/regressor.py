@@ -12,8 +12,8 @@ from mesa_rc.checks import Array, Seed, as_signal
 from mesa_rc.estimators.base import StreamEstimator
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.sequences import Sequences
+from mesa_rc.readout.guarded import GuardedRidge
 from mesa_rc.readout.ridge import Readout
-from mesa_rc.readout.validated import ValidatedRidge
 
 LONGEST_WASHOUT = 100
 # A stream's first batch may be one row, which shows no scale. Until it has this many rows, each
@@ -65,7 +65,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         self._require_rows(sequences)
         self._begin(sequences, flat)
         self._learn(sequences, targets)
-        self.ridge_.solve()
+        self.ridge_.prepare()
         return self
 
     def partial_fit(self, X: Any, y: Any) -> Self:
@@ -131,7 +131,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
     def _begin(self, sequences: Sequences, flat: bool) -> None:
         washout = self._washout(max(map(len, sequences.arrays)))
         # Where the reservoir does not help, validation keeps the inputs alone.
-        ridge = ValidatedRidge(self.penalty, spans=((0, self.n_features_in_),))
+        ridge = GuardedRidge(self.penalty, spans=((0, self.n_features_in_),))
         self.ridge_, self.driver_ = ridge, self._new_driver(sequences.arrays)
         self.washout_ = self.to_skip_ = washout
         self.flat_targets_ = flat
@@ -170,7 +170,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
     def _outputs(self, driver: Driver, sequence: Array) -> Array:
         if not self.ridge_.n_rows:
             raise ValueError(f"nothing is learned yet: {self.to_skip_} rows of washout remain")
-        return self._like_targets(driver.outputs(sequence, self.readout_.predict))
+        return self._like_targets(driver.outputs(sequence, self.ridge_.predict))
 
     def _like_targets(self, values: Array) -> Any:
         return values.T[0] if self.flat_targets_ else values

@@ -27,9 +27,21 @@ CLASSES = {
     "classifier": "mesa_rc.estimators.classifier:ReservoirClassifier",
     "driver": "mesa_rc.estimators.driver:Driver",
     "readout": "mesa_rc.readout.ridge:Readout",
-    "validated ridge": "mesa_rc.readout.validated:ValidatedRidge",
+    "guarded ridge": "mesa_rc.readout.guarded:GuardedRidge",
+    "guard": "mesa_rc.readout.guarded:Guard",
     "moments": "mesa_rc.readout.validated:Moments",
     "ridge solution": "mesa_rc.readout.validated:Solution",
+    "forecaster": "mesa_rc.estimators.forecaster:Forecaster",
+    "history": "mesa_rc.estimators.forecasting.history:History",
+    "timeline": "mesa_rc.estimators.timeline:Timeline",
+    "forecast pipeline": "mesa_rc.estimators.forecasting.pipeline:Pipeline",
+    "forecast branch": "mesa_rc.estimators.forecasting.pipeline:Branch",
+    "season": "mesa_rc.estimators.forecasting.season:Season",
+    "smoother": "mesa_rc.estimators.forecasting.smoothing:Smoother",
+    "recorded readout": "mesa_rc.estimators.recorded:RecordedReadout",
+    "agent view": "mesa_rc.observation.frames:AgentView",
+    "sensor view": "mesa_rc.observation.frames:SensorView",
+    "kde parameters": "mesa_rc.observation.kde:KDEParameters",
 }
 _TAGS = {place: tag for tag, place in CLASSES.items()}
 

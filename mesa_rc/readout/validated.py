@@ -90,7 +90,7 @@ class ValidatedRidge:
         )
         self.n_columns, self.solution = columns.shape[1], None
         while seen + len(rows) > MAX_BLOCKS * self.block_rows:
-            self.blocks = [_pooled(self.blocks[i : i + 2]) for i in range(0, len(self.blocks), 2)]
+            self.blocks = [pooled(self.blocks[i : i + 2]) for i in range(0, len(self.blocks), 2)]
             self.block_rows *= 2
         if room := min(-seen % self.block_rows, len(rows)):
             self.blocks[-1] = self.blocks[-1].joined(Moments.of(rows[:room]))
@@ -105,24 +105,32 @@ class ValidatedRidge:
             self.solution = self._solved()
         return self.solution
 
+    def solve_span(self, start: int, stop: int) -> Solution:
+        """Fit a range of columns alone. The others get zero weights."""
+        kept = np.r_[start:stop, self.n_columns : len(self.blocks[0].mean)]
+        solution = self._solved_on([block.only(kept) for block in self.blocks], stop - start)
+        weights = np.zeros((1 + self.n_columns, len(solution.error)))
+        weights[np.r_[0, start + 1 : stop + 1]] = solution.weights
+        return solution._replace(weights=weights)
+
+    def units(self, moments: Moments, n_columns: int) -> Array:
+        """The units in which the first columns are penalised."""
+        deviations = np.sqrt(moments.scatter.diagonal()[:n_columns] / moments.n_rows)
+        units = np.maximum(deviations, self.floor)
+        return np.where(units > 0, units, 1)
+
     def _solved(self) -> Solution:
-        p, width = self.n_columns, len(self.blocks[0].mean)
-        best = self._solved_on(self.blocks, p)
-        for start, stop in self.spans if self.penalty is None else ():
-            kept = np.r_[start:stop, p:width]
-            rival = self._solved_on([block.only(kept) for block in self.blocks], stop - start)
-            weights = np.zeros_like(best.weights)
-            weights[np.r_[0, start + 1 : stop + 1]] = rival.weights
+        best = self._solved_on(self.blocks, self.n_columns)
+        for span in self.spans if self.penalty is None else ():
+            rival = self.solve_span(*span)
             wins = self._judged(rival.error) <= self._judged(best.error)
-            pairs = zip(rival._replace(weights=weights), best, strict=True)
-            best = Solution(*(np.where(wins, new, old) for new, old in pairs))
+            best = Solution(*(np.where(wins, *pair) for pair in zip(rival, best, strict=True)))
         return best
 
     def _solved_on(self, blocks: list[Moments], p: int) -> Solution:
-        whole = _pooled(blocks)
-        unit = np.maximum(np.sqrt(whole.scatter.diagonal()[:p] / whole.n_rows), self.floor)
-        unit[unit == 0] = 1
-        path = _Path(whole, unit)
+        whole = pooled(blocks)
+        unit = self.units(whole, p)
+        path = RidgePath(whole, unit)
         error = np.full(len(whole.mean) - p, np.nan)
         if self.penalty is not None:
             penalty = np.full(len(error), float(self.penalty))
@@ -132,7 +140,7 @@ class ValidatedRidge:
             candidates = PENALTIES * (path.eigenvalues.max(initial=0) or 1)
             errors = np.zeros((len(candidates), len(error)))
             for i, block in enumerate(blocks):
-                others = _Path(_pooled(blocks[:i] + blocks[i + 1 :]), unit)
+                others = RidgePath(pooled(blocks[:i] + blocks[i + 1 :]), unit)
                 errors += others.errors(block, candidates) / whole.n_rows
             best = np.broadcast_to(self._judged(errors).argmin(axis=0), len(error))
             penalty, error = candidates[best], errors[best, np.arange(len(error))]
@@ -144,11 +152,11 @@ class ValidatedRidge:
         return errors.sum(axis=-1, keepdims=True) if self.shared_penalty else errors
 
 
-def _pooled(blocks: list[Moments]) -> Moments:
+def pooled(blocks: list[Moments]) -> Moments:
     return functools.reduce(Moments.joined, blocks)
 
 
-class _Path:
+class RidgePath:
     """The ridge solutions for every penalty, from one eigendecomposition."""
 
     def __init__(self, moments: Moments, unit: Array) -> None:

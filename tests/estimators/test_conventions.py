@@ -18,6 +18,7 @@ from mesa_rc import (
     side_by_side,
 )
 
+# The regressor passes them when validation happens to drop the reservoir.
 ROWS_ARE_TIMES = {
     "check_methods_sample_order_invariance": "shuffling the rows changes each row's past",
     "check_methods_subset_invariance": "a row on its own has lost the rows before it",

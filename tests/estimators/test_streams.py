@@ -91,6 +91,26 @@ def test_validation_keeps_a_useless_reservoir_from_doing_harm():
     assert score("wave", penalty=1e-4) < 0 < score("none") - 0.05 < score("wave")
 
 
+@pytest.mark.parametrize("reservoir", ["wave", "esn"])
+def test_a_series_that_leaves_its_training_range_is_still_followed(reservoir):
+    walk = np.cumsum(0.1 + np.random.default_rng(4).normal(size=3001))[:, None]
+    model = ReservoirRegressor(reservoir).fit(walk[:1000], walk[1:1001])
+    errors = model.predict(walk[1000:-1]) - walk[1001:]
+    assert np.sqrt(np.mean(errors**2)) < 2  # the noise is 1, and the walk rises by 200
+
+
+def test_an_outlier_does_not_throw_the_output_far_off():
+    rng = np.random.default_rng(5)
+    u = rng.normal(size=(700, 1))
+    u[600] = 40
+    y = np.tanh(np.roll(u, 2)) + 0.05 * rng.normal(size=u.shape)
+    model = ReservoirRegressor(ESN).fit(u[:500], y[:500])
+    plain = ReservoirRegressor(ESN, penalty=model.penalty_[0]).fit(u[:500], y[:500])
+    guarded, unguarded = model.predict(u[500:]), plain.predict(u[500:])
+    assert np.abs(guarded).max() < 3 and np.abs(unguarded).max() > 10
+    assert np.mean(np.isclose(guarded, unguarded)[:100]) > 0.9
+
+
 @pytest.mark.parametrize("cuts", [[1, 2, 19, 400], [500, 501, 517]])
 def test_a_stream_trains_as_one_fit_does(cuts):
     u = 1000 * U[:700]

@@ -11,6 +11,8 @@ import numpy as np
 import pandas as pd
 
 import mesa_rc
+from mesa_rc.estimators.recorded import RecordedReadout
+from mesa_rc.estimators.recording import Recording
 from mesa_rc.files.saved import FORMAT
 
 ROOT = Path(__file__).parents[2]
@@ -19,13 +21,32 @@ U = (np.arange(120)[:, None] ** 2 * 0.618) % 1
 SMALL = mesa_rc.define("esn", n_units=4)
 
 
+def frame(t):
+    """Five tracked agents that drift along x, as fast as the input says."""
+    ids = np.arange(5)
+    return {"id": ids, "x": U[: t + 1].sum() * (1 + ids), "y": np.sin(t + ids)}
+
+
+def recorded(frames, sensors=(), **options):
+    inputs = pd.DataFrame({"u": U[:40, 0]})
+    recording = Recording(frames, inputs, inputs.cumsum(), np.arange(40), sensors)
+    readout = RecordedReadout(**options).fit(recording)
+    readout.step(U[49], frame(49) if not sensors else [1, 2])
+    return readout
+
+
 def models():
     few = {"n_agents": 4, "n_channels": 4}
     swarm = mesa_rc.define("combined", ant_share=0.5, ant_hold=100, bird_hold=2, **few)
     joint = mesa_rc.make_reservoir([SMALL, swarm], rng=0)
     joint.run(U[:5])
     labels = pd.Series(["a", "b"] * 4, dtype=object)
+    months = pd.date_range("2020-01-31", periods=72, freq="ME")
+    sales = pd.Series(50 + np.arange(72) + 9 * (months.month == 12) + U[:72, 0], months)
     return {
+        "forecaster": mesa_rc.Forecaster(SMALL).fit(sales),
+        "agents": recorded([frame(t) for t in range(40)], observe="kde"),
+        "sensors": recorded(np.hstack([U[:40].cumsum(axis=0), U[1:41]]), ("a", "b")),
         "side-by-side": joint,
         "transformer": mesa_rc.ReservoirTransformer(SMALL.build(1)).fit(U),
         "regressor": mesa_rc.ReservoirRegressor(SMALL).fit(U[1:], U[:-1, 0]),
@@ -37,6 +58,12 @@ def models():
 def continued(model):
     u = U[50:54]
     match type(model).__name__:
+        case "Forecaster":
+            days = (model.history_.times(75)[-3:] - pd.Timestamp("2020")).days
+            return np.r_[model.predict(3), model.generate(3), days]
+        case "RecordedReadout":
+            live = [np.nan, 3] if model.parts_ == ["sensors"] else frame(50)
+            return np.array([model.step(u[0], live)])
         case "ReservoirRegressor":
             outputs = model.predict(u)
             return np.append(outputs, model.partial_fit(u, outputs + 1).predict(u))
