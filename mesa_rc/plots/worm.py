@@ -10,6 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator
+from numpy.typing import ArrayLike
 from scipy.interpolate import RBFInterpolator
 
 from mesa_rc.checks import Array
@@ -20,7 +21,7 @@ from mesa_rc.search.space import Dimension, Point
 GRID = 70
 MAX_MAPS = 4
 OUTLINE = [patheffects.withStroke(linewidth=3, foreground="white")]
-STAR: dict[str, Any] = {"marker": "*", "ms": 17, "color": PINK, "mec": "black", "ls": "", "zorder": 5}
+STAR: dict[str, Any] = {"marker": "*", "ms": 17, "color": PINK, "mec": "black", "ls": ""}
 
 
 def plot_worm(
@@ -89,12 +90,13 @@ def _draw_map(
         return
     probed, finite = place([e.point for e in result.evaluations]), np.isfinite(errors)
     shades = colours.to_rgba(errors[finite]) if finite.any() else None
-    axes.scatter(*probed[:, finite], c=shades, s=28, edgecolors="white", zorder=4)
+    x, y = probed[:, finite]
+    axes.scatter(x, y, c=shades, s=28, edgecolors="white", zorder=4)
     axes.plot(*probed[:, ~finite], "x", color=VERMILION, zorder=4)
     for path in result.paths:
         axes.plot(*place(list(path)), color="black", lw=1.4, path_effects=OUTLINE, zorder=3)
         axes.plot(*place(list(path[:1])), "s", color="black", mec="white", ms=9, zorder=3)
-    axes.plot(*place([result.best]), **STAR)
+    axes.plot(*place([result.best]), zorder=5, **STAR)
 
 
 def _draw_surface(
@@ -118,9 +120,9 @@ def _draw_surface(
     heights = np.full(len(points), np.nan)
     if surface is not None:
         heights[~forbidden] = [surface(**points[i]) for i in np.flatnonzero(~forbidden)]
-        heights = np.ma.filled(colours.norm(heights), np.nan)
+        heights = _share(colours, heights)
     elif finite.sum() > 2:
-        known = np.asarray(colours.norm(errors[finite]))
+        known = _share(colours, errors[finite])
         heights[~forbidden] = RBFInterpolator(probed[finite], known, kernel="linear")(
             units[~forbidden]
         )
@@ -129,12 +131,18 @@ def _draw_surface(
     if heights.count():
         levels = np.linspace(0, 1, 21)
         axes.contourf(x, y, heights, levels, cmap=colours.cmap, extend="both", zorder=1)
-        if heights.min() < (target := float(colours.norm(result.target))) < heights.max():
+        target = _share(colours, [result.target])[0]
+        if heights.min() < target < heights.max():
             axes.contour(x, y, heights, [target], colors=VERMILION, linestyles="--", zorder=2)
     notes = ["grey: forbidden"] * forbidden.any().item() + ["dashed: target", "square: start"]
     axes.set_title("interpolated; " * (surface is None) + ", ".join(notes), size=8)
     axes.use_sticky_edges = False
     axes.margins(0.03)
+
+
+def _share(colours: ScalarMappable, errors: ArrayLike) -> Array:
+    """Where errors lie on the colour scale, from 0 to 1."""
+    return np.ma.filled(colours.norm(np.asarray(errors)), np.nan)
 
 
 def _draw_errors(
@@ -149,6 +157,4 @@ def _draw_errors(
         axes.plot(positions, frame["confirmed_error"], "D", color=GREY, ms=5, label="confirmation")
     if result.evaluations:
         at = positions[result.evaluations.index(result.winner)]
-        axes.plot(
-            at, result.error, label="winner" if result.found else "closest", **STAR | {"zorder": 1}
-        )
+        axes.plot(at, result.error, label="winner" if result.found else "closest", zorder=1, **STAR)

@@ -123,9 +123,10 @@ class AdaptiveWorm:
         arrived = self.surface.meets_target(self._own_best())
         foraging = not result.found or (not arrived and self.misses < PATIENCE)
         cost = self.space.cost(result.best)
+        points, levels = self._levels()
+        failed = [e.worst_error == math.inf for e in result.evaluations]
         for _ in range(N_LOOKS):
-            points, levels = self._levels()
-            self.scent.fit(self.space.to_unit(points), levels, fan.head)
+            self.scent.fit(self.space.to_unit(points), levels, failed, fan.head)
             if point := self._forage(fan, cost) if foraging else self._crawl_back(fan, cost):
                 return point
         if foraging or not self.glances_left:
@@ -182,8 +183,10 @@ class AdaptiveWorm:
 
         def promise(points: list[Point], units: Array) -> Array:
             mean, deviation = self.scent.predict(units)
+            cheap = self._saving(points, cost) >= 0
+            worthwhile = cheap & (self.scent.chance_of_working(units) > 0.5)
             hope = (1.5 * deviation - mean).mean(0)
-            return np.where(self._saving(points, cost) >= 0, hope, -np.inf)
+            return np.where(worthwhile, hope, -np.inf)
 
         return fan.all_round().most_promising(self.surface, promise, self.rng)[0]
 

@@ -1,8 +1,8 @@
 """The worm on a real reservoir, whose error is random."""
 
-import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from mesa_rc.checks import as_seed, unknown
@@ -84,14 +84,12 @@ class ReservoirSearch:
         return self.convert(float(scores[self.metric].mean(skipna=False)))
 
     def run(self, **options: Any) -> WormResult:
-        """Search, with any options of `worm_search`. The worm's `rng` is the first seed."""
-        overconnects = overconnected([dimension.name for dimension in self.dimensions])
-        also = options.pop("forbidden", None) or (lambda **point: False)
+        """Search, with any options of `worm_search`. The worm's `rng` is the first seed.
 
-        @functools.lru_cache(maxsize=2**14)
-        def forbidden(**point: float) -> bool:
-            return overconnects(**point) or also(**point) or not self._is_valid(point)
-
+        Points at which the reservoir refuses its parameters are always forbidden.
+        """
+        names = [dimension.name for dimension in self.dimensions]
+        region = options.pop("forbidden", None) or overconnected(names)
         defaults: dict[str, Any] = {
             "rng": as_seed(self.seeds[0]),
             "confirm": lambda **point: self.error(point, self.fresh_seeds),
@@ -100,9 +98,12 @@ class ReservoirSearch:
             lambda **point: self.error(point, self.seeds),
             target=self.convert(self.target),
             dimensions=self.dimensions,
-            forbidden=forbidden,
+            forbidden=partial(self._forbids, region),
             **defaults | options,
         )
+
+    def _forbids(self, region: Callable[..., bool], /, **point: float) -> bool:
+        return region(**point) or not self._is_valid(point)
 
     def _is_valid(self, point: Point) -> bool:
         try:

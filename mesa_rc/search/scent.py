@@ -5,6 +5,8 @@ trusted, so it averages over several, each a Metropolis chain that goes on from 
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import cdist
 from scipy.special import ndtr, stdtr
 
 from mesa_rc.checks import Array
@@ -46,8 +48,15 @@ class Scent:
         # standard normal: the methods that read them scale them.
         self._chains = rng.standard_normal((N_CHAINS, len(space) + 3))
 
-    def fit(self, units: Array, levels: Array, centre: Array) -> None:
-        """Learn from points (n, dimensions) and their levels (n,), around the worm's head."""
+    def fit(self, units: Array, levels: Array, failed: ArrayLike, centre: Array) -> None:
+        """Learn from points (n, dimensions) and their levels (n,), around the worm's head.
+
+        Points that `failed`, with NaN or infinity, would bend the guess far and wide. They
+        only make their own neighbourhood less promising.
+        """
+        self._probed, self._worked = units, np.logical_not(failed)
+        if self._worked.any():
+            units, levels = units[self._worked], levels[self._worked]
         near = np.argsort(np.linalg.norm(units - centre, axis=1))[:MEMORY]
         self._units, self._levels, self._centre = units[near], levels[near], centre
         self._offset = self._levels.mean()
@@ -80,12 +89,19 @@ class Scent:
         mean, deviation = self.predict(units)
         z = (np.array([level, -0.1])[:, None, None] - mean) / deviation
         whole, past = deviation * (z * ndtr(z) + np.exp(-z * z / 2) / np.sqrt(2 * np.pi))
-        return (whole - past).mean(0)
+        return (whole - past).mean(0) * self.chance_of_working(units)
 
     def chance_of_target(self, units: Array) -> Array:
         """The probability that each point meets the target."""
         mean, deviation = self.predict(units)
-        return stdtr(len(self._levels), -mean / deviation).mean(0)
+        return stdtr(len(self._levels), -mean / deviation).mean(0) * self.chance_of_working(units)
+
+    def chance_of_working(self, units: Array) -> Array:
+        """The share of each point's neighbours that did not fail, the nearest counting most."""
+        if self._worked.all() or not self._worked.any():
+            return np.ones(len(units))
+        weights = (cdist(units, self._probed) + 1e-9) ** -3
+        return weights @ self._worked / weights.sum(1)
 
     def _stretch(self, chains: Array, units: Array) -> Array:
         """Offsets from the centre in length scales, (chains, points, dimensions)."""

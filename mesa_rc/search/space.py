@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import partial
 
 import numpy as np
 
@@ -150,7 +151,11 @@ def overconnected(names: Sequence[str]) -> Callable[..., bool]:
         for connectivity in named(["connectivity"], names)
         if size.rpartition(".")[0] == connectivity.rpartition(".")[0]
     ]
-    return lambda **point: any(point[connectivity] > point[size] for size, connectivity in pairs)
+    return partial(_any_above, pairs)
+
+
+def _any_above(pairs: list[tuple[str, str]], /, **point: float) -> bool:
+    return any(point[connectivity] > point[size] for size, connectivity in pairs)
 
 
 def describe(point: Mapping[str, object]) -> str:

@@ -91,6 +91,7 @@ def worm_search(
         cancel=cancel,
     )
     first = space.start(_by_name(start, space))
+    space.cost(first)  # a faulty cost is refused before anything is evaluated
     if space.forbids(first):
         message = f"the start, {describe(first)}, is in the forbidden region"
         raise SearchError(message, surface.result("failed"))

@@ -1,0 +1,56 @@
+import math
+
+import numpy as np
+import pytest
+
+from mesa_rc.search import CONNECTIVITY, SIZE
+from mesa_rc.search.adaptive import AdaptiveWorm
+from mesa_rc.search.fan import Fan
+from mesa_rc.search.scent import Scent
+from mesa_rc.search.space import Space
+from mesa_rc.search.surface import Surface
+
+SPACE = Space([SIZE, CONNECTIVITY])
+
+
+def crawl(objective, target, moves):
+    surface = Surface(objective, SPACE, target, method="adaptive", budget=100)
+    surface.paths = [[SPACE.start({})]]
+    worm = AdaptiveWorm(surface, surface.paths[0], 0.01, np.random.default_rng(0))
+    for _ in range(moves):
+        worm.move()
+    return worm
+
+
+def test_the_step_shrinks_near_the_target():
+    far, near = (crawl(lambda size, **_: 1 / size, target, 2) for target in (1e-4, 0.025))
+    assert near.step < far.step / 2
+
+
+def test_a_rough_surface_widens_the_fan_and_adds_points():
+    noise = np.random.default_rng(0)
+    smooth = crawl(lambda size, **_: 1 / size, 1e-3, 5)
+    rough = crawl(lambda **_: noise.uniform(1, 2), 1e-3, 5)
+    assert rough.sight > smooth.sight and rough.n_points > smooth.n_points
+
+
+@pytest.mark.parametrize("n_dimensions", [2, 5])
+def test_a_fan_keeps_within_its_step_and_sight(n_dimensions):
+    head, heading = np.full(n_dimensions, 0.5), np.eye(n_dimensions)[0]
+    fan = Fan(head, heading, 0.2, math.radians(72))
+    offsets = fan.confine(np.random.default_rng(0).random((200, n_dimensions))) - head
+    lengths = np.linalg.norm(offsets, axis=1)
+    assert lengths.max() == pytest.approx(0.2)
+    assert np.degrees(np.arccos(offsets[:, 0] / lengths)).max() == pytest.approx(36)
+
+
+def test_the_scent_learns_a_plane():
+    rng = np.random.default_rng(0)
+    units, fresh = rng.uniform(0.3, 0.7, (2, 15, 2))
+    scent = Scent(SPACE, rng)
+    for _ in range(3):
+        scent.fit(units, units @ [-2, 1] + 0.5, [False] * 15, np.full(2, 0.5))
+    assert scent.predict(fresh)[0].mean(0) == pytest.approx(fresh @ [-2, 1] + 0.5, abs=0.05)
+    assert scent.chance_of_target(np.array([[0.65, 0.4], [0.35, 0.6]])) == pytest.approx(
+        [1, 0], abs=0.02
+    )
