@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from mesa_rc.atomic import write_atomically
+from mesa_rc.estimators.forecaster import Forecast
 from mesa_rc.estimators.timeline import UnevenTimesError, place
 from mesa_rc.files.columns import find_column, holds_numbers, numbers
 from mesa_rc.files.tables import read_table
@@ -41,7 +43,7 @@ def read_series(
     """
     table = read_table(path, decimal=decimal)
     names = [columns] if isinstance(columns, str) else list(columns or [])
-    names = [find_column(table, name) for name in names]
+    names = list(dict.fromkeys(find_column(table, name) for name in names))
     if isinstance(time, str):
         time_name: str | None = find_column(table, time)
     else:
@@ -83,3 +85,20 @@ def _counts_rows(table: pd.DataFrame, name: str) -> bool:
         and table[name].dtype == float
         and (table[name].diff().iloc[1:].abs().eq(1).all())
     )
+
+
+def write_forecasts(forecasts: Sequence[Forecast], path: str | Path) -> None:
+    """Write times, forecasts and intervals as CSV, with a prefix for each of several columns."""
+    tables = [
+        f.table.add_prefix(f"{f.history.name} ") if len(forecasts) > 1 else f.table
+        for f in forecasts
+    ]
+    table = pd.concat(tables, axis=1)
+    table = table.rename(columns=_inert).rename_axis(_inert(str(table.index.name or "row")))
+    with write_atomically(path) as file:
+        table.to_csv(file, float_format="%.15g")
+
+
+def _inert(name: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name

@@ -1,0 +1,166 @@
+"""`mesa-rc forecast`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mesa_rc.cli import options
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mesa_rc.estimators.forecaster import Forecast
+
+
+def main(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A CSV, TSV, Parquet or xlsx table.")
+    ],
+    column: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Repeatable. By default every column of numbers."),
+    ] = None,
+    horizon: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Rows to forecast. By default 12, or a season of up to 60."),
+    ] = None,
+    level: Annotated[
+        float, typer.Option(metavar="SHARE", help="Share of values that the interval should hold.")
+    ] = 0.9,
+    reservoir: Annotated[
+        str, typer.Option(metavar="NAME", help="A reservoir's name, or a definition's file.")
+    ] = "wave",
+    settings: options.Settings = None,
+    seed: Annotated[int, typer.Option(metavar="N", min=0, help="The reservoir's seed.")] = 0,
+    closed_loop: Annotated[
+        bool,
+        typer.Option(
+            "--closed-loop", help="Generate all columns together, as for a chaotic series."
+        ),
+    ] = False,
+    time: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The column of times, or none to take rows as they come."
+        ),
+    ] = None,
+    day_first: Annotated[
+        bool | None,
+        typer.Option(
+            "--day-first/--month-first", help="How to read 01/02/2024.", show_default=False
+        ),
+    ] = None,
+    decimal: Annotated[
+        str | None, typer.Option(metavar="MARK", help="The decimal mark, if the file leaves doubt.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write the forecast as CSV.")
+    ] = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the forecast (png, svg, pdf).")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Forecast the series in a table, and show how past forecasts would have fared."""
+    from mesa_rc.atomic import writable
+    from mesa_rc.cli.output import print_json, progress_bar
+    from mesa_rc.estimators.forecaster import Forecaster
+    from mesa_rc.files.series import read_series, write_forecasts
+
+    definition = options.definition_from(reservoir, settings, None)
+    for target in filter(None, (out, plot)):
+        if writable(target).exists() and file.exists() and target.samefile(file):
+            raise ValueError(f"{target} is the table itself; choose another name for the result")
+    if out and out.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json"):
+        raise ValueError(f"--out writes CSV, so {out} would be misnamed; end it in .csv")
+    if plot:
+        from mesa_rc.plots.figures import figure_path, save_figure
+        from mesa_rc.plots.forecast import plot_forecast
+
+        figure_path(plot)
+
+    times = True if time is None else False if time.lower() == "none" else time
+    series = read_series(file, column, time=times, day_first=day_first, decimal=decimal)
+    forecaster = Forecaster(definition, rng=seed).fit(series)
+    if horizon is None:
+        horizon = max([12, *(n for own in forecaster.pipelines_ for n in own.seasons if n <= 60)])
+    about: dict[str, Any] = {"reservoir": definition.name, "horizon": horizon, "level": level}
+    if closed_loop:
+        forecasts = forecaster.forecast_in_loop(horizon, level=level)
+        about["valid_time"] = forecaster.valid_time()
+    else:
+        forecasts = []
+        for name in series.columns:
+            with progress_bar("backtest") as report:
+                forecasts.append(
+                    forecaster.forecast(horizon, column=name, level=level, progress=report)
+                )
+
+    if out:
+        write_forecasts(forecasts, out)
+    if plot:
+        save_figure(plot_forecast(forecasts), plot)
+    if as_json:
+        print_json(about | _record(forecasts))
+        return
+    for i, forecast in enumerate(forecasts):
+        _print(forecast, definition.name, "\n" if i else "")
+    if closed_loop:
+        print(f"\nValid prediction time: {about['valid_time']:g} steps (median of held-out runs)")
+
+
+def _labels(times: pd.Index) -> list[Any]:
+    if times.dtype.kind == "f":
+        return [float(f"{time:.14g}") for time in times]
+    return list(times.astype(str) if times.dtype.kind == "M" else times)
+
+
+def _record(forecasts: list[Forecast]) -> dict[str, Any]:
+    """Each field is one column's value or, for several columns, a mapping from their names."""
+    records = {
+        forecast.history.name: {
+            **forecast.table.to_dict("list"),
+            "seasons": forecast.seasons,
+            "backtest": forecast.backtest.to_dict("index"),
+        }
+        for forecast in forecasts
+    }
+    first = next(iter(records.values()))
+    if len(records) > 1:
+        first = {field: {name: own[field] for name, own in records.items()} for field in first}
+    return {"columns": list(records), "dates": _labels(forecasts[0].table.index), **first}
+
+
+def _print(forecast: Forecast, reservoir: str, gap: str) -> None:
+    import numpy as np
+
+    from mesa_rc.cli.output import print_table
+
+    table, history, runs = forecast.table, forecast.history, forecast.past_forecasts
+    season = forecast.describe_seasons()
+    gaps = f" ({history.isna().sum():,} missing)" if history.hasnans else ""
+    print(f"{gap}{history.name!r}: {len(history):,} rows{gaps}, {season}, reservoir {reservoir}\n")
+    # Enough digits to show how the series moves, however large it is.
+    size = np.abs(table.to_numpy()).max() / (history.diff().abs().mean() or np.inf)
+    digits = 3 + int(np.log10(np.clip(size, 1, 1e9)) + 0.5)
+    share = f"{100 * forecast.level:g}%"
+    print_table(
+        [str(table.index.name or "row"), "forecast", f"lower {share}", f"upper {share}"],
+        (
+            [label, *(f"{value:#.{digits}g}".rstrip(".") for value in row)]
+            for label, row in zip(_labels(table.index), table.to_numpy(), strict=True)
+        ),
+    )
+    print(
+        f"\nBacktest: {len(runs)} forecasts of {len(runs[0])} rows, each from the rows before it\n"
+    )
+    print_table(
+        ["method", "mean absolute error", "over the better naive"],
+        (
+            [name, f"{row.mae:.{digits}g}", f"{row.relative:.2f}" if row.relative >= 0 else "-"]
+            for name, row in forecast.backtest.iterrows()
+        ),
+    )

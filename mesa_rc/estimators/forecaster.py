@@ -1,0 +1,196 @@
+"""From a series to its forecast, with no tuning."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from mesa_rc.checks import Array, Seed, unknown
+from mesa_rc.estimators.driver import own_reservoir
+from mesa_rc.estimators.forecasting import backtest
+from mesa_rc.estimators.forecasting.generation import Generator, spread_of, valid_steps
+from mesa_rc.estimators.forecasting.history import History
+from mesa_rc.estimators.forecasting.pipeline import LOOP_STEPS, Pipeline, fill_gaps
+from mesa_rc.reservoirs.base import NoReservoir, Reservoir
+
+LONGEST_HORIZON = 100_000
+LOOP_ORIGINS, LONGEST_VALID_TIME = 10, 1000
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """The forecast of one column, and the evidence for it."""
+
+    history: pd.Series
+    table: pd.DataFrame  #: `forecast`, `lower` and `upper`, indexed by the times to come.
+    level: float  #: The share of values that the interval is meant to hold.
+    seasons: list[int]  #: Their lengths in rows, the strongest first.
+    backtest: pd.DataFrame  #: For each method: `mae`, and `relative` to the better naive one.
+    past_forecasts: list[pd.Series]  #: The backtest's, oldest first.
+
+    def describe_seasons(self) -> str:
+        lengths = " and ".join(map(str, sorted(self.seasons)))
+        return (
+            f"season{'s' * (len(self.seasons) > 1)} of {lengths} rows" if lengths else "no season"
+        )
+
+
+class Forecaster:
+    """Forecasts a series with trend, seasons and gaps, from 60 rows up.
+
+    Seasons are found and taken out, exponential smoothing follows the level, and a ridge
+    readout on the reservoir corrects it at each horizon, as far as held-out rows justify.
+
+    Parameters
+    ----------
+    reservoir : name, definition or reservoir
+        Anything that `make_reservoir` takes. An object is copied, and never run itself.
+    rng : int, optional
+        The reservoir's seed: by default its own, or 0.
+
+    Attributes
+    ----------
+    season_ : int or None, or a list of these for several columns
+        The length in rows of the strongest season.
+    history_ : History
+        The rows that were used, on even steps.
+    """
+
+    def __init__(self, reservoir: Any = "wave", *, rng: Seed = None) -> None:
+        self.reservoir, self.rng = reservoir, rng
+
+    def fit(self, y: ArrayLike) -> Self:
+        """Learn from values (T,) or (T, D), in which NaN marks a gap.
+
+        The index of a Series or DataFrame gives the times, if it holds dates, or numbers
+        under a name.
+        """
+        history, reservoir = History.of(y), own_reservoir(self.reservoir, self.rng)
+        self.pipelines_ = [Pipeline.fit(column, reservoir) for column in history.columns()]
+        reservoir.reset()
+        self.history_, self.reservoir_ = history, reservoir
+        return self
+
+    @property
+    def season_(self) -> int | list[int | None] | None:
+        seasons = [next(iter(pipeline.seasons), None) for pipeline in self.pipelines_]
+        return seasons[0] if self.history_.flat else seasons
+
+    def predict(self, horizon: int) -> Array:
+        """The next rows, (horizon,) or (horizon, D). Each column is forecast on its own."""
+        self._check(horizon)
+        return self._shaped(np.column_stack([p.predict(horizon) for p in self.pipelines_]))
+
+    def forecast(
+        self,
+        horizon: int,
+        *,
+        column: str | None = None,
+        level: float = 0.9,
+        progress: backtest.Progress = None,
+    ) -> Forecast:
+        """`predict` for one column, with its times, an interval, and a backtest.
+
+        The backtest fits everything anew at 6 to 20 past origins, so it takes that much longer.
+        """
+        self._check(horizon, level)
+        names = self.history_.names
+        if column not in names and (column is not None or len(names) > 1):
+            raise unknown("column", column, names)
+        i = 0 if column is None else names.index(column)
+        y = self.history_.columns()[i]
+        origins, reach = backtest.choose_origins(y, horizon)
+        past = backtest.refitted_forecasts(y, self._copy(), origins, reach, progress)
+        origins = origins + len(self.history_.values) - len(y)
+        return self._report(i, self.pipelines_[i].predict(horizon), past, origins, level)
+
+    def generate(self, n_steps: int) -> Array:
+        """Run in closed loop: all columns together, each output fed back as the next input.
+
+        Where `predict` settles on the likeliest value, this keeps a chaotic series moving.
+        """
+        self._check(n_steps)
+        y, reservoir = self._filled(), self._copy()
+        generator = Generator.fit(y, reservoir, LOOP_STEPS)
+        return self._shaped(generator.runs(y, reservoir, np.array([len(y)]), n_steps)[0])
+
+    def valid_time(self) -> float:
+        """How many steps `generate` stays within 0.4 deviations of the truth.
+
+        It is the median of ten runs in the last third of the rows, by a readout trained on the
+        rest. Runs are as long as a sixth of the rows, and at most 1,000 steps.
+        """
+        self._check(1)
+        origins, runs = self._held_out_runs(self._copy())
+        y = self._filled()
+        errors = runs - backtest.futures(y, origins, runs.shape[1])
+        return float(np.median(valid_steps(errors, spread_of(y))))
+
+    def forecast_in_loop(self, horizon: int, *, level: float = 0.9) -> list[Forecast]:
+        """`generate` for every column, with times, and with intervals from held-out runs."""
+        self._check(horizon, level)
+        path = self.generate(horizon).reshape(horizon, -1)
+        origins, full = self._held_out_runs(self._copy())
+        _, plain = self._held_out_runs(NoReservoir(rng=0))
+        runs = {backtest.FULL: full[:, :horizon], backtest.PLAIN: plain[:, :horizon]}
+        return [
+            self._report(i, path[:, i], {k: v[..., i] for k, v in runs.items()}, origins, level)
+            for i in range(path.shape[1])
+        ]
+
+    def __repr__(self) -> str:
+        return f"Forecaster({self.reservoir!r}, rng={self.rng!r})"
+
+    def _held_out_runs(self, reservoir: Reservoir) -> tuple[np.ndarray, Array]:
+        y = self._filled()
+        cut, n_steps = 2 * len(y) // 3, min(len(y) // 6, LONGEST_VALID_TIME)
+        origins = np.unique(np.linspace(cut, len(y) - n_steps, LOOP_ORIGINS).astype(int))
+        generator = Generator.fit(y[:cut], reservoir, LOOP_STEPS)
+        return origins, generator.runs(y, reservoir, origins, n_steps)
+
+    def _report(
+        self, i: int, path: Array, past: dict[str, Array], origins: np.ndarray, level: float
+    ) -> Forecast:
+        history, pipeline = self.history_, self.pipelines_[i]
+        y, reach = history.values[:, i], past[backtest.FULL].shape[1]
+        truth = backtest.futures(y, origins, reach)
+        past = past | backtest.naive_forecasts(y, origins, reach, pipeline.seasons)
+        own = past[backtest.FULL]
+        errors = (truth - own) * pipeline.growth(own, path[:reach])
+        width = backtest.half_widths(errors, len(path), level)
+        lower = path - width
+        if np.nanmin(y) >= 0 and path.min() >= 0:
+            lower = np.maximum(lower, 0)
+        times = history.times(len(y) + len(path))
+        table = {"forecast": path, "lower": lower, "upper": path + width}
+        runs = [pd.Series(f, times[t : t + reach]) for t, f in zip(origins, own, strict=True)]
+        return Forecast(
+            pd.Series(y, times[: len(y)], name=history.names[i]),
+            pd.DataFrame(table, times[len(y) :]),
+            level,
+            pipeline.seasons,
+            backtest.compare(past, truth),
+            runs,
+        )
+
+    def _check(self, horizon: int, level: float = 0.9) -> None:
+        if not hasattr(self, "history_"):
+            raise ValueError("this Forecaster has not been fitted; call fit(y) first")
+        if not isinstance(horizon, Integral) or not 1 <= horizon <= LONGEST_HORIZON:
+            raise ValueError(
+                f"the horizon must be a whole number from 1 to {LONGEST_HORIZON:,}, not {horizon!r}"
+            )
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")
+
+    def _copy(self) -> Reservoir:
+        return own_reservoir(self.reservoir_)
+
+    def _filled(self) -> Array:
+        return np.column_stack([fill_gaps(column, []) for column in self.history_.values.T])
+
+    def _shaped(self, rows: Array) -> Array:
+        return rows[:, 0] if self.history_.flat else rows

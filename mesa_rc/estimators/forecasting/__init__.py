@@ -1,0 +1,1 @@
+"""The parts of a `Forecaster`: seasons, then smoothing, then a reservoir's correction."""

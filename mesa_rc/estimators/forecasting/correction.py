@@ -1,0 +1,60 @@
+"""A ridge readout that forecasts the errors of a simpler forecast, at many horizons at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mesa_rc.checks import Array
+
+PENALTIES = np.array([1e-8, 1e-5, 1e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30])  # for each row
+CUTS = (0.4, 0.55, 0.7, 0.85)  # Each block is predicted from the rows before it.
+UNUSUAL = 4.0  # A row's squared length, in means, past which it is extrapolation.
+TRUST = 0.2  # Log-likelihood for each row and unit of log error, one step ahead.
+NEIGHBOURS = 0.5  # Horizons this close in their logarithm pool their evidence.
+
+
+class Candidates(NamedTuple):
+    """For each penalty and horizon: a correction, and the log of the share of error it left."""
+
+    corrections: Array
+    losses: Array
+
+
+def propose(features: Array, errors: Array, horizons: np.ndarray) -> Candidates:
+    """Regress errors (T, H) on features (T, F), and apply the result to the last row.
+
+    `errors[t, i]` belongs to the forecast of row `t + horizons[i]`, and is 0 past the end.
+    Blocks are tested forwards only, with no target from after their start: overlapping
+    targets would otherwise make any slow feature look useful.
+    """
+    n = len(features)
+    x, targets = features - features.mean(axis=0), np.arange(n)[:, None] + horizons
+
+    def outputs(cut: int, rows: Array) -> Array:
+        values, vectors = np.linalg.eigh(x[:cut].T @ x[:cut] / cut)
+        moments = vectors.T @ (x[:cut].T @ (errors[:cut] * (targets[:cut] < cut))) / cut
+        # A row unlike any that was learnt from is pulled back among them.
+        size = np.square(rows).sum(axis=1, keepdims=True) / (values.sum() + 1e-12)
+        rows = rows / np.maximum(size / UNUSUAL, 1)
+        return rows @ vectors / (np.maximum(values, 0) + PENALTIES[:, None, None]) @ moments
+
+    cuts = [round(share * n) for share in CUTS]
+    left = sum(
+        (np.abs(errors[cut:end] - outputs(cut, x[cut:end])) * (targets[cut:end] < n)).sum(axis=1)
+        for cut, end in zip(cuts, [*cuts[1:], n], strict=True)
+    )
+    before = np.abs(errors[cuts[0] :]).sum(axis=0)
+    return Candidates(outputs(n, x[-1:])[:, 0], np.log((left + 1e-12) / (before + 1e-12)))
+
+
+def blend(proposals: list[Candidates], horizons: np.ndarray, n_rows: int) -> Array:
+    """Average the candidates by their evidence. No correction starts with half the weight."""
+    nothing = np.zeros(len(horizons))
+    corrections = np.vstack([nothing, *(proposal.corrections for proposal in proposals)])
+    losses = np.vstack([nothing, *(proposal.losses for proposal in proposals)])
+    near = np.exp(-0.5 * (np.subtract.outer(np.log(horizons), np.log(horizons)) / NEIGHBOURS) ** 2)
+    losses = losses @ (near / near.sum(axis=0))
+    # Errors further ahead overlap, so the same rows hold less evidence.
+    weights = np.exp(-TRUST * n_rows / np.sqrt(horizons) * (losses - losses.min(axis=0)))
+    weights[0] *= len(weights) - 1
+    return np.average(corrections, axis=0, weights=weights)

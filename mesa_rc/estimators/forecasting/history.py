@@ -1,0 +1,104 @@
+"""The one place where a forecaster's input is checked, and laid on even steps."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pandas.api.types import is_numeric_dtype
+
+from mesa_rc.checks import Array, as_signal
+from mesa_rc.estimators.timeline import Timeline, place
+
+FEWEST_ROWS = 60
+MOST_ROWS = 20_000  # Older rows are left out.
+MOST_COLUMNS = 100
+
+
+@dataclass(frozen=True)
+class History:
+    """Series on even steps, oldest first, with NaN in their gaps."""
+
+    values: Array  # (T, D)
+    names: list[str]
+    flat: bool  # Whether the user gave (T,).
+    timeline: Timeline
+    first_row: int  # On the timeline.
+
+    @classmethod
+    def of(cls, y: ArrayLike) -> Self:
+        if np.ndim(y) not in (1, 2):
+            raise ValueError(f"the series must have shape (T,) or (T, D), not {np.shape(y)}")
+        frame = pd.DataFrame(y)
+        names = [str(name) for name in frame.columns]
+        if np.ndim(y) == 1 and getattr(y, "name", None) is None:
+            names = ["y"]
+        if not 1 <= len(names) <= MOST_COLUMNS:
+            raise ValueError(f"give 1 to {MOST_COLUMNS} columns of series, not {len(names)}")
+        frame = frame.set_axis(_times(frame.index))
+        if frame.index.hasnans:
+            raise ValueError(f"the time of row {frame.index.isna().argmax()} is missing")
+        frame = frame.sort_index(kind="stable")
+        given = np.column_stack([_numbers(frame.iloc[:, i], name) for i, name in enumerate(names)])
+        if len(given) < 2:
+            _require_rows(names[0], given[:, 0])
+
+        timeline, rows = place(frame.index)
+        first = max(int(rows[-1]) + 1 - MOST_ROWS, int(rows[np.isnan(given).all(axis=1).argmin()]))
+        values = np.full((rows[-1] + 1 - first, len(names)), np.nan)
+        values[rows[rows >= first] - first] = given[rows >= first]
+        history = cls(values, names, np.ndim(y) == 1, timeline, first)
+        for name, column in zip(names, history.columns(), strict=True):
+            _require_rows(name, column)
+            history._refuse_long_gaps(name, column)
+        return history
+
+    def columns(self) -> list[Array]:
+        """Each series from its first value on."""
+        return [column[np.isnan(column).argmin() :] for column in self.values.T]
+
+    def times(self, n_rows: int) -> pd.Index:
+        """The times of the first n rows, which may reach into the future."""
+        return self.timeline.at(self.first_row + np.arange(n_rows))
+
+    def _refuse_long_gaps(self, name: str, column: Array) -> None:
+        known = np.flatnonzero(~np.isnan(column))
+        gaps = np.diff(np.concatenate([[-1], known, [len(column)]])) - 1
+        if 3 * len(known) < 2 * len(column) or 5 * gaps.max() > len(column):
+            before = known[gaps.argmax() - 1] + 1 if gaps.argmax() else 0
+            start = self.times(len(self.values))[before - len(column)]
+            raise ValueError(
+                f"column {name!r} lacks {len(column) - len(known):,} of {len(column):,} values, "
+                f"{gaps.max():,} of them in a row from {start}; "
+                "a third may be missing in all, and a fifth in a row"
+            )
+
+
+def _times(index: pd.Index) -> pd.Index:
+    if isinstance(index, pd.PeriodIndex):
+        return index.to_timestamp()
+    if isinstance(index, pd.DatetimeIndex) or (is_numeric_dtype(index) and index.name is not None):
+        return index
+    if index.inferred_type in ("string", "date", "datetime"):
+        dates = pd.to_datetime(index, format="ISO8601", errors="coerce")
+        if not dates.hasnans:
+            return dates
+    # Unnamed numbers are what sorting or filtering a table leaves behind, and not times.
+    return pd.RangeIndex(len(index))
+
+
+def _numbers(column: pd.Series, name: str) -> Array:
+    missing = column.isna().to_numpy()
+    values = column.to_numpy()
+    if missing.any() and values.dtype.kind in "fO":
+        values = np.where(missing, 0, values)
+    return np.where(missing, np.nan, as_signal(values, f"column {name!r}")[:, 0])
+
+
+def _require_rows(name: str, column: Array) -> None:
+    if len(column) < FEWEST_ROWS or np.isnan(column).all():
+        n_values = np.count_nonzero(~np.isnan(column))
+        raise ValueError(
+            f"column {name!r} has {n_values} rows of values; a forecast needs at least {FEWEST_ROWS}"
+        )

@@ -1,0 +1,184 @@
+"""The forecast of one series: its seasons, a smoothed level, and a reservoir's correction."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.linalg import solve_banded
+
+from mesa_rc.checks import Array
+from mesa_rc.estimators.forecasting.correction import blend, propose
+from mesa_rc.estimators.forecasting.generation import INPUT_SPREAD, N_LAGS, Generator, is_nonlinear
+from mesa_rc.estimators.forecasting.season import Season, find_periods, fit_seasons, seasonal_part
+from mesa_rc.estimators.forecasting.smoothing import Smoother
+from mesa_rc.reservoirs.base import Reservoir
+
+EVERY_HORIZON_UP_TO, FURTHEST_HORIZON = 48, 400  # Between them, corrections are interpolated.
+LOOP_STEPS = 150
+RIVALRY = 0.25  # Branches share the weight unless their log errors differ by more than this.
+
+
+@dataclass(frozen=True)
+class Branch:
+    """A model of the values, or of their logarithms, scaled by `(z - centre) / scale`."""
+
+    logarithmic: bool
+    centre: float
+    scale: float
+    seasons: list[Season]
+    adjusted: Array  # The scaled series less its seasons.
+    smoother: Smoother
+    horizons: np.ndarray
+    corrections: Array  # (2, H): without the reservoir, and with it.
+    errors: Array  # (H,): the smoother's mean absolute errors, in the series' own units.
+
+    @classmethod
+    def fit(
+        cls, y: Array, periods: list[float], reservoir: Reservoir, logarithmic: bool, reach: int
+    ) -> Self:
+        n, rows, z = len(y), np.arange(len(y)), np.log(y) if logarithmic else y
+        centre, scale = float(z.mean()), float(z.std()) or 1.0
+        z = (z - centre) / scale
+        seasons = fit_seasons(z, periods)
+        adjusted = z - seasonal_part(seasons, rows)
+        smoother = Smoother.fit(adjusted, periods)
+
+        horizons = _horizons(min(n // 4, reach))
+        forecasts, targets = smoother.forecasts(adjusted, horizons), rows[:, None] + horizons
+        known, targets = targets < n, np.minimum(targets, n - 1)
+        errors = (adjusted[targets] - forecasts) * known
+        linear = _linear_features(adjusted, forecasts[:, 0])
+        swarm = _reservoir_features(z, reservoir)
+        washout = min(n // 6, N_LAGS)
+        sets = [linear, np.hstack([linear, swarm])] if swarm.any() else [linear]
+        proposals = [propose(x[washout:], errors[washout:], horizons) for x in sets]
+        corrections = np.array([blend(some, horizons, n) for some in (proposals[:1], proposals)])
+
+        sizes = np.abs(errors) * scale * (y[targets] if logarithmic else 1)
+        sizes = sizes[n // 3 :].sum(axis=0) / known[n // 3 :].sum(axis=0)
+        return cls(
+            logarithmic, centre, scale, seasons, adjusted, smoother, horizons, corrections, sizes
+        )
+
+    def predict(self, horizon: int, with_reservoir: bool) -> Array:
+        last, ahead = len(self.adjusted) - 1, np.arange(1, horizon + 1)
+        z = self.smoother.forecasts(self.adjusted, ahead, last)[0]
+        z += np.interp(ahead, self.horizons, self.corrections[int(with_reservoir)])
+        z += seasonal_part(self.seasons, last + ahead)
+        if not self.logarithmic:
+            return z * self.scale + self.centre
+        # Compound growth stops once it has repeated all the growth of the history.
+        span = np.ptp(self.adjusted) + sum(np.ptp(season.shape) for season in self.seasons)
+        return np.exp(np.minimum(z, self.adjusted.max() + span) * self.scale + self.centre)
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """An average of branches and, for a series with a nonlinear rule, of a closed loop."""
+
+    unit: float  # Values are divided by it, so that no scale overflows.
+    floor: float
+    periods: list[float]
+    branches: list[Branch]
+    weights: Array
+    loop: Array  # The closed loop's forecast, which may be empty,
+    loop_weights: Array  # and its weight at each step.
+
+    @classmethod
+    def fit(cls, y: Array, reservoir: Reservoir, reach: int = FURTHEST_HORIZON) -> Self:
+        """Fit to a series in which NaN marks a gap. Corrections are learnt up to `reach` ahead."""
+        unit = float(np.nanmax(np.abs(y))) or 1.0
+        y = y / unit
+        low, high = np.nanmin(y), np.nanmax(y)
+        # Over a narrow range, logarithms change nothing.
+        both = bool(low > 0 and high > 1.2 * low)
+        bridged = fill_gaps(y, [])
+        periods = find_periods(np.sqrt(bridged) if both else bridged)
+        y = np.clip(fill_gaps(y, periods), low, high)
+        branches = [
+            Branch.fit(y, periods, reservoir, log, reach) for log in (False, True)[: 1 + both]
+        ]
+        losses = np.array([np.log(branch.errors[:12] + 1e-15).mean() for branch in branches])
+        weights = np.exp(-(((losses - losses.min()) / RIVALRY) ** 2))
+        # Counts that have touched zero and never passed it will not do so now.
+        floor = 0.0 if low == 0 else -np.inf
+        loop = _close_loop(y, reservoir, branches[0], reach)
+        return cls(unit, floor, periods, branches, weights / weights.sum(), *loop)
+
+    def predict(self, horizon: int, with_reservoir: bool = True) -> Array:
+        forecast = self.weights @ [b.predict(horizon, with_reservoir) for b in self.branches]
+        if with_reservoir:
+            k = min(horizon, len(self.loop))
+            forecast[:k] += self.loop_weights[:k] * (self.loop[:k] - forecast[:k])
+        return np.maximum(forecast, self.floor) * self.unit
+
+    def growth(self, then: Array, now: Array) -> Array:
+        """(origins, 1): how much larger errors should be around `now` than around `then`."""
+        if len(self.branches) == 1 or min(then.min(), now.min()) <= 0:
+            return np.ones((len(then), 1))
+        return (now.mean() / then.mean(axis=1, keepdims=True)) ** self.weights[1]
+
+    @property
+    def seasons(self) -> list[int]:
+        """The lengths of the seasons, starting with the one that moves the series most."""
+        ranked = sorted(self.branches[0].seasons, key=lambda season: -season.shape.std())
+        return [round(season.period) for season in ranked]
+
+
+def fill_gaps(y: Array, periods: list[float]) -> Array:
+    """Bridge each gap with a straight line, plus the seasons."""
+    rows, known = np.arange(len(y)), ~np.isnan(y)
+    filled = np.interp(rows, rows[known], y[known])
+    for _ in range(3 if periods and not known.all() else 0):
+        seasonal = seasonal_part(fit_seasons(filled, periods), rows)
+        filled = seasonal + np.interp(rows, rows[known], (y - seasonal)[known])
+    return filled
+
+
+def _horizons(furthest: int) -> np.ndarray:
+    sparse = EVERY_HORIZON_UP_TO * 1.15 ** np.arange(20)
+    horizons = np.concatenate([np.arange(1, EVERY_HORIZON_UP_TO), sparse]).astype(int)
+    return horizons[horizons <= furthest]
+
+
+def _recent_mean(y: Array, span: float) -> Array:
+    """The exponential moving average m(t) = m(t - 1) + (y(t) - m(t - 1)) / span."""
+    bands = np.outer([span, 1 - span], np.ones(len(y)))
+    return y[0] + solve_banded((1, 0), bands, y - y[0])
+
+
+def _standardised(x: Array) -> Array:
+    return x / (x.std(axis=0) + 1e-9)
+
+
+def _linear_features(y: Array, next_row: Array) -> Array:
+    """How far the forecast lies from means over many spans, and the latest errors."""
+    spans = [2**k for k in range(9) if 2**k < len(y) / 3]
+    distances = np.column_stack([next_row - _recent_mean(y, span) for span in spans])
+    n_lags = min(len(y) // 6, N_LAGS)
+    latest = sliding_window_view(np.concatenate([np.zeros(n_lags), y[1:] - next_row[:-1]]), n_lags)
+    return np.hstack([_standardised(distances), 0.5 * _standardised(latest)])
+
+
+def _reservoir_features(z: Array, reservoir: Reservoir) -> Array:
+    """Features of the series less its slow level, which would lead to inputs never seen."""
+    swings = _standardised(z - _recent_mean(z, min(len(z) / 4, 100)))
+    reservoir.reset()
+    x = reservoir.run(np.clip(INPUT_SPREAD * swings, -1.5, 1.5))
+    x = x - x.mean(axis=0)
+    return x * np.sqrt(10 / (x.var(axis=0).sum() + 1e-12))  # As strong as ten linear features.
+
+
+def _close_loop(y: Array, reservoir: Reservoir, rival: Branch, reach: int) -> tuple[Array, Array]:
+    """The closed loop's forecast, weighted for as long as its trials beat the smoother."""
+    column = y[:, None]
+    if not is_nonlinear(column, reservoir):
+        return np.empty(0), np.empty(0)
+    generator = Generator.fit(column, reservoir, min(LOOP_STEPS, reach))
+    errors = np.abs(generator.trial_errors).mean(axis=0)[:, 0]
+    ratio = errors / np.interp(np.arange(1, len(errors) + 1), rival.horizons, rival.errors + 1e-15)
+    weights = np.clip(1 - np.maximum.accumulate(ratio) ** 2, 0, 1)
+    # Past the trials, it hands over gradually.
+    weights = np.concatenate([weights, np.linspace(weights[-1], 0, len(weights))])
+    return generator.runs(column, reservoir, np.array([len(y)]), len(weights))[0, :, 0], weights
