@@ -14,10 +14,11 @@ from mesa_rc.dashboard.live.view import Live
 from mesa_rc.dashboard.setting import FIRST_SWARM, Setting, Sidebar
 from mesa_rc.dashboard.sweep import Sweep
 from mesa_rc.dashboard.widgets import Button, Message
+from mesa_rc.dashboard.worm import Worm
 from mesa_rc.reservoirs.definition import define
 
 #: Each is a component of the setting, and of whether it is the one on show.
-VIEWS = {"Live": Live, "Benchmark": Benchmark, "Sweep": Sweep}
+VIEWS = {"Live": Live, "Benchmark": Benchmark, "Sweep": Sweep, "Worm": Worm}
 STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
@@ -27,6 +28,7 @@ def Dashboard(first: Setting, views: Mapping[str, Callable[[Setting, bool], Any]
     setting, set_setting = solara.use_state(first)
     error, set_error = solara.use_state("")
     shown, show = solara.use_state("Live")
+    solara.use_effect(lambda: set_error(""), [shown])
     with solara.Div(classes=["rc-dashboard"]):
         solara.Style(STYLE)
         if len(views) > 1:

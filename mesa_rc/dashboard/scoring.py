@@ -4,6 +4,8 @@ from mesa_rc import tasks
 from mesa_rc.dashboard.widgets import Field, choice
 from mesa_rc.parameters import Parameters, parameter
 
+NOTHING = "nothing"  # in place of a second parameter
+
 
 class Repeats(Parameters):
     seeds: int = parameter(1, "Number of seeds, counted up from the sidebar's.", 1, 1000)

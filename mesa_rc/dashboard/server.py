@@ -49,6 +49,7 @@ def serve(listener: socket.socket) -> None:
     from solara.server import settings, starlette
 
     settings.main.mode, settings.theme.title = "production", "mesa-rc"
+    settings.kernel.cull_timeout = "1h"  # for a tab that vanishes; one that closes is freed at once
     # Advice on embedding the page in another site, given for every address but "localhost".
     warnings.filterwarnings("ignore", "Cookies with samesite=none")
     app = own_pages_only(starlette.app, local=is_loopback(listener.getsockname()[0]))

@@ -86,10 +86,12 @@ def Sidebar(
 
     def edit(name: str, text: str) -> None:
         try:
-            on_setting(setting.edited(name, text))
-            on_error("")
+            edited = setting.edited(name, text)
         except ValueError as error:
             on_error(f"Not applied: {error}")
+        else:
+            on_error("")
+            on_setting(edited)
 
     def use_defaults() -> None:
         on_setting(replace(setting, definition=replace(definition, settings={})))

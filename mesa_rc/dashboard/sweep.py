@@ -13,7 +13,7 @@ import solara
 from matplotlib.figure import Figure
 
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.scoring import read_seeds, scoring_fields
+from mesa_rc.dashboard.scoring import NOTHING, read_seeds, scoring_fields
 from mesa_rc.dashboard.setting import Setting, label
 from mesa_rc.dashboard.widgets import (
     Button,
@@ -38,7 +38,6 @@ EXPLANATION = (
     "See what a parameter is worth: score the sidebar's swarm at each of its values. "
     "One parameter gives a curve with its 95% interval, and two give a heat map."
 )
-NOTHING = "nothing"
 # A larger plan would go to worker processes, which all tabs share and any tab's Cancel stops.
 MOST_POINTS = sweep.PROCESSES_FROM - 1
 

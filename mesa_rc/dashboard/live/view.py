@@ -12,7 +12,7 @@ from mesa_rc.dashboard.jobs import use_job
 from mesa_rc.dashboard.live.frames import Camera, pack
 from mesa_rc.dashboard.live.run import LiveRun
 from mesa_rc.dashboard.setting import Setting
-from mesa_rc.dashboard.widgets import Message, Progress
+from mesa_rc.dashboard.widgets import Button, Message, Progress
 
 AIMS = {
     "stm": "recall the input {k} steps ago",
@@ -38,7 +38,7 @@ class Player(ipyvuetify.VuetifyTemplate):
     """
 
     template = traitlets.Unicode(_template()).tag(sync=True)
-    about = traitlets.Dict(None, allow_none=True).tag(sync=True)
+    about = traitlets.Any(None).tag(sync=True)
     camera = traitlets.Instance(Camera, allow_none=True)
 
     @traitlets.observe("camera")
@@ -81,10 +81,13 @@ def Live(setting: Setting, shown: bool) -> None:
         camera.frame()  # whatever a frame needs is compiled here, while the page stays live
         job.show((setting, camera))
 
+    def start() -> None:
+        wanted.current = setting
+        job.start("Training the readout…", train)
+
     def follow_setting() -> None:
         if shown and wanted.current != setting:
-            wanted.current = setting
-            job.start("Training the readout…", train)
+            start()
 
     solara.use_effect(follow_setting, [setting, shown])
     status = job.status
@@ -94,6 +97,8 @@ def Live(setting: Setting, shown: bool) -> None:
     with solara.Div(classes=["rc-training"]):
         if status.running:
             Progress(job, status)
+        elif status.text:  # it was cancelled
+            Button("Train again", start, "primary")
     if not status.running and (status.error or status.text):
         kept = " The previous setting is still on show." if camera else ""
         Message(f"{(status.error or status.text).rstrip('.')}.{kept}")

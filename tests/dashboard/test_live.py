@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+
+from mesa_rc.dashboard.live.frames import Camera, pack
+from mesa_rc.dashboard.live.run import LiveRun
+from mesa_rc.dashboard.live.ticker import Ticker
+from mesa_rc.dashboard.setting import swarms
+from mesa_rc.evaluation.benchmark import predict
+from mesa_rc.reservoirs.definition import define, make_reservoir
+
+
+@pytest.mark.parametrize("n_columns", [1, 2])
+@pytest.mark.parametrize("name", swarms())
+def test_an_input_in_pieces_equals_a_whole_one(name, n_columns):
+    holds = {key: 13 for key in define(name).declared if key.endswith("hold")}
+    settings = holds | {"n_agents": 30, "heading_noise": 0.01, "observe": "raw"}
+    whole, pieces = (make_reservoir(name, rng=3, **settings) for _ in range(2))
+    rng, ticker = np.random.default_rng(0), Ticker(pieces.model)
+    for u in rng.random((6, n_columns)):
+        ticker.begin()
+        for phase in [*np.sort(rng.random(4)), 1.0]:
+            ticker.move_to(phase, u)
+        np.testing.assert_allclose(pieces.observe(ticker.tracks), whole.run([u]), atol=1e-9)
+
+
+def test_agents_glide_through_a_tick():
+    model = make_reservoir("wave", rng=0).model
+    ticker, start = Ticker(model), model.space.agent_positions.copy()
+    ticker.begin()
+    ticker.move_to(0.25, np.ones(1))
+    expected = start + 0.25 * model.space.rows("velocity")
+    np.testing.assert_allclose(ticker.positions("goose"), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "task"), [("combined", "stm2"), ("boids", "narma5"), ("wave", "mg17")]
+)
+def test_the_running_score_ends_at_the_benchmarks(name, task):
+    expected = predict(define(name), task, 42)[task]
+    run = LiveRun(define(name), task, 42)
+    assert run.score == pytest.approx(expected.score)
+    for _ in expected.target:
+        run.play(0.3)
+        run.step()
+    assert run.running_score == pytest.approx(expected.score, abs=1e-6)
+    assert run.history[-1].output == pytest.approx(expected.output[-1], abs=1e-6)
+
+    run.step()  # the replay starts again
+    assert run.row == run.trial.test_start + 1
+    assert run.history[-1].output == pytest.approx(expected.output[0])
+
+
+def test_the_readout_recalls_the_hand():
+    run, hand = LiveRun(define("wave"), "stm3", 0), [1, 1, 0, 1, 0, 0, 0, 1]
+    for value in hand:
+        run.step([value])
+    latest = list(run.history)[-5:]
+    assert [row.target for row in latest] == hand[:5]
+    assert [row.output for row in latest] == pytest.approx(hand[:5], abs=0.05)
+    assert run.running_score is None
+
+
+def test_a_hand_that_makes_narma_diverge_leaves_no_target():
+    run = LiveRun(define("wave"), "narma20", 0)
+    for _ in range(200):
+        run.step([1.5])
+    assert np.isnan(run.history[-1].target)
+
+
+def test_trails_are_drawn_under_the_ants_in_an_arena_that_is_not_square():
+    run = LiveRun(define("ants", n_agents=5, width=1600, height=700), "narma2", 0)
+    run.step()
+    layers = {layer.get("label"): layer for layer in Camera(run).frame()["layers"]}
+    colony = run.reservoir.model.space
+    own = np.max([ant.trail for ant in colony.agents], axis=0)
+    for label, expected in {"own trails": own, "shared trail": colony.pheromone.data}.items():
+        (left, bottom), (_, top) = layers[label]["corners"].astype(int) // 5
+        rows, columns = np.nonzero(levels := layers[label]["levels"])
+        assert len(rows) == (expected >= 1).sum() > 0
+        found = expected[left + columns, top - 1 - rows]
+        np.testing.assert_array_equal(levels[rows, columns], found.astype(int))
+        assert top - bottom == len(levels)
+
+
+def test_a_frame_marks_the_birds_that_sense_the_input():
+    run = LiveRun(define("boids", n_agents=10, input_ratio=0.3), "stm1", 0)
+    buffers = []
+    layers = pack(Camera(run).frame(), buffers)["layers"]
+    (marked,) = [layer for layer in layers if layer.get("label") == "input bird"]
+    expected = [bird.position[0] for bird in run.reservoir.model.agents if bird.senses_input]
+    assert len(expected) == 3
+    assert np.frombuffer(buffers[marked["x"]["buffer"]], "<f4") == pytest.approx(expected)
