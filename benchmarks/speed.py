@@ -31,7 +31,7 @@ COMMANDS = [
     "diagnose wave",
     "forecast short.csv",
     "forecast long.csv",
-    "sweep boids --grid n_agents=10,20,40 --seeds 5",
+    "sweep boids --vary n_agents=10,20,40 --seeds 5",
     "worm esn --task narma10 --metric nrmse --target 0.4",
     "reproduce 3.4",
 ]
