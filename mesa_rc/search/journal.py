@@ -1,6 +1,5 @@
 """A search's evaluations on disk, so that it can resume without repeating one."""
 
-import hashlib
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -11,11 +10,6 @@ from mesa_rc.atomic import write_atomically
 from mesa_rc.search.result import Evaluation
 
 FORMAT = 1
-
-
-def fingerprint(search: Mapping[str, Any]) -> str:
-    """A short name for a description of a search."""
-    return hashlib.sha256(json.dumps(search, sort_keys=True).encode()).hexdigest()[:8]
 
 
 class Journal:
@@ -58,7 +52,7 @@ class Journal:
             raise ValueError(f"{self.path} is not the record of a worm search") from None
         if version != FORMAT:
             raise ValueError(f"{self.path} has format {version!r}; upgrade mesa-rc to read it")
-        if differing := [key for key in self.search if search.get(key) != self.search[key]]:
+        if differing := [k for k in search | self.search if search.get(k) != self.search.get(k)]:
             raise ValueError(
                 f"{self.path} records another search (it differs in {', '.join(differing)}); "
                 "choose another folder"

@@ -18,6 +18,7 @@ from mesa_rc.search.space import (
     Space,
     named,
     overconnected,
+    sizes_with_connectivity,
 )
 from mesa_rc.search.worm import worm_search
 
@@ -135,11 +136,11 @@ class ReservoirSearch:
             raise ValueError(f"{self.definition.name} has no size: name a parameter to vary")
         dimensions = [self._completed(name, given) for name, given in wanted.items()]
         start = Space(dimensions).start({})
-        for size in named(SIZE_NAMES, start):
-            # A narrowed range must not put the start in the forbidden region.
-            connectivity = size.rpartition(".")[0] + "." * ("." in size) + "connectivity"
-            if connectivity in start:
-                start[size] = max(start[size], start[connectivity])
+        lows = {d.name: d.low for d in dimensions}
+        for size, connectivity in sizes_with_connectivity(list(start)):
+            # A narrow range must not put the start in the forbidden region.
+            start[size] = max(start[size], lows[connectivity])
+            start[connectivity] = min(start[connectivity], start[size])
         dimensions = [_starting_at(d, start[d.name]) for d in dimensions]
         if not self._is_valid(start):  # such as a flock too small for its other parameters
             values = self.definition.values

@@ -143,15 +143,19 @@ def named(endings: Sequence[str], names: Iterable[str]) -> list[str]:
     return [name for name in names if name.rpartition(".")[2] in endings]
 
 
-def overconnected(names: Sequence[str]) -> Callable[..., bool]:
-    """The paper's forbidden region: a connectivity, in percent, above its reservoir's size."""
-    pairs = [
+def sizes_with_connectivity(names: Sequence[str]) -> list[tuple[str, str]]:
+    """Pair each size with the connectivity of the same part."""
+    return [
         (size, connectivity)
         for size in named(SIZE_NAMES, names)
         for connectivity in named(["connectivity"], names)
         if size.rpartition(".")[0] == connectivity.rpartition(".")[0]
     ]
-    return partial(_any_above, pairs)
+
+
+def overconnected(names: Sequence[str]) -> Callable[..., bool]:
+    """The paper's forbidden region: a connectivity, in percent, above its reservoir's size."""
+    return partial(_any_above, sizes_with_connectivity(names))
 
 
 def _any_above(pairs: list[tuple[str, str]], /, **point: float) -> bool:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-import mesa_rc
 from mesa_rc.cli import options
 
 if TYPE_CHECKING:
@@ -61,7 +60,7 @@ def main(
         Path | None,
         typer.Option(
             metavar="FOLDER",
-            help=f"Takes {DEFINITION}, {PLOT} and {JOURNAL}. By default a folder in worm-runs/.",
+            help=f"Takes {DEFINITION}, {PLOT} and {JOURNAL}. By default a folder in results/.",
         ),
     ] = None,
     as_json: options.Json = False,
@@ -120,15 +119,13 @@ def _dimension(definition: Definition, text: str) -> str | Dimension:
 
 def _open_journal(search: ReservoirSearch, choices: dict[str, Any], out: Path | None) -> Journal:
     from mesa_rc.atomic import writable
-    from mesa_rc.files.definitions import to_table
-    from mesa_rc.search.journal import Journal, fingerprint
+    from mesa_rc.experiments.identity import digest, identity
+    from mesa_rc.search.journal import Journal
 
-    definition = search.definition
-    about = to_table(definition) | choices
+    about = identity(search.definition) | choices
     about |= {"target": search.target, "metric": search.metric, "seeds": search.seeds}
-    about |= {"ranges": [asdict(d) for d in search.dimensions], "defaults": definition.values}
-    about |= {"version": mesa_rc.__version__}
-    folder = out or Path("worm-runs", f"{definition.task}-{fingerprint(about)}")
+    about |= {"ranges": [asdict(d) for d in search.dimensions]}
+    folder = out or Path("results", f"worm-{digest(about)}")
     journal = Journal(folder / JOURNAL, about)
     for path in (folder / DEFINITION, folder / PLOT):
         if path.exists() and not journal.evaluations:
