@@ -18,6 +18,7 @@ type Frame = Mapping[str, Any]
 
 FIELDS = ("id", "x", "y", "vx", "vy", "heading")
 N_CHANNELS, N_KERNELS = 40, 50
+BREADTH = 8.0  # narrower than a simulated swarm's kernels, since the penalty is validated
 N_SAMPLED = 500  # frames, on which channels and kernels are placed
 CHUNK_AGENTS = 2**16
 
@@ -116,7 +117,9 @@ class AgentView:
         if not np.isnan(track.x).all():
             view.speed = float(np.sqrt(np.nanmean(track.vx**2 + track.vy**2))) or 1.0
             for part, follow in (("spatial", False), ("relative", True)):
-                view.kernels[part] = place_kernels(track, N_KERNELS, rng, follow=follow)
+                view.kernels[part] = place_kernels(
+                    track, N_KERNELS, rng, breadth=BREADTH, follow=follow
+                )
                 view.parts.append(part)
         if not view.parts:
             raise ValueError("no agent has a position or a heading in the training frames")

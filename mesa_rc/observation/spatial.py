@@ -10,7 +10,7 @@ from mesa_rc.compiled import inlined, kernel, summing_kernel
 from mesa_rc.swarms.track import Track
 
 NEIGHBOUR = 5
-UNIT = 8  # median widths; with narrower kernels the boids and the ants score less
+BREADTH = 200.0  # with narrower kernels, the benchmark's small penalty overfits the boids
 FAINTEST = -40.0  # a Gaussian is 0 below this exponent, well before single precision turns slow
 
 
@@ -20,13 +20,14 @@ def place_kernels(
     rng: np.random.Generator,
     *,
     unit: float | None = None,
+    breadth: float = BREADTH,
     follow: bool = True,
 ) -> Array:
     """Return (4, n_kernels) centres x and y, variances, and whether the kernels follow the swarm.
 
     Each centre is a random agent at a random time of a warm-up run, and its width w is the
     distance from there to the fifth nearest neighbour. Eq. 2.4 takes w itself for the variance,
-    which presumes a unit of length. By default that is 8 median widths, so that any scale works.
+    which presumes a `unit` of length. By default that is `breadth` median widths, for any scale.
 
     With `follow`, centres are offsets from the middle of the swarm, which would leave fixed
     kernels behind if it travels.
@@ -41,7 +42,9 @@ def place_kernels(
     lone = widths.max() or np.nanstd(points, axis=(0, 1)).max() or 1.0
     widths = np.where(widths > 0, widths, lone)
     x, y = (points[t, agent] - follow * middle[t, 0]).T
-    return np.array([x, y, widths * (unit or UNIT * np.median(widths)), np.full(n_kernels, follow)])
+    return np.array(
+        [x, y, widths * (unit or breadth * np.median(widths)), np.full(n_kernels, follow)]
+    )
 
 
 def _width(points: Array, centre: Array) -> float:

@@ -26,7 +26,7 @@ class Predator(SwarmReservoir):
     class Parameters(Observing, PredatorParameters):
         observe: Literal["kde", "raw", "spatial"] = observation("spatial")
         kernel_scale: float = parameter(
-            1.0, "Multiplies each kernel's variance; Eq. 2.4 has 1.", 1e-6, 1e6, (0.2, 20)
+            0.3, "Multiplies each kernel's variance; Eq. 2.4 has 1.", 1e-6, 1e6, (0.05, 5)
         )
 
     def warm_up(self, rng: np.random.Generator) -> Array:

@@ -21,16 +21,16 @@ class PredatorParameters(SwarmParameters):
     accepts: ClassVar[Mapping[str, str]] = {"bird_hold": "hold"}
     n_agents: int = agent_count(200)
     hold: int = ticks_held(1, (1, 20))
-    separation_factor: float = parameter(2.0, "Weight of repulsion.", 0, 1e6, (0, 20))
-    separation_radius: float = parameter(1.0, "Range of repulsion.", 0, 1e6, (0, 4))
+    separation_factor: float = parameter(0.15, "Weight of repulsion.", 0, 1e6, (0, 3))
+    separation_radius: float = parameter(4.0, "Range of repulsion.", 0, 1e6, (0, 6))
     alignment_factor: float = parameter(0.01, "Weight of alignment.", 0, 1e6, (0, 1))
     alignment_radius: float = parameter(1.0, "Range of alignment.", 0, 1e6, (0, 4))
-    homing_factor: float = parameter(2.0, "Weight of the pull to the origin.", 0, 1e6, (0, 10))
-    friction: float = parameter(0.43, "Force for each unit of excess speed.", 0, 1e6, (0, 4))
+    homing_factor: float = parameter(6.0, "Weight of the pull to the origin.", 0, 1e6, (0, 20))
+    friction: float = parameter(2.0, "Force for each unit of excess speed.", 0, 1e6, (0, 4))
     cruise_speed: float = parameter(
         0.0, "The speed that friction restores; at 0 it is a linear drag.", 0, 1e6, (0, 10)
     )
-    predator_factor: float = parameter(100.0, "Weight of flight.", 0, 1e6, (0, 200))
+    predator_factor: float = parameter(22.0, "Weight of flight.", 0, 1e6, (0, 200))
     predator_radius: float = parameter(2.0, "Range of the predator.", 0, 1e6, (0, 10))
     input_gain: float = parameter(1.0, "The predator's position over the input.", 0, 1e6, (0.1, 4))
 

@@ -1,0 +1,170 @@
+"""Recorded swarms and bodies, from the table to the live readout."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import mesa_rc
+from mesa_rc.estimators.recorded import RecordedReadout, score_recording
+from mesa_rc.files.recordings import read_recording
+from mesa_rc.tasks.narma import narma
+from mesa_rc.tasks.trial import delayed
+
+U = np.random.default_rng(0).random(300).round(3)
+
+
+def body(u=U):
+    """Sensors, in unlike units, that read the input of one and of two steps ago."""
+    readings = {"near": 1e6 * delayed(u, 1), "far": 5 + 1e-3 * delayed(u, 2)}
+    return pd.DataFrame({"time": np.arange(len(u)) / 10, "input": u} | readings)
+
+
+def swarm(kept=0.85):
+    """Agents that head at π + u(t - 1) - 0.5, across the circle's seam; some go unseen."""
+    rng = np.random.default_rng(1)
+    heading = np.pi + delayed(U, 1)[:, None] - 0.5 + rng.normal(0, 0.02, (len(U), 12))
+    place = np.exp(1j * heading).cumsum(axis=0) + rng.normal(0, 3, 12)
+    frame, agent = np.indices(heading.shape).reshape(2, -1)
+    columns = {"frame": frame, "id": agent, "x": place.real.ravel(), "y": place.imag.ravel()}
+    columns |= {"heading": np.angle(np.exp(1j * heading)).ravel(), "input": U[frame]}
+    return pd.DataFrame(columns)[rng.random(len(frame)) < kept]
+
+
+def scores(table, **options):
+    return score_recording(read_recording(table, **options)).scores["score"].to_numpy()
+
+
+def test_sensors_recall_what_they_hold_and_no_more():
+    found = score_recording(read_recording(body())).scores
+    assert found["score"].iloc[:2].tolist() == pytest.approx([1, 1])
+    assert found["score"].iloc[2:].max() < 0.12 and found["input only"].max() < 0.12
+
+
+@pytest.mark.parametrize("columns", [["heading"], ["id", "x", "y"], ["id", "x", "y", "heading"]])
+def test_agents_recall_through_headings_or_tracks(columns):
+    found = scores(swarm()[["frame", "input", *columns]])
+    assert found[0] > 0.95 and found[3:].max() < 0.15
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1e-3, 0), (1e3, 5e9)])
+def test_anonymous_positions_serve_in_any_unit(unit, origin):
+    table, noise = swarm(), np.random.default_rng(2).normal
+    table["x"] = origin + unit * (4 * delayed(U, 1)[table["frame"]] + noise(0, 0.3, len(table)))
+    table["y"] = origin + unit * noise(0, 0.3, len(table))
+    assert scores(table[["frame", "input", "x", "y"]])[0] > 0.95
+
+
+@pytest.mark.parametrize("table", [body(), swarm().drop(columns="heading")], ids=["body", "swarm"])
+def test_live_steps_equal_the_batch_also_after_saving(table, tmp_path):
+    recording = read_recording(table[~table.iloc[:, 0].isin([2, 25])]).with_task("recall")
+    readout = RecordedReadout().fit(recording[:200])
+    live = []
+    for t, (u, elapsed) in enumerate(
+        zip(recording.inputs["input"], recording.elapsed, strict=True)
+    ):
+        live.append(readout.step(u, recording.frames[t], elapsed=elapsed))
+        if t == 100:
+            batch = readout.predict(recording)
+            mesa_rc.save(readout, tmp_path / "live.mrc")
+            readout = mesa_rc.load(tmp_path / "live.mrc")
+    np.testing.assert_allclose(live, batch, atol=1e-7)
+
+
+def test_held_out_frames_do_not_reach_the_training():
+    table, changed = swarm(), swarm()
+    changed.loc[changed["frame"] >= 225, ["x", "heading", "input"]] *= 0.5
+    first, second = (score_recording(read_recording(t)).readout for t in (table, changed))
+    np.testing.assert_array_equal(first.readout_.weights, second.readout_.weights)
+
+
+def test_odd_live_frames():
+    readout = RecordedReadout().fit(
+        read_recording(swarm()[["frame", "input", "heading"]]).ahead(-1)
+    )
+    assert readout.step(0.5, {"heading": [np.pi + 0.2] * 500}) == pytest.approx(0.7, abs=0.05)
+    assert np.isfinite(readout.step(0.5, {"heading": []}))
+    for u, frame, message in [
+        (0.5, {"x": [1]}, "no 'heading'"),
+        (0.5, {"heading": [np.inf]}, "finite"),
+        ([1, 2], {"heading": [1]}, "expected the inputs input"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            readout.step(u, frame)
+
+
+def test_a_missing_reading_keeps_its_last_value():
+    readout = RecordedReadout().fit(read_recording(body()).ahead(-1))
+    assert readout.step(0, {"far": 5, "near": 3e5}) == pytest.approx(0.3, abs=1e-4)
+    assert readout.step(0, [np.nan, 5]) == pytest.approx(0.3, abs=1e-4)
+
+
+def test_dropped_frames_do_not_shift_the_delays():
+    assert scores(body().drop(index=range(30, 300, 27)))[:2] == pytest.approx(1)
+
+
+def test_targets():
+    recording = read_recording(body(), targets="FAR")
+    assert recording.sensors == ("near",)
+    assert recording.ahead(2).targets.iloc[:-2, 0].tolist() == pytest.approx(5 + 1e-3 * U[:-2])
+    assert recording.with_task("narma5").targets["narma5"].tolist() == narma(U, 5).tolist()
+    with pytest.raises(ValueError, match="0 or 1"):
+        recording.with_task("pc")
+
+
+def test_a_log_gives_each_frame_the_latest_input():
+    log = pd.DataFrame({"Time": [0.3, 0, 0.1 + 0.2 + 0.3], "u": [2, 1, 3]})
+    recording = read_recording(body()[:8].drop(columns="input"), log=log)
+    assert recording.inputs["u"].tolist() == [1, 1, 1, 2, 2, 2, 3, 3]
+    with pytest.raises(ValueError, match="does not cover"):
+        read_recording(body(), log=log)
+
+
+def test_a_table_as_a_tracker_saves_it(tmp_path):
+    clean = swarm()
+    saved = clean.assign(heading=np.degrees(clean["heading"]), id="fish " + clean["id"].astype(str))
+    saved.columns = ["FRAME", "Track ID", "X (px)", "Y (px)", "Angle [deg]", "Stimulus"]
+    text = saved.sort_values("Track ID").to_csv(sep=";", decimal=",", index=False)
+    (tmp_path / "fish.csv").write_text("Tank 3\n\n" + text, encoding="utf-8-sig")
+    assert scores(tmp_path / "fish.csv")[0] == pytest.approx(scores(clean)[0], abs=1e-3)
+
+
+def test_a_data_collector_is_a_recording():
+    model = mesa_rc.BoidsModel(n_agents=5, inputs=U[:30], rng=0)
+    model.run_model()
+    recording = read_recording(model.datacollector.get_agent_vars_dataframe())
+    assert recording.inputs["input"].tolist() == U[:30].tolist()
+    assert recording.frames[-1]["heading"].tolist() == model.agents.get("heading")
+
+
+@pytest.mark.parametrize(
+    ("table", "message"),
+    [
+        (body().drop(columns="input"), "which column is the input"),
+        (body().assign(input=np.where(U > 0.99, np.nan, U)), "'input' has no value at time"),
+        (body().assign(input=1), "must vary"),
+        (body()[:25], "training needs 20 frames"),
+        (body()[["time", "input"]], "no column of numbers besides"),
+        (pd.concat([body(), body()[5:6]]), "row 302: '0.5' is a repeated time"),
+        (swarm().assign(input=lambda t: t["x"]), "'input', row 3: .* differs from another row"),
+        (swarm().assign(id=1), "appears twice"),
+        (swarm().assign(heading=lambda t: 57 * t["heading"]), "--degrees or --radians"),
+        (swarm().drop(columns="y"), "--column y=NAME"),
+        (swarm().rename(columns={"frame": "when"}), "--column time=NAME"),
+        (swarm()[["frame", "id", "input"]], "no column is a position or a heading"),
+    ],
+)
+def test_faulty_tables_are_named(table, message, tmp_path):
+    table.to_csv(tmp_path / "t.csv", index=False)
+    with pytest.raises(ValueError, match=message):
+        scores(tmp_path / "t.csv")
+
+
+def test_the_command(cli, tmp_path):
+    file, plot, saved = (tmp_path / name for name in ("t.csv", "p.png", "r.mrc"))
+    body().assign(**{"$y^$": U - delayed(U, 2)}).to_csv(file, index=False)
+    result = cli("recorded", file, "--target", "$y^$", "--json", "--plot", plot, "--save", saved)
+    assert (result.json["score"], result.json["sensors"]) == (pytest.approx(1), ["near", "far"])
+    assert result.json["input_only"] == pytest.approx(0.5, abs=0.15)
+    assert mesa_rc.load(saved).step(0.9, [0, 5.0002]) == pytest.approx(0.7, abs=1e-4)
+    assert plot.exists() and "input(t-10)" in cli("recorded", file).out
+    assert "it is the recording" in cli("recorded", file, "--save", file).err
