@@ -48,7 +48,7 @@ def draw_panel(axes: Axes, panel: Panel) -> None:
     axes.set(xlabel=panel.x, ylabel="score")
     axes.locator_params("x", steps=[1, 2, 5, 10])
     axes.set_title(panel.title, fontsize="medium")
-    axes.legend(frameon=False, fontsize="small")
+    axes.legend(fontsize="small")  # framed, so that its star is not taken for a value
 
 
 def plot_panels(rows: Sequence[Sequence[Panel]], share_scores: bool = False) -> Figure:

@@ -1,7 +1,10 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import weakref
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,6 +15,7 @@ import mesa_rc
 from mesa_rc.evaluation.benchmark import benchmark
 from mesa_rc.experiments.sweep import Sweep, sweep
 from mesa_rc.experiments.workers import on_cores
+from mesa_rc.files.definitions import find_definition
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.reservoirs.base import Reservoir
 
@@ -86,6 +90,30 @@ def test_only_the_item_that_crashes_its_process_is_blamed():
     outcomes = dict(on_cores(lambda n: os._exit(1) if n == 2 else -n, range(9), 2, processes=True))
     assert "crashed" in str(outcomes.pop(2))
     assert outcomes == {n: -n for n in range(9) if n != 2}
+
+
+def test_spent_models_do_not_pile_up(monkeypatch):
+    class Model:
+        def __init__(self):
+            self.itself, self.trails = self, np.ones(25_000_000)
+
+    monkeypatch.setattr("mesa_rc.experiments.workers._resident_when_clean", 0)
+    outcomes = on_cores(lambda _: weakref.ref(Model()), range(3), 1, processes=False)
+    assert [model() for _, model in outcomes] == [None] * 3
+
+
+def test_a_users_mesa_model_is_swept_in_processes_and_its_edits_are_noticed(tmp_path):
+    path = Path(shutil.copy(Path(__file__).parents[2] / "models/springs.py", tmp_path))
+    options = {"task": "stm1", "seeds": 1, "hold": 1}
+    arguments = {"grid": {"damping": [0.2, 0.4]}, "folder": tmp_path, "workers": 2, **options}
+    frame = sweep(find_definition(str(path)), **arguments)
+    assert (
+        frame.score[1]
+        == benchmark(find_definition(str(path)), damping=0.4, workers=1, **options).score[0]
+    )
+    path.write_text(path.read_text() + "\nEDITED = True\n")
+    with pytest.raises(ValueError, match="model's code"):
+        sweep(find_definition(str(path)), **arguments)
 
 
 def test_resuming_runs_only_what_is_missing_or_failed(tmp_path):
