@@ -12,28 +12,30 @@ import argparse
 from typing import Any
 
 import numpy as np
+import optuna
 from reservoirpy.datasets import santafe_laser
-from sklearn.model_selection import ParameterGrid, TimeSeriesSplit
+from sklearn.model_selection import TimeSeriesSplit
 
 import mesa_rc
 
 WASHOUT, TRAIN, TEST = 2000, 5000, 2000
 TUNING_SEED = 1000
-GRIDS: dict[str, dict[str, list[Any]]] = {
-    "none": {},
-    "esn": {
-        "n_units": [100],
-        "leak_rate": [0.6, 0.8, 1.0],
-        "spectral_radius": [0.6, 0.9, 1.25],
-        "input_scaling": [2.0, 4.0, 8.0, 16.0],
-        "bias_scaling": [0.3, 1.0, 3.0],
-    },
-    "wave": {"input_gain": [0.5, 1.0, 2.0]},
-    "boids": {"hold": [4, 16, 32]},
-    "ants": {},
-    "combined": {},
-    "predator": {},
+# The range searched for each parameter, on a log scale, and the number of trials. The ESN has
+# its default of 100 units. Swarms that take long to run keep their defaults.
+SEARCHES: dict[str, tuple[dict[str, tuple[float, float]], int]] = {
+    "esn": (
+        {
+            "leak_rate": (0.4, 1),
+            "spectral_radius": (0.4, 1.6),
+            "input_scaling": (1, 20),
+            "bias_scaling": (0.1, 5),
+            "connectivity": (2, 100),
+        },
+        120,
+    ),
+    "wave": ({"input_gain": (0.25, 4)}, 10),
 }
+NAMES = ["none", "esn", "wave", "predator", "combined", "boids", "ants"]
 
 SERIES = santafe_laser().astype(float)
 END = WASHOUT + TRAIN
@@ -49,29 +51,35 @@ def nmse(name: str, settings: dict[str, Any], seed: int, end: int, n_test: int) 
 def tuned(name: str, n_seeds: int) -> dict[str, Any]:
     folds = [(WASHOUT + len(a), len(b)) for a, b in TimeSeriesSplit(4).split(range(TRAIN))]
     seeds = range(TUNING_SEED, TUNING_SEED + n_seeds)
+    ranges, n_trials = SEARCHES[name]
 
-    def error(settings: dict[str, Any]) -> float:
+    def error(trial: optuna.Trial) -> float:
+        settings = {key: trial.suggest_float(key, *ends, log=True) for key, ends in ranges.items()}
         return np.mean([nmse(name, settings, seed, *fold) for seed in seeds for fold in folds])
 
-    return min(ParameterGrid(GRIDS[name]), key=error) if GRIDS[name] else {}
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    study = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=TUNING_SEED))
+    study.optimize(error, n_trials)
+    return {key: float(f"{value:.2g}") for key, value in study.best_params.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--reservoirs", nargs="+", choices=GRIDS, default=list(GRIDS))
+    parser.add_argument("--reservoirs", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--tuning-seeds", type=int, default=2)
+    parser.add_argument("--tuning-seeds", type=int, default=3)
     options = parser.parse_args()
-    print("| Reservoir | Settings | Features | Mean NMSE | Worst seed |")
-    print("| --- | --- | --- | --- | --- |")
+    print("| Reservoir | Settings | Features | Mean NMSE | Best seed | Worst seed |")
+    print("| --- | --- | --- | --- | --- | --- |")
     for name in options.reservoirs:
-        best = tuned(name, options.tuning_seeds)
+        best = tuned(name, options.tuning_seeds) if name in SEARCHES else {}
         for settings in [{}, best] if best else [{}]:
             errors = [nmse(name, settings, seed, END, TEST) for seed in range(options.seeds)]
             n_features = mesa_rc.make_reservoir(name, **settings).run([0.0]).shape[1]
             words = ", ".join(f"{key}={value:g}" for key, value in settings.items()) or "defaults"
             print(
-                f"| {name} | {words} | {n_features} | {np.mean(errors):.4f} | {max(errors):.4f} |",
+                f"| {name} | {words} | {n_features} "
+                f"| {np.mean(errors):.4f} | {min(errors):.4f} | {max(errors):.4f} |",
                 flush=True,
             )
 

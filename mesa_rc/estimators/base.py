@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -18,17 +19,35 @@ NESTED = "reservoir__"
 
 
 class ReservoirEstimator(BaseEstimator):
-    """Owns a reservoir, whose parameters scikit-learn sees as `reservoir__name`."""
+    """Owns a reservoir, whose parameters scikit-learn sees as `reservoir__name`.
 
-    reservoir: Any
-    reservoir_params: dict[str, Any] | None
-    input_range: tuple[float, float] | None
-    rng: Seed
+    Parameters
+    ----------
+    reservoir : a name, a reservoir, or anything else that `define` takes
+    reservoir_params : dict of its parameters, which can also be set as `reservoir__name`
+    input_range : (low, high) onto which each training column is mapped; None for no scaling
+    rng : the reservoir's seed; with None, that of the given reservoir, or else 0
+    """
+
     driver_: Driver
+
+    def __init__(
+        self,
+        reservoir: Any = "wave",
+        *,
+        reservoir_params: dict[str, Any] | None = None,
+        input_range: tuple[float, float] | None = (0.0, 1.0),
+        rng: Seed = None,
+    ) -> None:
+        self.reservoir = reservoir
+        self.reservoir_params = reservoir_params
+        self.input_range = input_range
+        self.rng = rng
 
     @property
     def reservoir_(self) -> Reservoir:
         """The fitted estimator's own reservoir, in its present state."""
+        check_is_fitted(self)
         return self.driver_.reservoir
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -54,13 +73,16 @@ class ReservoirEstimator(BaseEstimator):
         """Check the inputs. The `first` ones fix the number and the names of the columns."""
 
         def checked(table: Any, position: int) -> Array:
+            for name, dtype in table.dtypes.items() if isinstance(table, pd.DataFrame) else ():
+                if dtype.kind in "mM":
+                    raise ValueError(f"column {name!r} of X holds times; make it the index")
             return validate_data(self, table, reset=first and not position, dtype=np.float64)
 
         return read_sequences(X, "X", checked)
 
-    def _new_driver(self, sequences: Sequence[Array]) -> Driver:
+    def _new_driver(self, sequences: Sequence[Array], *, rest_at_zero: bool = True) -> Driver:
         reservoir = own_reservoir(self.reservoir, self.rng, self.reservoir_params)
-        return Driver.fit(reservoir, sequences, self.input_range)
+        return Driver.fit(reservoir, sequences, self.input_range, rest_at_zero=rest_at_zero)
 
 
 class StreamEstimator(ReservoirEstimator):

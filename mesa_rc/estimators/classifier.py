@@ -44,11 +44,10 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         penalty: float | None = None,
         rng: Seed = None,
     ) -> None:
-        self.reservoir = reservoir
-        self.reservoir_params = reservoir_params
-        self.input_range = input_range
+        super().__init__(
+            reservoir, reservoir_params=reservoir_params, input_range=input_range, rng=rng
+        )
         self.penalty = penalty
-        self.rng = rng
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on N sequences and their labels (N,)."""
@@ -64,7 +63,8 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         classes, index = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
             raise ValueError(f"y has only one class, {classes[0]}; at least two are needed")
-        driver = self._new_driver(sequences)
+        # A step away from rest would make the averages depend on a sequence's length.
+        driver = self._new_driver(sequences, rest_at_zero=False)
         n = len(driver.gain) + driver.n_features
         # Means alone, with deviations, or last values alone often do better than all three.
         spans = (0, n), (0, 2 * n), (2 * n, 3 * n)

@@ -47,8 +47,18 @@ class Driver:
     n_features: int
 
     @classmethod
-    def fit(cls, reservoir: Reservoir, sequences: Sequence[Array], input_range: Any) -> Self:
-        """Map each column's range onto `input_range`, unless that is None, and come to rest."""
+    def fit(
+        cls,
+        reservoir: Reservoir,
+        sequences: Sequence[Array],
+        input_range: Any,
+        *,
+        rest_at_zero: bool,
+    ) -> Self:
+        """Map each column's range onto `input_range`, unless that is None, and come to rest.
+
+        Rest is at each column's mean or, with `rest_at_zero`, at 0 if its range reaches that far.
+        """
         low = np.min([sequence.min(axis=0) for sequence in sequences], axis=0)
         high = np.max([sequence.max(axis=0) for sequence in sequences], axis=0)
         centre, gain, middle = np.zeros(len(low)), np.ones(len(low)), 0.0
@@ -61,7 +71,8 @@ class Driver:
             span = np.where(high - low > 1e-14 * size, high - low, np.where(size > 0, size, 1))
             centre, gain, middle = (low + high) / 2, np.ptp(ends) / span, float(ends.mean())
         mean = sum(sequence.sum(axis=0) for sequence in sequences) / sum(map(len, sequences))
-        idle = (np.where((low <= 0) & (high >= 0), 0, mean) - centre) * gain + middle
+        reaches_zero = np.abs(low + high) <= 1.2 * (high - low)  # or comes within a tenth
+        idle = (np.where(reaches_zero & rest_at_zero, 0, mean) - centre) * gain + middle
         n_features = reservoir.run(np.tile(idle, (SETTLING_ROWS, 1))).shape[1]
         return cls(copy.deepcopy(reservoir), reservoir, centre, gain, middle, n_features)
 

@@ -51,12 +51,11 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         penalty: float | None = None,
         rng: Seed = None,
     ) -> None:
-        self.reservoir = reservoir
-        self.reservoir_params = reservoir_params
-        self.input_range = input_range
+        super().__init__(
+            reservoir, reservoir_params=reservoir_params, input_range=input_range, rng=rng
+        )
         self.washout = washout
         self.penalty = penalty
-        self.rng = rng
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train on one sequence (T, D), a list of them, or an array (N, T, D), with y to match."""

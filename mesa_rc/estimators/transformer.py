@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from mesa_rc.checks import Array, Seed
+from mesa_rc.checks import Array
 from mesa_rc.estimators.base import StreamEstimator
 from mesa_rc.estimators.driver import Driver
 
@@ -14,27 +14,8 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, St
 
     `fit` learns the inputs' scale and warms the reservoir on them. `transform` goes on from
     there and changes nothing; `run` also moves on. Each of several sequences starts at rest.
-
-    Parameters
-    ----------
-    reservoir : a name, a reservoir, or anything else that `define` takes
-    reservoir_params : dict of its parameters, which can also be set as `reservoir__name`
-    input_range : (low, high) onto which each training column is mapped; None for no scaling
-    rng : the reservoir's seed; with None, that of the given reservoir, or else 0
+    The parameters are those of `ReservoirEstimator`.
     """
-
-    def __init__(
-        self,
-        reservoir: Any = "wave",
-        *,
-        reservoir_params: dict[str, Any] | None = None,
-        input_range: tuple[float, float] | None = (0.0, 1.0),
-        rng: Seed = None,
-    ) -> None:
-        self.reservoir = reservoir
-        self.reservoir_params = reservoir_params
-        self.input_range = input_range
-        self.rng = rng
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take one sequence (T, D), a list of them, or an array (N, T, D)."""

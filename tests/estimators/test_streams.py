@@ -4,6 +4,7 @@ import pickle
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.signal import lfilter
 from sklearn.linear_model import Ridge
@@ -141,10 +142,10 @@ def test_a_bad_batch_loses_nothing():
     assert pickle.dumps(model) == before
 
 
-@pytest.mark.parametrize("reservoir", ["wave", ESN])
-def test_several_sequences_are_right_from_their_first_rows(reservoir):
+@pytest.mark.parametrize(("reservoir", "low"), [("wave", 0), (ESN, -1)])
+def test_several_sequences_are_right_from_their_first_rows(reservoir, low):
     rng = np.random.default_rng(2)
-    inputs = [rng.uniform(-1, 1, n) for n in rng.integers(30, 80, 30)]
+    inputs = [rng.uniform(low, 1, n) for n in rng.integers(30, 80, 30)]
     targets = [lfilter([0, 0.5, 0.3], [1, -0.4], u) for u in inputs]
     model = ReservoirRegressor(reservoir).fit(inputs[:20], targets[:20])
     for output, target in zip(model.predict(inputs[20:]), targets[20:], strict=True):
@@ -172,6 +173,12 @@ def test_memory_does_not_grow_with_the_features_of_all_rows():
         ({"input_range": (1, 0)}, U, Y, "input_range must be"),
         ({"reservoir": "wav"}, U, Y, "did you mean 'wave'"),
         ({"reservoir_params": 3}, U, Y, "reservoir_params must be a dict"),
+        (
+            {},
+            pd.DataFrame({"day": pd.date_range("2020", periods=900)}),
+            Y,
+            "'day' of X holds times",
+        ),
         ({}, U, Y[1:], "must have 900 rows"),
         ({}, U.reshape(9, 200), Y[:9], "200 columns"),
         ({}, [U, U], Y[:2], "as many sequences of targets"),
