@@ -35,7 +35,7 @@ def run(arguments: str) -> tuple[float, float, pd.DataFrame]:
 
 def speed(scale: float) -> None:
     grid = (
-        f"combined --vary n_agents=10:40:10 --vary ant_share=0:0.8:0.2 --seeds {round(20 * scale)}"
+        f"combined --vary n_agents=10:40:10 --vary ant_share=0:0.8:0.2 --seeds {round(30 * scale)}"
     )
     run("combined --vary n_agents=5 --seeds 1")  # fills Numba's cache
     (one, _, serial), (two, _, parallel) = (run(f"{grid} --workers {n}") for n in (1, 2))

@@ -93,9 +93,8 @@ class Sweep:
 
     def collect(self, progress: Progress = None) -> pd.DataFrame:
         """Carry out every run, and keep the rows in memory only."""
-        rows = {}
         with closing(self._carry_out(np.ones(len(self), bool), progress)) as numbered:
-            rows.update(numbered)
+            rows = dict(numbered)
         return self.frame(rows[number] for number in sorted(rows))
 
     def store(self, folder: str | os.PathLike[str], progress: Progress = None) -> Path:

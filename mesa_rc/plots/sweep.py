@@ -29,14 +29,15 @@ def draw_curve(axes: Axes, x: pd.Series, y: pd.Series, **style: Any) -> None:
     numeric = _is_quantity(x)
     at = y.astype(float).groupby(x, sort=numeric).agg(["mean", "sem", "count"])
     half = margin(at["sem"], at["count"])
-    style = {"marker": "o", "markersize": 4} | style
+    style = {"marker": "o", "markersize": 4, **style}
     if numeric:
         (line,) = axes.plot(at.index, at["mean"], **style)
         low, high = at["mean"] - half, at["mean"] + half
         axes.fill_between(at.index, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
     else:
         labels = [literal(value) for value in at.index]
-        axes.errorbar(labels, at["mean"], half, **style | {"linestyle": "none"}, capsize=4)
+        style["linestyle"] = "none"
+        axes.errorbar(labels, at["mean"], half, capsize=4, **style)
 
 
 def draw_curves(
@@ -65,7 +66,7 @@ def draw_heat_map(
     axes.set(xlabel=literal(x), ylabel=literal(y))
     if not means.notna().any(axis=None):
         return
-    image = axes.imshow(means, origin="lower", aspect="auto", **style)
+    image: Any = axes.imshow(means, origin="lower", aspect="auto", **style)
     for axis, labels in ((axes.xaxis, means.columns), (axes.yaxis, means.index)):
         places = range(0, len(labels), math.ceil(len(labels) / MOST_TICKS))
         axis.set_ticks(places, [_label(labels[place]) for place in places])

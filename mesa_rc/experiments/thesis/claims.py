@@ -64,6 +64,20 @@ class Claim(NamedTuple):
         return "undecided"
 
 
+def by_seed(rows: pd.DataFrame, value: str = "score") -> pd.DataFrame:
+    """Spread a line into a row for each seed, and a column for each x."""
+    return rows.pivot(index="seed", columns="x", values=value)
+
+
+def best(columns: pd.DataFrame) -> pd.Series:
+    """The column with the highest mean."""
+    return columns[columns.mean().idxmax()]
+
+
+def worst(columns: pd.DataFrame) -> pd.Series:
+    return columns[columns.mean().idxmin()]
+
+
 def above(statement: str, quantity: str, values: pd.Series, bound: float = 0) -> Claim:
     return Claim(statement, quantity, estimate(values), low=bound)
 

@@ -55,17 +55,3 @@ class Experiment(NamedTuple):
     title: str
     lines: Mapping[Any, Line]
     report: Callable[[Scores, Scale], Report]
-
-
-def by_seed(rows: pd.DataFrame, value: str = "score") -> pd.DataFrame:
-    """Spread a line into a row for each seed, and a column for each x."""
-    return rows.pivot(index="seed", columns="x", values=value)
-
-
-def best(columns: pd.DataFrame) -> pd.Series:
-    """The column with the highest mean."""
-    return columns[columns.mean().idxmax()]
-
-
-def worst(columns: pd.DataFrame) -> pd.Series:
-    return columns[columns.mean().idxmin()]

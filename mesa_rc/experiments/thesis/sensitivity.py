@@ -1,22 +1,11 @@
 """Figs. 4.8 to 4.11, A.1 to A.4 and B.1: one parameter at a time, over Tables 4.1 and 4.2."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import pandas as pd
 
-from mesa_rc.experiments.thesis.claims import TOLERANCE, Claim, above, level
-from mesa_rc.experiments.thesis.design import (
-    Axis,
-    Experiment,
-    Line,
-    Report,
-    Scale,
-    Scores,
-    best,
-    by_seed,
-    worst,
-)
+from mesa_rc.experiments.thesis.claims import TOLERANCE, Claim, above, best, by_seed, level, worst
+from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, Scale, Scores
 from mesa_rc.plots.thesis import Panel, plot_panels
 
 N_AGENTS = 40  # as in Fig. B.1; the thesis gives no size for the others
@@ -51,20 +40,6 @@ def _input_ratio(s: pd.DataFrame) -> list[Claim]:
         above("It reaches 0.15 there", "the score at 0.5", s[0.5], 0.15),
         _level("It is steady up to 0.9", s, 0.5, 0.9),
         _higher("It drops at 1", s, 0.9, 1),
-    ]
-
-
-def _drops_past(knee: float, s: pd.DataFrame) -> list[Claim]:
-    return [
-        _level(f"The score is steady up to {knee:g}", s, 0, knee),
-        _higher(f"It drops past {knee:g}", s, knee, s.columns[-1]),
-    ]
-
-
-def _rises_to(knee: float, s: pd.DataFrame) -> list[Claim]:
-    return [
-        _higher(f"The score rises up to {knee:g}", s, knee, s.columns[0]),
-        _level(f"It is steady past {knee:g}", s, knee, s.columns[-1]),
     ]
 
 
@@ -104,6 +79,22 @@ def _one_parameter(
     return Experiment(title, {swarm: _line(swarm, axis)}, report)
 
 
+def _drops_past(knee: float, swarm: str, axis: Axis) -> Experiment:
+    def claims(s: pd.DataFrame) -> list[Claim]:
+        steady = _level(f"The score is steady up to {knee:g}", s, 0, knee)
+        return [steady, _higher(f"It drops past {knee:g}", s, knee, s.columns[-1])]
+
+    return _one_parameter(swarm, axis, claims, rule=(knee, "drops from here"))
+
+
+def _rises_to(knee: float, swarm: str, axis: Axis) -> Experiment:
+    def claims(s: pd.DataFrame) -> list[Claim]:
+        rises = _higher(f"The score rises up to {knee:g}", s, knee, s.columns[0])
+        return [rises, _level(f"It is steady past {knee:g}", s, knee, s.columns[-1])]
+
+    return _one_parameter(swarm, axis, claims, rule=(knee, "rises up to here"))
+
+
 def _timing(scores: Scores, scale: Scale) -> Report:
     claims, panels = [], []
     for swarm, holds in HOLDS.items():
@@ -140,11 +131,8 @@ EXPERIMENTS = {
         _input_ratio,
         marks=[(0, 0.04), (0.5, 0.15), (0.9, 0.15), (1, 0.14)],
     ),
-    "4.9": _one_parameter(
-        "boids",
-        Axis("separation_radius", [0, 10, 20, 30, 40, 60, 80, 100], [0, 20, 40, 100]),
-        partial(_drops_past, 40),
-        rule=(40, "drops from here"),
+    "4.9": _drops_past(
+        40, "boids", Axis("separation_radius", [0, 10, 20, 30, 40, 60, 80, 100], [0, 20, 40, 100])
     ),
     "4.10": _one_parameter(
         "boids",
@@ -153,30 +141,15 @@ EXPERIMENTS = {
         marks=[(100, 0.1)],
         rule=(100, "worst here"),
     ),
-    "4.11": _one_parameter(
-        "ants",
-        Axis("max_factor", [0.1, 0.5, 1, 2, 3, 5, 7, 10], [0.1, 2, 7]),
-        partial(_rises_to, 2),
-        rule=(2, "rises up to here"),
-    ),
+    "4.11": _rises_to(2, "ants", Axis("max_factor", [0.1, 0.5, 1, 2, 3, 5, 7, 10], [0.1, 2, 7])),
     "A.1": _one_parameter(
         "boids",
         Axis("alignment_radius", [0, 20, 40, 60, 90, 120, 160, 200], [0, 60, 120, 200]),
         _alignment_radius,
         rule=(60, "its standard value"),
     ),
-    "A.2": _one_parameter(
-        "boids",
-        Axis("alignment_factor", *FACTORS),
-        partial(_rises_to, 0.05),
-        rule=(0.05, "rises up to here"),
-    ),
-    "A.3": _one_parameter(
-        "boids",
-        Axis("separation_factor", *FACTORS),
-        partial(_drops_past, 0.05),
-        rule=(0.05, "drops from here"),
-    ),
+    "A.2": _rises_to(0.05, "boids", Axis("alignment_factor", *FACTORS)),
+    "A.3": _drops_past(0.05, "boids", Axis("separation_factor", *FACTORS)),
     "A.4": _one_parameter(
         "boids",
         Axis("cohesion_factor", [0, 0.005, 0.01, 0.015, 0.02, 0.03, 0.04, 0.05], [0, 0.015, 0.05]),

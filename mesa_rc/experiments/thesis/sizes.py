@@ -3,17 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from mesa_rc.experiments.thesis.claims import TOLERANCE, Claim, above, estimate
-from mesa_rc.experiments.thesis.design import (
-    Axis,
-    Experiment,
-    Line,
-    Report,
-    Scale,
-    Scores,
-    best,
-    by_seed,
-)
+from mesa_rc.experiments.thesis.claims import TOLERANCE, Claim, above, best, by_seed, estimate
+from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, Scale, Scores
 from mesa_rc.plots.thesis import Panel, plot_mixes, plot_panels
 
 SIZES = Axis("n_agents", [2, 5, 10, 20, 30, 40, 50, 70, 100], [5, 20, 40, 70])

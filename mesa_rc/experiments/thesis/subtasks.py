@@ -8,8 +8,8 @@ import pandas as pd
 from mesa_rc import tasks
 from mesa_rc.evaluation.benchmark import predict
 from mesa_rc.evaluation.metrics import Prediction
-from mesa_rc.experiments.thesis.claims import Claim, above, estimate
-from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, Scale, Scores, best
+from mesa_rc.experiments.thesis.claims import Claim, above, best, estimate
+from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, Scale, Scores
 from mesa_rc.plots.thesis import plot_subtasks
 
 BEST_MIX = Line("combined", Axis("n_agents", [70], [70]), {"ant_share": 0.8})
