@@ -177,10 +177,8 @@ def score_recording(
         raise ValueError(f"test_share must lie between 0 and 1, not {test_share}")
     recording = recording if recording.targets.shape[1] else recording.with_task()
     n_train = round((1 - test_share) * len(recording))
-    readouts = [
-        RecordedReadout(**options | change).fit(recording[:n_train])
-        for change in ({}, {"observe": "none"})
-    ]
+    blind: dict[str, Any] = options | {"observe": "none"}
+    readouts = [RecordedReadout(**given).fit(recording[:n_train]) for given in (options, blind)]
     own, plain = (readout.predict(recording).to_numpy()[n_train:] for readout in readouts)
     predictions, rows = {}, {}
     for k, (name, column) in enumerate(recording.targets.iloc[n_train:].items()):

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mesa_rc.checks import unknown
 from mesa_rc.estimators.recording import Recording
-from mesa_rc.files.columns import find_column, holds_numbers, numbers, refuse_cells
+from mesa_rc.files.columns import NUMBER, find_column, holds_numbers, numbers, refuse_cells
 from mesa_rc.files.tables import read_table
 from mesa_rc.files.times import find_time_column, times
 from mesa_rc.observation.frames import FIELDS
@@ -112,7 +112,7 @@ def read_recording(
 
 def _table(source: Source, decimal: str | None) -> pd.DataFrame:
     if not isinstance(source, pd.DataFrame):
-        return read_table(Path(source), decimal=decimal)
+        return read_table(Path(source), decimal=decimal).dropna(how="all")
     if source.empty:
         raise ValueError("the table has no rows")
     named = [name for name in source.index.names if name and name not in source.columns]
@@ -157,8 +157,8 @@ def _named_roles(table: pd.DataFrame, columns: Mapping[str, str]) -> dict[str, s
 
 
 def _is_sensor(table: pd.DataFrame, name: str, frame_of: NDArray[np.intp]) -> bool:
-    """A second clock or a row count is no reading."""
-    if not holds_numbers(table[name]):
+    """A second clock or a row count is no reading. Numbers among text are a faulty one."""
+    if not (holds_numbers(table[name]) or table[name].astype(str).str.fullmatch(NUMBER["."]).any()):
         return False
     return (
         len(table) < 3 or not (np.diff(numbers(table, name).iloc[np.argsort(frame_of)]) > 0).all()

@@ -152,7 +152,7 @@ class AgentView:
     def _state(self, frame: Frame, elapsed: int) -> Array:
         """Complete a frame to the (5, agents) fields of a `Track`."""
         given = {n: _numbers(_take(frame, n), n) for n in self.fields if n != "id"}
-        ids = np.asarray(_take(frame, "id"), object).tolist() if "id" in self.fields else None
+        ids = np.array(_take(frame, "id"), object).ravel().tolist() if "id" in self.fields else None
         lengths = {len(values) for values in [*given.values(), *([] if ids is None else [ids])]}
         if len(lengths) > 1:
             raise ValueError(f"a frame needs equally many values of {', '.join(self.fields)}")

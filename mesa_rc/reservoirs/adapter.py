@@ -89,17 +89,17 @@ class MesaReservoir(Reservoir, metaclass=Adapting):
 
     def make_model(self, rng: int, **arguments: Any) -> Any:
         """Build the model from a seed and its own parameters. Override it for an unusual one."""
-        if self.Model is None:
+        if (Model := type(self).Model) is None:  # through self, a function would be bound
             raise ValueError(f"{self.name} needs a line such as Model = MyModel, or make_model")
         if self.Scenario:
-            return self.Model(scenario=self.Scenario(rng=rng, **arguments))
-        accepted = inspect.signature(self.Model).parameters
+            return Model(scenario=self.Scenario(rng=rng, **arguments))
+        accepted = inspect.signature(Model).parameters
         if "scenario" in accepted and "rng" not in accepted:
             raise ValueError("the model takes a scenario: name its class, as Scenario = MyScenario")
         if not any(p.name in SEEDING or p.kind is p.VAR_KEYWORD for p in accepted.values()):
             raise ValueError("the model takes no seed: give it an argument rng, or use make_model")
         seed = "seed" if "seed" in accepted and "rng" not in accepted else "rng"
-        return self.Model(**{seed: rng}, **arguments)
+        return Model(**{seed: rng}, **arguments)
 
     def apply(self, model: Any, u: Any) -> None:
         """Let the input act on the model."""
@@ -249,6 +249,8 @@ def _declare(kind: Any) -> type[Parameters]:
     bases = (KDEParameters, Holding) if _defines(kind, "headings") else (Holding,)
     built_in = {name: d for base in bases for name, d in base.declared().items()}
     arguments, attributes = _arguments(kind), _attributes(kind)
+    if taken := attributes.keys() & {"rng", "seed", "model", "parameters", "settings", "n_inputs"}:
+        raise ValueError(f"{kind.name} cannot set {min(taken)}: the reservoir uses that name")
     fields: dict[str, Any] = {}
     for name in arguments | attributes:
         annotation, own_default = arguments.get(name, (None, REQUIRED))

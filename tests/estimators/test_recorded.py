@@ -119,6 +119,12 @@ def test_a_log_gives_each_frame_the_latest_input():
         read_recording(body(), log=log)
 
 
+def test_dates_serve_as_times_in_the_table_and_in_the_log():
+    table = body().assign(time=pd.date_range("2024-03-01", periods=len(U), freq="40ms", tz="UTC"))
+    log = table[["time", "input"]].astype({"time": str})
+    assert scores(table.drop(columns="input")[::-1], log=log)[:2] == pytest.approx(1)
+
+
 def test_a_table_as_a_tracker_saves_it(tmp_path):
     clean = swarm()
     saved = clean.assign(heading=np.degrees(clean["heading"]), id="fish " + clean["id"].astype(str))
@@ -126,6 +132,11 @@ def test_a_table_as_a_tracker_saves_it(tmp_path):
     text = saved.sort_values("Track ID").to_csv(sep=";", decimal=",", index=False)
     (tmp_path / "fish.csv").write_text("Tank 3\n\n" + text, encoding="utf-8-sig")
     assert scores(tmp_path / "fish.csv")[0] == pytest.approx(scores(clean)[0], abs=1e-3)
+
+
+def test_a_row_of_dashes_under_the_header_is_no_frame(tmp_path):
+    (tmp_path / "t.csv").write_text(body().to_csv(index=False).replace("\n", "\n-,-,-,-\n", 1))
+    assert len(read_recording(tmp_path / "t.csv")) == len(U)
 
 
 def test_a_data_collector_is_a_recording():
@@ -142,6 +153,7 @@ def test_a_data_collector_is_a_recording():
         (body().drop(columns="input"), "which column is the input"),
         (body().assign(input=np.where(U > 0.99, np.nan, U)), "'input' has no value at time"),
         (body().assign(input=1), "must vary"),
+        (body().assign(far=["0.5-", "0.2-", "0.1"] * 100), "'far', row 2: .* not a number"),
         (body()[:25], "training needs 20 frames"),
         (body()[["time", "input"]], "no column of numbers besides"),
         (pd.concat([body(), body()[5:6]]), "row 302: '0.5' is a repeated time"),

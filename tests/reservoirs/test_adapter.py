@@ -75,6 +75,11 @@ def test_parameters_come_from_the_model_and_the_class():
             define(Leaky, **settings)
 
 
+def test_a_function_that_takes_seed_can_make_the_model():
+    made = variant(Model=lambda size, seed=None: Tank(size, rng=seed))(rng=4).model
+    assert (made.size, made.rng.random()) == (3, np.random.default_rng(4).random())
+
+
 def test_headings_go_through_the_kde_however_many_there_are():
     def headings(self, model):
         return (0.1 * k for k in range(1 + int(model.level)))
@@ -102,6 +107,7 @@ def test_several_columns_are_refused_unless_the_class_takes_them():
         ({"Model": lambda n, rng: None}, "needs n: give Variant a line n = "),
         ({"Model": lambda size: None}, "takes no seed"),
         ({"Model": None}, "Model = MyModel"),
+        ({"seed": 1}, "cannot set seed"),
         ({"hold": 0}, "hold must be"),
     ],
 )
