@@ -26,23 +26,16 @@ from mesa_rc.swarms.track import Track
 from mesa_rc.tasks.trial import Trial, signal_rng
 
 WAVE = define("wave")
-ESN_SUITE = define(
-    "esn",
-    n_units=80,
-    spectral_radius=1.018,
-    leak_rate=0.84,
-    input_scaling=0.546,
-    bias_scaling=0.035,
-    connectivity=14.309,
+ESN = define("esn", n_units=80)
+ESN_SUITE = ESN.updated(
+    spectral_radius=0.929,
+    leak_rate=0.92,
+    input_scaling=0.769,
+    bias_scaling=0.178,
+    connectivity=23.039,
 )
-ESN_OTHER = define(
-    "esn",
-    n_units=80,
-    spectral_radius=0.961,
-    leak_rate=1.0,
-    input_scaling=0.388,
-    bias_scaling=0.942,
-    connectivity=37.257,
+ESN_OTHER = ESN.updated(
+    spectral_radius=0.963, leak_rate=1, input_scaling=0.504, bias_scaling=1.059, connectivity=55.326
 )
 CONTENDERS = {
     "wave": WAVE,

@@ -22,7 +22,7 @@ from mesa_rc.reservoirs.definition import Definition, define
 SEEDS, FINAL_SEEDS = range(1000, 1004), range(1004, 1024)
 N_FEATURES = 80
 WAVE_TRIALS, ESN_TRIALS = 200, 800
-ENOUGH = 0.75  # on the other tasks, where the best network has 0.68
+ENOUGH = 0.75  # on the other tasks, where the best network has 0.68 on these seeds
 
 
 def parity(definition: Definition, amplitude: float, seeds: Iterable[int]) -> float:

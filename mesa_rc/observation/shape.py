@@ -21,19 +21,7 @@ GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, modulo 1, spread evenly and ne
 OCCUPIED = 0.5  # a place with less weight than this leans on the place before it
 
 
-class ShapeParameters(Parameters):
-    n_slopes: int = parameter(
-        25, "Places whose offset from the place before is a feature.", 0, 10_000, (0, 60)
-    )
-    pair_places: int = parameter(
-        7, "Every pair of places up to this one gives a long-wave feature.", 0, 100, (0, 10)
-    )
-    pair_wavenumber: float = parameter(0.4, "Wavenumber of the pairs.", 0, 1000, (0.1, 1.5))
-    n_bends: int = parameter(
-        4, "Features of short stretches, from the pairs to the last slope.", 0, 10_000, (0, 20)
-    )
-    bend_span: int = parameter(2, "Length of a bend's stretch, in places.", 1, 1000, (1, 8))
-    bend_wavenumber: float = parameter(1.3, "Wavenumber of the bends.", 0, 1000, (0.2, 3))
+class FringeParameters(Parameters):
     n_fringes: int = parameter(
         23, "Short-wave features of a place's offset from the front.", 0, 10_000, (0, 60)
     )
@@ -52,6 +40,21 @@ class ShapeParameters(Parameters):
                 f"not {self.min_wavenumber:g}"
             )
         return self
+
+
+class ShapeParameters(FringeParameters):
+    n_slopes: int = parameter(
+        25, "Places whose offset from the place before is a feature.", 0, 10_000, (0, 60)
+    )
+    pair_places: int = parameter(
+        7, "Every pair of places up to this one gives a long-wave feature.", 0, 100, (0, 10)
+    )
+    pair_wavenumber: float = parameter(0.4, "Wavenumber of the pairs.", 0, 1000, (0.1, 1.5))
+    n_bends: int = parameter(
+        4, "Features of short stretches, from the pairs to the last slope.", 0, 10_000, (0, 20)
+    )
+    bend_span: int = parameter(2, "Length of a bend's stretch, in places.", 1, 1000, (1, 8))
+    bend_wavenumber: float = parameter(1.3, "Wavenumber of the bends.", 0, 1000, (0.2, 3))
 
 
 class Probes(NamedTuple):
@@ -85,7 +88,7 @@ def bends(p: ShapeParameters) -> list[Probe]:
     ]
 
 
-def fringes(p: ShapeParameters) -> list[Probe]:
+def fringes(p: FringeParameters) -> list[Probe]:
     """Wavenumbers from all over a wide band, so that none is matched to one size of input.
 
     The spread of the offset at place k grows as √k, and so does the number of its fringes.

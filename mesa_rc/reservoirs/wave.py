@@ -12,8 +12,8 @@ from mesa_rc.swarms.wave.model import WaveModel, WaveParameters
 class Wave(SwarmReservoir):
     """Geese in single file, whose shape holds the last inputs as a travelling wave."""
 
-    name = "wave"
     Model = WaveModel
+    name = Model.name
 
     class Parameters(Observing, ShapeParameters, WaveParameters):
         observe: Literal["shape", "kde", "raw", "spatial"] = observation("shape")  # type: ignore[assignment]
