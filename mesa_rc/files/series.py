@@ -1,16 +1,21 @@
-"""Read the series of a table: its columns of numbers, in the order of its times."""
+"""Series in files: a table's columns of numbers in the order of its times, and their forecasts."""
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from mesa_rc.atomic import write_atomically
-from mesa_rc.estimators.forecaster import Forecast
 from mesa_rc.estimators.timeline import UnevenTimesError, place
 from mesa_rc.files.columns import find_column, holds_numbers, numbers
 from mesa_rc.files.tables import read_table
 from mesa_rc.files.times import calendar_parts, find_time_column, times
+
+if TYPE_CHECKING:
+    from mesa_rc.estimators.forecaster import Forecast
 
 
 def read_series(

@@ -90,7 +90,8 @@ def is_nonlinear(y: Array, reservoir: Reservoir) -> bool:
 
     def error(x: Array) -> Array:
         fits = (ridge(x[:cut], targets[:cut], p * cut) for p in (1e-10, 1e-7, 1e-4))
-        return np.min([np.abs(x[cut:] @ w - targets[cut:]).mean(axis=0) for w in fits], axis=0)
+        errors = np.array([np.abs(x[cut:] @ w - targets[cut:]).mean(axis=0) for w in fits])
+        return errors.min(axis=0)
 
     own, linear = error(features), error(design_matrix(lags, lags[:, :0]))
     naive = np.abs(targets - lags[:, -1:])[cut:].mean(axis=0)
@@ -100,7 +101,7 @@ def is_nonlinear(y: Array, reservoir: Reservoir) -> bool:
 def spread_of(y: Array) -> Array:
     """The deviation of each column, or 1 for a constant."""
     spread = y.std(axis=0)
-    return np.where(spread > 0, spread, 1)
+    return np.where(spread > 0, spread, 1.0)
 
 
 def _drive(reservoir: Reservoir, u: Array, origins: np.ndarray) -> tuple[Array, list[Reservoir]]:

@@ -30,7 +30,7 @@ class History:
     def of(cls, y: ArrayLike) -> Self:
         if np.ndim(y) not in (1, 2):
             raise ValueError(f"the series must have shape (T,) or (T, D), not {np.shape(y)}")
-        frame = pd.DataFrame(y)
+        frame = pd.DataFrame(pd.Series(y) if np.ndim(y) == 1 else y)
         names = [str(name) for name in frame.columns]
         if np.ndim(y) == 1 and getattr(y, "name", None) is None:
             names = ["y"]
@@ -100,5 +100,6 @@ def _require_rows(name: str, column: Array) -> None:
     if len(column) < FEWEST_ROWS or np.isnan(column).all():
         n_values = np.count_nonzero(~np.isnan(column))
         raise ValueError(
-            f"column {name!r} has {n_values} rows of values; a forecast needs at least {FEWEST_ROWS}"
+            f"column {name!r} has {n_values} rows of values; "
+            f"a forecast needs at least {FEWEST_ROWS}"
         )

@@ -38,9 +38,9 @@ def find_periods(y: Array) -> list[float]:
     """Up to three periods that fit at least twice into y, shortest first."""
     periods: list[float] = []
     rows = np.arange(len(y))
-    rest, negligible = y, 1e-3 * np.diff(y).std() + 1e-13 * np.abs(y).max()
+    rest, negligible = y, 0.003 * _swing(y) + 1e-13 * np.abs(y).max()
     for _ in range(3):
-        period = _strongest_period(rest, periods) if np.diff(rest).std() > negligible else None
+        period = _strongest_period(rest, periods) if _swing(rest) > negligible else None
         if period is None:
             break
         periods = [*(p for p in periods if not _is_harmonic(p, period)), period]
@@ -56,9 +56,15 @@ def fit_seasons(y: Array, periods: list[float]) -> list[Season]:
     return seasons
 
 
+def _swing(y: Array) -> float:
+    return float(np.std(y - _local_line(y, len(y))))
+
+
 def _is_harmonic(p: float, of: float) -> bool:
     """12 rows need no season of 6 beside them, nor 365 one of 182; but 168 hours need their 24."""
-    return p < of and (_divides(p, of) if of <= SHORT else p > 60 and _divides(p, of, 0.12))
+    if p > 60:
+        return p < of and _divides(p, of, 0.12)
+    return p < of and _divides(p, of) and (of <= SHORT or p not in CALENDAR)
 
 
 def _divides(short: float, long: float, tolerance: float = 0.02) -> bool:
@@ -82,7 +88,8 @@ def _strongest_period(y: Array, known: list[float]) -> float | None:
         gain = np.cumsum((sharp if period > 24 else ratio)[harmonics] - HARMONIC_COST).max()
         if period not in (SECOND if known else CALENDAR):
             return gain - EVIDENCE
-        return gain - (LONG_CALENDAR_EVIDENCE if period > 24 else CALENDAR_EVIDENCE)
+        needed = LONG_CALENDAR_EVIDENCE if period > 24 else CALENDAR_EVIDENCE
+        return gain - needed - np.clip(np.log(n / period / 4), 0, 2)  # Many cycles would show it.
 
     def is_new(period: float) -> bool:
         return 2 <= period <= min(n / 2, LONGEST) and all(
@@ -101,14 +108,12 @@ def _strongest_period(y: Array, known: list[float]) -> float | None:
     strong = [p for p in shorter if scores[p] > 0.4 * scores[best]]
     if strong:
         best = max((p for p in strong if p < 1.1 * min(strong)), key=scores.__getitem__)
-    if best in CALENDAR and best < 100:
-        return float(best)
     near = [p for p in scores if abs(p / best - 1) < 0.05 and scores[p] > 0.6 * scores[best]]
-    return _closest_fit(y, near)
+    return _closest_fit(y, near, best)
 
 
-def _closest_fit(y: Array, periods: list[float]) -> float:
-    """Of neighbouring periods, the one that least squares prefers: peaks are biased in few cycles."""
+def _closest_fit(y: Array, periods: list[float], favourite: float) -> float:
+    """Of neighbouring periods, the best by least squares: in few cycles, peaks are biased."""
     rows = np.arange(len(y))
 
     def misfit(period: float) -> float:
@@ -118,8 +123,11 @@ def _closest_fit(y: Array, periods: list[float]) -> float:
 
     # A few cycles can hardly tell 363 rows from 365.
     best = min(periods, key=lambda p: misfit(p) - (0.02 if p in CALENDAR else 0))
-    reach = min(0.2 * best**2 / len(y), 0.5)
+    reach = min(0.4 * best**2 / len(y), 0.7)
     finer = optimize.minimize_scalar(misfit, bounds=(max(best - reach, 2), best + reach))
+    # A short calendar period stands unless another halves the misfit.
+    if favourite in CALENDAR and favourite < 100 and finer.fun > misfit(favourite) - np.log(2):
+        return float(favourite)
     if finer.fun < misfit(best) - 0.1:
         return float(finer.x)
     return float(
@@ -130,7 +138,7 @@ def _closest_fit(y: Array, periods: list[float]) -> float:
 def _peak_ratios(y: Array) -> Array:
     """The finely sampled periodogram over its background: about 1 where there is only noise."""
     x = y - _local_line(y, len(y))
-    x = x[1:] - (x[1:] @ x[:-1]) / (x @ x) * x[:-1]  # Flattens a wandering level.
+    x = x[1:] - max(x[1:] @ x[:-1] / (x @ x), 0) * x[:-1]  # Flattens a wandering level.
     x -= x.mean()
     x /= np.sqrt(ndimage.uniform_filter1d(x * x, max(len(x) // 3, 30)) + 0.01 * x.var())
     power = np.abs(fft.rfft(np.clip(x, -5, 5), PADDING * len(x))) ** 2

@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from mesa_rc import Forecaster
+from mesa_rc.estimators.forecasting import backtest
+from mesa_rc.tasks.lorenz import lorenz
+
+DAYS = pd.date_range("2024-01-01", periods=70, name="date")
+SALES = (100 + 20 * (DAYS.day_of_week > 4) + np.random.default_rng(0).normal(size=70)).round(2)
+
+
+@pytest.fixture(autouse=True)
+def short_backtest(monkeypatch):
+    monkeypatch.setattr(backtest, "MOST_ORIGINS", 6)
+
+
+@pytest.fixture
+def table(tmp_path):
+    pd.DataFrame({"sales": SALES}, DAYS).to_csv(tmp_path / "sales.csv")
+    return tmp_path / "sales.csv"
+
+
+def test_json_and_csv_hold_the_forecast_with_its_dates(cli, table, tmp_path):
+    result = cli("forecast", table, "--horizon", 3, "--json", "--out", tmp_path / "out.csv").json
+    assert result["dates"] == ["2024-03-11", "2024-03-12", "2024-03-13"]
+    assert result["forecast"] == list(Forecaster().fit(SALES).predict(3))
+    assert all(low < 100 < high for low, high in zip(result["lower"], result["upper"], strict=True))
+    written = pd.read_csv(tmp_path / "out.csv")
+    assert list(written["date"]) == result["dates"]
+    assert list(written["upper"]) == pytest.approx(result["upper"])
+
+
+def test_the_table_shows_the_backtest_beside_its_baselines(cli, table):
+    out = cli("forecast", table).out
+    assert "season of 7 rows" in out
+    for label in ("2024-03-22", "with reservoir", "without reservoir", "seasonal naive"):
+        assert label in out
+
+
+def test_several_columns_whose_names_stay_text(cli, tmp_path):
+    names = ["=1+1", r"[red]$\nothing$"]
+    pd.DataFrame(dict.fromkeys(names, SALES), DAYS).to_csv(path := tmp_path / "two.csv")
+    out, plot = tmp_path / "out.csv", tmp_path / "plot.svg"
+    assert list(cli("forecast", path, "--json", "--out", out).json["forecast"]) == names
+    assert out.read_text().startswith("date,'=1+1 forecast,")
+    assert "[red]$" in cli("forecast", path, "--column", names[1], "--plot", plot).out
+    assert "nothing" in plot.read_text()
+
+
+def test_closed_loop_reports_valid_time(cli, tmp_path):
+    path = lorenz(1520, np.array([1.0, 1, 20]))[300:]
+    pd.DataFrame(path[:-20], columns=list("xyz")).to_parquet(file := tmp_path / "a.parquet")
+    result = cli("forecast", file, "--closed-loop", "--horizon", 20, "--json").json
+    assert result["valid_time"] > 55
+    assert result["forecast"]["z"] == pytest.approx(path[-20:, 2], abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--column", "price"], "no column is named 'price'"),
+        (["--horizon", 0], "horizon must be"),
+        (["--reservoir", "geese"], "unknown reservoir"),
+        (["--out", "{table}"], "is the table itself"),
+        (["--plot", "{table}.doc"], "unknown image extension"),
+    ],
+)
+def test_a_mistake_is_one_line_and_harms_nothing(cli, table, arguments, message):
+    before = table.read_bytes()
+    result = cli("forecast", table, *(str(a).format(table=table) for a in arguments))
+    assert result.status != 0
+    assert message in result.err
+    assert (result.err.count("\n"), result.out, table.read_bytes()) == (1, "", before)
