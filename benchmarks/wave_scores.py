@@ -1,6 +1,6 @@
 """Every figure that docs/results.md gives for `wave`.
 
-    python benchmarks/wave.py [SECTION ...] [--seeds 20]
+    python benchmarks/wave_scores.py [SECTION ...] [--seeds 20]
 
 Nothing here was tuned on these seeds, which count from 0. wave_tuning.py finds the settings.
 """
