@@ -1,4 +1,4 @@
-"""Each swarm in Mesa's own SolaraViz. Start it with: solara run server/stock.py --no-check-version"""
+"""Each swarm in Mesa's own SolaraViz: solara run server/stock.py --no-check-version"""
 
 import solara
 from mesa.visualization import SolaraViz, SpaceRenderer

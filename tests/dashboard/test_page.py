@@ -246,3 +246,19 @@ def test_solara_run_shows_the_same_page(solara_run, open_tab):
         expect(shown(tab, "score")).to_have_text("1.000")
         assert overflows(tab) == []
         tab.close()
+
+
+def test_every_swarm_steps_and_resets_in_stock_solaraviz(solara_run, open_tab):
+    with solara_run("stock.py") as server:
+        tab = open_tab(server.url)
+        for name in swarms():
+            tab.get_by_role("tab", name=name).click()
+            expect(tab.locator(".v-toolbar__title")).to_have_text(name)
+            image = tab.locator("img").first
+            first = image.get_attribute("src")
+            press(tab, "Step")
+            expect(tab.get_by_text("Time: 1")).to_be_visible()
+            expect(image).not_to_have_attribute("src", first)
+            press(tab, "Reset")
+            expect(tab.get_by_text("Time: 0")).to_be_visible()
+        tab.close()

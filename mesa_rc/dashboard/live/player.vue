@@ -1,6 +1,6 @@
 <template>
   <div class="rc-live">
-    <div class="rc-toolbar">
+    <div class="rc-toolbar" data-lm-suppress-shortcuts>
       <button :class="['rc-button', { 'rc-primary': playing }]" @click="playing = true">Play</button>
       <button :class="['rc-button', { 'rc-primary': !playing }]" @click="playing = false">Pause</button>
       <button class="rc-button" title="Take one input" @click="step">Step</button>

@@ -65,6 +65,7 @@ function drawSwarm(canvas, { layers, corners: [left, bottom, right, top] }, memo
   const span = (low, high, pixels) => [-1, 1].map((side) => (low + high + side * unit * pixels) / 2);
   const axes = { xRange: span(left, right, width), yRange: span(bottom, top, height), xLabel: "x", yLabel: "y" };
   const count = layers.reduce((sum, layer) => sum + (layer.angle ? layer.angle.length : 0), 0);
+  canvas.dataset.agents = count;
   const size = count > 500 ? 4 : count > 100 ? 6 : 8;
   plot(canvas, axes, (pen, x, y) => layers.forEach((layer) => PAINTERS[layer.kind](pen, x, y, layer, size)));
   return layers.filter((layer) => layer.label).map(({ kind, label, colour, tint_colour }) => ({
