@@ -45,7 +45,7 @@ _PUBLIC = {
     "plots.forecast": ["plot_forecast"],
     "plots.worm": ["plot_worm"],
     "plots.sweep": ["plot_sweep"],
-    "experiments.sweep": ["sweep"],
+    "experiments.sweep": ["Sweep", "sweep"],
     "dashboard": ["LiveView"],
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}

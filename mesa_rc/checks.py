@@ -1,6 +1,7 @@
 """Checks on what users hand in: signals, seeds, names and sizes."""
 
 import difflib
+import gc
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +15,8 @@ type Seed = int | np.integer | np.random.Generator | np.random.SeedSequence | st
 
 LARGEST_VALUE = 1e100  # sums of squares of such values still fit in a float
 MEMORY = psutil.virtual_memory().total
+MOST_GARBAGE = 100e6  # bytes
+_resident_when_clean = 0
 
 
 def as_signal(values: ArrayLike, name: str = "the input") -> Array:
@@ -67,3 +70,18 @@ def require_memory(n_bytes: float, what: str) -> None:
             f"{what} would need {n_bytes / 1e9:,.0f} GB of memory; "
             f"the limit is half of this machine's {MEMORY / 1e9:.0f} GB"
         )
+
+
+def free_spent_models() -> None:
+    """Call before building a large model.
+
+    A Mesa model is a cycle, and Python's collector counts objects, not bytes: left to itself,
+    it lets gigabytes of dropped models pile up.
+    """
+    global _resident_when_clean
+    process = psutil.Process()
+    resident = process.memory_info().rss
+    _resident_when_clean = min(_resident_when_clean or resident, resident)
+    if resident > _resident_when_clean + MOST_GARBAGE:
+        gc.collect()
+        _resident_when_clean = process.memory_info().rss

@@ -3,22 +3,16 @@
 Both yield each item with its result, or with the exception if it took its worker down.
 """
 
-import gc
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError
-from functools import partial
 from itertools import islice
 from typing import Any
-
-import psutil
 
 from mesa_rc.parallel import parallel_map
 
 CONNECT_SECONDS = 10
-MOST_GARBAGE = 150e6  # bytes
-_resident_when_clean = 0
 
 type Outcomes[T, R] = Generator[tuple[T, R | Exception]]
 
@@ -26,7 +20,6 @@ type Outcomes[T, R] = Generator[tuple[T, R | Exception]]
 def on_cores[T, R](
     function: Callable[[T], R], items: Iterable[T], workers: int | None, processes: bool
 ) -> Outcomes[T, R]:
-    function = partial(_tidily, function)
     remaining = iter(items)
     started: deque[T] = deque()
 
@@ -91,15 +84,5 @@ def on_cluster[T, R](
 
 
 def _on_one_core[T, R](function: Callable[[T], R], item: T) -> R:
-    (result,) = parallel_map(partial(_tidily, function), [item], workers=1)
-    return result
-
-
-def _tidily[T, R](function: Callable[[T], R], item: T) -> R:
-    """Free spent models. They are cycles, and Python's collector counts objects, not bytes."""
-    global _resident_when_clean
-    result, process = function(item), psutil.Process()
-    if process.memory_info().rss > _resident_when_clean + MOST_GARBAGE:
-        gc.collect()
-        _resident_when_clean = process.memory_info().rss
+    (result,) = parallel_map(function, [item], workers=1)
     return result

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import create_model
 from pydantic.fields import FieldInfo
 
-from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, unknown
+from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, free_spent_models, unknown
 from mesa_rc.observation.kde import KDEParameters, kde
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.reservoirs.base import Reservoir, allocate_features
@@ -120,6 +120,7 @@ class MesaReservoir(Reservoir, metaclass=Adapting):
         self._steps = 1 if "hold" in arguments else values["hold"]
         self._n_features: int | None = None
         self._row = 0
+        free_spent_models()
         with users_code(self.name):
             self.model = self.make_model(self.seed, **arguments)
 

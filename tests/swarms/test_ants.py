@@ -1,4 +1,7 @@
+import gc
+
 import numpy as np
+import psutil
 import pytest
 from mesa.discrete_space import PropertyLayer
 
@@ -69,3 +72,16 @@ def test_an_ant_exactly_on_the_food_stays_finite():
     model = AntsModel(n_agents=1, food_distance=0, rng=0)
     model.step()
     assert model.agents[0].position == pytest.approx([600, 400])
+
+
+def test_dropped_colonies_do_not_pile_up():
+    process, growth = psutil.Process(), []
+    before = process.memory_info().rss
+    gc.disable()  # as good as what happens when few objects are made
+    try:
+        for seed in range(25):
+            AntsModel(n_agents=100, rng=seed).space.rows("trail")[:] = 1  # 31 MB
+            growth.append(process.memory_info().rss - before)
+    finally:
+        gc.enable()
+    assert max(growth) < 300e6

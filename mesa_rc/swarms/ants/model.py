@@ -7,7 +7,7 @@ import numpy as np
 from mesa.discrete_space import PropertyLayer
 from pydantic import model_validator
 
-from mesa_rc.checks import Array, require_memory
+from mesa_rc.checks import Array, free_spent_models, require_memory
 from mesa_rc.parameters import parameter
 from mesa_rc.swarms.ants import rules
 from mesa_rc.swarms.ants.agents import Ant
@@ -88,6 +88,7 @@ class Colony(Population):
         nx, ny = math.ceil(p.width / rules.CELL), math.ceil(p.height / rules.CELL)
         what = f"the trails of {n_agents:,} ants (n_agents) at this width and height"
         require_memory(8 * (n_agents + 1) * nx * ny, what)
+        free_spent_models()
         super().__init__(model, [[0, p.width], [0, p.height]], n_agents=n_agents, hold=hold)
         self.sample_tick = min(p.sample_tick, hold)
         self.constants = ColonyParameters.constants(p)
