@@ -1,7 +1,7 @@
 """Each swarm in Mesa's own SolaraViz: solara run server/stock.py --no-check-version"""
 
 import solara
-from mesa.visualization import SolaraViz, SpaceRenderer
+from mesa.visualization import SolaraViz, make_space_component
 from mesa.visualization.components import AgentPortrayalStyle
 
 from mesa_rc.dashboard.setting import swarms
@@ -16,19 +16,18 @@ def route(name):
     kind = reservoir_class(name)
     task = "narma" if kind.task == "suite" else kind.task
 
-    def build():
-        model = kind.Model(task=task, rng=0)
-        return model, SpaceRenderer(model, backend="matplotlib").setup_agents(portray).render()
+    # This follows a swarm over its open plane; a SpaceRenderer keeps the limits it starts with.
+    space = make_space_component(portray)
 
     @solara.component
     def Page():
-        model, renderer = solara.use_memo(build, [])
+        model = solara.use_memo(lambda: kind.Model(task=task, rng=0), [])
         controls = {
             "task": task,
             "rng": {"type": "InputText", "value": "0", "label": "Seed"},
             "n_agents": {"type": "InputText", "value": str(len(model.agents)), "label": "Agents"},
         }
-        SolaraViz(model, renderer, model_params=controls, name=name)
+        SolaraViz(model, components=[space], model_params=controls, name=name)
 
     return solara.Route(name, component=Page, label=name)
 

@@ -10,19 +10,10 @@ import solara
 from matplotlib.figure import Figure
 
 from mesa_rc import tasks
+from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.jobs import Job, use_job
 from mesa_rc.dashboard.scoring import read_seeds, scoring_fields
 from mesa_rc.dashboard.setting import Setting, label
-from mesa_rc.dashboard.widgets import (
-    Button,
-    Download,
-    Fields,
-    Message,
-    Picture,
-    Progress,
-    picture,
-    use_form,
-)
 from mesa_rc.evaluation.benchmark import BASELINES, DEFAULT_SEEDS, benchmark, summarise
 from mesa_rc.files.definitions import to_toml
 from mesa_rc.plots.figures import COLOURS, GREY, literal, new_figure
@@ -70,7 +61,7 @@ def run(job: Job, definition: Definition, first_seed: int, n_seeds: str) -> None
     own = [entry for entry in entries if entry.task == task]
     frames = [entry.scores.assign(setting=entry.label) for entry in own + baselines]
     csv = pd.concat(frames).set_index("setting").to_csv()
-    png = picture(partial(plot_subtasks, own[:MOST_DRAWN], baselines))
+    png = ui.picture(partial(plot_subtasks, own[:MOST_DRAWN], baselines))
     job.show(Results(entries, table(own + baselines), png, csv, command(definition, seeds)))
 
 
@@ -129,7 +120,7 @@ def Table(rows: list[list[str]]) -> None:
 @solara.component
 def Benchmark(setting: Setting, shown: bool) -> None:
     job = use_job()
-    form, edit = use_form(task="", seeds=str(DEFAULT_SEEDS))
+    form, edit = ui.use_form(task="", seeds=str(DEFAULT_SEEDS))
     definition = replace(setting.definition, task=form["task"] or setting.definition.task)
     results: Results | None = job.status.result
 
@@ -138,15 +129,15 @@ def Benchmark(setting: Setting, shown: bool) -> None:
 
     solara.Text(EXPLANATION, classes=["rc-explanation"])
     with solara.Div(classes=["rc-toolbar"]):
-        Fields(scoring_fields(definition.task, form["seeds"]), edit)
-        Button("Run benchmark", start, "primary")
-        Progress(job, job.status)
-        Download("Download CSV", "benchmark.csv", results.csv if results else None)
-        Download("Download TOML", f"{definition.name}.toml", to_toml(definition))
-    Message(job.status.error)
+        ui.Fields(scoring_fields(definition.task, form["seeds"]), edit)
+        ui.Button("Run benchmark", start, "primary")
+        ui.Progress(job, job.status)
+        ui.Download("Download CSV", "benchmark.csv", results.csv if results else None)
+        ui.Download("Download TOML", f"{definition.name}.toml", to_toml(definition))
+    ui.Message(job.status.error)
     if results:
         Table(rows=results.rows)
-    Picture(
+    ui.Picture(
         results.png if results else None, "Run the benchmark, change a parameter, run it again."
     )
     if results:

@@ -1,6 +1,6 @@
 <template>
-  <!-- Without the data attribute, JupyterLab would take Enter and digits as its own shortcuts. -->
-  <div class="rc-fields" data-lm-suppress-shortcuts>
+  <!-- JupyterLab would take Enter and digits as its own shortcuts. -->
+  <div class="rc-fields" data-lm-suppress-shortcuts @keydown.stop>
     <div v-for="f in fields" :key="f.name" :title="f.help" :class="['rc-field', { 'rc-changed': f.changed }]"
          @input="type(f, $event)" @change="send(f, $event)" @focusout="settle(null)">
       <span>{{ f.label }}</span>

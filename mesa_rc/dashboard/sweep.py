@@ -12,21 +12,10 @@ import pandas as pd
 import solara
 from matplotlib.figure import Figure
 
+from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.jobs import Job, use_job
 from mesa_rc.dashboard.scoring import NOTHING, read_seeds, scoring_fields
 from mesa_rc.dashboard.setting import Setting, label
-from mesa_rc.dashboard.widgets import (
-    Button,
-    Download,
-    Field,
-    Fields,
-    Message,
-    Picture,
-    Progress,
-    choice,
-    picture,
-    use_form,
-)
 from mesa_rc.experiments import sweep
 from mesa_rc.experiments.grid import checked_grid, count_points
 from mesa_rc.parameters import Parameters, parameter
@@ -53,7 +42,7 @@ class Results(NamedTuple):
     csv: str
 
 
-def span_fields(definition: Definition, name: str, form: Mapping[str, str]) -> list[Field]:
+def span_fields(definition: Definition, name: str, form: Mapping[str, str]) -> list[ui.Field]:
     """Make the fields of a number's span, which start at its usual range."""
     declared = definition.declared.get(name)
     if declared is None or declared.type not in (int, float):
@@ -62,11 +51,11 @@ def span_fields(definition: Definition, name: str, form: Mapping[str, str]) -> l
     fields = []
     for part, default in zip(Span.declared(), (low, high, Span().values), strict=True):
         key = f"{definition.name} {name} {part}"
-        fields.append(Field(key, part, form.get(key, f"{default:g}")))
+        fields.append(ui.Field(key, part, form.get(key, f"{default:g}")))
     return fields
 
 
-def values_of(definition: Definition, name: str, fields: list[Field]) -> list[Any]:
+def values_of(definition: Definition, name: str, fields: list[ui.Field]) -> list[Any]:
     declared = definition.declared[name]
     if not fields:
         return list(declared.choices) or [False, True]
@@ -79,7 +68,11 @@ def values_of(definition: Definition, name: str, fields: list[Field]) -> list[An
 
 
 def run(
-    job: Job, definition: Definition, spans: dict[str, list[Field]], first_seed: int, n_seeds: str
+    job: Job,
+    definition: Definition,
+    spans: dict[str, list[ui.Field]],
+    first_seed: int,
+    n_seeds: str,
 ) -> str:
     """Go through the grid once for each seed, so that the whole picture comes early."""
     seeds = read_seeds(first_seed, n_seeds)
@@ -90,7 +83,9 @@ def run(
 
     def results() -> Results:
         frame = plan.frame(rows)
-        return Results(picture(partial(plot, definition, grid, frame)), frame.to_csv(index=False))
+        return Results(
+            ui.picture(partial(plot, definition, grid, frame)), frame.to_csv(index=False)
+        )
 
     for seed in seeds:
         plan = sweep.Sweep(definition, grid, seeds=[seed])
@@ -129,7 +124,7 @@ def plot(definition: Definition, grid: dict[str, list[Any]], frame: pd.DataFrame
 @solara.component
 def Sweep(setting: Setting, shown: bool) -> None:
     job = use_job()
-    form, edit = use_form(task="", seeds="3", x="", y="")
+    form, edit = ui.use_form(task="", seeds="3", x="", y="")
     definition = replace(setting.definition, task=form["task"] or setting.definition.task)
     names = list(definition.declared)
     x = form["x"] if form["x"] in names else names[0]
@@ -143,12 +138,12 @@ def Sweep(setting: Setting, shown: bool) -> None:
 
     solara.Text(EXPLANATION, classes=["rc-explanation"])
     with solara.Div(classes=["rc-toolbar", "rc-spans"]):
-        Fields([choice("x", "Vary", x, names), *spans[x]], edit)
-        Fields([choice("y", "against", y, others), *spans.get(y, [])], edit)
+        ui.Fields([ui.choice("x", "Vary", x, names), *spans[x]], edit)
+        ui.Fields([ui.choice("y", "against", y, others), *spans.get(y, [])], edit)
     with solara.Div(classes=["rc-toolbar"]):
-        Fields(scoring_fields(definition.task, form["seeds"]), edit)
-        Button("Run sweep", start, "primary")
-        Progress(job, job.status)
-        Download("Download CSV", "sweep.csv", results.csv if results else None)
-    Message(job.status.error)
-    Picture(results.png if results else None, "Choose what to vary, and run the sweep.")
+        ui.Fields(scoring_fields(definition.task, form["seeds"]), edit)
+        ui.Button("Run sweep", start, "primary")
+        ui.Progress(job, job.status)
+        ui.Download("Download CSV", "sweep.csv", results.csv if results else None)
+    ui.Message(job.status.error)
+    ui.Picture(results.png if results else None, "Choose what to vary, and run the sweep.")

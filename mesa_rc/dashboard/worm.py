@@ -7,21 +7,10 @@ from typing import NamedTuple
 
 import solara
 
+from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.jobs import Job, use_job
 from mesa_rc.dashboard.scoring import NOTHING, read_seeds, scoring_fields
 from mesa_rc.dashboard.setting import Setting
-from mesa_rc.dashboard.widgets import (
-    Button,
-    Download,
-    Field,
-    Fields,
-    Message,
-    Picture,
-    Progress,
-    choice,
-    picture,
-    use_form,
-)
 from mesa_rc.evaluation.benchmark import benchmark
 from mesa_rc.files.definitions import to_toml
 from mesa_rc.parameters import Parameters, parameter
@@ -69,7 +58,7 @@ def run(
     search = ReservoirSearch(definition, target=target, metric=metric, vary=vary, seeds=seeds)
 
     def results(result: WormResult) -> Results:
-        png = picture(partial(plot_worm, result, error_name=search.error_name))
+        png = ui.picture(partial(plot_worm, result, error_name=search.error_name))
         return Results(png, to_toml(search.definition_at(result.best)) if result.found else None)
 
     def on_evaluation(result: WormResult) -> None:
@@ -84,7 +73,7 @@ def run(
 @solara.component
 def Worm(setting: Setting, shown: bool) -> None:
     job = use_job()
-    form, edit = use_form(
+    form, edit = ui.use_form(
         reservoir="swarm",
         second="",
         method=METHODS[0],
@@ -117,18 +106,20 @@ def Worm(setting: Setting, shown: bool) -> None:
     solara.Text(EXPLANATION, classes=["rc-explanation"])
     with solara.Div(classes=["rc-toolbar"]):
         fields = [
-            choice("reservoir", "Search", form["reservoir"], reservoirs),
-            choice("second", f"over {size} and", second, others),
-            choice("metric", "for", form["metric"], AIMS),
-            Field("target", "target", form["target"], about_target, placeholder="as now"),
-            choice("method", "Method", form["method"], METHODS),
+            ui.choice("reservoir", "Search", form["reservoir"], reservoirs),
+            ui.choice("second", f"over {size} and", second, others),
+            ui.choice("metric", "for", form["metric"], AIMS),
+            ui.Field("target", "target", form["target"], about_target, placeholder="as now"),
+            ui.choice("method", "Method", form["method"], METHODS),
         ]
-        Fields(fields, edit_search)
+        ui.Fields(fields, edit_search)
     with solara.Div(classes=["rc-toolbar"]):
-        budget = Field("budget", "Budget", form["budget"], Limits.declared()["budget"].description)
-        Fields([*scoring_fields(definition.task, form["seeds"]), budget], edit)
-        Button("Start search", start, "primary")
-        Progress(job, job.status)
-        Download("Download winner", "winner.toml", results.toml if results else None)
-    Message(job.status.error)
-    Picture(results.png if results else None, "Start a search, and watch the worm crawl.")
+        budget = ui.Field(
+            "budget", "Budget", form["budget"], Limits.declared()["budget"].description
+        )
+        ui.Fields([*scoring_fields(definition.task, form["seeds"]), budget], edit)
+        ui.Button("Start search", start, "primary")
+        ui.Progress(job, job.status)
+        ui.Download("Download winner", "winner.toml", results.toml if results else None)
+    ui.Message(job.status.error)
+    ui.Picture(results.png if results else None, "Start a search, and watch the worm crawl.")

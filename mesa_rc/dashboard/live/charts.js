@@ -38,6 +38,8 @@ function drawChannels(canvas, frame, about) {
     pen.imageSmoothingEnabled = false;
     raster(pen, frame.levels, about.palette.map((colour) => [...rgb(colour), 255]), area);
   });
+  const paint = `linear-gradient(to right, ${about.palette.filter((_, i) => i % 51 === 0)})`;
+  return [{ kind: "scale", label: "low to high", paint }];
 }
 
 function drawReadout(canvas, frame, about) {

@@ -3,6 +3,13 @@
 const SHORTEST_FRAME = 14; // ms, so that a fast screen does not double the server's work
 const LONGEST_FRAME = 250; // ms of play that one frame may make up for
 const PATIENCE = 5000; // ms, after which a request is taken as lost
+const PANELS = {
+  swarm: "Swarm",
+  input: "Input",
+  headings: "Headings now, and their KDE",
+  channels: "Channels: what the readout sees",
+  readout: "Readout",
+};
 
 /** Undo `pack` of frames.py. */
 function unpack(value, buffers) {
@@ -18,15 +25,12 @@ function unpack(value, buffers) {
 
 module.exports = {
   data: () => ({
-    playing: true, speed: 0, steering: false, hand: [],
+    panels: PANELS, playing: true, speed: 0, steering: false, hand: [],
     rows: 0, runningScore: null, steered: false, keys: {},
   }),
   computed: {
     rate() {
       return this.about ? this.about.pace * 2 ** this.speed : 0;
-    },
-    scale() {
-      return this.about && `linear-gradient(to right, ${this.about.palette.filter((_, i) => i % 51 === 0)})`;
     },
   },
   watch: {
@@ -44,7 +48,9 @@ module.exports = {
       this.memory.row = null;
       this.fresh = true;
     });
-    this.resizing.observe(this.$refs.swarm);
+    this.canvases = Object.fromEntries(Object.keys(PANELS).map((name) => [name, this.$refs[name][0]]));
+    this.resizing.observe(this.canvases.swarm);
+    this.resizing.observe(this.canvases.readout);
     this.animation = requestAnimationFrame(this.tick);
     this.begin();
   },
@@ -85,7 +91,7 @@ module.exports = {
     },
     tick() {
       this.animation = requestAnimationFrame(this.tick);
-      if (!this.about || !this.$refs.swarm.clientWidth) return;
+      if (!this.about || !this.canvases.swarm.clientWidth) return;
       const since = performance.now() - this.asked;
       if (this.playing && since > (this.waiting ? PATIENCE : SHORTEST_FRAME)) {
         this.ask("play", (this.rate * Math.min(since, LONGEST_FRAME)) / 1000);
@@ -93,23 +99,23 @@ module.exports = {
       if (this.fresh && this.latest) this.draw(this.latest);
     },
     draw(frame) {
-      const { about, memory, $refs } = this;
+      const { about, memory, canvases } = this;
       const keys = {
         ...this.keys,
-        swarm: drawSwarm($refs.swarm, frame, memory),
-        headings: drawHeadings($refs.headings, frame, about, memory),
+        swarm: drawSwarm(canvases.swarm, frame, memory),
+        headings: drawHeadings(canvases.headings, frame, about, memory),
       };
       if (memory.row !== frame.row) {
         memory.row = frame.row;
-        keys.input = drawInput($refs.input, frame, about);
-        keys.readout = drawReadout($refs.readout, frame, about);
-        drawChannels($refs.channels, frame, about);
+        keys.input = drawInput(canvases.input, frame, about);
+        keys.readout = drawReadout(canvases.readout, frame, about);
+        keys.channels = drawChannels(canvases.channels, frame, about);
         const { runningScore, steered } = frame;
         Object.assign(this, { runningScore, steered, rows: frame.row - about.testStart });
       }
       if (JSON.stringify(keys) !== JSON.stringify(this.keys)) this.keys = keys;
       this.fresh = false;
-      $refs.swarm.dataset.frames = ++this.drawn;
+      canvases.swarm.dataset.frames = ++this.drawn;
     },
   },
 };
