@@ -83,9 +83,9 @@ def read_series(
 
 
 def _counts_rows(table: pd.DataFrame, name: str) -> bool:
-    """Whether this is the unnamed index that pandas and R write before the first column."""
+    """Whether this column only numbers the rows, as the index that pandas and R write does."""
     return (
-        name == "column 1"
+        name.lower() in ("column 1", "unnamed: 0", "id", "index", "row", "no")
         and table.shape[1] > 1
         and table[name].dtype == float
         and (table[name].diff().iloc[1:].abs().eq(1).all())

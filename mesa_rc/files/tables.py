@@ -133,7 +133,7 @@ def _below_header(cells: pd.DataFrame) -> pd.DataFrame:
     filled = (body != "").to_numpy(dtype=bool)
     for i in np.flatnonzero(filled.any(axis=0)):
         # A comma inside a number spills the row over the header's end, and shifts its cells.
-        if any(names) and not any(names[i:]) and not filled[:, i].all():
+        if any(names) and not any(names[i:]):
             spilt = body.iloc[:, i][filled[:, i]]
             if is_value(spilt.iloc[0]):
                 raise ValueError(f"row {spilt.index[0]} has more cells than the header")

@@ -15,8 +15,8 @@ TIME_NAME = re.compile(
 )
 CLOCK = r"\d{1,2}:\d\d(:\d\d(\.\d+)?)?"
 OFFSET = r"(:\d\d(?:\.\d+)?) ?(?:Z|[-+]\d\d:?(?:\d\d)?)$"
-DAY_AND_MONTH = r"^(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4}|\d\d)\b,?"
-SHORT_YEARS = ("%b-%y", "%b %y", "%d-%b-%y", "%d %b %y")
+DAY_AND_MONTH = r"^(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4})\b,?"
+SHORT_YEAR = r"^(\d\d?[-/.]\d\d?[-/.]|(?:\d\d?[- ])?[A-Za-z]{3,9}[- ])(\d\d)(?= \d\d?:|$)"
 
 
 def find_time_column(table: pd.DataFrame) -> str | None:
@@ -131,17 +131,13 @@ def _from_parts(table: pd.DataFrame, parts: dict[str, str]) -> pd.Series:
 
 
 def _from_text(column: pd.Series, day_first: bool | None) -> pd.Series:
-    text = column.astype(str).str.strip()
+    text = _with_centuries(column.astype(str).str.strip())
     unclear = text.str.match(DAY_AND_MONTH)
     if not unclear.any():
         readings = [_parse(text)]
     else:
         if day_first is None and text[unclear].str.match(r"\d+\.").all():
             day_first = True  # Nobody writes the month first between points.
-        # Two-digit years turn at 1969, as in POSIX.
-        for years, century in (("69|[7-9][0-9]", "19"), ("[0-9][0-9]", "20")):
-            short = rf"^(\d\d?[-/.]\d\d?[-/.])({years})\b"
-            text = text.str.replace(short, lambda m, c=century: m[1] + c + m[2], regex=True)
         orders = {True: r"\3-\2-\1", False: r"\3-\1-\2"}
         readings = [
             _parse(text.str.replace(DAY_AND_MONTH, order, regex=True))
@@ -157,6 +153,18 @@ def _from_text(column: pd.Series, day_first: bool | None) -> pd.Series:
         advice = "is ambiguous: say which comes first (--day-first or --month-first)"
         refuse_cells(column, readings[0] != readings[1], advice)
     return readings[0]
+
+
+def _with_centuries(text: pd.Series) -> pd.Series:
+    """Spell out years of two digits: from 1940 to 2039, unless the series runs through 1939."""
+    if not text.head(100).str.match(SHORT_YEAR).any():
+        return text
+    years, first = set(text.str.extract(SHORT_YEAR)[1].dropna().astype(int)), 40
+    while {first - 1, first} <= years:
+        first -= 1
+    return text.str.replace(
+        SHORT_YEAR, lambda m: m[1] + ("19" if int(m[2]) >= first else "20") + m[2], regex=True
+    )
 
 
 def _parse(text: pd.Series) -> pd.Series:
@@ -187,8 +195,6 @@ def _parse_as_utc(text: pd.Series) -> pd.Series:
     ):
         rest = rest.str.replace(pattern, plain, regex=True)
     dates = dates.fillna(read(rest + "-1", "%G-W%V-%u"))
-    for spelling in SHORT_YEARS:
-        dates = dates.fillna(read(rest, spelling))
     # Left to itself, the general parser makes up a missing year and swaps a month of 13.
     sound = rest.str.contains(r"\d{4}") & ~rest.str.match(r"\d{4}\W(1[3-9]|[2-9]\d)")
     rest = rest[sound & dates.isna()[rest.index]]

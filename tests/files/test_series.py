@@ -65,6 +65,7 @@ SAVED = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "newest first": frame()[::-1].to_csv(index=False),
     "pandas' index": frame().to_csv(),
+    "row numbers": frame().rename_axis("ID").to_csv(),
     "dates last": frame()[["sales", "date"]].to_csv(index=False),
     "notes": frame().assign(note="open, as usual").to_csv(index=False),
 }
@@ -96,6 +97,18 @@ def test_workbooks_and_parquet_give_the_clean_result(tmp_path):
 )
 def test_date_spellings(read, times, spelling):
     assert_series(read(frame(times.strftime(spelling)).to_csv(index=False)), times)
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%y", "%b-%y", "%d-%b-%y"])
+@pytest.mark.parametrize("start", ["1937", "1949", "1966", "1997"])
+def test_years_of_two_digits_run_on(read, spelling, start):
+    months = pd.date_range(start, periods=70, freq="MS")
+    assert_series(read(frame(months.strftime(spelling)).to_csv(index=False)), months)
+
+
+def test_bare_decimal_commas_between_commas_are_refused(read):
+    with pytest.raises(ValueError, match="row 2 has more cells than the header"):
+        read(CLEAN.replace(".", ","))
 
 
 def test_quarters_weeks_and_spreadsheet_days(read):

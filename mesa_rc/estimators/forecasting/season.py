@@ -105,9 +105,9 @@ def _strongest_period(y: Array, known: list[float]) -> float | None:
         return None
     # Every multiple of a period shares its evidence.
     shorter = (p for p in scores if p < 0.6 * best and _divides(p, best, max(best / n / 2, 0.02)))
-    strong = [p for p in shorter if scores[p] > 0.4 * scores[best]]
+    strong = sorted(p for p in shorter if scores[p] > 0.4 * scores[best])
     if strong:
-        best = max((p for p in strong if p < 1.1 * min(strong)), key=scores.__getitem__)
+        best = max((p for p in strong if p < 1.1 * strong[0]), key=scores.__getitem__)
     near = [p for p in scores if abs(p / best - 1) < 0.05 and scores[p] > 0.6 * scores[best]]
     return _closest_fit(y, near, best)
 
@@ -117,12 +117,12 @@ def _closest_fit(y: Array, periods: list[float], favourite: float) -> float:
     rows = np.arange(len(y))
 
     def misfit(period: float) -> float:
-        angles = np.outer(rows, np.arange(1, min(period // 2, 3) + 1)) * 2 * np.pi / period
+        angles = np.outer(rows, np.arange(1, min(int(period / 2), 3) + 1)) * 2 * np.pi / period
         x = np.column_stack([np.vander(rows / len(y), 3), np.sin(angles), np.cos(angles)])
         return float(np.log(np.mean((y - x @ np.linalg.lstsq(x, y)[0]) ** 2) + 1e-30))
 
     # A few cycles can hardly tell 363 rows from 365.
-    best = min(periods, key=lambda p: misfit(p) - (0.02 if p in CALENDAR else 0))
+    best: float = min(periods, key=lambda p: misfit(p) - (0.02 if p in CALENDAR else 0))
     reach = min(0.4 * best**2 / len(y), 0.7)
     finer = optimize.minimize_scalar(misfit, bounds=(max(best - reach, 2), best + reach))
     # A short calendar period stands unless another halves the misfit.
@@ -138,7 +138,7 @@ def _closest_fit(y: Array, periods: list[float], favourite: float) -> float:
 def _peak_ratios(y: Array) -> Array:
     """The finely sampled periodogram over its background: about 1 where there is only noise."""
     x = y - _local_line(y, len(y))
-    x = x[1:] - max(x[1:] @ x[:-1] / (x @ x), 0) * x[:-1]  # Flattens a wandering level.
+    x = x[1:] - max(float(x[1:] @ x[:-1] / (x @ x)), 0) * x[:-1]  # Flattens a wandering level.
     x -= x.mean()
     x /= np.sqrt(ndimage.uniform_filter1d(x * x, max(len(x) // 3, 30)) + 0.01 * x.var())
     power = np.abs(fft.rfft(np.clip(x, -5, 5), PADDING * len(x))) ** 2
