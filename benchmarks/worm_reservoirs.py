@@ -58,7 +58,7 @@ def random(search: ReservoirSearch, error: Error, seed: int, shrink: bool = Fals
     return trace
 
 
-def tpe(search: ReservoirSearch, error: Error, seed: int) -> Trace:
+def tpe(search: ReservoirSearch, error: Error, seed: int, log: bool = False) -> Trace:
     """TPE goes by ranks: it is given the worm's, by size within the target and else by error."""
     study, trace = optuna.create_study(sampler=optuna.samplers.TPESampler(seed=seed)), {}
     high = int(search.dimensions[0].high)
@@ -66,7 +66,7 @@ def tpe(search: ReservoirSearch, error: Error, seed: int) -> Trace:
         trial = study.ask()
         point = (trial.suggest_int("size", 1, high, log=True),)
         if len(search.dimensions) == 2:
-            point += (trial.suggest_int("connectivity", 1, min(point[0], 100)),)
+            point += (trial.suggest_int("connectivity", 1, min(point[0], 100), log=log),)
         trace[point] = error(*point)
         met = trace[point] <= search.convert(search.target)
         study.tell(trial, point[0] if met else high + trace[point])
@@ -76,6 +76,7 @@ def tpe(search: ReservoirSearch, error: Error, seed: int) -> Trace:
 METHODS = {
     "worm": worm,
     "TPE": tpe,
+    "TPE, log connectivity": functools.partial(tpe, log=True),
     "random": random,
     "random, shrinking": functools.partial(random, shrink=True),
 }

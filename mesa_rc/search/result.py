@@ -92,7 +92,7 @@ class WormResult:
         ).astype({"confirmed_error": float})
 
     def __repr__(self) -> str:
-        outcome = f"Target {self.target:g} {'met' if self.found else 'not met'}"
+        outcome = f"Target error {self.target:g} {'met' if self.found else 'not met'}"
         count = f"{self.n_evaluations} evaluation{'s' * (self.n_evaluations != 1)}"
         if not self.evaluations:
             return f"{outcome} after {count}"
