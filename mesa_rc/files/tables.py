@@ -53,7 +53,8 @@ def read_table(path: str | Path, *, decimal: str | None = None) -> pd.DataFrame:
         if suffix in (".parquet", ".pq"):
             table = _read_parquet(path)
         elif suffix in (".xlsx", ".xlsm"):
-            table = _below_header(pd.read_excel(path, header=None, dtype=str, na_filter=False))
+            cells = pd.read_excel(path, engine="openpyxl", header=None, dtype=str, na_filter=False)
+            table = _below_header(cells)
         else:
             text = path.read_text(encoding="utf-8-sig", errors="replace")
             separator = _find_separator(text)
