@@ -2,9 +2,10 @@
 
     python -m benchmarks.dashboard [--seconds 10]
 
-It needs `chromium` on PATH. The server and a headless browser share this machine's cores. Both
-pages run as they open, on NARMA, in a window of 1280 x 720. A frame of the live view counts when
-new data from the server has been drawn, and a frame of SolaraViz when its image has changed.
+Run it from the checkout's root. It needs `chromium` on PATH. The server and a headless browser
+share this machine's cores. Both pages run as they open (SolaraViz waits 100 ms between steps), on
+NARMA, in a window of 1280 x 720. A frame of the live view counts when new data from the server has
+been drawn, and a frame of SolaraViz when its image has changed.
 """
 
 import argparse

@@ -52,6 +52,8 @@ def serve(listener: socket.socket) -> None:
     settings.kernel.cull_timeout = "1h"  # for a tab that vanishes; one that closes is freed at once
     # Advice on embedding the page in another site, given for every address but "localhost".
     warnings.filterwarnings("ignore", "Cookies with samesite=none")
+    # asyncio sets this only on sockets of its own. Without it, each frame waits for a delayed ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     app = own_pages_only(starlette.app, local=is_loopback(listener.getsockname()[0]))
     config = uvicorn.Config(app, log_level="error", ws_per_message_deflate=False)
     uvicorn.Server(config).run([listener])

@@ -87,15 +87,19 @@ module.exports = {
       const late = frame.action === "play" && !this.playing;
       if (late || !this.about || frame.id !== this.about.id) return;
       if (frame.action === "reset" || frame.action === "show") this.memory = {};
+      if (frame.action === "play" && !this.fresh) this.playOn(); // the server works while this frame is drawn
       Object.assign(this, { latest: unpack(frame, buffers), fresh: true });
     },
-    tick() {
-      this.animation = requestAnimationFrame(this.tick);
-      if (!this.about || !this.canvases.swarm.clientWidth) return;
+    playOn() {
       const since = performance.now() - this.asked;
       if (this.playing && since > (this.waiting ? PATIENCE : SHORTEST_FRAME)) {
         this.ask("play", (this.rate * Math.min(since, LONGEST_FRAME)) / 1000);
       }
+    },
+    tick() {
+      this.animation = requestAnimationFrame(this.tick);
+      if (!this.about || !this.canvases.swarm.clientWidth) return;
+      this.playOn();
       if (this.fresh && this.latest) this.draw(this.latest);
     },
     draw(frame) {
