@@ -99,9 +99,9 @@ def networks():
         esn, readout = fit_ours(n)
         return readout.predict(later, esn.run(later))
 
-    def regressor(n):
+    def regressor(n, penalty=1e-4):
         settings = {"n_units": n, "connectivity": 10, "spectral_radius": 0.9}
-        model = mesa_rc.ReservoirRegressor(mesa_rc.define("esn", **settings), rng=0)
+        model = mesa_rc.ReservoirRegressor(mesa_rc.define("esn", **settings), penalty=penalty)
         return model.fit(u, y).predict(later)
 
     def loop_peer(model):
@@ -117,6 +117,8 @@ def networks():
         yield Case(
             f"the same by the regressor, {n}", "row", Work(partial(regressor, n), 7000), peer
         )
+        validated = Work(partial(regressor, n, None), 7000)
+        yield Case(f"the regressor choosing its penalty, {n}", "row", validated)
         yield Case(
             f"closed loop, {n} units",
             "step",

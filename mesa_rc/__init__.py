@@ -29,7 +29,7 @@ _PUBLIC = {
     "evaluation.diagnosis": ["diagnose"],
     "evaluation.capacity": ["memory_capacity", "processing_capacity"],
     "evaluation.response": ["echo_state", "step_response"],
-    "search": ["Dimension", "PaperRule", "worm_search"],
+    "search": ["Dimension", "PaperRule", "SearchError", "worm_search"],
     "search.reservoir": ["ReservoirSearch"],
     "estimators.transformer": ["ReservoirTransformer"],
     "estimators.regressor": ["ReservoirRegressor"],

@@ -1,33 +1,60 @@
 """How kernels are compiled, and the elementary functions that they share."""
 
+import functools
+import inspect
 import math
 import multiprocessing
 import sys
+import zlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, cast
 
 import numba
 import numpy as np
 from numba.core import event
+from numba.extending import is_jitted
 
-# Without the GIL, threads run simulations in parallel. Division follows IEEE 754, since
-# Python's test for zero would keep loops from being vectorised.
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+
+def _compile[F: Callable[..., Any]](function: F, *fastmath: str, forceinline: bool = False) -> F:
+    # Numba's cache notices edits to a function's own file only. So its name, which is part of the
+    # cache's key, gets a checksum of the files whose kernels it may have built in.
+    stamp = zlib.crc32(_source(__name__))
+    for other in function.__globals__.values():
+        if is_jitted(other) and other.__module__ != function.__module__:
+            stamp = zlib.crc32(
+                _source(other.__module__) + other.py_func.__qualname__.encode(), stamp
+            )
+    function.__qualname__ += f"_{stamp:x}"
+    # Without the GIL, threads run simulations in parallel. Division follows IEEE 754, since
+    # Python's test for zero would keep loops from being vectorised.
+    options: Any = {
+        "cache": True,
+        "nogil": True,
+        "error_model": "numpy",
+        "forceinline": forceinline,
+    }
+    return cast(F, numba.njit(function, fastmath={"contract", *fastmath}, **options))
+
+
+@functools.cache
+def _source(module: str) -> bytes:
+    return Path(inspect.getfile(sys.modules[module])).read_bytes()
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function, and cache its machine code on disk."""
-    return cast(F, numba.njit(function, fastmath={"contract"}, **_OPTIONS))
+    return _compile(function)
 
 
 def summing_kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function whose sums may be reordered, so that they are vectorised."""
-    return cast(F, numba.njit(function, fastmath={"contract", "reassoc", "nsz"}, **_OPTIONS))
+    return _compile(function, "reassoc", "nsz")
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile a function into the body of each caller, where its loop can be vectorised."""
-    return cast(F, numba.njit(function, inline="always", **_OPTIONS))
+    return _compile(function, forceinline=True)
 
 
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(11, -1, -1))

@@ -1,11 +1,16 @@
 """The closed loop: a reservoir driven by its own readout."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
+from numba.extending import overload
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import LARGEST_VALUE, Array, as_signal
+from mesa_rc.compiled import kernel
 from mesa_rc.readout.ridge import Readout
 from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.reservoirs.esn import ESN, Weights, echo
 
 
 def close_loop(
@@ -26,20 +31,68 @@ def close_loop(
         raise ValueError(f"n_steps must be 0 or more, not {n_steps}")
     fed = as_signal(np.ravel(first), "the first value").ravel()
     given = np.empty((n_steps, 0)) if external is None else as_signal(external)
-    outputs = np.empty((n_steps, *readout.weights.shape[1:]))
+    outputs = np.empty((n_steps, len(fed)))
     if len(given) != n_steps or len(fed) != readout.weights[0].size:
         raise ValueError(
             f"expected {readout.weights[0].size} first values and {n_steps} external rows, "
             f"not {len(fed)} and {len(given)}"
         )
-    low, high = max(bounds[0], -LARGEST_VALUE), min(bounds[1], LARGEST_VALUE)
-    design = np.ones(len(readout.weights))
-    n_given, n_inputs = given.shape[1], given.shape[1] + len(fed)
-    u, features = design[None, 1 : 1 + n_inputs], design[1 + n_inputs :]
-    u[0, n_given:] = fed
-    for t in range(n_steps):
-        u[0, :n_given] = given[t]
-        # After the first step, the row is known to be valid.
-        features[:] = (reservoir.advance(u) if t else reservoir.run(u))[0]
-        u[0, n_given:] = outputs[t] = np.minimum(np.maximum(readout.output(design), low), high)
-    return outputs
+    n_inputs = given.shape[1] + len(fed)
+    reservoir.accept(n_inputs)
+    reservoir.n_inputs = n_inputs
+    weights = np.ascontiguousarray(readout.weights.T).reshape(len(fed), -1)
+    limits = max(float(bounds[0]), -LARGEST_VALUE), min(float(bounds[1]), LARGEST_VALUE)
+    loop = Loop(given, fed, weights, readout.tanh_output, *limits)
+    if type(reservoir) is ESN:  # a network's step takes less time than a call from Python
+        readout.check_columns(n_inputs + len(reservoir.state))
+        network = Network(reservoir.weights, reservoir.parameters.leak_rate, reservoir.state)
+        _compiled_feed_back(network, loop, outputs)
+    else:
+        _feed_back(reservoir, loop, outputs)
+    return outputs.reshape(n_steps, *readout.weights.shape[1:])
+
+
+class Loop(NamedTuple):
+    given: Array  # (T, D)
+    first: Array  # (K,)
+    weights: Array  # (K, 1 + D + K + F)
+    tanh_output: bool
+    low: float
+    high: float
+
+
+class Network(NamedTuple):
+    weights: Weights
+    leak_rate: float
+    state: Array
+
+
+def _feed_back(system: Any, loop: Loop, outputs: Array) -> None:
+    n_given, end = loop.given.shape[1], 1 + loop.given.shape[1] + len(loop.first)
+    design = np.ones(loop.weights.shape[1])
+    u, features, output = design[1:end].reshape(1, -1), design[end:].reshape(1, -1), loop.first
+    for t in range(len(outputs)):
+        if n_given:
+            u[0, :n_given] = loop.given[t]
+        u[0, n_given:] = output
+        _step(system, u, features)
+        output = np.dot(loop.weights, design)
+        if loop.tanh_output:
+            output = np.tanh(output)
+        output = outputs[t] = np.minimum(np.maximum(output, loop.low), loop.high)
+
+
+_compiled_feed_back = kernel(_feed_back)
+
+
+def _step(system: Any, u: Any, features: Any) -> None:
+    """Advance a reservoir by one row or, in compiled code, a `Network`."""
+    features[:] = system.advance(u)
+
+
+@overload(_step)
+def _compiled_step(system: Any, u: Any, features: Any) -> Any:
+    def step(system: Any, u: Any, features: Any) -> None:
+        echo(system.weights, system.leak_rate, system.state, u, features)
+
+    return step

@@ -69,12 +69,15 @@ class Readout:
     def predict(self, inputs: ArrayLike, features: ArrayLike) -> Array:
         """Eq. 3.11: outputs (T,) or (T, K), shaped like the targets."""
         design = _checked_design(inputs, features)
-        if design.shape[1] != len(self.weights):
+        self.check_columns(design.shape[1] - 1)
+        return self.output(design)
+
+    def check_columns(self, n_columns: int) -> None:
+        if n_columns != len(self.weights) - 1:
             raise ValueError(
                 f"the readout was trained on {len(self.weights) - 1} columns of inputs and "
-                f"features, not {design.shape[1] - 1}"
+                f"features, not {n_columns}"
             )
-        return self.output(design)
 
     def output(self, design: Array) -> Array:
         """Apply the weights to rows of [1, u, features] that are known to be valid."""

@@ -4,62 +4,58 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from mesa_rc import parameters
 from mesa_rc.checks import Array, Snapshot, require_memory
-from mesa_rc.compiled import summing_kernel, tanh
+from mesa_rc.compiled import kernel, tanh
 from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.base import Reservoir, allocate_features
+from mesa_rc.reservoirs.matrices import (
+    Slices,
+    aligned_zeros,
+    into_columns,
+    into_slices,
+    multiply_dense,
+    multiply_sparse,
+    spectral_radius,
+)
 
 DENSE_FROM = 30  # percent; from here on, multiplying by the zeros is faster than skipping them
-ALL_EIGENVALUES_UP_TO = 500  # units
 
 
 class Weights(NamedTuple):
-    """W is `dense`, or else in compressed sparse rows; the unused form is empty."""
+    """W is `dense`, or else `sparse`; the unused form is empty."""
 
     bias: Array  # (N,)
     input: Array  # (D, N)
-    dense: Array  # (N, N)
-    starts: NDArray[np.uint32]
-    sources: NDArray[np.uint16]
-    values: Array
+    dense: Array  # see `into_columns`
+    sparse: Slices
 
 
-@summing_kernel
-def echo(w: Weights, leak_rate: float, x: Array, inputs: Array, out: Array) -> None:
+@kernel
+def echo(w: Weights, leak_rate: float, state: Array, inputs: Array, out: Array) -> None:
     """x(t) = (1 - a) x(t - 1) + a tanh(W_in [1; u(t)] + W x(t - 1))."""
-    drive = np.empty_like(x)
+    n = len(state)
+    x, drive = aligned_zeros(n), aligned_zeros(n)
+    for i in range(n):
+        x[i] = state[i]
     for t in range(len(inputs)):
         if w.dense.size:
-            np.dot(w.dense, x, drive)
+            multiply_dense(w.dense, x, drive)
         else:
-            for i in range(len(x)):
-                total = 0.0
-                for k in range(w.starts[i], w.starts[i + 1]):
-                    total += w.values[k] * x[w.sources[k]]
-                drive[i] = total
+            multiply_sparse(w.sparse, x, drive)
+        for i in range(n):
+            drive[i] += w.bias[i]
         for d in range(inputs.shape[1]):
-            for i in range(len(x)):
+            for i in range(n):
                 drive[i] += w.input[d, i] * inputs[t, d]
-        for i in range(len(x)):
-            x[i] = out[t, i] = (1 - leak_rate) * x[i] + leak_rate * tanh(drive[i] + w.bias[i])
-
-
-def spectral_radius(matrix: Any) -> float:
-    """The largest modulus of a sparse matrix's eigenvalues."""
-    _, group = sparse.csgraph.connected_components(matrix, connection="strong")
-    # Units on no cycle add only zero eigenvalues, on which an iterative solver would stall.
-    cyclic = (np.bincount(group)[group] > 1) | (matrix.diagonal() != 0)
-    core = matrix[cyclic][:, cyclic]
-    if core.shape[0] <= ALL_EIGENVALUES_UP_TO or core.nnz < 2 * core.shape[0]:
-        return float(np.abs(np.linalg.eigvals(core.toarray())).max(initial=0))
-    # The largest eigenvalues crowd the rim of a disc, so that asking for one may miss it.
-    start = np.ones(core.shape[0])
-    largest = sparse.linalg.eigs(core, 6, v0=start, ncv=60, tol=1e-9, return_eigenvectors=False)
-    return float(np.abs(largest).max())
+        for i in range(len(x) // 8 * 8):  # the padding stays 0, and spares a scalar remainder
+            x[i] = (1 - leak_rate) * x[i] + leak_rate * tanh(drive[i])
+        for i in range(n):
+            out[t, i] = x[i]
+    for i in range(n):
+        state[i] = x[i]
 
 
 class ESN(Reservoir):
@@ -127,14 +123,11 @@ class ESN(Reservoir):
 
     def _pack(self, input_weights: Array) -> None:
         dense = self.parameters.connectivity >= DENSE_FROM
-        rest = sparse.csr_array((1, 1)) if dense else self.recurrent
         self.weights = Weights(
             self.bias,
             input_weights,
-            self.recurrent.toarray() if dense else np.empty((0, 0)),
-            rest.indptr.astype(np.uint32),
-            rest.indices.astype(np.uint16),
-            rest.data,
+            into_columns(self.recurrent) if dense else np.empty((0, 0)),
+            into_slices(sparse.csr_array((1, 1)) if dense else self.recurrent),
         )
 
     def advance(self, inputs: Array) -> Array:

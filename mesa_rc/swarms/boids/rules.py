@@ -14,15 +14,17 @@ from numpy.typing import NDArray
 from mesa_rc.checks import Array
 from mesa_rc.compiled import inlined, kernel, rotate, summing_kernel
 
+type Singles = NDArray[np.float32]
+
 INPUT_GAIN = 2.0  # Eq. 3.2
-ONE_CELL = 256  # fewer birds than this gain nothing from a grid
-LANES = 8  # lists are padded to a whole number of vectors
+ONE_CELL = 100  # fewer birds than this gain nothing from a grid
+LANES = 16  # lists are padded to a whole number of vectors
 FAR = 1e15  # where the padding sits
 
 
 class Birds(NamedTuple):
     position: Array  # (n, 2)
-    velocity: Array  # (n, 2)
+    velocity: Array  # (n, 2); within `fly`, (2, n)
     senses_input: NDArray[np.bool_]
 
 
@@ -33,7 +35,7 @@ class Grid(NamedTuple):
     ny: int
     reach: float
     start: NDArray[np.int64]
-    order: NDArray[np.int64]
+    order: NDArray[np.uint32]
 
 
 @kernel
@@ -45,7 +47,13 @@ def make_grid(n: int, p: Any) -> Grid:
         nx, ny = max(int(p.width / side), 1), max(int(p.height / side), 1)
     start = np.zeros(nx * ny + 2, np.int64)
     start[1:] = n
-    return Grid(nx, ny, reach, start, np.arange(n))
+    return Grid(nx, ny, reach, start, np.arange(n).astype(np.uint32))
+
+
+@inlined
+def members(grid: Grid, cell: int) -> range:
+    """Unsigned indices spare Numba its test for negative ones."""
+    return range(np.uint64(grid.start[cell]), np.uint64(grid.start[cell + 1]))
 
 
 @inlined
@@ -71,16 +79,16 @@ def sort_into_cells(position: Array, grid: Grid, p: Any) -> None:
 
 @inlined
 def gather_in_sight(
-    birds: Birds, grid: Grid, cell: int, p: Any, seen: NDArray[np.float32]
+    birds: Birds, grid: Grid, cell: int, p: Any, seen: Singles
 ) -> tuple[int, float, float]:
     """Fill `seen` with x, y, vx and vy of all birds that the cell's birds might see.
 
     Positions are relative to a point in the cell, so that single precision is enough. Returns
     the padded length of the list, and that point.
     """
-    position, velocity, order, start = birds.position, birds.velocity, grid.order, grid.start
+    position, velocity, order = birds.position, birds.velocity, grid.order
     left, right, bottom, top = np.inf, -np.inf, np.inf, -np.inf
-    for k in range(start[cell], start[cell + 1]):
+    for k in members(grid, cell):
         x, y = position[order[k], 0], position[order[k], 1]
         left, right, bottom, top = min(left, x), max(right, x), min(bottom, y), max(top, y)
     x0, y0 = (left + right) / 2, (bottom + top) / 2
@@ -99,11 +107,12 @@ def gather_in_sight(
             ):
                 continue  # this whole image of the flock is out of sight
             other = column * grid.ny + row
-            for k in range(start[other], start[other + 1]):
+            for k in members(grid, other):
                 b = order[k]
                 x, y = position[b, 0] + shift_x, sign * position[b, 1] + shift_y
-                seen[0, count], seen[1, count] = x, y
-                seen[2, count], seen[3, count] = velocity[b, 0], velocity[b, 1]
+                last = np.uint64(count)
+                seen[0, last], seen[1, last] = x, y
+                seen[2, last], seen[3, last] = velocity[0, b], velocity[1, b]
                 count += (abs(x) <= reach_x) & (abs(y) <= reach_y)
     while count % LANES:
         seen[0, count], seen[1, count], seen[2, count], seen[3, count] = FAR, FAR, 0, 0
@@ -112,11 +121,15 @@ def gather_in_sight(
 
 
 @summing_kernel
-def flocking(
-    birds: Birds, grid: Grid, p: Any, seen: NDArray[np.float32], acceleration: Array
-) -> None:
-    """Eq. 2.9: the weighted sum of separation, alignment and cohesion, for every bird."""
-    zero, one = np.float32(0), np.float32(1)
+def add_if(near: bool, n: Any, sum_x: Any, sum_y: Any, x: Any, y: Any) -> tuple[Any, Any, Any]:
+    """Count a neighbour and add its vector, in a form that compiles to masks, not branches."""
+    weight = np.float32(1) if near else np.float32(0)
+    return n + weight, sum_x + weight * x, sum_y + weight * y
+
+
+@summing_kernel
+def sum_neighbours(birds: Birds, grid: Grid, p: Any, seen: Singles, sums: Singles) -> None:
+    """For each bird and rule, count the birds in range, and add their offsets or velocities."""
     separation = np.float32(p.separation_radius**2)
     alignment = np.float32(p.alignment_radius**2)
     cohesion = np.float32(p.cohesion_radius**2)
@@ -124,27 +137,36 @@ def flocking(
         if grid.start[cell] == grid.start[cell + 1]:
             continue
         count, x0, y0 = gather_in_sight(birds, grid, cell, p, seen)
-        for k in range(grid.start[cell], grid.start[cell + 1]):
+        for k in members(grid, cell):
             b = grid.order[k]
             x, y = np.float32(birds.position[b, 0] - x0), np.float32(birds.position[b, 1] - y0)
-            n_s = x_s = y_s = n_a = vx_a = vy_a = n_c = x_c = y_c = zero
-            for other in range(count):
+            n_s = x_s = y_s = n_a = vx_a = vy_a = n_c = x_c = y_c = np.float32(0)
+            for other in range(count // LANES * LANES):  # tells the compiler of the padding
                 dx, dy = seen[0, other] - x, seen[1, other] - y
-                distance = dx * dx + dy * dy
-                w = one if distance < separation else zero
-                n_s, x_s, y_s = n_s + w, x_s + w * dx, y_s + w * dy
-                w = one if distance < alignment else zero
-                n_a, vx_a, vy_a = n_a + w, vx_a + w * seen[2, other], vy_a + w * seen[3, other]
-                w = one if distance < cohesion else zero
-                n_c, x_c, y_c = n_c + w, x_c + w * dx, y_c + w * dy
-            # Each count includes the bird itself, which adds nothing to the differences.
-            k_s = -p.separation_factor / max(n_s - 1, 1)  # Eqs. 2.10 and 2.11
-            k_a = min(
-                p.alignment_factor, 1 / max(float(n_a) - 1, 1)
-            )  # Eq. 2.12, with its gain capped
-            k_c = p.cohesion_factor / max(n_c - 1, 1)  # Eqs. 2.13 and 2.14
-            acceleration[b, 0] = k_s * x_s + k_a * (vx_a - n_a * birds.velocity[b, 0]) + k_c * x_c
-            acceleration[b, 1] = k_s * y_s + k_a * (vy_a - n_a * birds.velocity[b, 1]) + k_c * y_c
+                vx, vy, distance = seen[2, other], seen[3, other], dx * dx + dy * dy
+                n_s, x_s, y_s = add_if(distance < separation, n_s, x_s, y_s, dx, dy)
+                n_a, vx_a, vy_a = add_if(distance < alignment, n_a, vx_a, vy_a, vx, vy)
+                n_c, x_c, y_c = add_if(distance < cohesion, n_c, x_c, y_c, dx, dy)
+            sums[0, b], sums[1, b], sums[2, b] = n_s, x_s, y_s
+            sums[3, b], sums[4, b], sums[5, b] = n_a, vx_a, vy_a
+            sums[6, b], sums[7, b], sums[8, b] = n_c, x_c, y_c
+
+
+@inlined
+def accelerate(velocity: Array, sums: Singles, force: Array, p: Any) -> None:
+    """Eqs. 2.9 to 2.16. Each count includes the bird itself, which adds nothing to a difference."""
+    k_sep, k_ali, k_coh = p.separation_factor, p.alignment_factor, p.cohesion_factor
+    max_speed = p.max_speed
+    for b in range(velocity.shape[1]):
+        n_s, n_a, n_c = np.float64(sums[0, b]), np.float64(sums[3, b]), np.float64(sums[6, b])
+        k_s = -k_sep / max(n_s - 1, 1.0)  # Eqs. 2.10 and 2.11
+        k_a = min(k_ali, 1 / max(n_a - 1, 1.0))  # Eq. 2.12, with its gain capped
+        k_c = k_coh / max(n_c - 1, 1.0)  # Eqs. 2.13 and 2.14
+        vx, vy = velocity[0, b], velocity[1, b]
+        vx += k_s * sums[1, b] + k_a * (sums[4, b] - n_a * vx) + k_c * sums[7, b] + force[0, b]
+        vy += k_s * sums[2, b] + k_a * (sums[5, b] - n_a * vy) + k_c * sums[8, b] + force[1, b]
+        cap = min(max_speed / math.sqrt(vx * vx + vy * vy), 1.0)  # Eq. 2.16
+        velocity[0, b], velocity[1, b] = cap * vx, cap * vy
 
 
 @inlined
@@ -167,7 +189,7 @@ def input_force(senses_input: NDArray[np.bool_], u: Array, force: Array) -> None
         for b in range(len(senses_input)):
             if senses_input[b]:
                 if listener == column:
-                    force[b, 0], force[b, 1] = x, y
+                    force[0, b], force[1, b] = x, y
                 listener = listener + 1 if listener + 1 < len(u) else 0
 
 
@@ -176,24 +198,26 @@ def fly(
     birds: Birds, p: Any, inputs: Array, ticks: int, sample: int, noise: Array, out: Array
 ) -> None:
     """See `Population.rule`. All birds update at once."""
-    position, velocity, n = birds.position, birds.velocity, len(birds.position)
-    grid = make_grid(n, p)
-    seen = np.empty((4, 9 * n + LANES), np.float32)
-    acceleration, force = np.empty((n, 2)), np.zeros((n, 2))
+    n, position, velocity = len(birds.position), birds.position, birds.velocity.T.copy()
+    flock, grid = Birds(position, velocity, birds.senses_input), make_grid(n, p)
+    seen, sums = np.empty((4, 9 * n + LANES), np.float32), np.empty((9, n), np.float32)
+    force = np.zeros((2, n))
     for t in range(len(inputs)):
         input_force(birds.senses_input, inputs[t], force)
         for tick in range(ticks):
             if grid.nx * grid.ny > 1:
                 sort_into_cells(position, grid, p)
-            flocking(birds, grid, p, seen, acceleration)
+            sum_neighbours(flock, grid, p, seen, sums)
+            accelerate(velocity, sums, force, p)
+            for b in range(n if noise.size else 0):
+                velocity[0, b], velocity[1, b] = rotate(
+                    velocity[0, b], velocity[1, b], noise[t, tick, b]
+                )
             for b in range(n):
-                vx = velocity[b, 0] + acceleration[b, 0] + force[b, 0]  # Eq. 2.15
-                vy = velocity[b, 1] + acceleration[b, 1] + force[b, 1]
-                cap = min(p.max_speed / math.sqrt(vx * vx + vy * vy), 1.0)  # Eq. 2.16
-                vx, vy = cap * vx, cap * vy
-                if noise.size:
-                    vx, vy = rotate(vx, vy, noise[t, tick, b])
-                x, y = wrap(position[b, 0] + vx, position[b, 1] + vy, p.width, p.height)
-                position[b, 0], position[b, 1], velocity[b, 0], velocity[b, 1] = x, y, vx, vy
-                if tick + 1 == sample:
-                    out[0, t, b], out[1, t, b], out[2, t, b], out[3, t, b] = x, y, vx, vy
+                x, y = position[b, 0] + velocity[0, b], position[b, 1] + velocity[1, b]
+                position[b, 0], position[b, 1] = wrap(x, y, p.width, p.height)
+            for b in range(n if tick + 1 == sample else 0):
+                out[0, t, b], out[1, t, b] = position[b, 0], position[b, 1]
+                out[2, t, b], out[3, t, b] = velocity[0, b], velocity[1, b]
+    for b in range(n):
+        birds.velocity[b, 0], birds.velocity[b, 1] = velocity[0, b], velocity[1, b]

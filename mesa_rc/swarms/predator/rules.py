@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import inlined, kernel, rotate, summing_kernel, tanh
-from mesa_rc.swarms.boids.rules import FAR, LANES, ONE_CELL, Grid, sort_into_cells
+from mesa_rc.swarms.boids.rules import FAR, LANES, Grid, members, sort_into_cells
 
 TIME_STEP = 0.02
+ONE_CELL = 512  # fewer prey than this gain nothing from a grid
 MAX_ACCELERATION, SOFTNESS = 200.0, 0.1  # acceleration is 200 tanh(0.1 F) in each component
 TOUCHING = 1e-20  # a squared distance under this has no direction
 
@@ -34,7 +35,7 @@ def gather_around(
     for i in range(cell // grid.ny - around, cell // grid.ny + around + 1):
         for j in range(cell % grid.ny - around, cell % grid.ny + around + 1):
             other = i % grid.nx * grid.ny + j % grid.ny
-            for k in range(grid.start[other], grid.start[other + 1]):
+            for k in members(grid, other):
                 a = grid.order[k]
                 seen[0, count], seen[1, count] = position[a, 0], position[a, 1]
                 seen[2, count], seen[3, count] = velocity[a, 0], velocity[a, 1]
@@ -56,12 +57,12 @@ def social_forces(
         if grid.start[cell] == grid.start[cell + 1]:
             continue
         count = gather_around(position, velocity, grid, cell, seen)
-        for k in range(grid.start[cell], grid.start[cell + 1]):
+        for k in members(grid, cell):
             a = grid.order[k]
             x, y = np.float32(position[a, 0]), np.float32(position[a, 1])
             vx, vy = np.float32(velocity[a, 0]), np.float32(velocity[a, 1])
             x_r = y_r = x_a = y_a = zero
-            for other in range(count):
+            for other in range(count // LANES * LANES):
                 dx, dy = x - seen[0, other], y - seen[1, other]
                 distance = dx * dx + dy * dy
                 w = (one if distance < repulsion else zero) / (distance + touching)
@@ -129,10 +130,10 @@ def flee(
 ) -> None:
     """See `Population.rule`. All prey update at once, and the new velocity moves them."""
     n = len(position)
-    cells = int(math.sqrt(n / 2)) if n >= 2 * ONE_CELL else 1
+    cells = int(math.sqrt(n / 2)) if n >= ONE_CELL else 1
     reach = max(p.separation_radius, p.alignment_radius, 1e-6)
     tile = Tile(1.5 * reach * cells, 1.5 * reach * cells)
-    grid = Grid(cells, cells, reach, np.full(cells * cells + 2, n), np.arange(n))
+    grid = Grid(cells, cells, reach, np.full(cells * cells + 2, n), np.arange(n).astype(np.uint32))
     grid.start[0] = 0
     seen, force = np.empty((4, n + LANES), np.float32), np.empty((2, n))
     for t in range(len(inputs)):
