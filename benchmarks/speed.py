@@ -29,12 +29,17 @@ COMMANDS = [
     "bench wave",
     "bench esn --task narma10",
     "diagnose wave",
-    "forecast short.csv",
-    "forecast long.csv",
+    "forecast 5000-days.csv",
     "sweep boids --vary n_agents=10,20,40 --seeds 5",
-    "worm esn --task narma10 --metric nrmse --target 0.4",
+    "worm",
+    "recorded arm.csv",
     "reproduce 3.4",
 ]
+# A child inherits its parent's peak, so a small process in between starts the command.
+MEASURED = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def seconds(call) -> float:
@@ -88,10 +93,12 @@ def time_case(case: Case) -> None:
 def run_command(command: str, cache: str) -> tuple[float, float]:
     """Run a command in an empty folder; return its seconds and peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
-        for name, n in [("short.csv", 100), ("long.csv", 5000)]:
-            values = np.sin(np.arange(n) * 2 * np.pi / 7) + np.random.default_rng(0).random(n)
-            dates = pd.date_range("2001-01-01", periods=n, name="date")
-            pd.Series(values, dates, name="value").to_csv(Path(folder, name))
+        u = np.random.default_rng(0).random(5000)
+        dates = pd.date_range("2001-01-01", periods=len(u), name="date")
+        values = pd.Series(np.sin(np.arange(len(u)) * 2 * np.pi / 7) + u, dates, name="value")
+        values.to_csv(Path(folder, "5000-days.csv"))
+        arm = pd.DataFrame({"input": u, "bend": np.roll(u, 1)}).rename_axis("time")
+        arm.to_csv(Path(folder, "arm.csv"))
         start = time.perf_counter()
         process = subprocess.Popen(
             [sys.executable, "-c", MEASURED, sys.executable, "-m", "mesa_rc", *command.split()],
@@ -104,13 +111,6 @@ def run_command(command: str, cache: str) -> tuple[float, float]:
         if process.returncode:
             sys.exit(f"mesa-rc {command} failed: {err.decode()}")
         return time.perf_counter() - start, float(out.split()[-1]) * RSS_UNIT / 1e6
-
-
-# A child inherits its parent's peak, so a small process in between starts the command.
-MEASURED = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
-RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
 def commands() -> None:
@@ -140,7 +140,8 @@ def main() -> None:
             commands()
         elif name in scripts:
             print(f"\n### {name.title()}\n", flush=True)
-            subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)
+            command = [sys.executable, "-m", f"benchmarks.{name}"]
+            subprocess.run(command, cwd=Path(__file__).parents[1], check=True)
         else:
             parser.error(f"unknown section {name!r}")
 

@@ -35,6 +35,13 @@ Seed = Annotated[int, typer.Option(metavar="FIRST", min=0, help="The first seed.
 Workers = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Cores to use. By default all.")
 ]
+DayFirst = Annotated[
+    bool | None,
+    typer.Option("--day-first/--month-first", help="How to read 01/02/2024.", show_default=False),
+]
+Decimal = Annotated[
+    str | None, typer.Option(metavar="MARK", help="The decimal mark, if the file leaves doubt.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 
 

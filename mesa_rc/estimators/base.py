@@ -99,17 +99,14 @@ class StreamEstimator(ReservoirEstimator):
     def reset(self) -> None:
         """Put the reservoir at rest, for a new sequence. What was learned is kept."""
         check_is_fitted(self)
-        self.driver_ = self.driver_.fork(from_rest=True)
+        self.driver_ = next(self.driver_.forks(from_rest=True))
 
     def _look_ahead(self, X: Any) -> Any:
         """Give outputs from a copy of the reservoir: one sequence goes on, several start anew."""
         check_is_fitted(self)
         sequences = self._read(X)
-        outputs = [
-            self._outputs(self.driver_.fork(from_rest=sequences.several), sequence)
-            for sequence in sequences.arrays
-        ]
-        return sequences.shaped(outputs)
+        forks = self.driver_.forks(from_rest=sequences.several)
+        return sequences.shaped([self._outputs(next(forks), rows) for rows in sequences.arrays])
 
     def _outputs(self, driver: Driver, sequence: Array) -> Array:
         raise NotImplementedError

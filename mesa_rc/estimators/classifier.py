@@ -70,9 +70,9 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         spans = (0, n), (0, 2 * n), (2 * n, 3 * n)
         ridge = ValidatedRidge(self.penalty, FLOOR, shared_penalty=True, spans=spans)
         signs = np.where(index[:, None] == np.arange(len(classes)), 1.0, -1.0)
-        order = _interleaved(index)
+        order, forks = _interleaved(index), driver.forks(from_rest=True)
         for batch in np.array_split(order, len(order) // 1024 + 1):
-            ridge.add(np.array([_summary(driver, sequences[i]) for i in batch]), signs[batch])
+            ridge.add(np.array([_summary(next(forks), sequences[i]) for i in batch]), signs[batch])
         solution = ridge.solve()
         self.driver_, self.classes_ = driver, classes
         self.weights_, self.penalty_ = solution.weights, float(solution.penalty[0])
@@ -81,9 +81,9 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
     def decision_function(self, X: Any) -> Array:
         """Scores (N, classes), or (N,) for two classes, where above 0 means the second."""
         check_is_fitted(self)
-        sequences, driver = self._sequences(X), self.driver_
+        sequences, forks = self._sequences(X), self.driver_.forks(from_rest=True)
         intercept, slopes = self.weights_[0], self.weights_[1:]
-        scores = intercept + np.array([_summary(driver, s) @ slopes for s in sequences])
+        scores = intercept + np.array([_summary(next(forks), s) @ slopes for s in sequences])
         return scores[:, 1] if len(self.classes_) == 2 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -122,7 +122,7 @@ def _interleaved(index: NDArray[np.intp]) -> NDArray[np.intp]:
 
 def _summary(driver: Driver, sequence: Array) -> Array:
     sums: Any = 0
-    for _, inputs, features in driver.fork(from_rest=True).chunks(sequence):
+    for _, inputs, features in driver.chunks(sequence):
         response = np.hstack([inputs, features])
         sums = sums + np.array([response.sum(axis=0), np.square(response).sum(axis=0)])
     mean, square = sums / len(sequence)

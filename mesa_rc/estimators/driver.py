@@ -76,9 +76,10 @@ class Driver:
         n_features = reservoir.run(np.tile(idle, (SETTLING_ROWS, 1))).shape[1]
         return cls(copy.deepcopy(reservoir), reservoir, centre, gain, middle, n_features)
 
-    def fork(self, *, from_rest: bool) -> Self:
-        """Make a driver that can run without changing this one."""
-        return replace(self, reservoir=copy.deepcopy(self.at_rest if from_rest else self.reservoir))
+    def forks(self, *, from_rest: bool) -> Iterator[Self]:
+        """Give drivers that run without changing this one. Each may overwrite the one before."""
+        origin = self.at_rest if from_rest else self.reservoir
+        return (replace(self, reservoir=reservoir) for reservoir in origin.copies())
 
     def chunks(self, sequence: Array) -> Iterator[tuple[slice, Array, Array]]:
         """Run on, and give the rows, scaled inputs and features of one chunk after another."""

@@ -138,10 +138,10 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
 
     def _learn(self, sequences: Sequences, targets: list[Array]) -> None:
         self.n_targets_ = targets[0].shape[1]
+        forks = self.driver_.forks(from_rest=True)
         for sequence, wanted in zip(sequences.arrays, targets, strict=True):
             if sequences.several:
-                self.reset()
-                self.to_skip_ = self._washout(len(sequence))
+                self.driver_, self.to_skip_ = next(forks), self._washout(len(sequence))
             for rows, inputs, features in self.driver_.chunks(sequence):
                 skip = min(self.to_skip_, len(inputs))
                 self.ridge_.add(np.hstack([inputs, features])[skip:], wanted[rows][skip:])

@@ -1,6 +1,8 @@
 """The reservoir protocol: `run` and `reset`."""
 
-from typing import Any, ClassVar
+import copy
+from collections.abc import Iterator
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,6 +79,11 @@ class Reservoir:
     def restore(self, snapshot: Snapshot) -> None:
         """Take over the snapshot of a reservoir with the same parameters."""
         self.n_inputs = int(snapshot["n_inputs"]) or None
+
+    def copies(self) -> Iterator[Self]:
+        """Give a copy in the present state again and again. Each may overwrite the one before."""
+        while True:
+            yield copy.deepcopy(self)
 
     def __repr__(self) -> str:
         settings = "".join(f", {name}={value!r}" for name, value in self.settings.items())

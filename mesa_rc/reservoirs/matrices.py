@@ -88,7 +88,7 @@ def slice_sums(values: Any, sources: Any, x: Any, start: Any, stop: Any) -> Any:
 @overload(slice_sums)
 def _compiled_sums(values: Any, sources: Any, x: Any, start: Any, stop: Any) -> Any:
     def sums(values: Any, sources: Any, x: Any, start: Any, stop: Any) -> Any:
-        return _vector_sums(values, sources, x, start, stop)
+        return _vector_sums(values, sources, x, start, stop)  # type: ignore[call-arg]
 
     return sums
 
@@ -104,7 +104,7 @@ def _vector_sums(_: Any, values: Any, sources: Any, x: Any, start: Any, stop: An
             for kind, array in zip(signature.args[:3], arguments, strict=False)
         )
         total = cgutils.alloca_once_value(b, vector(None))
-        with cgutils.for_range_slice(b, *arguments[3:], index(1)) as (k, _):
+        with cgutils.for_range_slice(b, arguments[3], arguments[4], index(1)) as (k, _):
             first, states = b.mul(k, index(HEIGHT)), vector(None)
             for lane in map(index, range(HEIGHT)):
                 source = b.zext(b.load(b.gep(sources, [b.add(first, lane)])), index)

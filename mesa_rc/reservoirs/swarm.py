@@ -1,6 +1,8 @@
 """A swarm behind an observation."""
 
-from typing import Any, ClassVar, Literal
+import copy
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -89,6 +91,13 @@ class SwarmReservoir(Reservoir):
         self.kernels = _under("kernels/", snapshot)
         for species, population in self.model.populations.items():
             population.restore(_under(f"{species}/", snapshot))
+
+    def copies(self) -> Iterator[Self]:
+        """Restoring arrays is far quicker than copying a Mesa model's objects."""
+        twin, snapshot = copy.deepcopy(self), self.snapshot()
+        while True:
+            yield twin
+            twin.restore(snapshot)
 
 
 def _under(prefix: str, snapshot: Snapshot) -> Snapshot:

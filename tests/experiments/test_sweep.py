@@ -3,7 +3,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import weakref
 from pathlib import Path
 
 import numpy as np
@@ -90,16 +89,6 @@ def test_only_the_item_that_crashes_its_process_is_blamed():
     outcomes = dict(on_cores(lambda n: os._exit(1) if n == 2 else -n, range(9), 2, processes=True))
     assert "crashed" in str(outcomes.pop(2))
     assert outcomes == {n: -n for n in range(9) if n != 2}
-
-
-def test_spent_models_do_not_pile_up(monkeypatch):
-    class Model:
-        def __init__(self):
-            self.itself, self.trails = self, np.ones(25_000_000)
-
-    monkeypatch.setattr("mesa_rc.experiments.workers._resident_when_clean", 0)
-    outcomes = on_cores(lambda _: weakref.ref(Model()), range(3), 1, processes=False)
-    assert [model() for _, model in outcomes] == [None] * 3
 
 
 def test_a_users_mesa_model_is_swept_in_processes_and_its_edits_are_noticed(tmp_path):

@@ -4,6 +4,7 @@ import copy
 import math
 import pickle
 import shutil
+import weakref
 
 import mesa
 import numpy as np
@@ -195,3 +196,21 @@ def test_mistakes_in_a_file_take_one_line(cli, tmp_path, text, suffix, message):
     (tmp_path / "m.py").write_text(text)
     result = cli("bench", f"{tmp_path / 'm.py'}{suffix}", "--workers", 1)
     assert result.status == 1 and message in result.err.splitlines()[-1]
+
+
+def test_spent_models_do_not_pile_up(monkeypatch):
+    class Heavy(MesaReservoir):
+        def make_model(self, rng):
+            model = mesa.Model(rng=rng)
+            model.field = np.ones(25_000_000)
+            return model
+
+        def apply(self, model, u):
+            pass
+
+        def observe(self, model):
+            return model.field[:1]
+
+    monkeypatch.setattr("mesa_rc.checks._resident_when_clean", 0)
+    models = [weakref.ref(Heavy(rng=seed).model) for seed in range(4)]
+    assert [model() for model in models[:2]] == [None, None]

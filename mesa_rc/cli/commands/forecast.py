@@ -47,15 +47,8 @@ def main(
             metavar="NAME", help="The column of times, or none to take rows as they come."
         ),
     ] = None,
-    day_first: Annotated[
-        bool | None,
-        typer.Option(
-            "--day-first/--month-first", help="How to read 01/02/2024.", show_default=False
-        ),
-    ] = None,
-    decimal: Annotated[
-        str | None, typer.Option(metavar="MARK", help="The decimal mark, if the file leaves doubt.")
-    ] = None,
+    day_first: options.DayFirst = None,
+    decimal: options.Decimal = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the forecast as CSV.")
     ] = None,

@@ -49,10 +49,8 @@ def main(
     degrees: Annotated[
         bool | None, typer.Option("--degrees/--radians", help="The unit of headings.")
     ] = None,
-    day_first: Annotated[
-        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2024.")
-    ] = None,
-    decimal: Annotated[str | None, typer.Option(metavar="MARK", help="'.' or ','.")] = None,
+    day_first: options.DayFirst = None,
+    decimal: options.Decimal = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Places the kernels.")] = 0,
     as_json: options.Json = False,
     plot: Annotated[
