@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from mesa_rc import parameters
@@ -29,7 +30,7 @@ class Weights(NamedTuple):
 
     bias: Array  # (N,)
     input: Array  # (D, N)
-    dense: Array  # see `into_columns`
+    dense: NDArray[np.float32]  # see `into_columns`
     sparse: Slices
 
 
@@ -104,6 +105,7 @@ class ESN(Reservoir):
         #: it is scaled as if that radius had been 1.
         self.recurrent = sparse.csr_array(values_and_places, shape=(n, n))
         self.recurrent *= p.spectral_radius / (spectral_radius(self.recurrent) or 1)
+        self.recurrent.data[:] = self.recurrent.data.astype(np.float32)  # as `into_columns` does
         self.bias = p.bias_scaling * rng.uniform(-0.5, 0.5, n)
 
     def start(self) -> None:
@@ -126,7 +128,7 @@ class ESN(Reservoir):
         self.weights = Weights(
             self.bias,
             input_weights,
-            into_columns(self.recurrent) if dense else np.empty((0, 0)),
+            into_columns(self.recurrent) if dense else np.empty((0, 0), np.float32),
             into_slices(sparse.csr_array((1, 1)) if dense else self.recurrent),
         )
 

@@ -29,17 +29,17 @@ def aligned_zeros(n: int) -> Array:
     return room[start : start + size]
 
 
-def into_columns(matrix: sparse.csr_array) -> Array:
-    """The dense transpose, padded with zeros to a multiple of 8."""
+def into_columns(matrix: sparse.csr_array) -> NDArray[np.float32]:
+    """The dense transpose, padded with zeros to a multiple of 8. Singles take half the cache."""
     n = matrix.shape[0]
     side = -(-n // HEIGHT) * HEIGHT
-    columns = aligned_zeros(side * side).reshape(side, side)
+    columns = aligned_zeros(side * side // 2).view(np.float32).reshape(side, side)
     columns[:n, :n] = matrix.T.toarray()
     return columns
 
 
 @summing_kernel
-def multiply_dense(columns: Array, x: Array, out: Array) -> None:
+def multiply_dense(columns: NDArray[np.float32], x: Array, out: Array) -> None:
     """out = matrix @ x, adding 8 columns at a time. Both vectors are padded."""
     out[:] = 0
     for j in range(0, len(columns), HEIGHT):

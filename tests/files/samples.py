@@ -40,6 +40,9 @@ def models():
     swarm = mesa_rc.define("combined", ant_share=0.5, ant_hold=100, bird_hold=2, **few)
     joint = mesa_rc.make_reservoir([SMALL, swarm], rng=0)
     joint.run(U[:5])
+    prey = mesa_rc.define("predator", n_agents=6, n_kernels=2)
+    newer = mesa_rc.make_reservoir([mesa_rc.define("wave", n_agents=30), prey], rng=0)
+    newer.run(U[:30])
     labels = pd.Series(["a", "b"] * 4, dtype=object)
     months = pd.date_range("2020-01-31", periods=72, freq="ME")
     sales = pd.Series(50 + np.arange(72) + 9 * (months.month == 12) + U[:72, 0], months)
@@ -48,6 +51,7 @@ def models():
         "agents": recorded([frame(t) for t in range(40)], observe="kde"),
         "sensors": recorded(np.hstack([U[:40].cumsum(axis=0), U[1:41]]), ("a", "b")),
         "side-by-side": joint,
+        "wave-and-predator": newer,
         "transformer": mesa_rc.ReservoirTransformer(SMALL.build(1)).fit(U),
         "regressor": mesa_rc.ReservoirRegressor(SMALL).fit(U[1:], U[:-1, 0]),
         "stream": mesa_rc.ReservoirRegressor(SMALL).partial_fit(U[1:20], U[:19, 0]),

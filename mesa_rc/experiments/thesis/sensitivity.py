@@ -44,10 +44,10 @@ def _input_ratio(s: pd.DataFrame) -> list[Claim]:
 
 
 def _cohesion_radius(s: pd.DataFrame) -> list[Claim]:
-    near = s.loc[:, 50:150]
+    near = s.loc[:, 75:125]
     worst_near = above(
         "A radius near 100 is worst",
-        "the worst score elsewhere less the worst from 50 to 150",
+        "the worst score elsewhere less the worst from 75 to 125",
         worst(s.drop(columns=near.columns)) - worst(near),
     )
     return [_best_at_zero(s), worst_near]
