@@ -37,14 +37,13 @@ def close_loop(
             f"expected {readout.weights[0].size} first values and {n_steps} external rows, "
             f"not {len(fed)} and {len(given)}"
         )
-    n_inputs = given.shape[1] + len(fed)
-    reservoir.accept(n_inputs)
-    reservoir.n_inputs = n_inputs
     weights = np.ascontiguousarray(readout.weights.T).reshape(len(fed), -1)
     limits = max(float(bounds[0]), -LARGEST_VALUE), min(float(bounds[1]), LARGEST_VALUE)
     loop = Loop(given, fed, weights, readout.tanh_output, *limits)
     if type(reservoir) is ESN:  # a network's step takes less time than a call from Python
+        n_inputs = given.shape[1] + len(fed)
         readout.check_columns(n_inputs + len(reservoir.state))
+        reservoir.run(np.empty((0, n_inputs)))  # checks the width, and draws the input weights
         network = Network(reservoir.weights, reservoir.parameters.leak_rate, reservoir.state)
         _compiled_feed_back(network, loop, outputs)
     else:
@@ -87,7 +86,10 @@ _compiled_feed_back = kernel(_feed_back)
 
 def _step(system: Any, u: Any, features: Any) -> None:
     """Advance a reservoir by one row or, in compiled code, a `Network`."""
-    features[:] = system.advance(u)
+    row = system.run(u)
+    if row.shape != features.shape:
+        raise ValueError(f"the readout was trained on {features.size} features, not {row.size}")
+    features[:] = row
 
 
 @overload(_step)

@@ -76,7 +76,7 @@ class SwarmModel(mesa.Model):
         self.inputs = None if inputs is None else self._checked(inputs).copy()
         self.input: Any = 0.0
         self.running = self.inputs is None or len(self.inputs) > 0
-        self.tracks: Tracks = {}  # the sample that the latest step took
+        self.tracks: Tracks = {}  # as last collected
         self.datacollector = SwarmCollector()
         self._row = 0
 
@@ -108,8 +108,7 @@ class SwarmModel(mesa.Model):
         else:
             return
         self.input = row.item() if row.size == 1 else tuple(row[0].tolist())
-        self.tracks = self.advance(row)
-        self.datacollector.collect(self)
+        self.datacollector.collect(self, self.advance(row))
 
     def _checked(self, inputs: ArrayLike) -> Array:
         signal = as_signal(inputs)
@@ -136,6 +135,11 @@ class SwarmCollector(mesa.DataCollector):
             | {"input": attrgetter("model.input")},
         )
         self._own_reporters = dict(self.agent_reporters)
+
+    def collect(self, model: SwarmModel, sample: Tracks | None = None) -> None:
+        """Collect a step's sample or, when called by hand, the agents as they are now."""
+        model.tracks = sample or {name: p.present() for name, p in model.populations.items()}
+        super().collect(model)
 
     def _record_agents(self, model: SwarmModel) -> Iterator[tuple[Any, ...]]:
         """Read whole arrays, ten times as fast as Mesa's loop, unless reporters were added."""

@@ -78,7 +78,13 @@ class Population(ContinuousSpace):
             noise = self.heading_noise * self.rng.standard_normal((len(inputs), ticks, n))
         out = np.empty((4, len(inputs), n))
         self.rule(inputs, ticks, sample, noise, out)
-        x, y, vx, vy = out
+        return self._track(*out)
+
+    def present(self) -> Track:
+        """The agents as they are now, as a track of one row."""
+        return self._track(*np.c_[self.agent_positions, self.rows("velocity")].T[:, None])
+
+    def _track(self, x: Array, y: Array, vx: Array, vy: Array) -> Track:
         return Track(x, y, vx, vy, self.agent_class.headings(vx, vy))
 
     def rows(self, name: str) -> NDArray[Any]:

@@ -71,3 +71,9 @@ def test_external_inputs_stand_before_the_fed_back_ones():
     total = Readout(np.array([0.0, 2.0, 1.0]))
     found = close_loop(make_reservoir("none"), total, 10, 3, external=[1, 2, 3])
     assert found.tolist() == [12, 16, 22]
+
+
+@pytest.mark.parametrize("name", ["esn", "boids"])
+def test_a_readout_of_another_reservoir_is_refused(name):
+    with pytest.raises(ValueError, match="the readout was trained on"):
+        close_loop(make_reservoir(name, rng=0), Readout.fit(U, X, U), 0.5, 3)

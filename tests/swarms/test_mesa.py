@@ -82,6 +82,16 @@ def test_agents_can_be_added_and_removed(kind):
     assert len(headings(model)) == 2
 
 
+def test_collecting_by_hand_sees_the_present_agents(kind):
+    model = kind(n_agents=6, inputs=U, rng=0)
+    model.step()
+    model.agents[0].remove()
+    type(model.agents[0])(model, velocity=(1, 1))
+    model.datacollector.collect(model)
+    collected = model.datacollector.get_agent_vars_dataframe()["heading"].loc[1].to_dict()
+    assert collected == pytest.approx({agent.unique_id: agent.heading for agent in model.agents})
+
+
 def test_a_reporter_that_the_user_adds_is_collected_beside_ours():
     plain, extended = (mesa_rc.CombinedModel(inputs=U, rng=0) for _ in range(2))
     extended.datacollector.agent_reporters["twice"] = lambda agent: 2 * agent.unique_id
