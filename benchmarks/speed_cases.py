@@ -145,16 +145,18 @@ def observations():
 
 def scaling():
     """Ten times the agents or rows"""
-    for n in (2000, 20_000):
+    for n, threads in [(2000, 1), (20_000, 1), (20_000, 2)]:
         side = 40 * n**0.5  # one bird for each 40 x 40
         arena = {"width": side, "height": side, "start_spread": side, "cohesion_radius": 100}
 
-        def flock(n=n, arena=arena):
+        def flock(n=n, arena=arena, threads=threads):
             reservoir = make_reservoir("boids", n_agents=n, hold=10, rng=0, **arena)
+            reservoir.model.space.threads = threads
             start = reservoir.snapshot()  # cohesion would raise the density as time goes on
             return lambda: (reservoir.restore(start), reservoir.run(U[:2]))
 
-        yield Case(f"boids, {n:,} at one density", "agent-tick", Work(flock(), 20 * n))
+        label = f"boids, {n:,} at one density" + ", two threads" * (threads > 1)
+        yield Case(label, "agent-tick", Work(flock(), 20 * n))
     for name, settings in [("wave", {}), ("esn", {}), ("boids", {"hold": 1})]:
         reservoir = make_reservoir(name, rng=0, **settings)
         for rows in (10_000, 100_000):

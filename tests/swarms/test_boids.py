@@ -32,6 +32,18 @@ def test_each_tick_agrees_with_the_oracle(settings, u):
         np.testing.assert_allclose(out[:, 0].T, np.c_[position, velocity], atol=1e-4)
 
 
+def test_threads_do_not_change_a_large_flock(monkeypatch):
+    def run(threads):
+        arena = {"width": 3000, "height": 2000, "start_spread": 3000, "cohesion_radius": 80}
+        flock = make_reservoir("boids", n_agents=5000, hold=3, observe="raw", rng=0, **arena)
+        flock.model.space.threads = threads
+        return flock.run([0.2, 0.9])
+
+    np.testing.assert_array_equal(run(3), threaded := run(1))
+    monkeypatch.setattr("mesa_rc.swarms.boids.model.THREADS_FROM", 10**6)
+    np.testing.assert_allclose(run(1), threaded, atol=1e-6)
+
+
 def test_birds_start_at_rest_and_half_sense_the_input():
     birds = BoidsModel(n_agents=40, rng=0).agents
     assert not np.any(birds.get("velocity"))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar, Self
 
+import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import model_validator
@@ -13,6 +14,8 @@ from mesa_rc.swarms.boids import rules
 from mesa_rc.swarms.boids.agents import Bird
 from mesa_rc.swarms.model import Arena, SwarmModel, SwarmParameters, ticks_held
 from mesa_rc.swarms.population import Population
+
+THREADS_FROM = 5000  # birds
 
 
 class FlockParameters(Arena):
@@ -46,6 +49,7 @@ class Flock(Population):
     """Birds in a sky whose left and right edges join with a flip (Fig. 3.3)."""
 
     agent_class = Bird
+    threads: int = min(numba.config.NUMBA_NUM_THREADS, 8)  # type: ignore[attr-defined]
 
     def __init__(self, model: SwarmModel, *, n_agents: int, hold: int) -> None:
         p = model.parameters
@@ -66,7 +70,9 @@ class Flock(Population):
 
     def rule(self, inputs: Array, ticks: int, sample: int, noise: Array, out: Array) -> None:
         birds = rules.Birds(self.agent_positions, self.rows("velocity"), self.rows("senses_input"))
-        rules.fly(birds, self.constants, inputs, ticks, sample, noise, out)
+        large = len(self.active_agents) >= THREADS_FROM
+        fly, threads = (rules.fly, self.threads) if large else (rules.fly_alone, 1)
+        fly(birds, self.constants, threads, inputs, ticks, sample, noise, out)
 
     def torus_correct(self, point: ArrayLike) -> Array:
         x, y = np.asarray(point, float)

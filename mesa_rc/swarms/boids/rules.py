@@ -5,37 +5,28 @@ list, where those across an edge appear at their mirrored place. The loop over p
 no branch and no wrapping, and the cost of a bird does not grow with the size of the flock.
 """
 
+import functools
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba.extending import overload
 from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import inlined, kernel, rotate, summing_kernel
-
-type Singles = NDArray[np.float32]
+from mesa_rc.swarms.cells import LANES, Grid, Singles, members, padded, sort_into_cells
 
 INPUT_GAIN = 2.0  # Eq. 3.2
 ONE_CELL = 100  # fewer birds than this gain nothing from a grid
-LANES = 16  # lists are padded to a whole number of vectors
-FAR = 1e15  # where the padding sits
 
 
 class Birds(NamedTuple):
     position: Array  # (n, 2)
     velocity: Array  # (n, 2); within `fly`, (2, n)
     senses_input: NDArray[np.bool_]
-
-
-class Grid(NamedTuple):
-    """Cell (i, j) holds the birds `order[start[c]:start[c + 1]]`, where c = i * ny + j."""
-
-    nx: int
-    ny: int
-    reach: float
-    start: NDArray[np.int64]
-    order: NDArray[np.uint32]
 
 
 @kernel
@@ -48,33 +39,6 @@ def make_grid(n: int, p: Any) -> Grid:
     start = np.zeros(nx * ny + 2, np.int64)
     start[1:] = n
     return Grid(nx, ny, reach, start, np.arange(n).astype(np.uint32))
-
-
-@inlined
-def members(grid: Grid, cell: int) -> range:
-    """Unsigned indices spare Numba its test for negative ones."""
-    return range(np.uint64(grid.start[cell]), np.uint64(grid.start[cell + 1]))
-
-
-@inlined
-def cell_of(x: float, y: float, grid: Grid, p: Any) -> int:
-    i, j = int(x * (grid.nx / p.width)), int(y * (grid.ny / p.height))
-    return max(min(i, grid.nx - 1), 0) * grid.ny + max(min(j, grid.ny - 1), 0)
-
-
-@kernel
-def sort_into_cells(position: Array, grid: Grid, p: Any) -> None:
-    """A counting sort."""
-    start = grid.start
-    start[:] = 0
-    for b in range(len(position)):
-        start[cell_of(position[b, 0], position[b, 1], grid, p) + 2] += 1
-    for c in range(2, len(start)):
-        start[c] += start[c - 1]
-    for b in range(len(position)):
-        c = cell_of(position[b, 0], position[b, 1], grid, p) + 1
-        grid.order[start[c]] = b
-        start[c] += 1
 
 
 @inlined
@@ -114,10 +78,7 @@ def gather_in_sight(
                 seen[0, last], seen[1, last] = x, y
                 seen[2, last], seen[3, last] = velocity[0, b], velocity[1, b]
                 count += (abs(x) <= reach_x) & (abs(y) <= reach_y)
-    while count % LANES:
-        seen[0, count], seen[1, count], seen[2, count], seen[3, count] = FAR, FAR, 0, 0
-        count += 1
-    return count, x0, y0
+    return padded(seen, count), x0, y0
 
 
 @summing_kernel
@@ -128,12 +89,15 @@ def add_if(near: bool, n: Any, sum_x: Any, sum_y: Any, x: Any, y: Any) -> tuple[
 
 
 @summing_kernel
-def sum_neighbours(birds: Birds, grid: Grid, p: Any, seen: Singles, sums: Singles) -> None:
+def sum_neighbours(
+    birds: Birds, grid: Grid, p: Any, lists: Singles, sums: Singles, part: int
+) -> None:
     """For each bird and rule, count the birds in range, and add their offsets or velocities."""
     separation = np.float32(p.separation_radius**2)
     alignment = np.float32(p.alignment_radius**2)
     cohesion = np.float32(p.cohesion_radius**2)
-    for cell in range(grid.nx * grid.ny):
+    seen, n_cells = lists[part], grid.nx * grid.ny
+    for cell in range(n_cells * part // len(lists), n_cells * (part + 1) // len(lists)):
         if grid.start[cell] == grid.start[cell + 1]:
             continue
         count, x0, y0 = gather_in_sight(birds, grid, cell, p, seen)
@@ -193,31 +157,81 @@ def input_force(senses_input: NDArray[np.bool_], u: Array, force: Array) -> None
                 listener = listener + 1 if listener + 1 < len(u) else 0
 
 
-@kernel
+@inlined
+def move(position: Array, velocity: Array, p: Any, noise: Array, t: int, tick: int) -> None:
+    for b in range(len(position) if noise.size else 0):
+        velocity[0, b], velocity[1, b] = rotate(velocity[0, b], velocity[1, b], noise[t, tick, b])
+    for b in range(len(position)):
+        x, y = position[b, 0] + velocity[0, b], position[b, 1] + velocity[1, b]
+        position[b, 0], position[b, 1] = wrap(x, y, p.width, p.height)
+
+
+@inlined
+def record(position: Array, velocity: Array, out: Array, t: int) -> None:
+    for b in range(len(position)):
+        out[0, t, b], out[1, t, b] = position[b, 0], position[b, 1]
+        out[2, t, b], out[3, t, b] = velocity[0, b], velocity[1, b]
+
+
+@inlined
+def copy_transposed(source: Array, target: Array) -> None:
+    """A plain loop, which compiles far faster than an array assignment."""
+    for b in range(len(target)):
+        target[b, 0], target[b, 1] = source[0, b], source[1, b]
+
+
+def sum_in_threads(birds: Any, grid: Any, p: Any, seen: Any, sums: Any) -> None:
+    """Share the cells among a thread for each list in `seen`. A bird's sums are the same in any."""
+    work = functools.partial(sum_neighbours, birds, grid, p, seen, sums)
+    others = _pool(os.getpid()).map(work, range(1, len(seen)))
+    work(0)
+    list(others)
+
+
+@functools.cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, since a fork loses its threads."""
+    return ThreadPoolExecutor()
+
+
+@overload(sum_in_threads)
+def _sum_in_compiled_code(birds: Any, grid: Any, p: Any, seen: Any, sums: Any) -> Any:
+    def one_by_one(birds: Any, grid: Any, p: Any, seen: Any, sums: Any) -> None:
+        for part in range(len(seen)):
+            sum_neighbours(birds, grid, p, seen, sums, part)
+
+    return one_by_one
+
+
 def fly(
-    birds: Birds, p: Any, inputs: Array, ticks: int, sample: int, noise: Array, out: Array
+    birds: Birds,
+    p: Any,
+    threads: int,
+    inputs: Array,
+    ticks: int,
+    sample: int,
+    noise: Array,
+    out: Array,
 ) -> None:
-    """See `Population.rule`. All birds update at once."""
+    """See `Population.rule`. All birds update at once.
+
+    Called from Python, it uses threads, which pay in a large flock. Small ones take `fly_alone`.
+    """
     n, position, velocity = len(birds.position), birds.position, birds.velocity.T.copy()
     flock, grid = Birds(position, velocity, birds.senses_input), make_grid(n, p)
-    seen, sums = np.empty((4, 9 * n + LANES), np.float32), np.empty((9, n), np.float32)
+    seen, sums = np.empty((threads, 4, 9 * n + LANES), np.float32), np.empty((9, n), np.float32)
     force = np.zeros((2, n))
     for t in range(len(inputs)):
         input_force(birds.senses_input, inputs[t], force)
         for tick in range(ticks):
             if grid.nx * grid.ny > 1:
                 sort_into_cells(position, grid, p)
-            sum_neighbours(flock, grid, p, seen, sums)
+            sum_in_threads(flock, grid, p, seen, sums)
             accelerate(velocity, sums, force, p)
-            for b in range(n if noise.size else 0):
-                velocity[0, b], velocity[1, b] = rotate(
-                    velocity[0, b], velocity[1, b], noise[t, tick, b]
-                )
-            for b in range(n):
-                x, y = position[b, 0] + velocity[0, b], position[b, 1] + velocity[1, b]
-                position[b, 0], position[b, 1] = wrap(x, y, p.width, p.height)
-            for b in range(n if tick + 1 == sample else 0):
-                out[0, t, b], out[1, t, b] = position[b, 0], position[b, 1]
-                out[2, t, b], out[3, t, b] = velocity[0, b], velocity[1, b]
-    for b in range(n):
-        birds.velocity[b, 0], birds.velocity[b, 1] = velocity[0, b], velocity[1, b]
+            move(position, velocity, p, noise, t, tick)
+            if tick + 1 == sample:
+                record(position, velocity, out, t)
+    copy_transposed(velocity, birds.velocity)
+
+
+fly_alone = kernel(fly)

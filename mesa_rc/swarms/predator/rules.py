@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import inlined, kernel, rotate, summing_kernel, tanh
-from mesa_rc.swarms.boids.rules import FAR, LANES, Grid, members, sort_into_cells
+from mesa_rc.swarms.cells import LANES, Grid, members, padded, sort_into_cells
 
 TIME_STEP = 0.02
 ONE_CELL = 512  # fewer prey than this gain nothing from a grid
@@ -40,10 +40,7 @@ def gather_around(
                 seen[0, count], seen[1, count] = position[a, 0], position[a, 1]
                 seen[2, count], seen[3, count] = velocity[a, 0], velocity[a, 1]
                 count += 1
-    while count % LANES:
-        seen[0, count], seen[1, count], seen[2, count], seen[3, count] = FAR, FAR, 0, 0
-        count += 1
-    return count
+    return padded(seen, count)
 
 
 @summing_kernel
