@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -59,4 +58,4 @@ def definition_from(reservoir: str, settings: list[str] | None, task: str | None
     definition = find_definition(reservoir)
     pairs = map(split_setting, settings or [])
     definition = definition.updated(**{spelling(definition, name): value for name, value in pairs})
-    return replace(definition, task=(task or definition.task).lower())
+    return definition.for_task(task)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from itertools import batched
 from pathlib import Path
@@ -59,7 +58,7 @@ class Sweep:
         **parameters: Any,
     ) -> None:
         definition = define(reservoir, **parameters)
-        self.definition = replace(definition, task=(task or definition.task).lower())
+        self.definition = definition.for_task(task)
         self.grid = checked_grid(definition, grid)
         self.seeds = list(dict.fromkeys(as_seeds(seeds)))
         self.workers, self.scheduler = workers, scheduler

@@ -54,6 +54,10 @@ class Definition:
         checked = self.kind.Parameters.check(merged)
         return replace(self, settings={name: getattr(checked, name) for name in merged})
 
+    def for_task(self, task: str | None) -> Self:
+        """Return a copy that is meant for this task or, with None, for the same one."""
+        return replace(self, task=(task or self.task).lower())
+
     def build(self, rng: Seed = None, suggests: Suggestions = None) -> Reservoir:
         """Make a reservoir. A trial's suggestions fill in what the user has not set."""
         checked = self.kind.Parameters.check(self.settings, suggests)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from mesa_rc.checks import as_seed, unknown
+from mesa_rc.checks import unknown
 from mesa_rc.evaluation.benchmark import as_seeds, benchmark
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.search.result import WormResult
@@ -56,7 +56,7 @@ class ReservoirSearch:
         workers: int | None = None,
     ) -> None:
         definition = paper_example() if reservoir is None else define(reservoir)
-        self.definition = replace(definition, task=(task or definition.task).lower())
+        self.definition = definition.for_task(task)
         self.metric = (metric or ("mse" if self.definition.task == "switch" else "nrmse")).lower()
         if self.metric not in METRICS:
             raise unknown("metric", metric, METRICS)
@@ -92,7 +92,7 @@ class ReservoirSearch:
         names = [dimension.name for dimension in self.dimensions]
         region = options.pop("forbidden", None) or overconnected(names)
         defaults: dict[str, Any] = {
-            "rng": as_seed(self.seeds[0]),
+            "rng": self.seeds[0],
             "confirm": lambda **point: self.error(point, self.fresh_seeds),
         }
         return worm_search(
@@ -178,7 +178,7 @@ class ReservoirSearch:
 
 def paper_example() -> Definition:
     """The reservoir and task of the paper's section 4."""
-    return replace(define("esn", spectral_radius=0.9), task="switch")
+    return define("esn", spectral_radius=0.9).for_task("switch")
 
 
 def _starting_at(dimension: Dimension, value: float) -> Dimension:

@@ -24,6 +24,14 @@ class Grid(NamedTuple):
     order: NDArray[np.uint32]
 
 
+@kernel
+def new_grid(nx: int, ny: int, reach: float, n_agents: int) -> Grid:
+    """Start with every agent in the first cell, so that a grid of one cell needs no sorting."""
+    start = np.full(nx * ny + 2, n_agents)
+    start[0] = 0
+    return Grid(nx, ny, reach, start, np.arange(n_agents).astype(np.uint32))
+
+
 @inlined
 def members(grid: Grid, cell: int) -> range:
     """Unsigned indices spare Numba its test for negative ones."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -77,8 +77,7 @@ def main(
 
     definition = options.definition_from(reservoir or "esn", settings, task)
     if not reservoir:
-        example = paper_example().updated(**definition.settings)
-        definition = replace(example, task=task or example.task)
+        definition = paper_example().updated(**definition.settings).for_task(task)
     search = ReservoirSearch(
         definition,
         target=target,

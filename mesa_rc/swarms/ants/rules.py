@@ -58,14 +58,14 @@ def unit(x: float, y: float) -> tuple[float, float]:
 
 
 @inlined
-def follow(front: float, left: float, right: float, ground: float) -> tuple[float, float]:
+def follow(front: float, left: float, right: float) -> tuple[float, float]:
     """Eq. 2.18: the way to the strongest of the three sensors, in the ant's own frame.
 
     The front wins a tie, and a tie between the sides is no reason to turn.
     """
     side = max(left, right)
-    turning = (side > front) & (side > ground) & (left != right)
-    ahead = TURN_AHEAD if turning else 1.0 if max(front, side) > ground else 0.0
+    turning = (side > front) & (side > 0) & (left != right)
+    ahead = TURN_AHEAD if turning else 1.0 if max(front, side) > 0 else 0.0
     across = (TURN_ACROSS if left > right else -TURN_ACROSS) if turning else 0.0
     return ahead, across
 
@@ -126,8 +126,8 @@ def steer(state: Array, p: Any, goal: Array, facing: Array, smelt: Array) -> Non
     """Eqs. 2.19 and 2.21: the normalised sum of the pulls of the goal and of the pheromones."""
     k_fp, k_ep, speed = p.forage_factor, p.exploration_factor, p.walking_speed
     for a in range(state.shape[1]):
-        ahead_f, across_f = follow(smelt[0, a], smelt[1, a], smelt[2, a], 0.0)
-        ahead_e, across_e = follow(smelt[3, a], smelt[4, a], smelt[5, a], 0.0)
+        ahead_f, across_f = follow(smelt[0, a], smelt[1, a], smelt[2, a])
+        ahead_e, across_e = follow(smelt[3, a], smelt[4, a], smelt[5, a])
         smelt[0, a] = k_fp * ahead_f + k_ep * ahead_e
         smelt[1, a] = k_fp * across_f + k_ep * across_e
     for a in range(state.shape[1]):

@@ -17,7 +17,8 @@ from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import inlined, kernel, rotate, summing_kernel
-from mesa_rc.swarms.cells import LANES, Grid, Singles, members, padded, sort_into_cells
+from mesa_rc.swarms.cells import LANES, Grid, Singles, members, new_grid, padded, sort_into_cells
+from mesa_rc.swarms.track import record
 
 INPUT_GAIN = 2.0  # Eq. 3.2
 ONE_CELL = 100  # fewer birds than this gain nothing from a grid
@@ -36,9 +37,7 @@ def make_grid(n: int, p: Any) -> Grid:
     nx = ny = 1
     if n >= ONE_CELL:
         nx, ny = max(int(p.width / side), 1), max(int(p.height / side), 1)
-    start = np.zeros(nx * ny + 2, np.int64)
-    start[1:] = n
-    return Grid(nx, ny, reach, start, np.arange(n).astype(np.uint32))
+    return new_grid(nx, ny, reach, n)
 
 
 @inlined
@@ -167,13 +166,6 @@ def move(position: Array, velocity: Array, p: Any, noise: Array, t: int, tick: i
 
 
 @inlined
-def record(position: Array, velocity: Array, out: Array, t: int) -> None:
-    for b in range(len(position)):
-        out[0, t, b], out[1, t, b] = position[b, 0], position[b, 1]
-        out[2, t, b], out[3, t, b] = velocity[0, b], velocity[1, b]
-
-
-@inlined
 def copy_transposed(source: Array, target: Array) -> None:
     """A plain loop, which compiles far faster than an array assignment."""
     for b in range(len(target)):
@@ -230,7 +222,7 @@ def fly(
             accelerate(velocity, sums, force, p)
             move(position, velocity, p, noise, t, tick)
             if tick + 1 == sample:
-                record(position, velocity, out, t)
+                record(position, velocity.T, out, t)
     copy_transposed(velocity, birds.velocity)
 
 

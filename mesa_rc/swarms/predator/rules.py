@@ -9,11 +9,11 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import inlined, kernel, rotate, summing_kernel, tanh
-from mesa_rc.swarms.cells import LANES, Grid, members, padded, sort_into_cells
+from mesa_rc.swarms.cells import LANES, Grid, Singles, members, new_grid, padded, sort_into_cells
+from mesa_rc.swarms.track import record
 
 TIME_STEP = 0.02
 ONE_CELL = 512  # fewer prey than this gain nothing from a grid
@@ -27,9 +27,7 @@ class Tile(NamedTuple):
 
 
 @inlined
-def gather_around(
-    position: Array, velocity: Array, grid: Grid, cell: int, seen: NDArray[np.float32]
-) -> int:
+def gather_around(position: Array, velocity: Array, grid: Grid, cell: int, seen: Singles) -> int:
     """Fill `seen` with x, y, vx and vy of the agents in and around a cell; return their number."""
     count, around = 0, int(grid.nx > 1)
     for i in range(cell // grid.ny - around, cell // grid.ny + around + 1):
@@ -45,7 +43,7 @@ def gather_around(
 
 @summing_kernel
 def social_forces(
-    position: Array, velocity: Array, grid: Grid, p: Any, seen: NDArray[np.float32], force: Array
+    position: Array, velocity: Array, grid: Grid, p: Any, seen: Singles, force: Array
 ) -> None:
     """Repulsion, Σ (xi - xj) / d², and alignment, Σ (vj - vi), over the neighbours in range."""
     zero, one, touching = np.float32(0), np.float32(1), np.float32(TOUCHING)
@@ -130,8 +128,7 @@ def flee(
     cells = int(math.sqrt(n / 2)) if n >= ONE_CELL else 1
     reach = max(p.separation_radius, p.alignment_radius, 1e-6)
     tile = Tile(1.5 * reach * cells, 1.5 * reach * cells)
-    grid = Grid(cells, cells, reach, np.full(cells * cells + 2, n), np.arange(n).astype(np.uint32))
-    grid.start[0] = 0
+    grid = new_grid(cells, cells, reach, n)
     seen, force = np.empty((4, n + LANES), np.float32), np.empty((2, n))
     for t in range(len(inputs)):
         for tick in range(ticks):
@@ -147,6 +144,4 @@ def flee(
                 position[a, 0] += TIME_STEP * vx
                 position[a, 1] += TIME_STEP * vy
             if tick + 1 == sample:
-                for a in range(n):
-                    out[0, t, a], out[1, t, a] = position[a, 0], position[a, 1]
-                    out[2, t, a], out[3, t, a] = velocity[a, 0], velocity[a, 1]
+                record(position, velocity, out, t)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import inlined, kernel, rotate
+from mesa_rc.swarms.track import record
 
 type Order = NDArray[np.int64]
 
@@ -95,6 +96,4 @@ def fly(
                 position[goose, 0], position[goose, 1] = x + vx, y + vy
                 velocity[goose, 0], velocity[goose, 1] = vx, vy
             if tick + 1 == sample:
-                for goose in range(len(order)):
-                    out[0, t, goose], out[1, t, goose] = position[goose, 0], position[goose, 1]
-                    out[2, t, goose], out[3, t, goose] = velocity[goose, 0], velocity[goose, 1]
+                record(position, velocity, out, t)
