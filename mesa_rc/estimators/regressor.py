@@ -144,7 +144,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
                 self.driver_, self.to_skip_ = next(forks), self._washout(len(sequence))
             for rows, inputs, features in self.driver_.chunks(sequence):
                 skip = min(self.to_skip_, len(inputs))
-                self.ridge_.add(np.hstack([inputs, features])[skip:], wanted[rows][skip:])
+                self.ridge_.add(inputs[skip:], features[skip:], wanted[rows][skip:])
                 self.to_skip_ -= skip
         if sequences.several:
             self.reset()

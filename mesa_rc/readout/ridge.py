@@ -19,14 +19,20 @@ def design_matrix(inputs: Array, features: Array) -> Array:
     return np.column_stack([np.ones(len(inputs)), inputs, features])
 
 
+def direct_ridge(gram: Array, cross: Array, penalty: float) -> Array | None:
+    """Solve the normal equations, or give None if the penalty is too small for that to be safe."""
+    if gram.trace() >= SAFE_CONDITION * penalty:
+        return None
+    factor = scipy.linalg.cho_factor(gram + penalty * np.eye(len(gram)), check_finite=False)
+    return scipy.linalg.cho_solve(factor, cross, check_finite=False)
+
+
 def ridge(design: Array, targets: Array, penalty: float) -> Array:
     """Eq. 3.10: the weights (P, K) for a design (T, P) and targets (T, K), all penalised."""
     n = design.shape[1]
     require_memory(24 * n * n, f"a readout of {n:,} weights")
-    gram = design.T @ design
-    if gram.trace() < SAFE_CONDITION * penalty:
-        factor = scipy.linalg.cho_factor(gram + penalty * np.eye(n), check_finite=False)
-        return scipy.linalg.cho_solve(factor, design.T @ targets, check_finite=False)
+    if (weights := direct_ridge(design.T @ design, design.T @ targets, penalty)) is not None:
+        return weights
     left, singular, right = np.linalg.svd(design, full_matrices=False)
     real = singular > singular[0] * max(design.shape) * np.finfo(float).eps
     gain = singular[real] / (singular[real] ** 2 + penalty)

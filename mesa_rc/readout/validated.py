@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from numbers import Real
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_rc.checks import Array, require_memory
+from mesa_rc.readout.ridge import direct_ridge
 
 MAX_BLOCKS = 8
 # As shares of the largest eigenvalue, from a nearly constant output down to rounding error.
@@ -24,11 +26,14 @@ class Moments(NamedTuple):
     scatter: Array  # (C, C): the sums of products of deviations from the mean
 
     @classmethod
-    def of(cls, rows: Array) -> "Moments":
-        centred = rows - rows[0]  # so that a constant column has exactly no scatter
+    def of(cls, parts: Sequence[Array], rows: slice) -> "Moments":
+        """Take some rows of arrays that stand side by side."""
+        centred = np.hstack([part[rows] for part in parts], dtype=float)
+        first = centred[0].copy()
+        centred -= first  # so that a constant column has exactly no scatter
         shift = centred.mean(axis=0)
         centred -= shift
-        return cls(len(rows), rows[0] + shift, centred.T @ centred)
+        return cls(len(centred), first + shift, centred.T @ centred)
 
     def only(self, columns: NDArray[np.intp]) -> "Moments":
         return Moments(self.n_rows, self.mean[columns], self.scatter[np.ix_(columns, columns)])
@@ -54,7 +59,7 @@ class ValidatedRidge:
     The rows form five to eight consecutive blocks, whose bounds depend only on how many there
     are. Each block is predicted from the others, and each target gets the penalty with the least
     squared error. Neighbouring rows are alike, so leaving out single rows would flatter a small
-    penalty.
+    penalty. With a given penalty, the rows form one block.
 
     A weight is penalised in units of its column's deviation, or of `floor` if that is larger. So
     the default tames large columns and never magnifies small ones, and 0 standardises them all.
@@ -82,20 +87,22 @@ class ValidatedRidge:
     def n_rows(self) -> int:
         return sum(block.n_rows for block in self.blocks)
 
-    def add(self, columns: Array, targets: Array) -> None:
-        """Take the next finite rows: columns (T, P), without a constant, and targets (T, K)."""
-        rows, seen = np.hstack([columns, targets], dtype=float), self.n_rows
+    def add(self, *parts: Array) -> None:
+        """Take the next finite rows: arrays of columns, without a constant, then the targets."""
+        widths, n_new, seen = [part.shape[1] for part in parts], len(parts[0]), self.n_rows
+        n_columns = sum(widths[:-1])
         require_memory(
-            8 * (MAX_BLOCKS + 6) * rows.shape[1] ** 2, f"a readout of {columns.shape[1]:,} weights"
+            8 * (MAX_BLOCKS + 6) * sum(widths) ** 2, f"a readout of {n_columns:,} weights"
         )
-        self.n_columns, self.solution = columns.shape[1], None
-        while seen + len(rows) > MAX_BLOCKS * self.block_rows:
+        self.n_columns, self.solution = n_columns, None
+        max_blocks = MAX_BLOCKS if self.penalty is None else 1
+        while seen + n_new > max_blocks * self.block_rows:
             self.blocks = [pooled(self.blocks[i : i + 2]) for i in range(0, len(self.blocks), 2)]
             self.block_rows *= 2
-        if room := min(-seen % self.block_rows, len(rows)):
-            self.blocks[-1] = self.blocks[-1].joined(Moments.of(rows[:room]))
-        for start in range(room, len(rows), self.block_rows):
-            self.blocks.append(Moments.of(rows[start : start + self.block_rows]))
+        if room := min(-seen % self.block_rows, n_new):
+            self.blocks[-1] = self.blocks[-1].joined(Moments.of(parts, slice(room)))
+        for start in range(room, n_new, self.block_rows):
+            self.blocks.append(Moments.of(parts, slice(start, start + self.block_rows)))
 
     def solve(self) -> Solution:
         """Fit all rows so far. The result is kept until more are added."""
@@ -130,13 +137,12 @@ class ValidatedRidge:
     def _solved_on(self, blocks: list[Moments], p: int) -> Solution:
         whole = pooled(blocks)
         unit = self.units(whole, p)
-        path = RidgePath(whole, unit)
         error = np.full(len(whole.mean) - p, np.nan)
-        if self.penalty is not None:
-            penalty = np.full(len(error), float(self.penalty))
-        elif len(blocks) == 1:  # a single row, which every penalty fits alike
-            penalty = np.ones(len(error))
+        if self.penalty is not None or len(blocks) == 1:  # every penalty fits a single row alike
+            given = 1.0 if self.penalty is None else float(self.penalty)
+            penalty, slopes = np.full(len(error), given), slopes_at(given, whole, unit)
         else:
+            path = RidgePath(whole, unit)
             candidates = PENALTIES * (path.eigenvalues.max(initial=0) or 1)
             errors = np.zeros((len(candidates), len(error)))
             for i, block in enumerate(blocks):
@@ -144,7 +150,7 @@ class ValidatedRidge:
                 errors += others.errors(block, candidates) / whole.n_rows
             best = np.broadcast_to(self._judged(errors).argmin(axis=0), len(error))
             penalty, error = candidates[best], errors[best, np.arange(len(error))]
-        slopes = path.slopes(penalty)
+            slopes = path.slopes(penalty)
         intercept = whole.mean[p:] - whole.mean[:p] @ slopes
         return Solution(np.vstack([intercept, slopes]), penalty, error)
 
@@ -154,6 +160,14 @@ class ValidatedRidge:
 
 def pooled(blocks: list[Moments]) -> Moments:
     return functools.reduce(Moments.joined, blocks)
+
+
+def slopes_at(penalty: float, moments: Moments, unit: Array) -> Array:
+    """The weights (P, K) for one penalty, which seldom needs the whole path."""
+    p, column = len(unit), unit[:, None]
+    gram, cross = moments.scatter[:p, :p] / (column * unit), moments.scatter[:p, p:] / column
+    direct = direct_ridge(gram, cross, penalty)
+    return RidgePath(moments, unit).slopes(penalty) if direct is None else direct / column
 
 
 class RidgePath:

@@ -26,6 +26,19 @@ def test_a_given_penalty_is_scikit_learns_ridge():
     np.testing.assert_allclose(weights, np.vstack([peer.intercept_, peer.coef_.T]), atol=1e-10)
 
 
+@pytest.mark.parametrize("penalty", [0, 1e-9, 1e-3, 50])
+def test_a_given_penalty_counts_in_deviations_however_the_rows_arrive(penalty):
+    x, y = problem()
+    x = np.column_stack([x, x[:, 0]]) * np.geomspace(1, 1e4, 31)
+    unit = np.maximum(x.std(axis=0), 1)
+    ridge = ValidatedRidge(penalty)
+    for rows in np.split(np.arange(160), [0, 1, 3, 64, 65]):
+        ridge.add(x[rows, :2], x[rows, 2:], y[rows])
+    peer = Ridge(alpha=max(penalty, 1e-9), solver="svd").fit(x / unit, y)
+    weights = ridge.solve().weights
+    np.testing.assert_allclose(weights[0] + x @ weights[1:], peer.predict(x / unit), atol=1e-8)
+
+
 def test_each_target_gets_the_penalty_that_is_best_on_left_out_blocks():
     x, y = problem(128)  # eight blocks of 16
     solution = solved(x, y)
