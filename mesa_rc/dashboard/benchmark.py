@@ -1,7 +1,7 @@
 """The benchmark view: the present setting's scores, beside baselines and earlier settings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
@@ -121,7 +121,7 @@ def Table(rows: list[list[str]]) -> None:
 def Benchmark(setting: Setting, shown: bool) -> None:
     job = use_job()
     form, edit = ui.use_form(task="", seeds=str(DEFAULT_SEEDS))
-    definition = replace(setting.definition, task=form["task"] or setting.definition.task)
+    definition = setting.definition.for_task(form["task"])
     results: Results | None = job.status.result
 
     def start() -> None:

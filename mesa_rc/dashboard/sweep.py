@@ -125,7 +125,7 @@ def plot(definition: Definition, grid: dict[str, list[Any]], frame: pd.DataFrame
 def Sweep(setting: Setting, shown: bool) -> None:
     job = use_job()
     form, edit = ui.use_form(task="", seeds="3", x="", y="")
-    definition = replace(setting.definition, task=form["task"] or setting.definition.task)
+    definition = setting.definition.for_task(form["task"])
     names = list(definition.declared)
     x = form["x"] if form["x"] in names else names[0]
     others = [NOTHING, *(name for name in names if name != x)]

@@ -1,7 +1,6 @@
 """The worm view: a search for the smallest reservoir that meets a target, drawn as it crawls."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -82,7 +81,7 @@ def Worm(setting: Setting, shown: bool) -> None:
         **FIRST_AIMS["swarm"],
     )
     definition = setting.definition if form["reservoir"] == "swarm" else paper_example()
-    definition = replace(definition, task=form["task"] or definition.task)
+    definition = definition.for_task(form["task"])
     numbers = [name for name, d in definition.declared.items() if d.type in (int, float)]
     size = next(name for name in numbers if name in SIZE_NAMES)
     others = [NOTHING, *(name for name in numbers if name != size)]

@@ -72,7 +72,7 @@ class RecordedReadout:
 
         def solve(parts: list[str]) -> Solution:
             ridge = ValidatedRidge(self.penalty)
-            ridge.add(np.hstack([scaled, *(blocks[p] for p in parts)])[rows], targets[rows])
+            ridge.add(scaled[rows], *(blocks[p][rows] for p in parts), targets[rows])
             return ridge.solve()
 
         candidates = self._candidates(list(blocks))

@@ -62,12 +62,10 @@ class GuardedRidge(ValidatedRidge):
     def predict(self, inputs: Array, features: Array) -> Array:
         """Map inputs (T, D) and features (T, F) to outputs (T, K)."""
         self.prepare()
-        weights, first = self.solve().weights, 1 + inputs.shape[1]
-        outputs = weights[0] + inputs @ weights[1:first] + features @ weights[first:]
+        columns, weights = np.hstack([inputs, features]), self.solve().weights
+        outputs = weights[0] + columns @ weights[1:]
         if (guard := self.guard) is None:
             return outputs
-        leverage = (
-            np.square((np.hstack([inputs, features]) - guard.mean) @ guard.axes) @ guard.precision
-        )
+        leverage = np.square((columns - guard.mean) @ guard.axes) @ guard.precision
         trust = 1 / (1 + guard.doubt * np.maximum(leverage - FAMILIAR_LEVERAGE, 0))
         return trust * outputs + (1 - trust) * (guard.linear[0] + inputs @ guard.linear[1:])
