@@ -8,9 +8,10 @@ import pytest
 import mesa_rc
 
 PACKAGE = Path(mesa_rc.__file__).parent
-ORDER = ["checks", "atomic", "parallel", "compiled", "parameters", "tasks", "swarms"]
-ORDER += ["observation", "reservoirs", "readout", "evaluation", "search", "estimators", "files"]
-ORDER += ["plots", "experiments", "dashboard", "cli", "__main__"]
+ORDER = ["checks", "atomic", "parallel", "compiled", "parameters", "tables", "tasks", "swarms"]
+ORDER += ["observation", "reservoirs", "readout", "evaluation", "search", "estimators"]
+ORDER += ["forecasting", "recordings", "files", "plots", "experiments", "dashboard", "cli"]
+ORDER += ["__main__"]
 
 
 def imported_parts(path):

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from mesa_rc.atomic import write_atomically
-from mesa_rc.estimators.timeline import UnevenTimesError, place
-from mesa_rc.files.columns import find_column, holds_numbers, numbers
-from mesa_rc.files.tables import read_table
-from mesa_rc.files.times import calendar_parts, find_time_column, times
+from mesa_rc.tables.columns import find_column, holds_numbers, numbers
+from mesa_rc.tables.reading import read_table
+from mesa_rc.tables.timeline import UnevenTimesError, place
+from mesa_rc.tables.times import calendar_parts, find_time_column, times
 
 if TYPE_CHECKING:
-    from mesa_rc.estimators.forecaster import Forecast
+    from mesa_rc.forecasting.forecaster import Forecast
 
 
 def read_series(

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
-from mesa_rc.estimators.forecaster import Forecast
-from mesa_rc.estimators.forecasting.backtest import FULL
+from mesa_rc.forecasting.backtest import FULL
+from mesa_rc.forecasting.forecaster import Forecast
 from mesa_rc.plots.figures import BLUE, GREY, ORANGE, literal, new_figure
 
 

@@ -2,9 +2,9 @@
 
 from matplotlib.figure import Figure
 
-from mesa_rc.estimators.recorded import Scored
 from mesa_rc.plots.benchmark import draw_prediction
 from mesa_rc.plots.figures import literal, new_figure
+from mesa_rc.recordings.readout import Scored
 
 
 def plot_recorded(scored: Scored) -> Figure:

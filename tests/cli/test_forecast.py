@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from mesa_rc import Forecaster
-from mesa_rc.estimators.forecasting import backtest
+from mesa_rc.forecasting import backtest
 from mesa_rc.tasks.lorenz import lorenz
 
 DAYS = pd.date_range("2024-01-01", periods=70, name="date")

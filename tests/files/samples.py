@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 import mesa_rc
-from mesa_rc.estimators.recorded import RecordedReadout
-from mesa_rc.estimators.recording import Recording
 from mesa_rc.files.saved import FORMAT
+from mesa_rc.recordings.readout import RecordedReadout
+from mesa_rc.recordings.recording import Recording
 
 ROOT = Path(__file__).parents[2]
 FOLDER = Path(__file__).with_name("format-1")

@@ -12,7 +12,7 @@ from mesa_rc.cli import options
 if TYPE_CHECKING:
     import pandas as pd
 
-    from mesa_rc.estimators.forecaster import Forecast
+    from mesa_rc.forecasting.forecaster import Forecast
 
 
 def main(
@@ -60,8 +60,8 @@ def main(
     """Forecast the series in a table, and show how past forecasts would have fared."""
     from mesa_rc.atomic import writable
     from mesa_rc.cli.output import print_json, progress_bar
-    from mesa_rc.estimators.forecaster import Forecaster
     from mesa_rc.files.series import read_series, write_forecasts
+    from mesa_rc.forecasting.forecaster import Forecaster
 
     definition = options.definition_from(reservoir, settings, None)
     for target in filter(None, (out, plot)):

@@ -11,8 +11,8 @@ import typer
 from mesa_rc.cli import options
 
 if TYPE_CHECKING:
-    from mesa_rc.estimators.recorded import Scored
-    from mesa_rc.estimators.recording import Recording
+    from mesa_rc.recordings.readout import Scored
+    from mesa_rc.recordings.recording import Recording
 
 Names = list[str] | None
 
@@ -63,10 +63,10 @@ def main(
     """Train and score a readout on a recorded swarm or body."""
     import mesa_rc
     from mesa_rc.atomic import writable
-    from mesa_rc.estimators.recorded import score_recording
-    from mesa_rc.files.recordings import read_recording
     from mesa_rc.plots.figures import figure_path, save_figure
     from mesa_rc.plots.recorded import plot_recorded
+    from mesa_rc.recordings.reading import read_recording
+    from mesa_rc.recordings.readout import score_recording
 
     if task and (targets or ahead):
         raise ValueError("--task makes its own targets, so leave out --target and --ahead")

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mesa_rc.estimators.forecasting.season import find_periods, fit_seasons, seasonal_part
+from mesa_rc.forecasting.season import find_periods, fit_seasons, seasonal_part
 
 
 def wave(n, period):

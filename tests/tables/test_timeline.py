@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mesa_rc.estimators.timeline import place
+from mesa_rc.tables.timeline import place
 
 KEPT = np.delete(np.arange(150), [1, 40, 41, 42, 97])
 

@@ -11,7 +11,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
-from mesa_rc.files.columns import MISSING, convert_numbers, is_value
+from mesa_rc.tables.columns import MISSING, convert_numbers, is_value
 
 MAX_BYTES = 1_000_000_000
 SAMPLE_ROWS = 200  # The layout is judged from the top of the file.

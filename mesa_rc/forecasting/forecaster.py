@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, Seed, unknown
 from mesa_rc.estimators.driver import own_reservoir
-from mesa_rc.estimators.forecasting import backtest
-from mesa_rc.estimators.forecasting.generation import Generator, spread_of, valid_steps
-from mesa_rc.estimators.forecasting.history import History
-from mesa_rc.estimators.forecasting.pipeline import LOOP_STEPS, Pipeline, fill_gaps
+from mesa_rc.forecasting import backtest
+from mesa_rc.forecasting.generation import Generator, spread_of, valid_steps
+from mesa_rc.forecasting.history import History
+from mesa_rc.forecasting.pipeline import LOOP_STEPS, Pipeline, fill_gaps
 from mesa_rc.reservoirs.base import NoReservoir, Reservoir
 
 LONGEST_HORIZON = 100_000

@@ -12,11 +12,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mesa_rc.checks import unknown
-from mesa_rc.estimators.recording import Recording
-from mesa_rc.files.columns import NUMBER, find_column, holds_numbers, numbers, refuse_cells
-from mesa_rc.files.tables import read_table
-from mesa_rc.files.times import find_time_column, times
-from mesa_rc.observation.frames import FIELDS
+from mesa_rc.recordings.recording import Recording
+from mesa_rc.recordings.views import FIELDS
+from mesa_rc.tables.columns import NUMBER, find_column, holds_numbers, numbers, refuse_cells
+from mesa_rc.tables.reading import read_table
+from mesa_rc.tables.times import find_time_column, times
 
 type Source = str | os.PathLike[str] | pd.DataFrame
 type Names = str | Sequence[str] | None

@@ -5,8 +5,8 @@ import re
 import pandas as pd
 from pandas.api.types import is_datetime64_any_dtype, is_numeric_dtype
 
-from mesa_rc.estimators.timeline import place
-from mesa_rc.files.columns import find_column, holds_numbers, is_value, numbers, refuse_cells
+from mesa_rc.tables.columns import find_column, holds_numbers, is_value, numbers, refuse_cells
+from mesa_rc.tables.timeline import place
 
 TIME_NAME = re.compile(
     r"(date|time|date.?time|time.?stamp|datum|zeit|fecha|ds|t|year|quarter|month|week|day|hour"

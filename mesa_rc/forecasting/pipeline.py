@@ -8,10 +8,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import solve_banded
 
 from mesa_rc.checks import Array
-from mesa_rc.estimators.forecasting.correction import blend, propose
-from mesa_rc.estimators.forecasting.generation import INPUT_SPREAD, N_LAGS, Generator, is_nonlinear
-from mesa_rc.estimators.forecasting.season import Season, find_periods, fit_seasons, seasonal_part
-from mesa_rc.estimators.forecasting.smoothing import Smoother
+from mesa_rc.forecasting.correction import blend, propose
+from mesa_rc.forecasting.generation import INPUT_SPREAD, N_LAGS, Generator, is_nonlinear
+from mesa_rc.forecasting.season import Season, find_periods, fit_seasons, seasonal_part
+from mesa_rc.forecasting.smoothing import Smoother
 from mesa_rc.reservoirs.base import Reservoir
 
 EVERY_HORIZON_UP_TO, FURTHEST_HORIZON = 48, 400  # Between them, corrections are interpolated.

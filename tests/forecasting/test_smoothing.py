@@ -1,7 +1,7 @@
 import numpy as np
 from statsmodels.tsa.holtwinters import Holt
 
-from mesa_rc.estimators.forecasting.smoothing import smooth
+from mesa_rc.forecasting.smoothing import smooth
 
 
 def test_a_damped_trend_agrees_with_statsmodels():

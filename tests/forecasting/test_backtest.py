@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from mesa_rc import make_reservoir
-from mesa_rc.estimators.forecasting import backtest
-from mesa_rc.estimators.forecasting.generation import valid_steps
+from mesa_rc.forecasting import backtest
+from mesa_rc.forecasting.generation import valid_steps
 
 
 def test_no_row_from_the_origin_on_reaches_a_past_forecast():

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import mesa_rc
-from mesa_rc.estimators.recorded import RecordedReadout, score_recording
-from mesa_rc.files.recordings import read_recording
+from mesa_rc.recordings.reading import read_recording
+from mesa_rc.recordings.readout import RecordedReadout, score_recording
 from mesa_rc.tasks.narma import narma
 from mesa_rc.tasks.trial import delayed
 

@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, Seed, as_seed, as_signal
-from mesa_rc.estimators.recording import Recording
 from mesa_rc.evaluation.metrics import Prediction
-from mesa_rc.observation.frames import AgentView, SensorView
 from mesa_rc.readout.ridge import Readout
 from mesa_rc.readout.validated import Solution, ValidatedRidge
+from mesa_rc.recordings.recording import Recording
+from mesa_rc.recordings.views import AgentView, SensorView
 
 FEWEST_ROWS = 20
 TEST_SHARE = 0.25

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 
 from mesa_rc.checks import Array, as_signal
-from mesa_rc.estimators.timeline import Timeline, place
+from mesa_rc.tables.timeline import Timeline, place
 
 FEWEST_ROWS = 60
 MOST_ROWS = 20_000  # Older rows are left out.

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 from mesa_rc.files import tables
-from mesa_rc.files.columns import numbers
-from mesa_rc.files.tables import read_table
-from mesa_rc.files.times import find_time_column, times
+from mesa_rc.tables.columns import numbers
+from mesa_rc.tables.reading import read_table
+from mesa_rc.tables.times import find_time_column, times
 
 
 def test_tracks_keep_their_order_repeated_times_and_row_numbers(tmp_path):

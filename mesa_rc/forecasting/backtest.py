@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from mesa_rc.checks import Array
-from mesa_rc.estimators.forecasting.pipeline import Pipeline, fill_gaps
+from mesa_rc.forecasting.pipeline import Pipeline, fill_gaps
 from mesa_rc.reservoirs.base import Reservoir
 
 type Progress = Callable[[int, int], None] | None

@@ -5,7 +5,7 @@ from statsmodels.datasets import co2
 
 import mesa_rc
 from mesa_rc import Forecaster
-from mesa_rc.estimators.forecasting import history
+from mesa_rc.forecasting import history
 from mesa_rc.tasks.lorenz import lorenz
 
 T = np.arange(400)

@@ -1,0 +1,1 @@
+"""Tracked animals, robots and soft bodies as reservoirs."""
