@@ -59,7 +59,9 @@ def encode(value: Any, arrays: Arrays) -> Any:
     def named(items: Any) -> dict[str, Any]:
         return dict(zip(items, each(items.values()), strict=True))
 
-    if tag := _TAGS.get(_place(type(value))):
+    if (tag := _TAGS.get(_place(type(value)))) and hasattr(value, "to_state"):
+        return {"type": tag, "state": named(value.to_state())}
+    if tag:
         return {"type": tag, "attributes": named(_attributes(value))}
     match value:
         case np.ndarray() if value.dtype.kind in "OT":
@@ -99,11 +101,11 @@ def encode(value: Any, arrays: Arrays) -> Any:
     raise _refusal(type(value))
 
 
-def decode(node: Any, arrays: Arrays) -> Any:
-    """Rebuild a value from its JSON form."""
+def decode(node: Any, arrays: Arrays, upgrading: bool = False) -> Any:
+    """Rebuild a value from its JSON form. While `upgrading`, private objects come as dicts."""
 
     def each(items: Any) -> list[Any]:
-        return [decode(item, arrays) for item in items]
+        return [decode(item, arrays, upgrading) for item in items]
 
     def named(items: Any) -> dict[str, Any]:
         return dict(zip(items, each(items.values()), strict=True))
@@ -141,6 +143,15 @@ def decode(node: Any, arrays: Arrays) -> Any:
             return JointDefinition.of(named(node["parts"]), node["task"])
         case "definition":
             return dataclasses.replace(_definition(node), task=node["task"])
+        case tag if tag in CLASSES and upgrading and tag != "readout":
+            return named(node["attributes"])
+        case tag if tag in CLASSES and hasattr(pkgutil.resolve_name(CLASSES[tag]), "from_state"):
+            if "attributes" in node:  # format 1
+                upgrade = pkgutil.resolve_name(f"mesa_rc.files.format1.{tag.split()[0]}:upgrade")
+                state = upgrade({k: decode(v, arrays, True) for k, v in node["attributes"].items()})
+            else:
+                state = named(node["state"])
+            return pkgutil.resolve_name(CLASSES[tag]).from_state(state)
         case tag if tag in CLASSES:
             return _instance(pkgutil.resolve_name(CLASSES[tag]), named(node["attributes"]))
     raise ValueError(f"it holds an unknown type, {node['type']!r}")

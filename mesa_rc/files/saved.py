@@ -15,7 +15,7 @@ from mesa_rc.atomic import write_atomically
 from mesa_rc.checks import require_memory
 from mesa_rc.files.encoding import Arrays, decode, encode, is_model
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "model.json"
 _ZIP_FAULTS = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError
 _CONTENT_FAULTS = LookupError, TypeError, AttributeError, ArithmeticError, MemoryError

@@ -183,8 +183,8 @@ def test_foreign_files_are_refused(path):
     ("edit", "message"),
     [
         (
-            lambda m: m.update({"format": 2, "mesa-rc": "9.0"}),
-            "format 2, from mesa-rc 9.0.*upgrade",
+            lambda m: m.update({"format": 3, "mesa-rc": "9.0"}),
+            "format 3, from mesa-rc 9.0.*upgrade",
         ),
         (lambda m: m["model"].update(type="builtins:print"), "unknown type"),
         (lambda m: m["model"].update(name="models/springs.py"), "unknown reservoir"),
