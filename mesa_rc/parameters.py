@@ -6,7 +6,7 @@ Validation, `--set`, TOML files, sliders and the reference page all read the dec
 import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -54,9 +54,6 @@ class Parameters(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
-    #: Which field takes each of a task's suggestions, unless the user has set that field.
-    accepts: ClassVar[Mapping[str, str]] = {}
-
     @classmethod
     @functools.cache
     def declared(cls) -> dict[str, Declaration]:
@@ -75,10 +72,10 @@ class Parameters(BaseModel):
         return declarations
 
     @classmethod
-    def check(cls, values: Mapping[str, Any], suggests: Mapping[str, Any] | None = None) -> Self:
-        """Validate values, which may be text, on top of the suggestions and the defaults."""
+    def check(cls, values: Mapping[str, Any]) -> Self:
+        """Validate values, which may be text, on top of the defaults."""
         declared = cls.declared()
-        given = {cls.accepts[k]: v for k, v in (suggests or {}).items() if k in cls.accepts}
+        given = {}
         for name, value in values.items():
             if name not in declared:
                 raise unknown("parameter", name, declared)

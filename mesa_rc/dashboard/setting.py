@@ -64,7 +64,7 @@ def label(definition: Definition) -> str:
 
 def parameter_fields(definition: Definition) -> list[Field]:
     """Make a control for each declared parameter but the observation."""
-    by_task = definition.kind.Parameters.accepts.values()
+    by_task = definition.set_by_task
     fields = []
     for name, declared in definition.declared.items():
         changed = name in definition.settings

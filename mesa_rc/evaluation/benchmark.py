@@ -133,7 +133,7 @@ def benchmark(
 
 def _predict(definition: Definition, task: str, signal: Signal, seed: int) -> dict[str, Prediction]:
     trial = tasks.narrow(signal.trial(seed), task)
-    return run_trial(definition.build(seed, trial.suggests), trial)
+    return run_trial(definition.build(seed, trial), trial)
 
 
 def _rows(definition: Definition, task: str, run: tuple[Signal, int]) -> list[dict[str, Any]]:

@@ -1,7 +1,7 @@
 """The reservoir protocol: `run` and `reset`."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mesa_rc import parameters
 from mesa_rc.checks import Array, Seed, Snapshot, as_seed, as_signal, require_memory
+from mesa_rc.tasks.trial import Trial
 
 
 def allocate_features(n_rows: int, n_features: int) -> Array:
@@ -35,6 +36,11 @@ class Reservoir:
         self.settings = {name: getattr(self.parameters, name) for name in values}
         self.seed = as_seed(rng)
         self.reset()
+
+    @classmethod
+    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+        """Give the values that suit a trial. They apply where the user has set none."""
+        return {}
 
     def run(self, inputs: ArrayLike) -> Array:
         """Map inputs (T,) or (T, D) to features (T, F), going on from where the last run stopped.

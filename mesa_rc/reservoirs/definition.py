@@ -15,8 +15,7 @@ from mesa_rc.parameters import Declaration
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.composite import Foreign, SideBySide
 from mesa_rc.reservoirs.registry import reservoir_class
-
-type Suggestions = Mapping[str, Any] | None
+from mesa_rc.tasks.trial import Trial
 
 
 @dataclass(frozen=True)
@@ -48,6 +47,11 @@ class Definition:
         """The value of every parameter, whether set or default."""
         return {name: self.settings.get(name, d.default) for name, d in self.declared.items()}
 
+    @property
+    def set_by_task(self) -> set[str]:
+        """The parameters whose default depends on which of the suite's signals is run."""
+        return set(self.kind.defaults_for(tasks.trials("stm1", 0)[0]))
+
     def updated(self, /, **settings: Any) -> Self:
         """Return a copy with more settings, which are validated and may be given as text."""
         merged = {**self.settings, **settings}
@@ -58,10 +62,10 @@ class Definition:
         """Return a copy that is meant for this task or, with None, for the same one."""
         return replace(self, task=(task or self.task).lower())
 
-    def build(self, rng: Seed = None, suggests: Suggestions = None) -> Reservoir:
-        """Make a reservoir. A trial's suggestions fill in what the user has not set."""
-        checked = self.kind.Parameters.check(self.settings, suggests)
-        return self.kind(rng=rng, **checked.model_dump(exclude_unset=True))
+    def build(self, rng: Seed = None, trial: Trial | None = None) -> Reservoir:
+        """Make a reservoir. What suits a trial fills in what the user has not set."""
+        suited = self.kind.defaults_for(trial) if trial else {}
+        return self.kind(rng=rng, **{**suited, **self.settings})
 
 
 @dataclass(frozen=True)
@@ -98,11 +102,11 @@ class JointDefinition(Definition):
             routed[label][own_name] = value
         return self.of({k: part.updated(**routed[k]) for k, part in self.parts.items()}, self.task)
 
-    def build(self, rng: Seed = None, suggests: Suggestions = None) -> Reservoir:
+    def build(self, rng: Seed = None, trial: Trial | None = None) -> Reservoir:
         seed = as_seed(rng)
         seeds = np.random.SeedSequence(seed).spawn(len(self.parts))
         pairs = zip(self.parts.items(), seeds, strict=True)
-        return SideBySide({k: part.build(own, suggests) for (k, part), own in pairs}, rng=seed)
+        return SideBySide({k: part.build(own, trial) for (k, part), own in pairs}, rng=seed)
 
 
 @dataclass(frozen=True)
@@ -111,7 +115,7 @@ class ForeignDefinition(Definition):
 
     original: Any = None
 
-    def build(self, rng: Seed = None, suggests: Suggestions = None) -> Reservoir:
+    def build(self, rng: Seed = None, trial: Trial | None = None) -> Reservoir:
         return Foreign(self.original, rng=as_seed(rng))
 
 

@@ -1,7 +1,7 @@
 """The leaky echo state network (Eqs. 2.1 and 2.2), with the defaults of Lukoševičius (2012)."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +21,7 @@ from mesa_rc.reservoirs.matrices import (
     multiply_sparse,
     spectral_radius,
 )
+from mesa_rc.tasks.trial import Trial
 
 DENSE_FROM = 30  # percent; from here on, multiplying by the zeros is faster than skipping them
 
@@ -65,16 +66,6 @@ class ESN(Reservoir):
     name = "esn"
 
     class Parameters(parameters.Parameters):
-        accepts: ClassVar[Mapping[str, str]] = {"n_feedback": "n_feedback"} | {
-            f"esn_{name}": name
-            for name in (
-                "spectral_radius",
-                "leak_rate",
-                "input_scaling",
-                "input_weights",
-                "bias_scaling",
-            )
-        }
         n_units: int = parameter(100, "Number of units.", 1, 50_000, (1, 1000))
         connectivity: float = parameter(100.0, "Percentage of weights that are not zero.", 0, 100)
         spectral_radius: float = parameter(
@@ -93,6 +84,10 @@ class ESN(Reservoir):
         feedback_connectivity: float = parameter(
             20.0, "Percentage of feedback weights that are not zero.", 0, 100
         )
+
+    @classmethod
+    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+        return trial.network
 
     def __init__(self, **values: Any) -> None:
         super().__init__(**values)

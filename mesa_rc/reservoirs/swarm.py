@@ -1,7 +1,7 @@
 """A swarm behind an observation."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -13,7 +13,7 @@ from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.base import Reservoir, allocate_features
 from mesa_rc.swarms.model import SwarmModel
 from mesa_rc.swarms.track import Track, Tracks
-from mesa_rc.tasks.trial import signal_rng
+from mesa_rc.tasks.trial import Trial, signal_rng
 
 # A long signal runs in chunks, so that tracks take little memory and Ctrl-C is heard.
 CHUNK_ROWS, CHUNK_AGENT_TICKS = 1024, 2**20
@@ -36,6 +36,10 @@ class SwarmReservoir(Reservoir):
     """
 
     Model: ClassVar[type[SwarmModel]]
+
+    @classmethod
+    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+        return cls.Model.defaults_for(trial)
 
     def start(self) -> None:
         self.model = self.make_model()

@@ -1,6 +1,6 @@
 """The Mesa model that every swarm builds on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import chain, repeat
 from operator import attrgetter
@@ -15,6 +15,7 @@ from mesa_rc.checks import Array, Seed, as_seed, as_signal
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.population import Population
 from mesa_rc.swarms.track import Track, Tracks
+from mesa_rc.tasks.trial import Trial
 
 
 def agent_count(default: int) -> Any:
@@ -64,14 +65,14 @@ class SwarmModel(mesa.Model):
             raise ValueError("a swarm takes its parameters as keywords, not in a scenario")
         self.seed = as_seed(rng)
         super().__init__(rng=self.seed)
-        suggests = None
+        suited: Mapping[str, Any] = {}
         if task is not None:
             trial, *others = tasks.trials(task, self.seed)
             if others:
                 raise ValueError(f"task {task!r} has several signals; name one family or subtask")
             inputs = trial.inputs if inputs is None else inputs
-            suggests = trial.suggests
-        self.parameters: Any = self.Parameters.check(parameters, suggests)
+            suited = self.defaults_for(trial)
+        self.parameters: Any = self.Parameters.check({**suited, **parameters})
         self.populations = {p.agent_class.species: p for p in self.populate()}
         self.inputs = None if inputs is None else self._checked(inputs).copy()
         self.input: Any = 0.0
@@ -79,6 +80,11 @@ class SwarmModel(mesa.Model):
         self.tracks: Tracks = {}  # as last collected
         self.datacollector = SwarmCollector()
         self._row = 0
+
+    @classmethod
+    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+        """Give the values that suit a trial. They apply where the user has set none."""
+        return {}
 
     def populate(self) -> list[Population]:
         """Create the agents, in a population for each species."""

@@ -15,7 +15,7 @@ def from_inputs(inputs: Array) -> Trial:
     memory = [delayed(bits, k) for k in DELAYS]
     parity = [(count - delayed(count, k + 1)) % 2 for k in DELAYS]
     targets = dict(zip(SUBTASKS, memory + parity, strict=True))
-    return Trial(inputs, targets, WASHOUT, suggests={"bird_hold": 16})
+    return Trial(inputs, targets, WASHOUT, hold=16)
 
 
 def trial(seed: int, n: int = WASHOUT + N_TRAIN + N_TEST) -> Trial:

@@ -41,7 +41,7 @@ def trial(seed: int, n: int = N_TRAIN + N_FREE, *, delay: int) -> Trial:
         washout=0,
         n_feedback=1,
         bounds=(-0.5, 1.5),
-        suggests={"bird_hold": 2},
+        hold=2,
     )
 
 

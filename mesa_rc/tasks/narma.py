@@ -29,7 +29,7 @@ def from_inputs(inputs: Array) -> Trial:
     targets = {name: narma(inputs[:, 0].copy(), order) for name, order in ORDERS.items()}
     if not all(np.isfinite(target).all() for target in targets.values()):
         raise ValueError("NARMA diverges on these inputs; it expects values from 0 to 1")
-    return Trial(inputs, targets, WASHOUT, suggests={"bird_hold": 4})
+    return Trial(inputs, targets, WASHOUT, hold=4)
 
 
 def trial(seed: int, n: int = WASHOUT + N_TRAIN + N_TEST) -> Trial:

@@ -10,14 +10,14 @@ PENALTY = 1e-7  # the suite's 1e-4 would hold the error above the paper's target
 
 # Training shows only 20 of the 400 switches. A network gets the others right if a spike
 # saturates every unit, and so wipes out the state before it.
-SUGGESTS = {
+NETWORK = {
     "n_feedback": N_STATES,
-    "esn_spectral_radius": 0.44,
-    "esn_leak_rate": 1,
-    "esn_input_weights": "binary",
+    "spectral_radius": 0.44,
+    "leak_rate": 1,
+    "input_weights": "binary",
     # Jaeger has input weights of ±5 and no bias, which leave an error near 1e-5.
-    "esn_input_scaling": 40,
-    "esn_bias_scaling": 3,
+    "input_scaling": 40,
+    "bias_scaling": 3,
 }
 
 
@@ -42,7 +42,7 @@ def trial(seed: int) -> Trial:
         readout_sees_feedback=False,
         tanh_output=True,
         penalty=PENALTY,
-        suggests=SUGGESTS,
+        network=NETWORK,
     )
 
 

@@ -32,8 +32,10 @@ class Trial:
     readout_sees_feedback: bool = True
     bounds: tuple[float, float] = (-np.inf, np.inf)
     tanh_output: bool = False
-    #: Values that suit this signal, for reservoirs that accept them (`Parameters.accepts`).
-    suggests: Mapping[str, Any] = field(default_factory=dict)
+    #: Ticks for which a flock holds each input of this signal, unless the user says otherwise.
+    hold: int | None = None
+    #: The settings of the echo state network that was published with this task.
+    network: Mapping[str, Any] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.washout < 0 or self.n_train < 1 or self.test_start + 2 > len(self.inputs):

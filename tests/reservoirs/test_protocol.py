@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mesa_rc import define, make_reservoir, side_by_side
+from mesa_rc.tasks import narma
 
 U = np.random.default_rng(0).random(40)
 NOISY = {"heading_noise": 0.02, "n_agents": 10}
@@ -128,8 +129,8 @@ def test_side_by_side_joins_features():
 
 
 def test_a_task_suggests_the_hold_unless_the_user_set_one():
-    assert define("boids").build(0, {"bird_hold": 4}).parameters.hold == 4
-    assert define("boids", hold=16).build(0, {"bird_hold": 4}).parameters.hold == 16
-    assert define("ants").build(0, {"bird_hold": 4}).parameters.hold == 300
-    again = define(make_reservoir("boids", n_agents=5)).build(0, {"bird_hold": 4})
+    assert define("boids").build(0, narma.trial(0)).parameters.hold == 4
+    assert define("boids", hold=16).build(0, narma.trial(0)).parameters.hold == 16
+    assert define("ants").build(0, narma.trial(0)).parameters.hold == 300
+    again = define(make_reservoir("boids", n_agents=5)).build(0, narma.trial(0))
     assert (again.parameters.hold, again.parameters.n_agents) == (4, 5)

@@ -13,7 +13,7 @@ def test_the_suite_follows_the_protocol():
     assert sum(len(trial.targets) for trial in trials) == 27
     shapes = [(t.washout, t.n_train, len(t.inputs) - t.test_start, t.penalty) for t in trials]
     assert shapes == [(20, 1000, 500, 1e-4), (50, 1000, 500, 1e-4), *[(0, 1000, 200, 1e-4)] * 2]
-    assert [trial.suggests["bird_hold"] for trial in trials] == [16, 4, 2, 2]
+    assert [trial.hold for trial in trials] == [16, 4, 2, 2]
 
 
 def test_memory_and_parity_targets():

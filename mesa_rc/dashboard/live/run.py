@@ -50,7 +50,7 @@ class LiveRun:
         self.task = task
         (self.trial,) = tasks.trials(task, seed)
         trial, split = self.trial, self.trial.test_start
-        self.reservoir = cast(SwarmReservoir, definition.build(seed, trial.suggests))
+        self.reservoir = cast(SwarmReservoir, definition.build(seed, trial))
         self._features = self._collect(0, split, progress)
         self._trained = self.reservoir.snapshot()
         self.readout = train(trial, self._features)

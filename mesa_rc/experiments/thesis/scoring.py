@@ -75,7 +75,7 @@ def score_together(job: Job) -> dict[str, list[float]]:
         simulated: Simulated = {}
         driven = trial.inputs[: trial.test_start] if trial.n_feedback else trial.inputs
         for key, definition in definitions.items():
-            reservoir = definition.build(seed, trial.suggests)
+            reservoir = definition.build(seed, trial)
             features = _features(reservoir, driven, simulated, goes_on=bool(trial.n_feedback))
             if trial.n_feedback:
                 predictions = closed_loop(trial, features, reservoir)
@@ -103,7 +103,7 @@ def _features(reservoir: Reservoir, inputs: Array, simulated: Simulated, goes_on
 
 def _changes(definition: Definition) -> dict[str, Any]:
     """The settings that make a difference. One that a task would suggest always does."""
-    suggested = definition.kind.Parameters.accepts.values()
+    suggested = definition.set_by_task
     return {
         name: value
         for name, value in sorted(definition.settings.items())

@@ -1,7 +1,7 @@
 """The flock, its parameters and its Mesa model."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numba
 import numpy as np
@@ -14,6 +14,7 @@ from mesa_rc.swarms.boids import rules
 from mesa_rc.swarms.boids.agents import Bird
 from mesa_rc.swarms.model import Arena, SwarmModel, SwarmParameters, ticks_held
 from mesa_rc.swarms.population import Population
+from mesa_rc.tasks.trial import Trial
 
 THREADS_FROM = 5000  # birds
 
@@ -100,7 +101,6 @@ class Flock(Population):
 
 
 class BoidsParameters(FlockParameters, SwarmParameters):
-    accepts: ClassVar[Mapping[str, str]] = {"bird_hold": "hold"}
     hold: int = ticks_held(16, (1, 20))
 
 
@@ -109,6 +109,10 @@ class BoidsModel(SwarmModel):
 
     name = "boids"
     Parameters = BoidsParameters
+
+    @classmethod
+    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+        return {"hold": trial.hold} if trial.hold else {}
 
     def populate(self) -> list[Population]:
         return [Flock(self, n_agents=self.parameters.n_agents, hold=self.parameters.hold)]

@@ -1,7 +1,7 @@
 """The Mesa model of ants and birds together."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any
 
 from mesa.agent import AgentSet
 from mesa.experimental.continuous_space import ContinuousSpace
@@ -11,10 +11,10 @@ from mesa_rc.swarms.ants.model import Colony, ColonyParameters
 from mesa_rc.swarms.boids.model import Flock, FlockParameters
 from mesa_rc.swarms.model import SwarmModel, SwarmParameters, ticks_held
 from mesa_rc.swarms.population import Population
+from mesa_rc.tasks.trial import Trial
 
 
 class CombinedParameters(ColonyParameters, FlockParameters, SwarmParameters):
-    accepts: ClassVar[Mapping[str, str]] = {"bird_hold": "bird_hold"}
     ant_share: float = parameter(0.8, "Share of the agents that are ants.", 0, 1)
     bird_hold: int = ticks_held(16, (1, 20), "the birds'")
     ant_hold: int = ticks_held(300, (100, 1000), "the ants'")
@@ -42,6 +42,10 @@ class CombinedModel(SwarmModel):
 
     name = "combined"
     Parameters = CombinedParameters
+
+    @classmethod
+    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+        return {"bird_hold": trial.hold} if trial.hold else {}
 
     def populate(self) -> list[Population]:
         p = self.parameters

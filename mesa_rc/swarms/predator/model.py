@@ -1,7 +1,7 @@
 """The prey's parameters, their population and its Mesa model."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from mesa_rc.swarms.model import SwarmModel, SwarmParameters, agent_count, ticks
 from mesa_rc.swarms.population import OpenPlane, Population
 from mesa_rc.swarms.predator import rules
 from mesa_rc.swarms.predator.agents import Prey
+from mesa_rc.tasks.trial import Trial
 
 START_DENSITY = 4.0  # agents for each unit of area
 
@@ -18,7 +19,6 @@ START_DENSITY = 4.0  # agents for each unit of area
 class PredatorParameters(SwarmParameters):
     """The published values are in models/predator-published.toml."""
 
-    accepts: ClassVar[Mapping[str, str]] = {"bird_hold": "hold"}
     n_agents: int = agent_count(200)
     hold: int = ticks_held(1, (1, 20))
     separation_factor: float = parameter(0.15, "Weight of repulsion.", 0, 1e6, (0, 3))
@@ -57,6 +57,10 @@ class PredatorModel(SwarmModel):
 
     name = "predator"
     Parameters = PredatorParameters
+
+    @classmethod
+    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+        return {"hold": trial.hold} if trial.hold else {}
 
     def populate(self) -> list[Population]:
         return [Shoal(self, n_agents=self.parameters.n_agents, hold=self.parameters.hold)]
