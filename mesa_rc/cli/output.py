@@ -1,15 +1,48 @@
-"""Results on standard output, and progress on standard error."""
+"""Results on standard output or in files, and progress on standard error."""
 
 import json
 import math
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
+
+from mesa_rc.atomic import CSV_FILE, MODEL_FILE, writable
+
+
+def check_outputs(
+    *inputs: str | Path | None,
+    csv: Path | None = None,
+    figure: Path | None = None,
+    model: Path | None = None,
+) -> None:
+    """Refuse, before the work starts, outputs that would destroy something or cannot be written.
+
+    `inputs` are the command's arguments that may name a file which it reads.
+    """
+    outputs = [path for path in (csv, figure, model) if path]
+    if len(set(map(os.path.realpath, outputs))) < len(outputs):
+        raise ValueError(f"two outputs would be one file: {', '.join(map(str, outputs))}")
+    files = [path for path in inputs if path and os.path.isfile(path)]  # noqa: PTH113 (any text)
+    for path in outputs:
+        if path.exists() and any(map(path.samefile, files)):
+            raise ValueError(
+                f"cannot write {path}: it is the input itself; choose another name for the result"
+            )
+    if csv:
+        writable(csv, CSV_FILE)
+    if model:
+        writable(model, MODEL_FILE)
+    if figure:
+        from mesa_rc.plots.figures import figure_path  # matplotlib is slow to import
+
+        figure_path(figure)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from mesa_rc.atomic import writable, write_atomically
+from mesa_rc.atomic import named_like, writable, write_atomically
 from mesa_rc.checks import unknown
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -20,6 +20,7 @@ BLUE, VERMILION, GREEN, ORANGE, PINK, SKY = COLOURS = (
 )
 GREY = "#777777"
 FORMATS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "eps", "tiff")
+IMAGE_FILE = named_like("an image", *(f".{suffix}" for suffix in FORMATS))
 
 
 class NotebookFigure(Figure):
@@ -43,10 +44,9 @@ def literal(text: object) -> str:
 
 def figure_path(path: str | os.PathLike[str]) -> Path:
     """Check, before long work, that a figure could be saved at `path`."""
-    path = writable(path)
-    if path.suffix[1:].lower() not in FORMATS:
-        raise unknown("image extension", path.suffix[1:], FORMATS)
-    return path
+    if (suffix := Path(path).suffix[1:]).lower() not in FORMATS:
+        raise unknown("image extension", suffix, FORMATS)
+    return writable(path, IMAGE_FILE)
 
 
 def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
