@@ -7,7 +7,6 @@ import pandas as pd
 
 from mesa_rc.checks import Array
 from mesa_rc.forecasting.pipeline import Pipeline, fill_gaps
-from mesa_rc.reservoirs.base import Reservoir
 
 type Progress = Callable[[int, int], None] | None
 
@@ -47,12 +46,16 @@ def naive_forecasts(
 
 
 def refitted_forecasts(
-    y: Array, reservoir: Reservoir, origins: np.ndarray, horizon: int, progress: Progress
+    y: Array,
+    fit: Callable[[Array], Pipeline],
+    origins: np.ndarray,
+    horizon: int,
+    progress: Progress,
 ) -> dict[str, Array]:
     """Everything is fitted anew at each origin, seasons included, on the rows before it."""
     full, plain = [], []
     for origin in origins:
-        pipeline = Pipeline.fit(y[:origin], reservoir, reach=max(2 * horizon, 12))
+        pipeline = fit(y[:origin])
         full.append(pipeline.predict(horizon))
         plain.append(pipeline.predict(horizon, with_reservoir=False))
         if progress:

@@ -1,6 +1,8 @@
 """From a series to its forecast, with no tuning."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,6 +16,7 @@ from mesa_rc.forecasting import backtest
 from mesa_rc.forecasting.generation import Generator, spread_of, valid_steps
 from mesa_rc.forecasting.history import History
 from mesa_rc.forecasting.pipeline import LOOP_STEPS, Pipeline, fill_gaps
+from mesa_rc.forecasting.season import given_periods
 from mesa_rc.reservoirs.base import NoReservoir, Reservoir
 
 LONGEST_HORIZON = 100_000
@@ -48,6 +51,12 @@ class Forecaster:
     ----------
     reservoir : name, definition or reservoir
         Anything that `make_reservoir` takes. An object is copied, and never run itself.
+    reservoir_params : dict, optional
+        Parameters to set on the reservoir.
+    season : number or list of numbers, optional
+        The length in rows of each season, or 1 for none. By default seasons are found.
+    allow_negative : bool
+        Whether a series that has never been below 0 may be forecast below it.
     rng : int, optional
         The reservoir's seed: by default its own, or 0.
 
@@ -59,8 +68,17 @@ class Forecaster:
         The rows that were used, on even steps.
     """
 
-    def __init__(self, reservoir: Any = "wave", *, rng: Seed = None) -> None:
-        self.reservoir, self.rng = reservoir, rng
+    def __init__(
+        self,
+        reservoir: Any = "wave",
+        *,
+        reservoir_params: Mapping[str, object] | None = None,
+        season: float | Sequence[float] | None = None,
+        allow_negative: bool = False,
+        rng: Seed = None,
+    ) -> None:
+        self.reservoir, self.reservoir_params, self.rng = reservoir, reservoir_params, rng
+        self.season, self.allow_negative = season, allow_negative
 
     def fit(self, y: ArrayLike) -> Self:
         """Learn from values (T,) or (T, D), in which NaN marks a gap.
@@ -68,8 +86,13 @@ class Forecaster:
         The index of a Series or DataFrame gives the times, if it holds dates, or numbers
         under a name.
         """
-        history, reservoir = History.of(y), own_reservoir(self.reservoir, self.rng)
-        self.pipelines_ = [Pipeline.fit(column, reservoir) for column in history.columns()]
+        history = History.of(y)
+        reservoir = own_reservoir(self.reservoir, self.rng, self.reservoir_params)
+        periods = given_periods(self.season, min(map(len, history.columns())))
+        self.pipelines_ = [
+            Pipeline.fit(column, reservoir, periods, self.allow_negative)
+            for column in history.columns()
+        ]
         reservoir.reset()
         self.history_, self.reservoir_ = history, reservoir
         return self
@@ -103,7 +126,14 @@ class Forecaster:
         i = 0 if column is None else names.index(column)
         y = self.history_.columns()[i]
         origins, reach = backtest.choose_origins(y, horizon)
-        past = backtest.refitted_forecasts(y, self._copy(), origins, reach, progress)
+        fit = partial(
+            Pipeline.fit,
+            reservoir=self._copy(),
+            periods=given_periods(self.season, len(y)),
+            allow_negative=self.allow_negative,
+            reach=max(2 * reach, 12),
+        )
+        past = backtest.refitted_forecasts(y, fit, origins, reach, progress)
         origins = origins + len(self.history_.values) - len(y)
         return self._report(i, self.pipelines_[i].predict(horizon), past, origins, level)
 

@@ -86,23 +86,31 @@ class Pipeline:
     loop_weights: Array  # and its weight at each step.
 
     @classmethod
-    def fit(cls, y: Array, reservoir: Reservoir, reach: int = FURTHEST_HORIZON) -> Self:
+    def fit(
+        cls,
+        y: Array,
+        reservoir: Reservoir,
+        periods: list[float] | None = None,
+        allow_negative: bool = False,
+        reach: int = FURTHEST_HORIZON,
+    ) -> Self:
         """Fit to a series in which NaN marks a gap. Corrections are learnt up to `reach` ahead."""
         unit = float(np.nanmax(np.abs(y))) or 1.0
         y = y / unit
         low, high = np.nanmin(y), np.nanmax(y)
         # Over a narrow range, logarithms change nothing.
         both = bool(low > 0 and high > 1.2 * low)
-        bridged = fill_gaps(y, [])
-        periods = find_periods(np.sqrt(bridged) if both else bridged)
+        if periods is None:
+            bridged = fill_gaps(y, [])
+            periods = find_periods(np.sqrt(bridged) if both else bridged)
+        periods = [period for period in periods if 2 * period <= len(y)]
         y = np.clip(fill_gaps(y, periods), low, high)
         branches = [
             Branch.fit(y, periods, reservoir, log, reach) for log in (False, True)[: 1 + both]
         ]
         losses = np.array([np.log(branch.errors[:12] + 1e-15).mean() for branch in branches])
         weights = np.exp(-(((losses - losses.min()) / RIVALRY) ** 2))
-        # Counts that have touched zero and never passed it will not do so now.
-        floor = 0.0 if low == 0 else -np.inf
+        floor = -np.inf if allow_negative or low < 0 else 0.0
         loop = _close_loop(y, reservoir, branches[0], reach)
         return cls(unit, floor, periods, branches, weights / weights.sum(), *loop)
 

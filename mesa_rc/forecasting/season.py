@@ -1,5 +1,6 @@
 """Find a series' seasons from its values alone, and estimate their shapes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,24 @@ class Season:
 
 def seasonal_part(seasons: list[Season], rows: np.ndarray) -> Array:
     return sum((season.at(rows) for season in seasons), np.zeros(len(rows)))
+
+
+def given_periods(season: float | Sequence[float] | None, n_rows: int) -> list[float] | None:
+    """A user's `season` as periods, shortest first, or None if they are to be found."""
+    if season is None:
+        return None
+    lengths = np.ravel(season)
+    if lengths.dtype.kind not in "iuf" or not np.all((lengths == 1) | (lengths >= 2)):
+        raise ValueError(
+            f"season must be a number of rows from 2 up, a list of them, or 1 for no season, "
+            f"not {season!r}"
+        )
+    if np.any(lengths > n_rows / 2):
+        raise ValueError(
+            f"a season of {lengths.max():g} rows needs two whole cycles, but the series has "
+            f"{n_rows} rows; give more rows, or leave the season out"
+        )
+    return sorted({float(length) for length in lengths if length > 1})
 
 
 def find_periods(y: Array) -> list[float]:

@@ -1,9 +1,12 @@
+from functools import partial
+
 import numpy as np
 import pytest
 
 from mesa_rc import make_reservoir
 from mesa_rc.forecasting import backtest
 from mesa_rc.forecasting.generation import valid_steps
+from mesa_rc.forecasting.pipeline import Pipeline
 
 
 def test_no_row_from_the_origin_on_reaches_a_past_forecast():
@@ -11,8 +14,9 @@ def test_no_row_from_the_origin_on_reaches_a_past_forecast():
     y = 10 + np.sin(np.arange(120.0)) + rng.normal(0, 0.1, 120)
     y[78:80] = np.nan  # A gap must not be bridged towards the future either.
     other, origins = np.concatenate([y[:80], rng.normal(size=40)]), np.array([80])
+    fit = partial(Pipeline.fit, reservoir=make_reservoir("wave", rng=0))
     one, two = (
-        backtest.refitted_forecasts(series, make_reservoir("wave", rng=0), origins, 6, None)
+        backtest.refitted_forecasts(series, fit, origins, 6, None)
         | backtest.naive_forecasts(series, origins, 6, [7])
         for series in (y, other)
     )

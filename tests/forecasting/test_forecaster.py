@@ -39,7 +39,7 @@ def test_trend_and_season_are_continued_to_within_the_noise(n):
 )
 def test_an_exact_rule_is_continued(y):
     y = y.astype(float)
-    forecast = Forecaster().fit(y[:80]).predict(20)
+    forecast = Forecaster(allow_negative=True).fit(y[:80]).predict(20)
     np.testing.assert_allclose(forecast, y[80:100], atol=0.02 * np.ptp(y[:80]) + 1e-9)
 
 
