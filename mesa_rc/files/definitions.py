@@ -22,7 +22,7 @@ from mesa_rc.checks import unknown
 from mesa_rc.reservoirs.adapter import MesaReservoir, read_class
 from mesa_rc.reservoirs.definition import Definition, JointDefinition, define
 from mesa_rc.reservoirs.registry import RESERVOIRS
-from mesa_rc.reservoirs.source import source_file
+from mesa_rc.source import source_file
 
 FORMAT = 1
 KEYS = ("format", "reservoir", "task", "parameters")

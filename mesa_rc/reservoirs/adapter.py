@@ -15,7 +15,7 @@ from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, free_spent_models, un
 from mesa_rc.observation.kde import KDEParameters, kde
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.reservoirs.base import Reservoir, allocate_features
-from mesa_rc.reservoirs.source import PREFIX, import_file, source_file, users_code
+from mesa_rc.source import PREFIX, import_file, source_file, users_code
 
 PLAIN = (bool, int, float, str)
 SEEDING = ("rng", "seed", "scenario")
