@@ -20,9 +20,32 @@ def parameter(
     low: float | None = None,
     high: float | None = None,
     usual: tuple[float, float] | None = None,
+    *,
+    log: bool = False,
 ) -> Any:
-    """Declare a field: `low` and `high` bound what is valid, `usual` what is worth exploring."""
-    extra: Any = {"usual": usual}
+    """Declare a parameter, as an attribute of a swarm or of a `MesaReservoir`.
+
+    Parameters
+    ----------
+    default : int, float, bool or str
+    description : str
+    low, high : float, optional
+        The bounds of what is valid.
+    usual : (float, float), optional
+        The range that is worth exploring; by default `low` to `high`.
+    log : bool
+        Whether to explore that range on a logarithmic scale. It must then start above 0.
+
+    Examples
+    --------
+    >>> class Swimming(Parameters):
+    ...     drag: float = parameter(0.1, "Share of the speed lost.", 0, 1, (1e-3, 1), log=True)
+    >>> Swimming.check({"drag": "0.5"}).drag
+    0.5
+    """
+    if log and not ((usual[0] if usual else low) or 0) > 0:
+        raise ValueError("log=True needs a range that starts above 0, such as usual=(0.01, 10)")
+    extra: Any = {"usual": usual, "log": log}
     return Field(default, description=description, ge=low, le=high, json_schema_extra=extra)
 
 
@@ -37,6 +60,7 @@ class Declaration:
     high: float | None
     usual: tuple[float, float] | None
     choices: tuple[str, ...]
+    log: bool = False  # whether `usual` is explored on a logarithmic scale
 
     @property
     def valid(self) -> str:
@@ -66,8 +90,9 @@ class Parameters(BaseModel):
             high = next((m.le for m in field.metadata if hasattr(m, "le")), None)
             usual = extra.get("usual") or (None if low is None or high is None else (low, high))
             kind: Any = str if choices else field.annotation or str
+            about, log = field.description or "", extra.get("log", False)
             declarations[name] = Declaration(
-                kind, field.default, field.description or "", low, high, usual, choices
+                kind, field.default, about, low, high, usual, choices, log
             )
         return declarations
 

@@ -12,10 +12,10 @@ from mesa_rc.checks import Array, as_signal
 from mesa_rc.evaluation.benchmark import measure, open_loop
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.reservoirs.swarm import SwarmReservoir
-from mesa_rc.swarms.track import Track, Tracks
+from mesa_rc.swarms.track import FIELDS, Track, Tracks
 from mesa_rc.tasks.trial import Trial
 
-COLUMNS = ["Step", "AgentID", "swarm", "species", "input", *Track._fields]
+COLUMNS = ["Step", "AgentID", "swarm", "species", "input", *FIELDS]
 ADVICE = (
     "give the model task=... (or inputs that long) and call run_model(), or pass batch_run "
     "data_collection_period=1 and max_steps=10_000"
@@ -88,12 +88,12 @@ def _trial(run: pd.DataFrame, task: str | None) -> Trial:
 def _tracks(run: pd.DataFrame) -> Tracks:
     """An agent that was added or removed on the way is NaN at the other steps."""
     wide = {
-        species: group.pivot(index="Step", columns="AgentID", values=list(Track._fields))
+        species: group.pivot(index="Step", columns="AgentID", values=list(FIELDS))
         for species, group in run.groupby("species")
     }
     steps = np.unique(run["Step"])
     return {
-        species: Track(*(np.array(t[f].reindex(steps), float, order="C") for f in Track._fields))
+        species: Track(*(np.array(t[f].reindex(steps), float, order="C") for f in FIELDS))
         for species, t in wide.items()
     }
 

@@ -72,7 +72,7 @@ def spatial(track: Track, kernels: Array) -> Array:
     if follow.any():
         origin += np.column_stack([_middle(track.x), _middle(track.y)])
     out = np.zeros((len(track.x), 3, len(x)))
-    _kernel_sums(track, origin, unit, scaled, out)
+    _kernel_sums(track[:4], origin, unit, scaled, out)
     return out.reshape(len(out), 3 * len(x))
 
 
@@ -93,17 +93,17 @@ def _gaussian(exponent: np.float32) -> np.float32:
 
 @summing_kernel
 def _kernel_sums(
-    track: Track, origin: Array, unit: float, kernels: NDArray[np.float32], out: Array
+    track: tuple[Array, ...], origin: Array, unit: float, kernels: NDArray[np.float32], out: Array
 ) -> None:
     psi = np.empty(kernels.shape[1], np.float32)
     for t in range(len(out)):
         count, flow_x, flow_y = out[t, 0], out[t, 1], out[t, 2]
-        for a in range(track.x.shape[1]):
-            if np.isnan(track.x[t, a]):
+        for a in range(track[0].shape[1]):
+            if np.isnan(track[0][t, a]):
                 continue
-            x = np.float32((track.x[t, a] - origin[t, 0]) / unit)
-            y = np.float32((track.y[t, a] - origin[t, 1]) / unit)
-            vx, vy = track.vx[t, a], track.vy[t, a]
+            x = np.float32((track[0][t, a] - origin[t, 0]) / unit)
+            y = np.float32((track[1][t, a] - origin[t, 1]) / unit)
+            vx, vy = track[2][t, a], track[3][t, a]
             for m in range(len(psi)):
                 dx, dy = x - kernels[0, m], y - kernels[1, m]
                 psi[m] = _gaussian(kernels[2, m] * (dx * dx + dy * dy))  # Eq. 2.4

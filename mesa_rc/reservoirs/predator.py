@@ -40,7 +40,7 @@ class Predator(SwarmReservoir):
         if (p := self.parameters).observe == "spatial":
             rng, twin = signal_rng(self.seed, "kernels"), self.make_model().space
             stretches = self.warm_up(rng).reshape(-1, TICKS_APART, 2)
-            frames = [np.array(twin.move(u, 1, 1))[:, -1].copy() for u in stretches]
+            frames = [np.array(twin.move(u, 1, 1)[:5])[:, -1].copy() for u in stretches]
             track = Track(*np.stack(frames[SETTLING_FRAMES:], axis=1))
             self.kernels["prey"] = place_kernels(
                 track, p.n_kernels, rng, unit=p.kernel_scale, follow=False

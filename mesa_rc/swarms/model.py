@@ -4,18 +4,22 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from itertools import chain, repeat
 from operator import attrgetter
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import mesa
+import numpy as np
 from mesa.experimental.scenarios import Scenario
 from numpy.typing import ArrayLike
 
 from mesa_rc import tasks
-from mesa_rc.checks import Array, Seed, as_seed, as_signal
+from mesa_rc.checks import Array, Seed, Snapshot, as_seed, as_signal
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.population import Population
-from mesa_rc.swarms.track import Track, Tracks
+from mesa_rc.swarms.track import FIELDS, Tracks
 from mesa_rc.tasks.trial import Trial
+
+#: With narrower spatial kernels, the benchmark's small penalty overfits.
+BROAD_KERNELS: dict[str, Any] = {"kernel_scale": 200.0}
 
 
 def agent_count(default: int) -> Any:
@@ -35,7 +39,7 @@ class SwarmParameters(Parameters):
     )
 
 
-class Arena(Parameters):
+class ArenaParameters(Parameters):
     width: float = parameter(1200.0, "Width of the arena.", 10, 1e6, (800, 2400))
     height: float = parameter(800.0, "Height of the arena.", 10, 1e6, (800, 2400))
 
@@ -50,6 +54,10 @@ class SwarmModel(mesa.Model):
 
     name: ClassVar[str]  # of the reservoir that observes this model
     Parameters: ClassVar[type[SwarmParameters]]
+    #: The task that `bench` runs unless it is given one.
+    default_task: ClassVar[str] = "suite"
+    #: This swarm's defaults for `observe` and for the observations' parameters.
+    observation: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(
         self,
@@ -86,6 +94,11 @@ class SwarmModel(mesa.Model):
         """Give the values that suit a trial. They apply where the user has set none."""
         return {}
 
+    @classmethod
+    def runs_in_threads(cls) -> bool:
+        """Whether it runs compiled, without the GIL."""
+        return True
+
     def populate(self) -> list[Population]:
         """Create the agents, in a population for each species."""
         raise NotImplementedError
@@ -102,6 +115,38 @@ class SwarmModel(mesa.Model):
     def advance(self, inputs: Array) -> Tracks:
         """Drive the agents with (T, D) valid inputs, without collecting or counting steps."""
         return {name: p.move(inputs, p.hold, p.sample_tick) for name, p in self.populations.items()}
+
+    @property
+    def agent_ticks(self) -> int:
+        """The work of one input."""
+        return sum(p.hold * len(p.active_agents) for p in self.populations.values())
+
+    def twin(self) -> Self:
+        """Make a fresh model of the same class, parameters and seed."""
+        return type(self)(rng=self.seed, **self.parameters.model_dump())
+
+    def warm_up(self, rng: np.random.Generator) -> Tracks:
+        """Run a fresh twin on a built-in signal, for an observation to be fitted to."""
+        return self.twin().advance(rng.random((200, 1)))
+
+    def is_pristine(self) -> bool:
+        """Whether the model is just as its class, parameters and seed make it."""
+        own, fresh = self.snapshot(), self.twin().snapshot()
+        return own.keys() == fresh.keys() and all(np.array_equal(own[k], fresh[k]) for k in own)
+
+    def snapshot(self) -> Snapshot:
+        """Copy the state, as arrays under "species/name"."""
+        return {
+            f"{species}/{name}": array
+            for species, population in self.populations.items()
+            for name, array in population.snapshot().items()
+        }
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Take over the snapshot of a model with the same parameters. Other keys are ignored."""
+        for species, population in self.populations.items():
+            own = [key for key in snapshot if key.startswith(f"{species}/")]
+            population.restore({key.partition("/")[2]: snapshot[key] for key in own})
 
     def step(self) -> None:
         """Hold the next input for `hold` ticks, and collect the agents' headings."""
@@ -133,7 +178,7 @@ class SwarmCollector(mesa.DataCollector):
     """
 
     def __init__(self) -> None:
-        fields = ["heading", *Track._fields[:-1]]
+        fields = ["heading", *FIELDS[:-1]]
         super().__init__(
             model_reporters={"input": "input"},
             agent_reporters={name: partial(_sampled, name) for name in fields}
@@ -155,7 +200,7 @@ class SwarmCollector(mesa.DataCollector):
             zip(
                 repeat(model.time),
                 map(attrgetter("unique_id"), model.populations[species].active_agents),
-                *(field[0].tolist() for field in (track.heading, *track[:-1])),
+                *(field[0].tolist() for field in (track.heading, *track[:4])),
                 repeat(species),
                 repeat(model.name),
                 repeat(model.input),

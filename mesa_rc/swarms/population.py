@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from mesa_rc.checks import Array, Snapshot, require_memory
 from mesa_rc.swarms.agent import Column, SwarmAgent
-from mesa_rc.swarms.track import Track
+from mesa_rc.swarms.track import Arena, Track
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.model import SwarmModel
@@ -29,6 +29,7 @@ class Population(ContinuousSpace):
     agent_class: ClassVar[type[SwarmAgent]]
     #: Whether the group as a whole moves on, so that an observer has to follow it.
     travels: ClassVar[bool] = True
+    edges: ClassVar[Any] = "open"
 
     def __init__(
         self,
@@ -85,7 +86,9 @@ class Population(ContinuousSpace):
         return self._track(*np.c_[self.agent_positions, self.rows("velocity")].T[:, None])
 
     def _track(self, x: Array, y: Array, vx: Array, vy: Array) -> Track:
-        return Track(x, y, vx, vy, self.agent_class.headings(vx, vy))
+        size = (np.inf, np.inf) if self.edges == "open" else self.size.tolist()
+        arena = Arena(self.edges, size[0], size[1], self.travels)
+        return Track(x, y, vx, vy, self.agent_class.headings(vx, vy), arena=arena)
 
     def rows(self, name: str) -> NDArray[Any]:
         """View a column's present rows. Fetch it anew after agents are added or removed."""

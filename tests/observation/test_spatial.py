@@ -16,7 +16,7 @@ def placed(track=TRACK, n=11, **options):
 def test_sums_follow_the_equations_and_skip_absent_agents():
     kernels = placed(unit=1, follow=False)
     track = TRACK._replace(x=np.where(np.arange(30) % 7, TRACK.x, np.nan))
-    for features, frame in zip(spatial(track, kernels), np.stack(track, axis=2), strict=True):
+    for features, frame in zip(spatial(track, kernels), np.stack(track[:5], 2), strict=True):
         seen = frame[~np.isnan(frame[:, 0])]
         expected = kernel_sums(seen[:, :2], seen[:, 2:4], kernels[:2].T, kernels[2])
         np.testing.assert_allclose(features, expected, atol=1e-5)
@@ -31,7 +31,7 @@ def test_the_width_is_the_distance_to_the_fifth_neighbour():
 @pytest.mark.parametrize("follow", [False, True])
 def test_neither_order_nor_unit_nor_origin_matters(follow):
     other = TRACK._replace(x=1e-3 * TRACK.x + 1e5, y=1e-3 * TRACK.y)
-    shuffled = Track(*(field[:, ::-1].copy() for field in other))
+    shuffled = Track(*(field[:, ::-1].copy() for field in other[:5]))
     expected = spatial(TRACK, placed(follow=follow))
     np.testing.assert_allclose(spatial(shuffled, placed(other, follow=follow)), expected, atol=1e-4)
 

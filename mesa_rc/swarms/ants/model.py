@@ -11,13 +11,19 @@ from mesa_rc.checks import Array, free_spent_models, require_memory
 from mesa_rc.parameters import parameter
 from mesa_rc.swarms.ants import rules
 from mesa_rc.swarms.ants.agents import Ant
-from mesa_rc.swarms.model import Arena, SwarmModel, SwarmParameters, ticks_held
+from mesa_rc.swarms.model import (
+    BROAD_KERNELS,
+    ArenaParameters,
+    SwarmModel,
+    SwarmParameters,
+    ticks_held,
+)
 from mesa_rc.swarms.population import Population
 
 LEAST_FACTOR = 0.05  # Table 4.2
 
 
-class ColonyParameters(Arena):
+class ColonyParameters(ArenaParameters):
     """Table 4.2, then the values that the thesis leaves open."""
 
     max_factor: float = parameter(
@@ -82,6 +88,7 @@ class Colony(Population):
 
     agent_class = Ant
     travels = False
+    edges = "walls"
 
     def __init__(self, model: SwarmModel, *, n_agents: int, hold: int) -> None:
         p = model.parameters
@@ -132,6 +139,7 @@ class AntsModel(SwarmModel):
 
     name = "ants"
     Parameters = AntsParameters
+    observation = BROAD_KERNELS
 
     def populate(self) -> list[Population]:
         return [Colony(self, n_agents=self.parameters.n_agents, hold=self.parameters.hold)]

@@ -12,14 +12,20 @@ from mesa_rc.checks import Array
 from mesa_rc.parameters import parameter
 from mesa_rc.swarms.boids import rules
 from mesa_rc.swarms.boids.agents import Bird
-from mesa_rc.swarms.model import Arena, SwarmModel, SwarmParameters, ticks_held
+from mesa_rc.swarms.model import (
+    BROAD_KERNELS,
+    ArenaParameters,
+    SwarmModel,
+    SwarmParameters,
+    ticks_held,
+)
 from mesa_rc.swarms.population import Population
 from mesa_rc.tasks.trial import Trial
 
 THREADS_FROM = 5000  # birds
 
 
-class FlockParameters(Arena):
+class FlockParameters(ArenaParameters):
     """Table 4.1, then the values that the thesis leaves open."""
 
     separation_factor: float = parameter(0.05, "Weight of separation.", 0, 10, (0, 0.25))
@@ -50,6 +56,7 @@ class Flock(Population):
     """Birds in a sky whose left and right edges join with a flip (Fig. 3.3)."""
 
     agent_class = Bird
+    edges = "flipped"
     threads: int = min(numba.config.NUMBA_NUM_THREADS, 8)  # type: ignore[attr-defined]
 
     def __init__(self, model: SwarmModel, *, n_agents: int, hold: int) -> None:
@@ -109,6 +116,7 @@ class BoidsModel(SwarmModel):
 
     name = "boids"
     Parameters = BoidsParameters
+    observation = BROAD_KERNELS
 
     @classmethod
     def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:

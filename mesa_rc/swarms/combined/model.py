@@ -9,7 +9,7 @@ from mesa.experimental.continuous_space import ContinuousSpace
 from mesa_rc.parameters import parameter
 from mesa_rc.swarms.ants.model import Colony, ColonyParameters
 from mesa_rc.swarms.boids.model import Flock, FlockParameters
-from mesa_rc.swarms.model import SwarmModel, SwarmParameters, ticks_held
+from mesa_rc.swarms.model import BROAD_KERNELS, SwarmModel, SwarmParameters, ticks_held
 from mesa_rc.swarms.population import Population
 from mesa_rc.tasks.trial import Trial
 
@@ -42,6 +42,7 @@ class CombinedModel(SwarmModel):
 
     name = "combined"
     Parameters = CombinedParameters
+    observation = BROAD_KERNELS | {"pool_species": False}
 
     @classmethod
     def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:

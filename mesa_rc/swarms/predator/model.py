@@ -1,7 +1,7 @@
 """The prey's parameters, their population and its Mesa model."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,9 +11,12 @@ from mesa_rc.swarms.model import SwarmModel, SwarmParameters, agent_count, ticks
 from mesa_rc.swarms.population import OpenPlane, Population
 from mesa_rc.swarms.predator import rules
 from mesa_rc.swarms.predator.agents import Prey
+from mesa_rc.swarms.track import Tracks
+from mesa_rc.tasks import lorenz
 from mesa_rc.tasks.trial import Trial
 
 START_DENSITY = 4.0  # agents for each unit of area
+N_FRAMES, TICKS_APART, SETTLING_FRAMES = 40, 20, 10  # of the warm-up
 
 
 class PredatorParameters(SwarmParameters):
@@ -39,6 +42,7 @@ class Shoal(OpenPlane):
     """Prey on an open plane, which start around their home at the origin."""
 
     agent_class = Prey
+    travels = False
 
     def __init__(self, model: SwarmModel, *, n_agents: int, hold: int) -> None:
         super().__init__(model, n_agents=n_agents, hold=hold)
@@ -57,6 +61,12 @@ class PredatorModel(SwarmModel):
 
     name = "predator"
     Parameters = PredatorParameters
+    default_task = "lorenz"
+    observation: ClassVar[Mapping[str, Any]] = {
+        "observe": "spatial",
+        "kernel_scale": 0.3,
+        "kernel_unit": "absolute",
+    }
 
     @classmethod
     def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
@@ -64,6 +74,17 @@ class PredatorModel(SwarmModel):
 
     def populate(self) -> list[Population]:
         return [Shoal(self, n_agents=self.parameters.n_agents, hold=self.parameters.hold)]
+
+    def warm_up(self, rng: np.random.Generator) -> Tracks:
+        """Frames of single ticks under a Lorenz predator, as published."""
+        path = lorenz.positions(
+            (SETTLING_FRAMES + N_FRAMES) * TICKS_APART, int(rng.integers(2**32))
+        )
+        twin = self.twin().space
+        frames = [
+            np.array(twin.move(u, 1, 1)[:4])[:, -1].copy() for u in path.reshape(-1, TICKS_APART, 2)
+        ]
+        return {"prey": twin._track(*np.stack(frames[SETTLING_FRAMES:], axis=1))}
 
     @property
     def predators(self) -> Array:

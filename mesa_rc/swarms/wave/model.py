@@ -2,7 +2,7 @@
 
 from mesa_rc.checks import Array
 from mesa_rc.parameters import Parameters, parameter
-from mesa_rc.swarms.model import SwarmModel, SwarmParameters, agent_count, ticks_held
+from mesa_rc.swarms.model import BROAD_KERNELS, SwarmModel, SwarmParameters, agent_count, ticks_held
 from mesa_rc.swarms.population import OpenPlane, Population
 from mesa_rc.swarms.track import Track
 from mesa_rc.swarms.wave import rules
@@ -37,6 +37,13 @@ class Skein(OpenPlane):
         strip = [START_LENGTH * n_agents, START_WIDTH]
         self.agent_positions[:] = strip * (self.rng.random((n_agents, 2)) - 0.5)
 
+    def check_width(self, n_columns: int) -> None:
+        if n_columns > 1 and n_columns >= len(self.active_agents):
+            raise ValueError(
+                f"the input has {n_columns} columns, and each takes a place in the file; "
+                f"raise n_agents to {n_columns + 1} or more, or use the reservoir esn"
+            )
+
     def move(self, inputs: Array, ticks: int, sample: int) -> Track:
         """Give each of the input's columns `ticks` ticks, in turns of one."""
         n_columns = inputs.shape[1]
@@ -57,6 +64,7 @@ class WaveModel(SwarmModel):
 
     name = "wave"
     Parameters = WaveParameters
+    observation = BROAD_KERNELS | {"observe": "shape"}
 
     def populate(self) -> list[Population]:
         return [Skein(self, n_agents=self.parameters.n_agents, hold=self.parameters.hold)]
