@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, Seed, as_seed, as_signal
 from mesa_rc.evaluation.metrics import Prediction
+from mesa_rc.observation.kde import KDEParameters
 from mesa_rc.readout.ridge import Readout
 from mesa_rc.readout.validated import Solution, ValidatedRidge
 from mesa_rc.recordings.recording import Recording
@@ -141,6 +142,38 @@ class RecordedReadout:
         blocks = view.observe(frames, elapsed)
         columns = [np.ones((len(u), 1)), (u - scale.mean) / scale.deviation]
         return self.readout_.output(np.hstack(columns + [blocks[part] for part in self.parts_]))
+
+    def to_state(self) -> dict[str, Any]:
+        """What `save` keeps."""
+        state = {name: getattr(self, name) for name in ("observe", "washout", "penalty", "rng")}
+        if not hasattr(self, "readout_"):
+            return state
+        view = dict(vars(self.view_))
+        if view.get("channels"):
+            view["channels"] = view["channels"].model_dump()
+        return state | {
+            "inputs": vars(self.input_scale_),
+            "sensors" if "names" in view else "agents": view,
+            "parts": self.parts_,
+            "targets": self.target_names_,
+            "weights": self.readout_.weights,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        """The inverse of `to_state`."""
+        self = cls(**{name: state[name] for name in ("observe", "washout", "penalty", "rng")})
+        if "weights" not in state:
+            return self
+        if "sensors" in state:
+            self.view_ = SensorView(**state["sensors"])
+        else:
+            channels = state["agents"]["channels"]
+            channels = channels and KDEParameters(**channels)
+            self.view_ = AgentView(**state["agents"] | {"channels": channels})
+        self.input_scale_, self.parts_ = SensorView(**state["inputs"]), state["parts"]
+        self.readout_, self.target_names_ = Readout(state["weights"]), state["targets"]
+        return self
 
     def _check_fitted(self) -> None:
         if not hasattr(self, "readout_"):
