@@ -1,7 +1,7 @@
 """The one place where a forecaster's input is checked, and laid on even steps."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from pandas.api.types import is_numeric_dtype
 from mesa_rc.checks import Array, as_signal
 from mesa_rc.tables.timeline import Timeline, place
 
-FEWEST_ROWS = 60
+FEWEST_ROWS = 12
 MOST_ROWS = 20_000  # Older rows are left out.
 MOST_COLUMNS = 100
 
@@ -53,6 +53,22 @@ class History:
             _require_rows(name, column)
             history._refuse_long_gaps(name, column)
         return history
+
+    def to_state(self) -> dict[str, Any]:
+        return {
+            "values": self.values,
+            "names": self.names,
+            "one_dimensional": self.flat,
+            "timeline": asdict(self.timeline),
+            "first_row": self.first_row,
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        fields = state["timeline"]
+        timeline = Timeline(**fields | {key: tuple(fields[key]) for key in ("days", "slots")})
+        flat = state["one_dimensional"]
+        return cls(state["values"], state["names"], flat, timeline, state["first_row"])
 
     def columns(self) -> list[Array]:
         """Each series from its first value on."""
