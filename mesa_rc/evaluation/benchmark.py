@@ -15,7 +15,10 @@ from mesa_rc.readout.loop import close_loop
 from mesa_rc.readout.ridge import Readout
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition, define
+from mesa_rc.tasks import Task, TaskLike, as_task
 from mesa_rc.tasks.trial import Signal, Trial
+
+type Row = dict[str, str | float]
 
 DEFAULT_SEEDS = 10
 
@@ -48,7 +51,7 @@ def by_subtask(trial: Trial, outputs: Array) -> dict[str, Prediction]:
     for name, target in trial.targets.items():
         wanted, width = target[trial.test_start :], target[0].size
         output = outputs[:, column : column + width].reshape(wanted.shape)
-        predictions[name] = Prediction(wanted, output)
+        predictions[name] = Prediction(wanted, output, trial.scoring_of.get(name, trial.scoring))
         column += width
     return predictions
 
@@ -80,16 +83,20 @@ def run_trial(reservoir: Reservoir, trial: Trial) -> dict[str, Prediction]:
     return open_loop(trial, reservoir.run(trial.inputs))
 
 
-def predict(definition: Definition, task: str, seed: int) -> dict[str, Prediction]:
+def predict(definition: Definition, task: TaskLike, seed: int) -> dict[str, Prediction]:
     """Predict each of a task's subtasks. The seed fixes both the signals and the reservoir."""
-    parts = (_predict(definition, task, signal, seed) for signal in tasks.signals(task))
+    task = as_task(task)
+    parts = (_predict(definition, task, signal, seed) for signal in task.signals)
     return {name: prediction for part in parts for name, prediction in part.items()}
 
 
-def measure(predictions: Mapping[str, Prediction]) -> list[dict[str, Any]]:
-    """Make a row of measures for each subtask."""
+def measure(predictions: Mapping[str, Prediction], task: Task | None = None) -> list[Row]:
+    """Make a row of measures for each subtask, of a built-in task unless `task` is given."""
+    families = task.families if task else tasks.FAMILIES
     return [
-        {"family": tasks.family(name), "subtask": name} | {m: getattr(p, m) for m in METRICS}
+        {"family": families.get(name, name), "subtask": name}
+        | {metric: getattr(p, metric) for metric in METRICS}
+        | ({"capacity": p.capacity} if p.scoring == "capacity" else {})
         for name, p in predictions.items()
     ]
 
@@ -104,7 +111,7 @@ def as_seeds(seeds: int | Iterable[int]) -> list[int]:
 
 def benchmark(
     reservoir: Any = "combined",
-    task: str | None = None,
+    task: TaskLike | None = None,
     *,
     seeds: int | Iterable[int] = DEFAULT_SEEDS,
     workers: int | None = None,
@@ -118,8 +125,8 @@ def benchmark(
     finish, and may raise to cancel.
     """
     definition = define(reservoir, **parameters)
-    task = task or definition.task
-    runs = [(signal, seed) for seed in as_seeds(seeds) for signal in tasks.signals(task)]
+    task = as_task(definition.task if task is None else task)
+    runs = [(signal, seed) for seed in as_seeds(seeds) for signal in task.signals]
     results = parallel_map(
         partial(_rows, definition, task), runs, workers=workers, processes=not definition.compiled
     )
@@ -131,13 +138,15 @@ def benchmark(
     return pd.DataFrame(rows)
 
 
-def _predict(definition: Definition, task: str, signal: Signal, seed: int) -> dict[str, Prediction]:
-    trial = tasks.narrow(signal.trial(seed), task)
+def _predict(
+    definition: Definition, task: Task, signal: Signal, seed: int
+) -> dict[str, Prediction]:
+    trial = task.narrow(signal.trial(seed))
     return run_trial(definition.build(seed, trial), trial)
 
 
-def _rows(definition: Definition, task: str, run: tuple[Signal, int]) -> list[dict[str, Any]]:
-    return [{"seed": run[1]} | row for row in measure(_predict(definition, task, *run))]
+def _rows(definition: Definition, task: Task, run: tuple[Signal, int]) -> list[Row]:
+    return [{"seed": run[1]} | row for row in measure(_predict(definition, task, *run), task)]
 
 
 def summarise(scores: pd.DataFrame) -> pd.DataFrame:

@@ -15,7 +15,9 @@ SHOWN = ("stm2", "pc2", "narma10", "mg17")
 
 def draw_prediction(axes: Axes, name: str, prediction: Prediction) -> None:
     """Draw the first test rows of a subtask; of several outputs, the one that varies most."""
-    target, output = (side.reshape(len(side), -1) for side in prediction)
+    target, output = (
+        side.reshape(len(side), -1) for side in (prediction.target, prediction.output)
+    )
     column = target.var(axis=0).argmax()
     smooth = np.abs(np.diff(target[:, column])).mean() < 0.1 * target[:, column].std()
     rows = slice(1000 if smooth else 60 if set(target.flat) <= {0, 1} else 200)

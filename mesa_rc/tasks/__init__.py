@@ -1,47 +1,152 @@
-"""Signals and their targets. A task is the suite, a family such as `narma`, or one subtask."""
+"""Signals and their targets: the tasks that have a name, and a user's own."""
 
-import string
-from dataclasses import replace
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from pathlib import Path
 
-from mesa_rc.checks import unknown
-from mesa_rc.tasks import bits, lorenz, mackey_glass, narma, switch
+import pandas as pd
+
+from mesa_rc.tables.reading import read_table
+from mesa_rc.tasks import files
+from mesa_rc.tasks.catalogue import FAMILIES, SIGNALS, TASKS, named_task
+from mesa_rc.tasks.own import Draw, Pair, Protocol, from_function, from_pair
+from mesa_rc.tasks.task import Task
 from mesa_rc.tasks.trial import Signal, Trial
 
-_SUITE = [bits.SIGNAL, narma.SIGNAL, *mackey_glass.SIGNALS]
-SIGNALS = [*_SUITE, switch.SIGNAL, lorenz.SIGNAL]
+__all__ = ["SIGNALS", "TASKS", "Task", "TaskLike", "as_task", "family", "subtasks", "trials"]
+
+type TaskLike = Task | str | os.PathLike[str] | Pair | Draw | pd.DataFrame
+
+
+def as_task(
+    task: TaskLike,
+    *,
+    name: str | None = None,
+    closed_loop: bool = False,
+    washout: int | None = None,
+    hold: int | None = None,
+    rescale: bool = True,
+) -> Task:
+    """Turn any way to pose a task into a `Task`. Your own holds out its last quarter.
+
+    Parameters
+    ----------
+    task : str, path, tuple, callable, DataFrame or Task
+        A name such as "memory", or several joined by "+"; a pair (inputs, targets); a function
+        from a NumPy generator to such a pair; "FILE.py" or "FILE.py:NAME"; or a table, as a
+        frame, "FILE.csv", "FILE.csv:TARGETS" or "FILE.csv:TARGETS~INPUTS". Inputs have shape
+        (T,) or (T, D). Targets have shape (T,) or (T, K), or are a dict of such arrays.
+    name : str, optional
+        What to call your task. By default the name of its function or file.
+    closed_loop : bool
+        Feed each row's targets to the reservoir with the next row. In the test it gets its own
+        outputs in their place. The inputs may then be None.
+    washout : int, optional
+        The first rows, which are not trained on. By default a tenth, and at most 200.
+    hold : int, optional
+        Ticks for which a flock holds each input, unless its own `hold` is set.
+    rescale : bool
+        Map an input column to ±1 if its training rows pass ±10 or span less than 0.1.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> def echo(rng):
+    ...     u = rng.uniform(-1, 1, 1000)
+    ...     return u, {"late": np.roll(u, 5), "square": u**2}
+    >>> task = as_task(echo)
+    >>> task.name, task.subtasks
+    ('echo', ('late', 'square'))
+    >>> task.description
+    '1,000 rows: 100 wash out, 650 train and the last 250 test.'
+    """
+    return _as_task(task, Protocol(closed_loop, washout, hold, rescale), name)
+
+
+def _as_task(task: object, protocol: Protocol, name: str | None) -> Task:
+    match task:
+        case Task():
+            if protocol != Protocol():
+                raise ValueError(f"the protocol of {task.name!r} is fixed, and takes no options")
+            return task if name in (None, task.name) else replace(task, name=name)
+        case str() if not {".", "/", os.sep} & set(task):
+            return _as_task(named_task(task), protocol, name)
+        case str() | os.PathLike():
+            return _from_file(*files.split_path(os.fspath(task)), protocol, name)
+        case pd.DataFrame():
+            return files.from_table(task.rename(columns=str), "", protocol, name or "table")
+        case (inputs, targets):
+            return from_pair((inputs, targets), protocol, name or "own")
+        case _ if callable(task):
+            own_name = getattr(task, "__name__", "own").replace("<lambda>", "own")
+            return from_function(task, protocol, name or own_name)
+    raise ValueError(
+        "a task is a name, a pair (inputs, targets), a function of a generator that returns "
+        f"such a pair, a Python file or a table; not a {type(task).__name__}"
+    )
+
+
+def _from_file(path: Path, part: str, protocol: Protocol, name: str | None) -> Task:
+    suffix = f":{part}" if part else ""
+    name, source = name or path.name + suffix, f"{path.absolute()}{suffix}"
+    if path.suffix.lower() == ".py":
+        task = _as_task(files.find_in_module(path, part), protocol, name)
+        signals = [
+            signal._replace(trial=_FileTrial(signal.trial, source, protocol, task.identity, k))
+            for k, signal in enumerate(task.signals)
+        ]
+        task = replace(task, signals=tuple(signals))
+    else:
+        task = files.from_table(read_table(path), part, protocol, name)
+    return replace(task, source=source if protocol == Protocol() else None)
+
+
+@dataclass(frozen=True)
+class _FileTrial:
+    """Another process cannot unpickle a function of a user's file, so it imports the file."""
+
+    trial: Callable[[int], Trial]
+    source: str
+    protocol: Protocol
+    identity: str
+    index: int
+
+    def __call__(self, seed: int) -> Trial:
+        return self.trial(seed)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _reload, (self.source, self.protocol, self.identity, self.index)
+
+
+@lru_cache(8)
+def _reload(source: str, protocol: Protocol, identity: str, k: int) -> Callable[[int], Trial]:
+    task = _as_task(source, protocol, None)
+    if task.identity != identity:
+        raise ValueError(f"the task in {source} has changed since it was read; start again")
+    return task.signals[k].trial
 
 
 def family(subtask: str) -> str:
-    return subtask.rstrip(string.digits)
+    """Name the family of a built-in subtask. Any other name is its own family."""
+    return FAMILIES.get(subtask, subtask)
 
 
-_SUBTASKS = [name for signal in SIGNALS for name in signal.subtasks]
-#: The subtasks of each task.
-TASKS = {
-    "suite": [name for signal in _SUITE for name in signal.subtasks],
-    **{group: [n for n in _SUBTASKS if family(n) == group] for group in map(family, _SUBTASKS)},
-    **{name: [name] for name in _SUBTASKS},
-}
+def subtasks(task: TaskLike) -> list[str]:
+    return list(as_task(task).subtasks)
 
 
-def subtasks(task: str) -> list[str]:
-    if str(task).lower() not in TASKS:
-        raise unknown("task", task, TASKS)
-    return TASKS[task.lower()]
-
-
-def signals(task: str) -> list[Signal]:
+def signals(task: TaskLike) -> list[Signal]:
     """List the signals that a reservoir has to run for a task."""
-    wanted = set(subtasks(task))
-    return [signal for signal in SIGNALS if wanted.intersection(signal.subtasks)]
+    return list(as_task(task).signals)
 
 
-def narrow(trial: Trial, task: str) -> Trial:
+def narrow(trial: Trial, task: TaskLike) -> Trial:
     """Keep only those of a trial's targets that belong to a task."""
-    wanted = subtasks(task)
-    return replace(trial, targets={k: v for k, v in trial.targets.items() if k in wanted})
+    return as_task(task).narrow(trial)
 
 
-def trials(task: str, seed: int) -> list[Trial]:
+def trials(task: TaskLike, seed: int) -> list[Trial]:
     """Generate a task's trials, one for each of its signals."""
-    return [narrow(signal.trial(seed), task) for signal in signals(task)]
+    return as_task(task).trials(seed)

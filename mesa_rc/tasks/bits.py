@@ -1,7 +1,7 @@
 """Short-term memory and parity check, which share one stream of bits (thesis 4.1.1, 4.1.2)."""
 
 from mesa_rc.checks import Array
-from mesa_rc.tasks.trial import N_TEST, N_TRAIN, Signal, Trial, delayed, signal_rng
+from mesa_rc.tasks.trial import N_TEST, N_TRAIN, Signal, Trial, delayed, signal_rng, thesis_trial
 
 DELAYS = range(1, 11)
 WASHOUT = 20
@@ -15,7 +15,7 @@ def from_inputs(inputs: Array) -> Trial:
     memory = [delayed(bits, k) for k in DELAYS]
     parity = [(count - delayed(count, k + 1)) % 2 for k in DELAYS]
     targets = dict(zip(SUBTASKS, memory + parity, strict=True))
-    return Trial(inputs, targets, WASHOUT, hold=16)
+    return thesis_trial(inputs, targets, WASHOUT, hold=16)
 
 
 def trial(seed: int, n: int = WASHOUT + N_TRAIN + N_TEST) -> Trial:

@@ -43,7 +43,8 @@ def positions(n: int, seed: int) -> Array:
 
 def from_inputs(inputs: Array) -> Trial:
     """The last 25 rows serve as targets only."""
-    return Trial(inputs[:-AHEAD], {"lorenz": inputs[AHEAD:, 0]}, WASHOUT, N_TRAIN, penalty=1.0)
+    targets = {"lorenz": inputs[AHEAD:, 0]}
+    return Trial(inputs[:-AHEAD], targets, WASHOUT, N_TRAIN, penalty=1.0, scoring="correlation")
 
 
 def trial(seed: int, n: int = WASHOUT + N_TRAIN + N_TEST) -> Trial:

@@ -6,7 +6,7 @@ import numpy as np
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import kernel
-from mesa_rc.tasks.trial import N_TRAIN, Signal, Trial, signal_rng
+from mesa_rc.tasks.trial import N_TRAIN, Signal, Trial, signal_rng, thesis_trial
 
 SUBSTEPS = 10
 N_FREE = 200
@@ -35,7 +35,7 @@ def mackey_glass(n: int, delay: int) -> Array:
 def trial(seed: int, n: int = N_TRAIN + N_FREE, *, delay: int) -> Trial:
     start = int(signal_rng(seed, "mg").integers(500, 1500, endpoint=True))
     series = mackey_glass(start + n + 1, delay)[start:] - 0.35
-    return Trial(
+    return thesis_trial(
         series[:-1, None],
         {f"mg{delay}": series[1:]},
         washout=0,

@@ -4,7 +4,16 @@ import numpy as np
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import kernel
-from mesa_rc.tasks.trial import N_TEST, N_TRAIN, Signal, Trial, signal_rng
+from mesa_rc.tasks.trial import (
+    LONG_ROWS,
+    N_TEST,
+    N_TRAIN,
+    Signal,
+    Trial,
+    long_trial,
+    signal_rng,
+    thesis_trial,
+)
 
 ORDERS = {f"narma{order}": order for order in (2, 5, 10, 15, 20)}
 WASHOUT = 50
@@ -29,11 +38,22 @@ def from_inputs(inputs: Array) -> Trial:
     targets = {name: narma(inputs[:, 0].copy(), order) for name, order in ORDERS.items()}
     if not all(np.isfinite(target).all() for target in targets.values()):
         raise ValueError("NARMA diverges on these inputs; it expects values from 0 to 1")
-    return Trial(inputs, targets, WASHOUT, hold=4)
+    return thesis_trial(inputs, targets, WASHOUT, hold=4)
 
 
 def trial(seed: int, n: int = WASHOUT + N_TRAIN + N_TEST) -> Trial:
     return from_inputs(signal_rng(seed, "narma").random((n, 1)))
 
 
+def standard_trial(seed: int) -> Trial:
+    """NARMA10 as the literature has it, on U(0, 0.5). A signal that diverges is drawn again."""
+    rng = signal_rng(seed, "narma10_standard")
+    while True:
+        u = rng.uniform(0, 0.5, LONG_ROWS)
+        y = narma(5 * u, 10)
+        if y.max() < 1.5:
+            return long_trial(u[:, None], {"narma10_standard": y})
+
+
 SIGNAL = Signal(tuple(ORDERS), trial, from_inputs)
+STANDARD = Signal(("narma10_standard",), standard_trial)

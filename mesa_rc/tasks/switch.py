@@ -10,7 +10,7 @@ PENALTY = 1e-7  # the suite's 1e-4 would hold the error above the paper's target
 
 # Training shows only 20 of the 400 switches. A network gets the others right if a spike
 # saturates every unit, and so wipes out the state before it.
-NETWORK = {
+NETWORK: dict[str, float | str] = {
     "n_feedback": N_STATES,
     "spectral_radius": 0.44,
     "leak_rate": 1,
@@ -43,6 +43,7 @@ def trial(seed: int) -> Trial:
         tanh_output=True,
         penalty=PENALTY,
         network=NETWORK,
+        scoring="thesis",
     )
 
 

@@ -1,17 +1,23 @@
 """What every task is made of."""
 
+import string
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from mesa_rc.checks import Array
 
 N_TRAIN = 1000
 N_TEST = 500
 PENALTY = 1e-4  # Eq. 3.10
+
+#: How an output is scored: see `Prediction.scores`.
+type Scoring = Literal["r2", "correlation", "capacity", "thesis"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +32,9 @@ class Trial:
     targets: Mapping[str, Array]  # for each subtask, (T,) or (T, K)
     washout: int
     n_train: int = N_TRAIN
-    penalty: float = PENALTY
+    #: The fixed ridge penalty of a published protocol. With None, the readout standardises the
+    #: features and chooses a penalty by validation on the training rows.
+    penalty: float | None = None
     n_feedback: int = 0
     #: False where copying the last output would fit the training rows, and fail in the test.
     readout_sees_feedback: bool = True
@@ -35,7 +43,10 @@ class Trial:
     #: Ticks for which a flock holds each input of this signal, unless the user says otherwise.
     hold: int | None = None
     #: The settings of the echo state network that was published with this task.
-    network: Mapping[str, Any] = field(default_factory=dict)
+    network: Mapping[str, float | str] = field(default_factory=dict)
+    scoring: Scoring = "r2"
+    #: The subtasks that are scored in another way than the rest.
+    scoring_of: Mapping[str, Scoring] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         if self.washout < 0 or self.n_train < 1 or self.test_start + 2 > len(self.inputs):
@@ -49,6 +60,13 @@ class Trial:
         return self.washout + self.n_train
 
 
+#: A trial under the thesis's protocol.
+thesis_trial = partial(Trial, penalty=PENALTY, scoring="thesis")
+#: The lengths of the general tasks: washout, training rows, and all rows with 1,000 to test.
+LONG_WASHOUT, LONG_TRAIN, LONG_ROWS = 600, 3000, 4600
+long_trial = partial(Trial, washout=LONG_WASHOUT, n_train=LONG_TRAIN)
+
+
 class Signal(NamedTuple):
     """A kind of trial, with the subtasks that share its input."""
 
@@ -56,6 +74,12 @@ class Signal(NamedTuple):
     trial: Callable[[int], Trial]  # from a seed
     #: Finds the targets for inputs that were recorded; None where they do not determine them.
     from_inputs: Callable[[Array], Trial] | None = None
+    #: The name under which its subtasks are asked for and averaged together. By default a
+    #: subtask's family is its name without the closing digits.
+    family: str | None = None
+
+    def family_of(self, subtask: str) -> str:
+        return self.family or subtask.rstrip(string.digits)
 
 
 def signal_rng(seed: int, name: str) -> np.random.Generator:
@@ -66,3 +90,8 @@ def signal_rng(seed: int, name: str) -> np.random.Generator:
 def delayed(values: Array, k: int) -> Array:
     """Shift a series k rows later, with zeros before its start."""
     return np.concatenate([np.zeros(k), values])[: len(values)]
+
+
+def past(values: Array, longest: int) -> Array:
+    """Return a read-only (T, longest + 1) view whose column k is `delayed(values, k)`."""
+    return sliding_window_view(np.concatenate([np.zeros(longest), values]), longest + 1)[:, ::-1]

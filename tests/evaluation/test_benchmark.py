@@ -68,7 +68,9 @@ def test_test_targets_do_not_reach_the_readout(task):
 
 def test_measures_by_hand():
     target = np.array([0.0, 1, 0, 1])
-    assert Prediction(target, 3 - 2 * target).score == pytest.approx(1)
+    assert Prediction(target, 3 - 2 * target, "thesis").score == pytest.approx(1)
+    assert Prediction(target, 3 - 2 * target).score == 0
+    assert Prediction(target, target + 0.25, "r2").score == pytest.approx(0.75)
     assert Prediction(target, np.array([0.0, 1, 1, 1])).score == pytest.approx(1 / 3)
     assert Prediction(target, np.full(4, 0.5)).score == 0
     assert Prediction(target, np.full(4, 0.5)).nrmse == 1

@@ -1,0 +1,56 @@
+"""The one type that every way to pose a task becomes."""
+
+from dataclasses import dataclass, field, replace
+
+from mesa_rc.tasks.trial import Signal, Trial
+
+
+@dataclass(frozen=True)
+class Task:
+    """Signals to drive a reservoir with, and the subtasks to score. `as_task` makes one.
+
+    Attributes
+    ----------
+    name : str
+        What tables and figures call it; also `str(task)`.
+    identity : str
+        Stands for its inputs, targets and protocol, so that stored scores are never mixed.
+    subtasks : tuple of str
+        The names of its targets. The task's score is the mean of theirs.
+    signals : tuple of Signal
+        The reservoir runs once on each.
+    source : str or None
+        The text from which `as_task` makes it again: a name, or a file's absolute path.
+    description : str
+        What was read from a user's data, in a sentence or two. Empty for a built-in task.
+    """
+
+    name: str
+    identity: str
+    subtasks: tuple[str, ...] = field(repr=False)
+    signals: tuple[Signal, ...] = field(repr=False, compare=False)
+    source: str | None = field(default=None, repr=False, compare=False)
+    description: str = field(default="", repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def families(self) -> dict[str, str]:
+        """The family of each subtask."""
+        return {
+            name: signal.family_of(name)
+            for signal in self.signals
+            for name in signal.subtasks
+            if name in self.subtasks
+        }
+
+    def narrow(self, trial: Trial) -> Trial:
+        """Keep only those of a trial's targets that belong to this task."""
+        return replace(
+            trial, targets={k: v for k, v in trial.targets.items() if k in self.subtasks}
+        )
+
+    def trials(self, seed: int) -> list[Trial]:
+        """Generate a trial for each signal."""
+        return [self.narrow(signal.trial(seed)) for signal in self.signals]
