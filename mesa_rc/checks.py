@@ -11,7 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 
 type Array = NDArray[np.float64]
 type Snapshot = dict[str, NDArray[Any]]
-type Seed = int | np.integer | np.random.Generator | np.random.SeedSequence | str | None
+type Seed = (
+    int
+    | np.integer
+    | np.random.Generator
+    | np.random.RandomState
+    | np.random.SeedSequence
+    | str
+    | None
+)
 
 LARGEST_VALUE = 1e100  # sums of squares of such values still fit in a float
 MEMORY = psutil.virtual_memory().total
@@ -45,6 +53,8 @@ def as_signal(values: ArrayLike, name: str = "the input") -> Array:
 
 def as_seed(rng: Seed) -> int:
     """Reduce any kind of seed to one integer, which replays a run and can be stored."""
+    if isinstance(rng, np.random.RandomState):
+        return int(rng.randint(2**32, dtype=np.int64))
     if rng is None or isinstance(
         rng, np.random.Generator | np.random.BitGenerator | np.random.SeedSequence
     ):

@@ -8,14 +8,14 @@ from numpy.typing import ArrayLike
 
 from mesa_rc.checks import LARGEST_VALUE, Array, as_signal
 from mesa_rc.compiled import kernel
-from mesa_rc.readout.ridge import Readout
+from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.esn import ESN, Weights, echo
 
 
 def close_loop(
     reservoir: Reservoir,
-    readout: Readout,
+    readout: Readout | RegressorReadout | Regressor,
     first: ArrayLike,
     n_steps: int,
     *,
@@ -24,21 +24,49 @@ def close_loop(
 ) -> Array:
     """Feed each output back as the next input, and return the n_steps outputs.
 
-    `first` is the (K,) value that is fed at the first step. `external` is (n_steps, D) inputs
-    that stand before the fed-back columns. Outputs are clipped to `bounds`.
+    Parameters
+    ----------
+    reservoir : Reservoir
+        It goes on from its present state, and is left at the end of the loop.
+    readout : Readout, or a scikit-learn regressor fitted to the columns [inputs, features]
+    first : float or (K,) array
+        The value that is fed at the first step.
+    n_steps : int
+    external : (n_steps, D) array, optional
+        Inputs that stand before the fed-back columns.
+    bounds : (low, high)
+        Outputs are clipped to these.
+
+    Returns
+    -------
+    (n_steps,) or (n_steps, K) array, shaped like the readout's targets
+
+    Examples
+    --------
+    >>> from mesa_rc import make_reservoir
+    >>> close_loop(make_reservoir("none"), Readout(np.array([0.0, 2.0])), 1.0, 3).tolist()
+    [2.0, 4.0, 8.0]
     """
     if n_steps < 0:
         raise ValueError(f"n_steps must be 0 or more, not {n_steps}")
     fed = as_signal(np.ravel(first), "the first value").ravel()
     given = np.empty((n_steps, 0)) if external is None else as_signal(external)
     outputs = np.empty((n_steps, len(fed)))
-    if len(given) != n_steps or len(fed) != readout.weights[0].size:
-        raise ValueError(
-            f"expected {readout.weights[0].size} first values and {n_steps} external rows, "
-            f"not {len(fed)} and {len(given)}"
-        )
-    weights = np.ascontiguousarray(readout.weights.T).reshape(len(fed), -1)
+    if len(given) != n_steps:
+        raise ValueError(f"expected {n_steps} external rows, not {len(given)}")
     limits = max(float(bounds[0]), -LARGEST_VALUE), min(float(bounds[1]), LARGEST_VALUE)
+    if not isinstance(readout, Readout):
+        if not isinstance(readout, RegressorReadout):
+            readout = RegressorReadout(readout)
+        steps = []
+        for row in given:
+            u = np.r_[row, fed][None]
+            steps.append(np.clip(readout.predict(u, reservoir.run(u))[0], *limits))
+            fed = np.ravel(steps[-1])
+        return np.array(steps)
+    if len(fed) != readout.weights[0].size:
+        raise ValueError(f"expected {readout.weights[0].size} first values, not {len(fed)}")
+    weights = np.ascontiguousarray(readout.weights.T).reshape(len(fed), -1)
     loop = Loop(given, fed, weights, readout.tanh_output, *limits)
     if type(reservoir) is ESN:  # a network's step takes less time than a call from Python
         n_inputs = given.shape[1] + len(fed)

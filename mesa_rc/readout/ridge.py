@@ -1,17 +1,14 @@
-"""Ridge regression on [1, input, features] (Eqs. 3.9 to 3.11)."""
+"""Readouts of [1, input, features]: ridge regression (Eqs. 3.9 to 3.11), or any regressor."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
-import scipy.linalg
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array, as_signal, require_memory
-from mesa_rc.tasks.trial import PENALTY
-
-# The normal equations square the condition number. Up to this bound on it they keep 5 digits.
-SAFE_CONDITION = 1e11
+from mesa_rc.checks import Array, as_signal
+from mesa_rc.readout.regression import Penalty, Ridge
+from mesa_rc.readout.solvers import ridge
 
 
 def design_matrix(inputs: Array, features: Array) -> Array:
@@ -19,29 +16,17 @@ def design_matrix(inputs: Array, features: Array) -> Array:
     return np.column_stack([np.ones(len(inputs)), inputs, features])
 
 
-def direct_ridge(gram: Array, cross: Array, penalty: float) -> Array | None:
-    """Solve the normal equations, or give None if the penalty is too small for that to be safe."""
-    if gram.trace() >= SAFE_CONDITION * penalty:
-        return None
-    factor = scipy.linalg.cho_factor(gram + penalty * np.eye(len(gram)), check_finite=False)
-    return scipy.linalg.cho_solve(factor, cross, check_finite=False)
-
-
-def ridge(design: Array, targets: Array, penalty: float) -> Array:
-    """Eq. 3.10: the weights (P, K) for a design (T, P) and targets (T, K), all penalised."""
-    n = design.shape[1]
-    require_memory(24 * n * n, f"a readout of {n:,} weights")
-    if (weights := direct_ridge(design.T @ design, design.T @ targets, penalty)) is not None:
-        return weights
-    left, singular, right = np.linalg.svd(design, full_matrices=False)
-    real = singular > singular[0] * max(design.shape) * np.finfo(float).eps
-    gain = singular[real] / (singular[real] ** 2 + penalty)
-    return right[real].T @ (gain[:, None] * (left[:, real].T @ targets))
-
-
 @dataclass(frozen=True)
 class Readout:
-    """A trained linear map from [1, input, features] to outputs, optionally through tanh."""
+    """A trained linear map from [1, input, features] to outputs, optionally through tanh.
+
+    Examples
+    --------
+    >>> u, features = np.random.default_rng(0).random((2, 100))
+    >>> readout = Readout.fit(u, features, u + 2 * features)
+    >>> readout.predict([1.0], [3.0]).round(1).tolist()
+    [7.0]
+    """
 
     weights: Array  # (1 + D + F,) for one target, or (1 + D + F, K)
     tanh_output: bool = False
@@ -54,27 +39,35 @@ class Readout:
         targets: ArrayLike,
         *,
         washout: int = 0,
-        penalty: float = PENALTY,
+        penalty: Penalty = None,
         tanh_output: bool = False,
     ) -> Self:
-        """Train on the rows after the washout, for targets (T,) or (T, K), in one solve."""
-        design, wanted = _checked_design(inputs, features), as_signal(targets, "the target")
-        if len(wanted) != len(design):
-            raise ValueError(f"there are {len(design)} rows of inputs but {len(wanted)} of targets")
-        if not 0 <= washout < len(design):
-            raise ValueError(f"washout must be from 0 to {len(design) - 1}, not {washout}")
-        if not 0 <= penalty < np.inf:
-            raise ValueError(f"penalty must be a finite number from 0 up, not {penalty}")
-        if tanh_output:
-            if np.abs(wanted).max() >= 1:
-                raise ValueError("with tanh_output, targets must lie strictly between -1 and 1")
-            wanted = np.arctanh(wanted)
-        weights = ridge(design[washout:], wanted[washout:], penalty)
+        """Train all targets at once, by ridge regression.
+
+        Parameters
+        ----------
+        inputs : (T,) or (T, D) array
+        features : (T, F) array
+        targets : (T,) or (T, K) array
+        washout : int
+            How many first rows are not trained on.
+        penalty : float, None or "gcv"
+            A number is the thesis's protocol: that penalty on every weight of the raw columns.
+            Otherwise the columns are standardised, and each target's penalty is chosen by leaving
+            out blocks of rows (None) or by generalised cross-validation, which is quicker.
+        tanh_output : bool
+            Whether outputs go through tanh.
+        """
+        u, x, y = _training_rows(inputs, features, targets, washout, tanh_output)
+        if (regression := Ridge(penalty)).validates:
+            weights = regression.add(u, x, y).solve().weights
+        else:
+            weights = ridge(design_matrix(u, x), y, np.asarray(penalty))
         return cls(weights[:, 0] if np.ndim(targets) == 1 else weights, tanh_output)
 
     def predict(self, inputs: ArrayLike, features: ArrayLike) -> Array:
         """Eq. 3.11: outputs (T,) or (T, K), shaped like the targets."""
-        design = _checked_design(inputs, features)
+        design = design_matrix(*_checked(inputs, features))
         self.check_columns(design.shape[1] - 1)
         return self.output(design)
 
@@ -91,9 +84,87 @@ class Readout:
         return np.tanh(linear) if self.tanh_output else linear
 
 
-def _checked_design(inputs: ArrayLike, features: ArrayLike) -> Array:
+class Regressor(Protocol):
+    """A scikit-learn regressor."""
+
+    def fit(self, X: Array, y: Array, /) -> object: ...
+
+    def predict(self, X: Array, /) -> ArrayLike: ...
+
+
+@dataclass(frozen=True)
+class RegressorReadout:
+    """A regressor that was fitted to the columns [input, features], in a `Readout`'s place."""
+
+    regressor: Regressor
+    tanh_output: bool = False
+    as_columns: bool = False  # whether even one target comes as (T, K)
+
+    def predict(self, inputs: ArrayLike, features: ArrayLike) -> Array:
+        """Give outputs (T,) or (T, K), shaped like the targets."""
+        outputs = np.asarray(self.regressor.predict(np.hstack(_checked(inputs, features))), float)
+        outputs = outputs.reshape(len(outputs), -1) if self.as_columns else outputs
+        return np.tanh(outputs) if self.tanh_output else outputs
+
+
+def fit_readout(
+    inputs: ArrayLike,
+    features: ArrayLike,
+    targets: ArrayLike,
+    *,
+    readout: Regressor | None = None,
+    washout: int = 0,
+    penalty: Penalty = None,
+    tanh_output: bool = False,
+) -> Readout | RegressorReadout:
+    """Do as `Readout.fit`, or train a clone of `readout`, which has no use for the penalty."""
+    if readout is None:
+        return Readout.fit(
+            inputs, features, targets, washout=washout, penalty=penalty, tanh_output=tanh_output
+        )
+    # scikit-learn is slow to import, and most commands do without it.
+    from sklearn.base import clone
+    from sklearn.multioutput import MultiOutputRegressor
+    from sklearn.utils import get_tags
+
+    check_regressor(readout)
+    u, x, y = _training_rows(inputs, features, targets, washout, tanh_output)
+    regressor = clone(readout)
+    if y.shape[1] > 1 and not get_tags(regressor).target_tags.multi_output:
+        regressor = MultiOutputRegressor(regressor)
+    regressor.fit(np.hstack([u, x]), y if y.shape[1] > 1 else y[:, 0])
+    return RegressorReadout(regressor, tanh_output, as_columns=np.ndim(targets) > 1)
+
+
+def check_regressor(readout: object) -> None:
+    from sklearn.base import BaseEstimator, is_classifier
+
+    if not (isinstance(readout, BaseEstimator) and hasattr(readout, "predict")) or is_classifier(
+        readout
+    ):
+        raise ValueError(
+            f"readout must be a scikit-learn regressor, such as Lasso(), not {readout!r}"
+        )
+
+
+def _checked(inputs: ArrayLike, features: ArrayLike) -> tuple[Array, Array]:
     u = as_signal(inputs)
     x = as_signal(features, "the features") if np.size(features) else np.empty((len(u), 0))
     if len(x) != len(u):
         raise ValueError(f"there are {len(u)} rows of inputs but {len(x)} of features")
-    return design_matrix(u, x)
+    return u, x
+
+
+def _training_rows(
+    inputs: ArrayLike, features: ArrayLike, targets: ArrayLike, washout: int, tanh_output: bool
+) -> tuple[Array, Array, Array]:
+    (u, x), y = _checked(inputs, features), as_signal(targets, "the target")
+    if len(y) != len(u):
+        raise ValueError(f"there are {len(u)} rows of inputs but {len(y)} of targets")
+    if not 0 <= washout < len(u):
+        raise ValueError(f"washout must be from 0 to {len(u) - 1}, not {washout}")
+    if tanh_output:
+        if np.abs(y).max() >= 1:
+            raise ValueError("with tanh_output, targets must lie strictly between -1 and 1")
+        y = np.arctanh(y)
+    return u[washout:], x[washout:], y[washout:]

@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_rc.checks import Array, require_memory
-from mesa_rc.readout.ridge import direct_ridge
 
 MAX_BLOCKS = 8
 # As shares of the largest eigenvalue, from a nearly constant output down to rounding error.
@@ -166,8 +165,9 @@ def slopes_at(penalty: float, moments: Moments, unit: Array) -> Array:
     """The weights (P, K) for one penalty, which seldom needs the whole path."""
     p, column = len(unit), unit[:, None]
     gram, cross = moments.scatter[:p, :p] / (column * unit), moments.scatter[:p, p:] / column
-    direct = direct_ridge(gram, cross, penalty)
-    return RidgePath(moments, unit).slopes(penalty) if direct is None else direct / column
+    if gram.trace() >= 1e11 * penalty:
+        return RidgePath(moments, unit).slopes(penalty)
+    return np.linalg.solve(gram + penalty * np.eye(p), cross) / column
 
 
 class RidgePath:

@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.svm import SVC, SVR
 
 from mesa_rc import Readout, close_loop, make_reservoir
+from mesa_rc.readout.ridge import fit_readout
 
 RNG = np.random.default_rng(0)
 U, X, Y = RNG.random(60), RNG.normal(size=(60, 8)), RNG.normal(size=(60, 3))
@@ -44,7 +46,7 @@ def trained(name):
     reservoir = make_reservoir(name, rng=0)
     return (
         reservoir,
-        Readout.fit(wave[:400], reservoir.run(wave[:400]), wave[1:401], washout=100),
+        Readout.fit(wave[:400], reservoir.run(wave[:400]), wave[1:401], washout=100, penalty=1e-4),
         wave,
     )
 
@@ -77,3 +79,34 @@ def test_external_inputs_stand_before_the_fed_back_ones():
 def test_a_readout_of_another_reservoir_is_refused(name):
     with pytest.raises(ValueError, match="the readout was trained on"):
         close_loop(make_reservoir(name, rng=0), Readout.fit(U, X, U), 0.5, 3)
+
+
+def test_by_default_features_may_move_little_about_a_large_mean():
+    features, target = 50 + 1e-8 * X, X[:, 0] - X[:, 1]
+    readout = Readout.fit(U[:50], features[:50], target[:50])
+    np.testing.assert_allclose(readout.predict(U[50:], features[50:]), target[50:], atol=1e-3)
+
+
+@pytest.mark.parametrize("targets", [Y, Y[:, 0], Y[:, :1]])
+def test_any_regressor_reads_out_any_number_of_targets(targets):
+    given, columns = SVR(), np.c_[U, X]
+    outputs = fit_readout(U, X, targets, readout=given, washout=10).predict(U, X)
+    assert outputs.shape == targets.shape and not hasattr(given, "support_")
+    expected = SVR().fit(columns[10:], Y[10:, 0]).predict(columns)
+    np.testing.assert_allclose(outputs.reshape(60, -1)[:, 0], expected)
+
+
+@pytest.mark.parametrize("readout", [SVR, SVC(), "ridge"])
+def test_what_is_no_regressor_is_refused(readout):
+    with pytest.raises(ValueError, match="readout must be a scikit-learn regressor"):
+        fit_readout(U, X, Y, readout=readout)
+
+
+def test_a_scikit_learn_regressor_closes_the_loop_as_its_weights_do():
+    regressor = Ridge().fit(np.c_[U, X[:, 0]], Y[:, 0])
+    same = Readout(np.r_[regressor.intercept_, regressor.coef_])
+    found, expected = (
+        close_loop(make_reservoir("none"), readout, 0.5, 9, external=U[:9], bounds=(-1, 0.1))
+        for readout in (regressor, same)
+    )
+    np.testing.assert_allclose(found, expected)

@@ -1,0 +1,54 @@
+"""What least squares needs of some rows, in a size that does not grow with their number."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mesa_rc.checks import Array
+from mesa_rc.readout.solvers import compressed
+
+
+class Moments(NamedTuple):
+    """The count, mean and scatter of rows. Centring keeps an offset from costing digits."""
+
+    n_rows: int
+    mean: Array  # (C,)
+    #: (R, C): root' root is the scatter, the sums of products of deviations from the mean.
+    #: The scatter itself would hold only half of the digits.
+    root: Array
+
+    @classmethod
+    def of(cls, parts: Sequence[Array], *, may_square: bool = False) -> "Moments":
+        """Take the rows of arrays that stand side by side."""
+        centred = np.hstack(parts, dtype=float)
+        first = centred[0].copy()
+        centred -= first  # so that a constant column has exactly no scatter
+        shift = centred.mean(axis=0)
+        centred -= shift
+        return cls(len(centred), first + shift, compressed(centred, may_square=may_square))
+
+    @classmethod
+    def pooled(cls, some: Sequence["Moments"], *, may_square: bool = False) -> "Moments":
+        """Join the moments of separate rows. Compression waits until it halves the root."""
+        counts, means = np.array([m.n_rows for m in some]), np.array([m.mean for m in some])
+        gaps = means - means[0]
+        shift = counts @ gaps / counts.sum()
+        root = np.vstack([*(m.root for m in some), np.sqrt(counts)[:, None] * (gaps - shift)])
+        if len(root) > 2 * root.shape[1]:
+            root = compressed(root, may_square=may_square)
+        return cls(int(counts.sum()), means[0] + shift, root)
+
+    def units(self, floor: float = 0.0) -> Array:
+        """Each column's deviation, and at least `floor`.
+
+        A column that varies only by rounding gets infinity, so that dividing by it gives 0.
+        """
+        deviation = np.linalg.norm(self.root, axis=0) / np.sqrt(self.n_rows)
+        varies = deviation > np.maximum(1e-14 * np.abs(self.mean), 1e-150)
+        return np.where(varies, np.maximum(deviation, floor), np.inf)
+
+    def rows_about(self, centre: Array) -> Array:
+        """Few rows that have the same sums of products as those of [1, rows - centre]."""
+        mean_row = np.sqrt(self.n_rows) * np.r_[1, self.mean - centre]
+        return np.vstack([mean_row, np.pad(self.root, ((0, 0), (1, 0)))])

@@ -1,0 +1,150 @@
+"""Ridge regression on standardised columns, with a penalty that is given or validated."""
+
+import itertools
+import math
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+from mesa_rc.checks import Array, require_memory
+from mesa_rc.readout.moments import Moments
+from mesa_rc.readout.solvers import SAFE_CONDITION, RidgePath, compressed, ridge
+
+type Penalty = float | Literal["gcv"] | None
+
+MAX_BLOCKS = 8
+CHUNK_ROWS = 4096
+
+
+class Solution(NamedTuple):
+    weights: Array  # (1 + P, K), the intercept first, as in a `Readout`
+    penalty: Array  # (K,)
+    error: Array  # (K,) the mean squared error that chose the penalty; NaN if it was given
+
+
+@dataclass(eq=False)
+class Ridge:
+    """Ridge regression with a free intercept, on rows that arrive in order and are not kept.
+
+    Parameters
+    ----------
+    penalty : float, None or "gcv"
+        With None, the rows form five to eight consecutive blocks, each is predicted from the
+        others, and each target gets the penalty with the least squared error. "gcv" (generalised
+        cross-validation) is several times quicker, but takes the rows' errors for independent: it
+        flatters small penalties where they are not.
+    floor : float
+        A weight is penalised in units of its column's deviation, or of `floor` if that is larger.
+    shared_penalty : bool
+        Whether all targets get the same penalty.
+    spans : tuple of (start, stop)
+        Ranges of columns that are also tried on their own, and kept if they validate better.
+
+    Examples
+    --------
+    >>> x = np.random.default_rng(0).random((50, 1))
+    >>> Ridge().add(x, 3 + 2 * x).solve().weights.round(1).tolist()
+    [[3.0], [2.0]]
+    """
+
+    penalty: Penalty = None
+    floor: float = 0.0
+    shared_penalty: bool = False
+    spans: tuple[tuple[int, int], ...] = ()
+    n_columns: int = 0
+    block_rows: int = 1
+    blocks: list[Moments] = field(default_factory=list, repr=False)
+    solution: Solution | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        check_penalty(self.penalty)
+
+    @property
+    def validates(self) -> bool:
+        return self.penalty in (None, "gcv")
+
+    @property
+    def n_rows(self) -> int:
+        return sum(block.n_rows for block in self.blocks)
+
+    def add(self, *parts: Array) -> Self:
+        """Take the next finite rows: arrays of columns, without a constant, then the targets."""
+        width, n_new = sum(part.shape[1] for part in parts), len(parts[0])
+        total, self.n_columns = self.n_rows + n_new, width - parts[-1].shape[1]
+        most = MAX_BLOCKS if self.penalty is None else 1
+        require_memory(
+            48 * width * min(total, (most + 1) * width), f"a readout of {self.n_columns:,} weights"
+        )
+        # Standardised columns have a scatter whose trace is at most their number of values.
+        safe = isinstance(self.penalty, Real) and total * width < SAFE_CONDITION * self.penalty
+        # Blocks only ever double, so their bounds do not depend on how the rows arrived.
+        while total > most * self.block_rows:
+            self.block_rows *= 2
+            pairs = itertools.batched(self.blocks, 2)
+            self.blocks = [Moments.pooled(pair, may_square=safe) for pair in pairs]
+        start = 0
+        while start < n_new:
+            room = -self.n_rows % self.block_rows
+            stop = start + min(room or self.block_rows, max(CHUNK_ROWS, 8 * width))
+            new = Moments.of([part[start:stop] for part in parts], may_square=safe)
+            if room:
+                new = Moments.pooled([self.blocks.pop(), new], may_square=safe)
+            self.blocks.append(new)
+            self.solution, start = None, stop
+        return self
+
+    def solve(self) -> Solution:
+        """Fit all rows so far. The result is kept until more are added."""
+        if not self.blocks:
+            raise ValueError("there are no rows to train on")
+        if self.solution is None:
+            whole = Moments.pooled(self.blocks)
+            best = self.solve_span(whole, 0, self.n_columns)
+            for span in self.spans if self.validates else ():
+                rival = self.solve_span(whole, *span)
+                wins = self._judged(rival.error) <= self._judged(best.error)
+                best = Solution(*(np.where(wins, *pair) for pair in zip(rival, best, strict=True)))
+            self.solution = best
+        return self.solution
+
+    def solve_span(self, whole: Moments, start: int, stop: int) -> Solution:
+        """Fit a range of columns alone, given the pooled blocks. The others get zero weights."""
+        p, n_targets = self.n_columns, len(whole.mean) - self.n_columns
+        kept, unit = np.r_[start:stop, p : p + n_targets], whole.units(self.floor)[start:stop]
+        divisor = np.r_[unit, np.ones(n_targets)]
+        rows = whole.root[:, kept] / divisor
+        error = np.full(n_targets, np.nan)
+        if isinstance(self.penalty, Real):
+            penalty = np.full(n_targets, float(self.penalty))
+            slopes = ridge(rows[:, : len(unit)], rows[:, len(unit) :], self.penalty)
+        else:
+            x, y = np.hsplit(compressed(rows), [len(unit)])
+            path = RidgePath(x)
+            candidates = path.penalties()
+            if self.penalty == "gcv":
+                errors = path.gcv_errors(y, candidates, whole.n_rows)
+            else:
+                columns, divisor = np.r_[0, 1 + kept], np.r_[1, divisor]
+                blocks = [b.rows_about(whole.mean)[:, columns] / divisor for b in self.blocks]
+                errors = path.block_errors(blocks, candidates, whole.n_rows)
+            best = np.broadcast_to(self._judged(errors).argmin(axis=0), n_targets)
+            penalty, error = candidates[best], errors[best, np.arange(n_targets)]
+            slopes = path.weights(y, penalty)
+        weights = np.zeros((1 + p, n_targets))
+        weights[1 + start : 1 + stop] = slopes / unit[:, None]
+        weights[0] = whole.mean[p:] - whole.mean[:p] @ weights[1:]
+        return Solution(weights, penalty, error)
+
+    def _judged(self, errors: Array) -> Array:
+        return errors.sum(axis=-1, keepdims=True) if self.shared_penalty else errors
+
+
+def check_penalty(penalty: object) -> None:
+    if not (
+        0 <= float(penalty) < math.inf if isinstance(penalty, Real) else penalty in (None, "gcv")
+    ):
+        raise ValueError(
+            f"penalty must be a finite number from 0 up, None or 'gcv', not {penalty!r}"
+        )

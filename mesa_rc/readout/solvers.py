@@ -1,0 +1,102 @@
+"""The linear algebra of ridge regression: w minimises |x w - y|² + penalty |w|²."""
+
+import numpy as np
+import scipy.linalg
+from numpy.typing import ArrayLike
+from scipy.linalg import lapack
+
+from mesa_rc.checks import Array, require_memory
+
+EPSILON = np.finfo(float).eps
+# Forming x'x squares the condition number. Up to this bound on it, a solution keeps 5 digits.
+SAFE_CONDITION = 1e11
+# Columns are independent enough for x'x if the others leave this share of each one's variance.
+LEAST_PIVOT = 1e-7
+MOST_PENALTIES = 24
+LEAST_EXPONENT = -26  # of a penalty over the largest eigenvalue; below it lies rounding error
+
+
+def ridge(x: Array, y: Array, penalty: ArrayLike) -> Array:
+    """Eq. 3.10: the weights (P, K) for columns x (T, P) and targets y (T, K), all penalised.
+
+    L penalties give weights (L, P, K), from one decomposition.
+    """
+    penalties, (n_rows, p) = np.asarray(penalty, float), x.shape
+    require_memory(40 * p * min(n_rows, p), f"a readout of {p:,} weights")
+    safe = bool(np.einsum("ij,ij", x, x) < SAFE_CONDITION * penalties.min())
+    if safe and not penalties.ndim and 0 < p <= 2 * n_rows:
+        factor = scipy.linalg.cho_factor(x.T @ x + penalties * np.eye(p), check_finite=False)
+        return scipy.linalg.cho_solve(factor, x.T @ y, check_finite=False)
+    x, y = np.hsplit(compressed(np.hstack([x, y]), may_square=safe), [p])
+    return RidgePath(x).weights(y, penalties[..., None, None])
+
+
+def compressed(rows: Array, *, may_square: bool = False) -> Array:
+    """Give at most C rows with the same x'x as the rows (T, C), and so the same ridge solutions.
+
+    A Cholesky factor of x'x is the quick way. It loses half of the digits, so unless a large
+    penalty hides that (`may_square`), nearly dependent columns go through QR instead.
+    """
+    if len(rows) <= rows.shape[1]:
+        return rows
+    gram = rows.T @ rows
+    length = np.sqrt(gram.diagonal())
+    unit = np.where(length > 0, length, 1)
+    factor, order, rank, _ = lapack.dpstrf(
+        gram / unit / unit[:, None], tol=-1 if may_square else LEAST_PIVOT
+    )
+    if may_square or rank == np.count_nonzero(length):
+        return np.triu(factor[:rank])[:, order.argsort()] * length
+    return np.triu(lapack.dgeqrt(min(32, len(gram)), rows)[0][: len(gram)])
+
+
+class RidgePath:
+    """The ridge solutions on columns x (T, P), for any targets and penalties, from one SVD."""
+
+    def __init__(self, x: Array) -> None:
+        left, singular, right = np.linalg.svd(x, full_matrices=False)
+        real = singular > 2 * EPSILON * np.sqrt(max(x.shape)) * singular.max(initial=0)
+        self.left, self.singular, self.right = left[:, real], singular[real], right[real].T
+
+    def weights(self, y: Array, penalty: Array | float) -> Array:
+        """The weights (P, K) for targets (T, K), with one penalty or one for each target."""
+        singular = self.singular[:, None]
+        return self.right @ (singular / (singular**2 + penalty) * (self.left.T @ y))
+
+    def penalties(self) -> Array:
+        """The penalties worth trying: from a nearly constant output to least squares."""
+        values = self.singular**2 if len(self.singular) else np.ones(1)
+        # Well below the least eigenvalue, all penalties give nearly the same weights.
+        low = max(np.floor(np.log10(values[-1] / values[0]) - 1.5), LEAST_EXPONENT + 1)
+        exponents = np.linspace(2, low, min(int(2 * (2 - low)) + 1, MOST_PENALTIES - 1))
+        return values[0] * 10 ** np.r_[exponents, LEAST_EXPONENT]
+
+    def gcv_errors(self, y: Array, penalties: Array, n_rows: int) -> Array:
+        """Mean squared errors (L, K) by generalised cross-validation, for centred x and y."""
+        total, shrinkage = np.square(y).sum(axis=0), 1 / (1 + penalties[:, None] / self.singular**2)
+        residual = total - (shrinkage * (2 - shrinkage)) @ np.square(self.left.T @ y)
+        freedom = np.maximum(n_rows - 1 - shrinkage.sum(axis=1, keepdims=True), 1e-9)
+        return n_rows * np.maximum(residual, 100 * EPSILON * total) / freedom**2
+
+    def block_errors(self, blocks: list[Array], penalties: Array, n_rows: int) -> Array:
+        """Mean squared errors (L, K) when each block of rows is predicted from the others.
+
+        The blocks are rows of [1, x, y], and the intercept is free. Along the singular vectors,
+        scaled to length 1, the normal equations are well conditioned however small the penalty.
+        """
+        p, axes = 1 + len(self.right), self.right / self.singular
+        xs = [np.hstack([b[:, :1] / np.sqrt(n_rows), b[:, 1:p] @ axes]) for b in blocks]
+        ys = [block[:, p:] for block in blocks]
+        grams, crosses = [x.T @ x for x in xs], [x.T @ y for x, y in zip(xs, ys, strict=True)]
+        all_grams, all_crosses = np.sum(grams, axis=0), np.sum(crosses, axis=0)
+        # The constant covers rounding, along axes that only the left-out block has.
+        diagonals = np.outer(penalties, np.r_[0, self.singular**-2]) + 1e-12
+        errors = np.zeros((len(penalties), ys[0].shape[1]))
+        for x, y, gram, cross in zip(xs, ys, grams, crosses, strict=True):
+            others, right_side = all_grams - gram, np.asfortranarray(all_crosses - cross)
+            for error, diagonal in zip(errors, diagonals, strict=True):
+                system = others.copy()
+                system.flat[:: len(system) + 1] += diagonal
+                _, weights, failed = lapack.dposv(system.T, right_side, lower=1, overwrite_a=1)
+                error += np.inf if failed else np.square(x @ weights - y).sum(axis=0)
+        return errors / n_rows
