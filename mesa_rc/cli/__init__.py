@@ -1,6 +1,7 @@
 """The `mesa-rc` command."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from typing import Annotated, NoReturn
@@ -35,6 +36,8 @@ for _module in pkgutil.iter_modules(commands.__path__):
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     """Run a command. A user's mistake ends in one line, with no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # redirected, it may be cp1252
     try:
         sys.exit(app(arguments, prog_name="mesa-rc", standalone_mode=False) or 0)
     except typer.TyperException as error:

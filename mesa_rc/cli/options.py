@@ -8,6 +8,7 @@ import typer
 
 if TYPE_CHECKING:
     from mesa_rc.reservoirs.definition import Definition
+    from mesa_rc.search.space import Dimension
 
 Reservoir = Annotated[
     str,
@@ -34,6 +35,9 @@ Seed = Annotated[int, typer.Option(metavar="FIRST", min=0, help="The first seed.
 Workers = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Cores to use. By default all.")
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
+]
 DayFirst = Annotated[
     bool | None,
     typer.Option("--day-first/--month-first", help="How to read 01/02/2024.", show_default=False),
@@ -59,3 +63,23 @@ def definition_from(reservoir: str, settings: list[str] | None, task: str | None
     pairs = map(split_setting, settings or [])
     definition = definition.updated(**{spelling(definition, name): value for name, value in pairs})
     return definition.for_task(task)
+
+
+def dimension_from(definition: Definition, text: str) -> str | Dimension:
+    """Read KEY, KEY=LOW:HIGH or KEY=LOW:HIGH:log."""
+    from mesa_rc.files.definitions import spelling
+    from mesa_rc.search.space import SIZE_NAMES, Dimension, named
+
+    typed, equals, bounds = text.partition("=")
+    name = spelling(definition, typed)
+    if not equals:
+        return name
+    numbers = bounds.lower().removesuffix(":log")
+    try:
+        low, high = map(float, numbers.split(":"))
+    except ValueError:
+        raise ValueError(
+            f"--vary takes KEY, KEY=LOW:HIGH or KEY=LOW:HIGH:log, such as hold=1:20, not {text!r}"
+        ) from None
+    is_size = bool(named(SIZE_NAMES, [name])) and low > 0
+    return Dimension(name, low, high, log=is_size or numbers != bounds.lower())

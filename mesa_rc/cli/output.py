@@ -3,10 +3,10 @@
 import json
 import math
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -45,6 +45,11 @@ def check_outputs(
         figure_path(figure)
 
 
+def note(text: str) -> None:
+    """Say what is going on, apart from the results."""
+    print(text, file=sys.stderr, flush=True)
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yield `report(done, total)`. Without a terminal it prints a line at each quarter."""
@@ -71,7 +76,7 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield report
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table whose first column holds labels. No text is read as markup, or cut off."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for i, name in enumerate(header):
@@ -81,12 +86,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     Console(markup=False, highlight=False, emoji=False, width=10_000).print(table)
 
 
-def print_json(result: Any) -> None:
+def print_json(result: object) -> None:
     """Print strict JSON, in which a value that is not finite is null."""
     print(json.dumps(_plain(result), indent=2, allow_nan=False))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):

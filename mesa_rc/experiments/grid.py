@@ -11,12 +11,12 @@ from mesa_rc.checks import unknown
 from mesa_rc.parameters import Declaration, Parameters, parameter
 from mesa_rc.reservoirs.definition import Definition
 
-type Grid = dict[str, list[Any]]
+type ParameterGrid = dict[str, list[Any]]
 
 MOST_VALUES = 100_000  # of one parameter
 
 
-def checked_grid(definition: Definition, grid: Mapping[str, Any]) -> Grid:
+def checked_grid(definition: Definition, grid: Mapping[str, Any]) -> ParameterGrid:
     """Give each value its parameter's type, and drop repeats. A lone value is an axis of one."""
     if not isinstance(grid, Mapping) or not grid:
         raise ValueError(
@@ -44,11 +44,11 @@ def _axis(name: str, declared: Declaration, values: Any) -> list[Any]:
     return list(dict.fromkeys(getattr(alone.check({name: value}), name) for value in given))
 
 
-def count_points(grid: Grid) -> int:
+def count_points(grid: ParameterGrid) -> int:
     return math.prod(map(len, grid.values()))
 
 
-def point_at(grid: Grid, index: int) -> dict[str, Any]:
+def point_at(grid: ParameterGrid, index: int) -> dict[str, Any]:
     """Find a point by its number. The last parameter varies fastest."""
     point = {}
     for name, values in reversed(grid.items()):

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 
 from mesa_rc.checks import Array
+from mesa_rc.search.evaluator import Evaluator
 from mesa_rc.search.space import Point
-from mesa_rc.search.surface import Surface
 
 #: Scores points, given by name and as unit coordinates. Higher is more worth probing.
-type Promise = Callable[[list[Point], Array], Array]
+type Acquisition = Callable[[list[Point], Array], Array]
 
 N_RAYS = 64
 SPREADS = (0.4, 0.2, 0.1, 0.03)  # in steps, for each round of closing in
@@ -46,23 +46,23 @@ class Fan:
         rays = np.cos(angles) * self.heading + np.sin(angles) * sideways / (across + 1e-12)
         return self.head + np.minimum(lengths, self.step) * rays
 
-    def most_promising(
-        self, surface: Surface, promise: Promise, rng: np.random.Generator
+    def maximise(
+        self, evaluator: Evaluator, acquisition: Acquisition, rng: np.random.Generator
     ) -> tuple[Point | None, float]:
-        """The best point of the fan that is new and allowed, and its promise.
+        """The best point of the fan that is new and allowed, and its acquisition.
 
         It scatters points over the fan, then closes in on the leaders. Nothing is evaluated.
         """
-        space = surface.space
+        space = evaluator.space
         best, most, leaders = None, -math.inf, self.head[None]
         for spread in (None, *SPREADS):
             units = self._scatter(rng) if spread is None else self._near(leaders, spread, rng)
             points = space.from_unit(self.confine(units))
-            points = [p for p in points if p not in surface and not space.forbids(p)]
+            points = [p for p in points if p not in evaluator and not space.forbids(p)]
             if not points:
                 continue
             units = space.to_unit(points)
-            scores = promise(points, units)
+            scores = acquisition(points, units)
             order = np.argsort(-scores)
             if scores[order[0]] > most:
                 best, most = points[order[0]], float(scores[order[0]])

@@ -1,60 +1,191 @@
-"""A search's evaluations on disk, so that it can resume without repeating one."""
+"""Finished runs on disk, so that work survives Ctrl-C, a kill or a power cut."""
 
+import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import asdict
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
-from mesa_rc.atomic import write_atomically
-from mesa_rc.search.result import Evaluation
+import pandas as pd
 
-FORMAT = 1
+from mesa_rc.atomic import writable, write_atomically
+
+FORMAT = 2
+NAME = "_journal.sqlite"  # readers of a Parquet folder skip names that begin with _
+EVALUATIONS = "evaluations.json"  # a worm's; in format 1 its folder has no journal
 
 
 class Journal:
-    """A JSON file of the evaluations of one search, which it refuses to share with another.
+    """Plain values by key, and the files that are made from them.
 
-    `search` holds, as plain values, everything that tells this search from others.
+    A key has one value, so no run can be counted twice.
     """
 
-    def __init__(self, path: Path, search: Mapping[str, Any]) -> None:
-        self.path = path
-        self.search = json.loads(json.dumps(search))
-        stored = self._read() if path.exists() else []
-        self._by_point = {frozenset(e.point.items()): e for e in stored}
+    def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
+        self._database, self.folder = database, folder
 
-    @property
-    def evaluations(self) -> list[Evaluation]:
-        return list(self._by_point.values())
+    def record(self, results: Mapping[int, object] | Mapping[str, object]) -> None:
+        """Store all of these results, or none."""
+        with self._database:
+            pairs = ((key, json.dumps(value)) for key, value in results.items())
+            self._database.executemany("REPLACE INTO runs VALUES (?, ?)", pairs)
 
-    def add(self, evaluation: Evaluation) -> bool:
-        """Store an evaluation or its confirmation. False means that it was stored already."""
-        key = frozenset(evaluation.point.items())
-        old = self._by_point.get(key)
-        if old and (old.confirmed_error is not None or evaluation.confirmed_error is None):
-            return False
-        self._by_point[key] = evaluation
-        rows = [asdict(e) for e in self.evaluations]
-        stored = {"format": FORMAT, "search": self.search, "evaluations": rows}
-        with write_atomically(self.path) as file:
-            file.write(json.dumps(stored, indent=1).encode())
-        return True
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        """Stream keys and values, in the order of the keys."""
+        for key, text in self._database.execute("SELECT key, value FROM runs ORDER BY key"):
+            yield key, json.loads(text)
 
-    def _read(self) -> list[Evaluation]:
+    @contextmanager
+    def write(self, name: str) -> Iterator[BinaryIO]:
+        """Open a file in the folder. It replaces only what this journal itself has written."""
+        with write_atomically(self.folder / name) as file:
+            yield file
+            file.flush()
+            self.check_own(name)
+            with self._database:
+                self._database.execute("INSERT INTO files VALUES (?)", [_checksum(Path(file.name))])
+
+    def check_own(self, name: str) -> None:
+        """Refuse a file that someone else has put in the folder, or has edited."""
+        if (path := writable(self.folder / name)).exists():
+            query = "SELECT 1 FROM files WHERE checksum = ?"
+            if not self._database.execute(query, [_checksum(path)]).fetchone():
+                raise _foreign(path)
+
+
+@contextmanager
+def open_journal(
+    folder: str | os.PathLike[str] | None,
+    settings: Mapping[str, object],
+    outputs: Iterable[str] = (),
+) -> Iterator[Journal]:
+    """Take sole use of a folder's journal, which must be new or have the same settings.
+
+    `outputs` names the files that will be written, so that a clash is found before the work.
+    With no folder, the journal is in memory.
+    """
+    place = Path(folder or "")
+    if folder is not None and not (place / NAME).exists():
+        for path in filter(Path.exists, map(place.joinpath, outputs)):
+            raise _foreign(path)
+        place.mkdir(parents=True, exist_ok=True)
+    with _connect(":memory:" if folder is None else place / NAME, place) as database:
+        # One transaction, so that a refusal leaves the journal as it was.
+        database.executescript(
+            """
+            PRAGMA locking_mode = EXCLUSIVE;
+            PRAGMA journal_mode = WAL;
+            PRAGMA synchronous = NORMAL;
+            BEGIN EXCLUSIVE;
+            CREATE TABLE IF NOT EXISTS settings (value);
+            CREATE TABLE IF NOT EXISTS runs (key PRIMARY KEY, value);
+            CREATE TABLE IF NOT EXISTS files (checksum);
+            """
+        )
+        _claim(database, place, json.dumps({"format": FORMAT, **settings}))
+        journal = Journal(database, place)
+        for name in outputs:
+            journal.check_own(name)
+        database.commit()
+        yield journal
+
+
+def read_runs(folder: str | os.PathLike[str]) -> pd.DataFrame:
+    """Read every finished run in the folder of a sweep, a worm or a tuning.
+
+    It may be from any version of mesa-rc, and its process may have been killed. The folder is
+    not changed.
+
+    Parameters
+    ----------
+    folder : path
+        What was given as `folder=` or `--out`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each run, evaluation or trial, with its parameters and its measures.
+
+    Examples
+    --------
+    >>> import tempfile, mesa_rc
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = mesa_rc.sweep("esn", {"n_units": [3, 6]}, task="stm1", seeds=1, folder=folder)
+    ...     read_runs(folder)["n_units"].tolist()
+    [3, 6]
+    """
+    folder = Path(folder)
+    if (folder / NAME).is_file():
+        # SQLite would write to the folder to recover what a kill left in its log.
+        with tempfile.TemporaryDirectory() as copy:
+            for path in folder.glob(f"{NAME}*"):
+                shutil.copyfile(path, Path(copy, path.name))
+            with _connect(Path(copy, NAME), folder) as database:
+                _stored_settings(database, folder)
+                rows = [row for _, row in Journal(database, folder)]
+    elif (folder / EVALUATIONS).is_file():
         try:
-            stored = json.loads(self.path.read_bytes())
-            version = stored["format"]
-            if version == FORMAT:
-                search = dict(stored["search"])
-                evaluations = [Evaluation(**row) for row in stored["evaluations"]]
+            rows = json.loads((folder / EVALUATIONS).read_bytes())["evaluations"]
         except (ValueError, KeyError, TypeError):
-            raise ValueError(f"{self.path} is not the record of a worm search") from None
-        if version != FORMAT:
-            raise ValueError(f"{self.path} has format {version!r}; upgrade mesa-rc to read it")
-        if differing := [k for k in search | self.search if search.get(k) != self.search.get(k)]:
+            raise ValueError(f"{folder / EVALUATIONS} is not the record of a worm") from None
+    else:
+        raise ValueError(f"{folder} has no {NAME}, so it is not the folder of a sweep or search")
+    if not all(isinstance(row, dict) for row in rows):
+        raise ValueError(f"{folder} is not the folder of a sweep or search")
+    return pd.DataFrame([_flat(row) for row in rows])
+
+
+def _flat(row: dict[str, object]) -> dict[str, object]:
+    point = row.get("point")
+    return point | {k: v for k, v in row.items() if k != "point"} if type(point) is dict else row
+
+
+@contextmanager
+def _connect(file: Path | str, folder: Path) -> Iterator[sqlite3.Connection]:
+    try:
+        with closing(sqlite3.connect(file, timeout=0)) as database:
+            yield database
+    except sqlite3.Error as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+            raise ValueError(f"{folder} is in use by a run that has not ended") from None
+        raise ValueError(f"cannot use {folder / NAME}: {error}") from None
+
+
+def _stored_settings(database: sqlite3.Connection, folder: Path) -> dict[str, object]:
+    stored = database.execute("SELECT value FROM settings").fetchone()
+    settings = json.loads(stored[0]) if stored else {}
+    if settings.get("format", FORMAT) > FORMAT:
+        raise ValueError(f"{folder} has format {settings['format']}; upgrade mesa-rc to read it")
+    return settings
+
+
+def _claim(database: sqlite3.Connection, folder: Path, settings: str) -> None:
+    then, now = _stored_settings(database, folder), json.loads(settings)
+    if not then:
+        database.execute("INSERT INTO settings VALUES (?)", [settings])
+        return
+    # A digest changes along with much else, so it is the least telling difference.
+    for name in sorted(now | then, key=lambda name: "digest" in name):
+        if then.get(name) != now.get(name):
             raise ValueError(
-                f"{self.path} records another search (it differs in {', '.join(differing)}); "
-                "choose another folder"
+                f"{folder} holds runs with other settings: {name} was {then.get(name)!r:.80} and "
+                f"is now {now.get(name)!r:.80}; choose another folder "
+                "(mesa_rc.read_runs reads that one's rows)"
             )
-        return evaluations
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _foreign(path: Path) -> ValueError:
+    return ValueError(
+        f"{path} was edited, or is not from this run, and would be replaced; "
+        "move it, or choose another folder"
+    )

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
+from mesa_rc.search.evaluator import Evaluator
 from mesa_rc.search.space import Point
-from mesa_rc.search.surface import Surface
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,8 +43,8 @@ class PaperRule:
 class PaperWorm:
     """Moves to the lowest point of a fixed fan, uphill if need be, until it meets the target."""
 
-    def __init__(self, surface: Surface, path: list[Point], rule: PaperRule) -> None:
-        self.surface = surface
+    def __init__(self, evaluator: Evaluator, path: list[Point], rule: PaperRule) -> None:
+        self.evaluator = evaluator
         self.path = path
         self.rule = rule
         self.heading = rule.heading
@@ -55,19 +55,19 @@ class PaperWorm:
         present = self.path[-1]
         state = (*present.values(), self.heading)
         # The rule is deterministic, so from a state seen before it would go round for ever.
-        if self.surface.meets_target(present) or state in self._visited:
+        if self.evaluator.meets_target(present) or state in self._visited:
             return False
         self._visited.add(state)
         turn = self.rule.turn if self.heading > self.rule.turn_threshold else -self.rule.turn
         for _ in range(math.ceil(360 / self.rule.turn)):
             if candidates := self.fan(present):
-                following = min(candidates, key=lambda p: self.surface.probe(p).worst_error)
+                following = min(candidates, key=lambda p: self.evaluator.evaluate(p).worst_error)
                 across, up = (following[name] - present[name] for name in present)
                 self.heading = math.degrees(math.atan2(up, across))  # Eq. 3
                 self.path.append(following)
                 return True
             self.heading += turn
-        self.surface.probe(present)  # a worm that is walled in has no other point to report
+        self.evaluator.evaluate(present)  # a worm that is walled in has no other point to report
         return False
 
     def fan(self, present: Point) -> list[Point]:
@@ -76,7 +76,7 @@ class PaperWorm:
         The paper has no bounds. A point past one is moved onto it, which lets the worm go on
         along 100% connectivity.
         """
-        rule, space = self.rule, self.surface.space
+        rule, space = self.rule, self.evaluator.space
         points = []
         for i in range(int(rule.n_points)):
             angle = math.radians(self.heading + ((rule.n_points - 1) / 2 - i) * rule.separation)

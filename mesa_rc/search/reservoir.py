@@ -1,14 +1,16 @@
 """The worm on a real reservoir, whose error is random."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from mesa_rc.checks import unknown
 from mesa_rc.evaluation.benchmark import as_seeds, benchmark
 from mesa_rc.reservoirs.definition import Definition, define
+from mesa_rc.search.evaluator import Forbidden
 from mesa_rc.search.result import WormResult
+from mesa_rc.search.scoring import Scorer
 from mesa_rc.search.space import (
     CONNECTIVITY,
     SIZE,
@@ -67,6 +69,13 @@ class ReservoirSearch:
         self.dimensions = self._dimensions([vary] if isinstance(vary, str) else list(vary))
 
     @property
+    def identity(self) -> dict[str, object]:
+        """All that the evaluations depend on, in plain values."""
+        own = {"target": self.target, "metric": self.metric, "seeds": self.seeds}
+        ranges = [asdict(d) for d in self.dimensions]
+        return {**Scorer(self.definition).identity, **own, "ranges": ranges}
+
+    @property
     def error_name(self) -> str:
         """What the result's errors are, for a label."""
         return METRICS[self.metric]
@@ -81,13 +90,18 @@ class ReservoirSearch:
 
     def error(self, point: Point, seeds: Iterable[int]) -> float:
         """The held-out error at a point, as a mean over seeds and subtasks."""
-        scores = benchmark(self.definition_at(point), seeds=seeds, workers=self.workers)
+        try:
+            scores = benchmark(self.definition_at(point), seeds=seeds, workers=self.workers)
+        except ValueError as error:
+            if isinstance(error.__cause__, ValueError | ArithmeticError | None):
+                raise Forbidden(error) from error
+            raise  # a fault in the user's own code
         return self.convert(float(scores[self.metric].mean(skipna=False)))
 
     def run(self, **options: Any) -> WormResult:
         """Search, with any options of `worm_search`. The worm's `rng` is the first seed.
 
-        Points at which the reservoir refuses its parameters are always forbidden.
+        Points at which the reservoir refuses its parameters or the task are always forbidden.
         """
         names = [dimension.name for dimension in self.dimensions]
         region = options.pop("forbidden", None) or overconnected(names)

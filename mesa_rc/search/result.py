@@ -10,11 +10,15 @@ from mesa_rc.search.space import Point, Space, describe
 
 @dataclass(frozen=True)
 class Evaluation:
-    """One call of the objective, and of `confirm` if the point has been up for winner."""
+    """One call of the objective, and of `confirm` if the point has been up for winner.
+
+    `refusal` says why the point turned out to be forbidden. Its error is then NaN.
+    """
 
     point: Point
     error: float
     confirmed_error: float | None = None
+    refusal: str | None = None
 
     @property
     def worst_error(self) -> float:

@@ -7,10 +7,10 @@ import numpy as np
 
 from mesa_rc.checks import Seed, as_seed, unknown
 from mesa_rc.search.adaptive import AdaptiveWorm
+from mesa_rc.search.evaluator import Evaluator, Objective, SearchEnded
 from mesa_rc.search.paper import PaperRule, PaperWorm
 from mesa_rc.search.result import Evaluation, SearchError, WormResult
 from mesa_rc.search.space import CONNECTIVITY, SIZE, Cost, Dimension, Point, Space, describe
-from mesa_rc.search.surface import Halt, Objective, Surface
 
 METHODS = ("adaptive", "paper")
 MAX_BUDGET = 10_000
@@ -80,7 +80,7 @@ def worm_search(
     _check_count("budget", budget, MAX_BUDGET)
 
     generator = np.random.default_rng(as_seed(rng))
-    surface = Surface(
+    evaluator = Evaluator(
         objective,
         space,
         target,
@@ -94,31 +94,34 @@ def worm_search(
     space.cost(first)  # a faulty cost is refused before anything is evaluated
     if space.forbids(first):
         message = f"the start, {describe(first)}, is in the forbidden region"
-        raise SearchError(message, surface.result("failed"))
-    surface.paths = [[point] for point in _starts(first, int(n_worms), space, generator)]
+        raise SearchError(message, evaluator.result("failed"))
+    evaluator.paths = [[point] for point in _starts(first, int(n_worms), space, generator)]
     worms = [
-        PaperWorm(surface, path, rule or PaperRule())
+        PaperWorm(evaluator, path, rule or PaperRule())
         if method == "paper"
-        else AdaptiveWorm(surface, path, tolerance, generator)
-        for path in surface.paths
+        else AdaptiveWorm(evaluator, path, tolerance, generator)
+        for path in evaluator.paths
     ]
     try:
-        status = _crawl(worms, surface)
-        while confirm is not None and status != "cancelled" and not surface.confirm_winner(confirm):
-            status = _crawl(worms, surface)
-    except Halt as halt:
-        status = str(halt)
-    return surface.result(status)
+        status = _crawl(worms, evaluator)
+        while (
+            confirm is not None and status != "cancelled" and not evaluator.confirm_winner(confirm)
+        ):
+            status = _crawl(worms, evaluator)
+    except SearchEnded as end:
+        status = str(end)
+    evaluator.require_allowed_point()
+    return evaluator.result(status)
 
 
-def _crawl(worms: Sequence[PaperWorm | AdaptiveWorm], surface: Surface) -> str:
+def _crawl(worms: Sequence[PaperWorm | AdaptiveWorm], evaluator: Evaluator) -> str:
     """Let the worms take turns until all are at rest, and return the status."""
     try:
         while worms := [worm for worm in worms if worm.move()]:
             pass
-    except Halt as halt:
-        return str(halt)
-    return "done" if surface.result().found else "stuck"
+    except SearchEnded as end:
+        return str(end)
+    return "done" if evaluator.result().found else "stuck"
 
 
 def _starts(first: Point, count: int, space: Space, rng: np.random.Generator) -> list[Point]:

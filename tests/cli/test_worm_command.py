@@ -1,4 +1,3 @@
-import json
 import shutil
 from pathlib import Path
 
@@ -83,7 +82,7 @@ def test_searches_are_never_mixed(cli, calls, change, named):
     cli(*SMALL, "--budget", 1, "--out", "mine")
     before = {path: path.read_bytes() for path in Path("mine").iterdir()}
     refused = cli(*SMALL, *change, "--out", "mine")
-    assert refused.status == 1 and "another search" in refused.err and named in refused.err
+    assert refused.status == 1 and "other settings" in refused.err and named in refused.err
     assert before == {path: path.read_bytes() for path in Path("mine").iterdir()}
 
 
@@ -93,18 +92,33 @@ def test_by_default_each_search_has_its_own_folder(cli, calls):
     assert len(list(Path("results").iterdir())) == len(calls) == 2
 
 
-@pytest.mark.parametrize(
-    ("name", "text", "message"),
-    [
-        ("best.toml", "mine", "is not from this search"),
-        ("evaluations.json", "[1", "is not the record of a worm search"),
-        ("evaluations.json", json.dumps({"format": 2}), "upgrade"),
-    ],
-)
-def test_other_files_are_left_alone(cli, name, text, message):
-    Path(name).write_text(text)
-    assert message in cli(*SMALL, "--out", ".").err
-    assert Path(name).read_text() == text
+@pytest.mark.parametrize("name", ["best.toml", "path.png", "evaluations.json"])
+@pytest.mark.parametrize("searched_before", [False, True])
+def test_a_file_that_is_edited_or_not_the_searchs_is_left_alone(cli, calls, name, searched_before):
+    if searched_before:
+        assert cli(*SMALL, "--budget", 1, "--out", ".").status == 0
+    Path(name).write_text("mine")
+    calls.clear()
+    assert f"{name} was edited, or is not from" in cli(*SMALL, "--out", ".").err
+    assert Path(name).read_text() == "mine" and not calls
+
+
+def test_a_second_worm_cannot_share_the_folder(cli, calls, monkeypatch):
+    second = []
+
+    def error(self, point, seeds):
+        second.append(cli(*SMALL, "--seed", 5, "--out", "shared"))
+        return 1.0
+
+    monkeypatch.setattr(ReservoirSearch, "error", error)
+    assert cli(*SMALL, "--budget", 1, "--out", "shared").status == 0
+    assert [(result.status, "in use" in result.err) for result in second] == [(1, True)]
+
+
+def test_a_size_too_small_for_the_task_is_forbidden(cli):
+    search = "--task lorenz --metric score --target 0.3 --seeds 1 --vary n_agents=2:20 --budget 4"
+    result = cli("worm", "wave", *search.split())
+    assert result.status == 0 and ": forbidden: " in result.err
 
 
 def test_a_users_own_model(cli):

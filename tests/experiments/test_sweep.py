@@ -13,10 +13,10 @@ from pandas.testing import assert_frame_equal
 import mesa_rc
 from mesa_rc.evaluation.benchmark import benchmark
 from mesa_rc.experiments.sweep import Sweep, sweep
-from mesa_rc.experiments.workers import on_cores
 from mesa_rc.files.definitions import find_definition
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.search.workers import Cores
 
 GRID = {"n_units": [3, 6], "leak_rate": [0.5, 1]}
 SMALL = {"task": "narma", "seeds": 2}
@@ -86,7 +86,8 @@ def test_a_failing_point_is_recorded_and_the_rest_go_on():
 
 
 def test_only_the_item_that_crashes_its_process_is_blamed():
-    outcomes = dict(on_cores(lambda n: os._exit(1) if n == 2 else -n, range(9), 2, processes=True))
+    with Cores(2, processes=True) as cores:
+        outcomes = dict(cores.map(lambda n: os._exit(1) if n == 2 else -n, range(9)))
     assert "crashed" in str(outcomes.pop(2))
     assert outcomes == {n: -n for n in range(9) if n != 2}
 
@@ -179,7 +180,7 @@ def test_a_folder_is_not_shared_or_overwritten(tmp_path):
     with pytest.raises(ValueError, match="in use"):
         sweep("esn", GRID, folder=tmp_path / "busy", progress=again, **SMALL)
     (tmp_path / "results.parquet").write_text("mine")
-    with pytest.raises(ValueError, match="without its journal"):
+    with pytest.raises(ValueError, match="not from this run"):
         sweep("esn", GRID, folder=tmp_path, **SMALL)
     assert (tmp_path / "results.parquet").read_text() == "mine"
 

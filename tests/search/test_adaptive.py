@@ -5,18 +5,18 @@ import pytest
 
 from mesa_rc.search import CONNECTIVITY, SIZE
 from mesa_rc.search.adaptive import AdaptiveWorm
+from mesa_rc.search.evaluator import Evaluator
 from mesa_rc.search.fan import Fan
-from mesa_rc.search.scent import Scent
 from mesa_rc.search.space import Space
-from mesa_rc.search.surface import Surface
+from mesa_rc.search.surrogate import GaussianProcess
 
 SPACE = Space([SIZE, CONNECTIVITY])
 
 
 def crawl(objective, target, moves):
-    surface = Surface(objective, SPACE, target, method="adaptive", budget=100)
-    surface.paths = [[SPACE.start({})]]
-    worm = AdaptiveWorm(surface, surface.paths[0], 0.01, np.random.default_rng(0))
+    evaluator = Evaluator(objective, SPACE, target, method="adaptive", budget=100)
+    evaluator.paths = [[SPACE.start({})]]
+    worm = AdaptiveWorm(evaluator, evaluator.paths[0], 0.01, np.random.default_rng(0))
     for _ in range(moves):
         worm.move()
     return worm
@@ -44,13 +44,13 @@ def test_a_fan_keeps_within_its_step_and_sight(n_dimensions):
     assert np.degrees(np.arccos(offsets[:, 0] / lengths)).max() == pytest.approx(36)
 
 
-def test_the_scent_learns_a_plane():
+def test_the_surrogate_learns_a_plane():
     rng = np.random.default_rng(0)
     units, fresh = rng.uniform(0.3, 0.7, (2, 15, 2))
-    scent = Scent(SPACE, rng)
+    surrogate = GaussianProcess(SPACE, rng)
     for _ in range(3):
-        scent.fit(units, units @ [-2, 1] + 0.5, [False] * 15, np.full(2, 0.5))
-    assert scent.predict(fresh)[0].mean(0) == pytest.approx(fresh @ [-2, 1] + 0.5, abs=0.05)
-    assert scent.chance_of_target(np.array([[0.65, 0.4], [0.35, 0.6]])) == pytest.approx(
+        surrogate.fit(units, units @ [-2, 1] + 0.5, [False] * 15, np.full(2, 0.5))
+    assert surrogate.predict(fresh)[0].mean(0) == pytest.approx(fresh @ [-2, 1] + 0.5, abs=0.05)
+    assert surrogate.chance_of_target(np.array([[0.65, 0.4], [0.35, 0.6]])) == pytest.approx(
         [1, 0], abs=0.02
     )

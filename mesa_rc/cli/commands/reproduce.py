@@ -39,10 +39,10 @@ def main(
 ) -> None:
     """Regenerate the thesis's figures, and test its claims. Run it again to resume."""
     from mesa_rc.cli.output import print_json, progress_bar
-    from mesa_rc.experiments.identity import digest, release
     from mesa_rc.experiments.thesis import page
     from mesa_rc.experiments.thesis.design import FULL, QUICK
     from mesa_rc.experiments.thesis.reproduce import EXPERIMENTS, reproduce
+    from mesa_rc.search.identity import digest, release
 
     scale = QUICK if quick else FULL
     scale = scale._replace(n_seeds=seeds or scale.n_seeds)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
@@ -41,9 +40,7 @@ def main(
         ),
     ] = None,
     workers: options.Workers = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster at this address.")
-    ] = None,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw curves or a heat map (png, svg, pdf).")
@@ -52,9 +49,9 @@ def main(
     """Score a reservoir over a grid of parameters. Run it again to resume."""
     import pandas as pd
 
-    from mesa_rc.cli.output import print_json, progress_bar
-    from mesa_rc.experiments.identity import digest
+    from mesa_rc.cli.output import check_outputs, note, print_json, progress_bar
     from mesa_rc.experiments.sweep import Sweep
+    from mesa_rc.search.identity import digest
 
     definition = options.definition_from(reservoir, settings, task)
     plan = Sweep(
@@ -66,24 +63,24 @@ def main(
     )
     names = list(plan.grid)
     if plot:
-        from mesa_rc.plots.figures import figure_path, save_figure
+        from mesa_rc.plots.figures import save_figure
         from mesa_rc.plots.sweep import arrange, plot_sweep
 
         arrange({name: len(values) for name, values in plan.grid.items()})
-        figure_path(plot)
+        check_outputs(reservoir, task, figure=plot)
     folder = out or Path("results", f"sweep-{digest(plan.identity)}")
     try:
         with progress_bar("runs") as report:
             path = plan.store(folder, report)
     except KeyboardInterrupt:
-        print(f"Stopped. Finished rows are in {folder}; the same command resumes.", file=sys.stderr)
+        note(f"Stopped. Finished rows are in {folder}; the same command resumes.")
         raise
     frame = pd.read_parquet(path, columns=["reservoir", "task", *names, "score", "nrmse", "error"])
     points, errors = _by_point(frame, names), frame["error"].dropna()
     if len(errors) == len(frame):
         raise ValueError(f"every run failed (see {path}); the first with {errors.iloc[0]}")
     if len(errors):
-        print(f"{len(errors):,} runs failed; the first with {errors.iloc[0]}", file=sys.stderr)
+        note(f"{len(errors):,} runs failed; the first with {errors.iloc[0]}")
     if as_json:
         keys = points.index.to_frame().to_dict("records")
         records = [

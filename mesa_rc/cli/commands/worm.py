@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import sys
+import json
+from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mesa_rc.cli import options
 
 if TYPE_CHECKING:
-    from mesa_rc.reservoirs.definition import Definition
-    from mesa_rc.search import Dimension, Evaluation, WormResult
+    from mesa_rc.search import Evaluation, WormResult
     from mesa_rc.search.journal import Journal
     from mesa_rc.search.reservoir import ReservoirSearch
 
-JOURNAL, DEFINITION, PLOT = "evaluations.json", "best.toml", "path.png"
+EVALUATIONS, DEFINITION, PLOT = "evaluations.json", "best.toml", "path.png"
 ENDINGS = {
     "budget": "The budget ran out; run again with a higher --budget to go on.",
     "stuck": "The worm has no new point in reach.",
@@ -60,7 +61,7 @@ def main(
         Path | None,
         typer.Option(
             metavar="FOLDER",
-            help=f"Takes {DEFINITION}, {PLOT} and {JOURNAL}. By default a folder in results/.",
+            help=f"Takes {DEFINITION}, {PLOT} and {EVALUATIONS}. By default a folder in results/.",
         ),
     ] = None,
     as_json: options.Json = False,
@@ -70,9 +71,10 @@ def main(
     With no reservoir, it is the paper's example: an ESN of spectral radius 0.9 on switch.
     After an interruption, the same command resumes.
     """
-    from mesa_rc.files.definitions import write_definition
-    from mesa_rc.plots.figures import save_figure
+    from mesa_rc.files.definitions import to_toml
     from mesa_rc.plots.worm import plot_worm
+    from mesa_rc.search.identity import digest
+    from mesa_rc.search.journal import open_journal
     from mesa_rc.search.reservoir import ReservoirSearch, paper_example
 
     definition = options.definition_from(reservoir or "esn", settings, task)
@@ -82,81 +84,56 @@ def main(
         definition,
         target=target,
         metric=metric,
-        vary=[_dimension(definition, text) for text in vary or []],
+        vary=[options.dimension_from(definition, text) for text in vary or []],
         seeds=range(seed, seed + seeds),
         workers=workers,
     )
-    choices: dict[str, Any] = {"method": method.lower(), "n_worms": worms}
-    search.run(**choices, budget=budget, cancel=lambda: True)  # refuses bad options at once
-    journal = _open_journal(search, choices, out)
-    result = _run(search, journal, **choices, budget=budget)
-
-    folder = journal.path.parent
-    write_definition(search.definition_at(result.best), folder / DEFINITION)
-    save_figure(plot_worm(result, error_name=search.error_name), folder / PLOT)
+    run = partial(search.run, method=method.lower(), n_worms=worms, budget=budget)
+    run(cancel=lambda: True)  # refuses bad options at once
+    about = search.identity | {"method": method.lower(), "n_worms": worms}
+    folder = out or Path("results", f"worm-{digest(about)}")
+    with open_journal(folder, about, [EVALUATIONS, DEFINITION, PLOT]) as journal:
+        try:
+            result = _resume(search, journal, run)
+        finally:
+            with journal.write(EVALUATIONS) as file:
+                record = {"search": about, "evaluations": [row for _, row in journal]}
+                file.write(json.dumps({"format": 1} | record, indent=1).encode())
+        with journal.write(DEFINITION) as file:
+            file.write(to_toml(search.definition_at(result.best), folder).encode())
+        with journal.write(PLOT) as file:
+            plot_worm(result, error_name=search.error_name).savefig(file, format="png")
     (_print_json if as_json else _print_text)(search, result, folder)
 
 
-def _dimension(definition: Definition, text: str) -> str | Dimension:
-    from mesa_rc.files.definitions import spelling
-    from mesa_rc.search.space import SIZE_NAMES, Dimension, named
-
-    typed, equals, bounds = text.partition("=")
-    name = spelling(definition, typed)
-    if not equals:
-        return name
-    numbers = bounds.lower().removesuffix(":log")
-    try:
-        low, high = map(float, numbers.split(":"))
-    except ValueError:
-        raise ValueError(
-            f"--vary takes KEY, KEY=LOW:HIGH or KEY=LOW:HIGH:log, such as hold=1:20, not {text!r}"
-        ) from None
-    is_size = bool(named(SIZE_NAMES, [name])) and low > 0
-    return Dimension(name, low, high, log=is_size or numbers != bounds.lower())
-
-
-def _open_journal(search: ReservoirSearch, choices: dict[str, Any], out: Path | None) -> Journal:
-    from mesa_rc.atomic import writable
-    from mesa_rc.experiments.identity import digest, identity
-    from mesa_rc.search.journal import Journal
-
-    about = identity(search.definition) | choices
-    about |= {"target": search.target, "metric": search.metric, "seeds": search.seeds}
-    about |= {"ranges": [asdict(d) for d in search.dimensions]}
-    folder = out or Path("results", f"worm-{digest(about)}")
-    journal = Journal(folder / JOURNAL, about)
-    for path in (folder / DEFINITION, folder / PLOT):
-        if path.exists() and not journal.evaluations:
-            raise ValueError(f"{path} is not from this search; choose another folder")
-    folder.mkdir(parents=True, exist_ok=True)
-    writable(journal.path)
-    return journal
-
-
-def _run(search: ReservoirSearch, journal: Journal, **choices: Any) -> WormResult:
-    from mesa_rc.search import SearchError
+def _resume(
+    search: ReservoirSearch, journal: Journal, run: Callable[..., WormResult]
+) -> WormResult:
+    from mesa_rc.cli.output import note
+    from mesa_rc.search import Evaluation, SearchError
     from mesa_rc.search.space import describe
 
-    def note(text: str) -> None:
-        print(text, file=sys.stderr, flush=True)
+    known = {describe(row["point"]): (key, Evaluation(**row)) for key, row in journal}
 
     def record(result: WormResult) -> None:
-        for number, evaluation in enumerate(result.evaluations, 1):
-            if journal.add(evaluation):
-                note(f"{number:4}  {describe(evaluation.point)}: {_measured(search, evaluation)}")
+        for new in result.evaluations:
+            key, old = known.get(point := describe(new.point), (len(known), None))
+            if old is None or (old.confirmed_error is None and new.confirmed_error is not None):
+                known[point] = key, new
+                journal.record({key: asdict(new)})
+                note(f"{key + 1:4}  {point}: {_measured(search, new)}")
 
     ranges = ", ".join(f"{d.name} {d.low:g} to {d.high:g}" for d in search.dimensions)
     note(f"Searching {ranges} for {_goal(search)}")
-    if journal.evaluations:
-        note(f"Resuming with {len(journal.evaluations)} evaluations from {journal.path}")
+    if known:
+        note(f"Resuming with {len(known)} evaluations from {journal.folder}")
     try:
-        return search.run(**choices, known=journal.evaluations, on_evaluation=record)
+        return run(known=[evaluation for _, evaluation in known.values()], on_evaluation=record)
     except KeyboardInterrupt:
-        note(f"Interrupted after {len(journal.evaluations)} evaluations; the same command resumes.")
+        note(f"Interrupted after {len(known)} evaluations; the same command resumes.")
         raise
     except SearchError as error:
-        kept = f"; the evaluations so far are in {journal.path}" * bool(journal.evaluations)
+        kept = f"; the evaluations so far are in {journal.folder / EVALUATIONS}" * bool(known)
         raise ValueError(f"{error}{kept}") from error
 
 
@@ -166,6 +143,8 @@ def _goal(search: ReservoirSearch) -> str:
 
 
 def _measured(search: ReservoirSearch, evaluation: Evaluation) -> str:
+    if evaluation.refusal:
+        return f"forbidden: {evaluation.refusal}"
     text = f"{search.metric} {search.convert(evaluation.error):.4g}"
     if evaluation.confirmed_error is None:
         return text

@@ -7,7 +7,6 @@ however they are observed. Only the closed loop, where the readout steers, canno
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -16,16 +15,16 @@ import pandas as pd
 from mesa_rc import tasks
 from mesa_rc.checks import Array, Snapshot
 from mesa_rc.evaluation.benchmark import closed_loop, open_loop
-from mesa_rc.experiments.identity import release
-from mesa_rc.experiments.journal import open_journal
 from mesa_rc.experiments.thesis.design import Line, Scale
-from mesa_rc.experiments.workers import on_cores
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.reservoirs.swarm import SwarmReservoir
+from mesa_rc.search.identity import release
+from mesa_rc.search.journal import open_journal
+from mesa_rc.search.workers import open_workers
 from mesa_rc.swarms.track import Track
 
-type Job = tuple[int, dict[str, Definition]]  # a seed, and what shares a population, by key
+type SharedRuns = tuple[int, dict[str, Definition]]  # a seed, and what shares a population, by key
 type Simulated = dict[Any, tuple[Track, Snapshot]]
 
 PROCESSES_FROM = 50  # jobs
@@ -43,8 +42,8 @@ def score_lines(
     with open_journal(folder, release()) as journal:
         jobs = plan(lines.values(), scale, {key for key, _ in journal})
         processes = len(jobs) >= PROCESSES_FROM
-        with closing(on_cores(score_together, jobs, workers, processes)) as outcomes:
-            for done, (_, outcome) in enumerate(outcomes, 1):
+        with open_workers(workers, None, processes) as pool:
+            for done, (_, outcome) in enumerate(pool.map(score_together, jobs), 1):
                 if isinstance(outcome, Exception):
                     raise ChildProcessError(f"{outcome}; the same command resumes")
                 journal.record(outcome)
@@ -53,7 +52,7 @@ def score_lines(
     return {label: _table(line, scale, scores) for label, line in lines.items()}
 
 
-def plan(lines: Iterable[Line], scale: Scale, finished: set[str]) -> list[Job]:
+def plan(lines: Iterable[Line], scale: Scale, finished: set[str]) -> list[SharedRuns]:
     """Group the missing runs by seed and by their costliest population."""
     jobs: dict[tuple[float, int, str], dict[str, Definition]] = defaultdict(dict)
     for line in lines:
@@ -67,7 +66,7 @@ def plan(lines: Iterable[Line], scale: Scale, finished: set[str]) -> list[Job]:
     return [(seed, definitions) for (_, seed, _), definitions in sorted(jobs.items())]
 
 
-def score_together(job: Job) -> dict[str, list[float]]:
+def score_together(job: SharedRuns) -> dict[str, list[float]]:
     """Find what `benchmark` would, for each subtask of each of a job's definitions."""
     seed, definitions = job
     scores: dict[str, dict[str, float]] = defaultdict(dict)

@@ -1,4 +1,4 @@
-"""The adaptive worm's sense of smell: a guess at the error where it has not yet probed.
+"""The adaptive worm's surrogate: an estimate of the error where it has not been evaluated.
 
 It is a Gaussian process. With a handful of points no one setting of its length scales can be
 trusted, so it averages over several, each a Metropolis chain that goes on from fit to fit.
@@ -14,7 +14,7 @@ from mesa_rc.search.space import Space
 
 N_CHAINS = 12
 N_SWEEPS = 8
-MEMORY = 80  # only the points nearest to the head count, which bounds the work of a move
+MOST_POINTS = 80  # only the points nearest to the head count, which bounds the work of a move
 
 
 def to_levels(errors: Array, target: float) -> Array:
@@ -36,8 +36,8 @@ def to_levels(errors: Array, target: float) -> Array:
     return np.clip(levels, finite.min(initial=0) - 0.5, finite.max(initial=0) + 0.5)
 
 
-class Scent:
-    """Predicts levels in the unit cube from those probed so far."""
+class GaussianProcess:
+    """Predicts levels in the unit cube from those evaluated so far."""
 
     def __init__(self, space: Space, rng: np.random.Generator) -> None:
         self._rng = rng
@@ -54,10 +54,10 @@ class Scent:
         Points that `failed`, with NaN or infinity, would bend the guess far and wide. They
         only make their own neighbourhood less promising.
         """
-        self._probed, self._worked = units, np.logical_not(failed)
+        self._evaluated, self._worked = units, np.logical_not(failed)
         if self._worked.any():
             units, levels = units[self._worked], levels[self._worked]
-        near = np.argsort(np.linalg.norm(units - centre, axis=1))[:MEMORY]
+        near = np.argsort(np.linalg.norm(units - centre, axis=1))[:MOST_POINTS]
         self._units, self._levels, self._centre = units[near], levels[near], centre
         self._offset = self._levels.mean()
         evidence = self._log_posterior(self._chains)
@@ -84,7 +84,7 @@ class Scent:
         left = np.maximum(prior - ((cross @ self._inverse) * cross).sum(-1), 1e-12)
         return mean, np.sqrt(left * self._variance[:, None])
 
-    def expected_fall(self, units: Array, level: float) -> Array:
+    def expected_improvement(self, units: Array, level: float) -> Array:
         """How far below `level` each point should be, counting little past the target."""
         mean, deviation = self.predict(units)
         z = (np.array([level, -0.1])[:, None, None] - mean) / deviation
@@ -100,7 +100,7 @@ class Scent:
         """The share of each point's neighbours that did not fail, the nearest counting most."""
         if self._worked.all() or not self._worked.any():
             return np.ones(len(units))
-        weights = (cdist(units, self._probed) + 1e-9) ** -3
+        weights = (cdist(units, self._evaluated) + 1e-9) ** -3
         return weights @ self._worked / weights.sum(1)
 
     def _stretch(self, chains: Array, units: Array) -> Array:

@@ -1,0 +1,138 @@
+"""What a stored score depends on, so that scores of different things are never mixed."""
+
+import dataclasses
+import dis
+import functools
+import hashlib
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+
+from joblib.hashing import NumpyHasher
+
+import mesa_rc
+from mesa_rc.source import helpers_of, is_library, own_modules
+
+SCORING_PARTS = ("tasks", "swarms", "observation", "reservoirs", "readout", "evaluation")
+
+
+def digest(plain: object) -> str:
+    """Eight hexadecimal digits that stand for plain values."""
+    return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:8]
+
+
+@functools.cache
+def release() -> Mapping[str, str]:
+    """The version, and the code: people edit a checkout without raising its version."""
+    root = Path(mesa_rc.__file__).parent
+    files = sorted(path for part in SCORING_PARTS for path in (root / part).rglob("*.py"))
+    code = digest([path.read_text("utf-8") for path in files])
+    return {"version": mesa_rc.__version__, "the digest of mesa-rc's code": code}
+
+
+def fingerprint(value: object) -> str:
+    """Sixteen hexadecimal digits that stand for any object, and are the same in every process.
+
+    A library's function or class counts by its name. A user's counts by its compiled code, the
+    values that it refers to, its file (unless that is the running script or a notebook), and the
+    files of the user's own modules that it imports.
+    """
+    return _Hasher().hash(value)[:16]
+
+
+class _Hasher(NumpyHasher):
+    """joblib's hash, which knows arrays, sets and dicts, but takes all code by its name."""
+
+    def __init__(self) -> None:
+        super().__init__("sha256")
+        self._seen: dict[int, tuple[int, object]] = {}  # holds the objects, so that ids last
+
+    def save(self, value: object) -> None:
+        value = getattr(value, "py_func", value) if callable(value) else value  # Numba's
+        if isinstance(value, FunctionType | type | ModuleType):
+            if id(value) in self._seen:
+                value = f"code {self._seen[id(value)][0]}"
+            else:
+                self._seen[id(value)] = len(self._seen), value
+                value = [*_describe(value)]
+        elif isinstance(value, CodeType):
+            value = [value.co_code.hex(), [*value.co_consts], [*value.co_names]]
+        elif isinstance(value, staticmethod | classmethod):
+            value = value.__func__
+        elif isinstance(value, property):
+            value = value.fget
+        elif isinstance(value, functools.cached_property):
+            value = value.func
+        elif callable(value) and hasattr(value, "__wrapped__"):
+            value = value.__wrapped__
+        elif dataclasses.is_dataclass(value):  # without what it has cached
+            value = [type(value), *(getattr(value, f.name) for f in dataclasses.fields(value))]
+        elif isinstance(value, Mapping):  # in its own order, which may be that of columns
+            value = [[key, item] for key, item in value.items()]
+        elif type(value) is tuple:  # pickle notes which tuples are one object, and that varies
+            value = [*value]
+        try:
+            super().save(value)
+        except TypeError:  # such as a lock or an open file, which has no value to go by
+            super().save(type(value).__qualname__)
+
+
+def _describe(code: FunctionType | type | ModuleType) -> Iterator[object]:
+    if isinstance(code, ModuleType):
+        yield from _texts(code) or [code.__name__]
+        return
+    module = sys.modules.get(code.__module__)
+    yield code.__qualname__
+    named = functools.reduce(
+        lambda at, n: getattr(at, n, None), code.__qualname__.split("."), module
+    )
+    if module and not _is_users(module) and (named is code or module.__name__ == "builtins"):
+        yield module.__name__
+        return
+    yield _texts(module)
+    if isinstance(code, type):
+        yield code.__bases__
+        yield {
+            name: value
+            for name, value in vars(code).items()
+            if not name.startswith("_") or _is_users_function(value)
+        }
+        return
+    yield code.__code__, code.__defaults__, code.__kwdefaults__
+    yield [cell.cell_contents for cell in code.__closure__ or ()]
+    if _is_users_function(code):
+        names = _operands(code.__code__, "LOAD_GLOBAL", "LOAD_NAME")
+        yield {name: code.__globals__[name] for name in names if name in code.__globals__}
+        for name, file in own_modules(_operands(code.__code__, "IMPORT_NAME")):
+            yield _file_texts(file, name if file.stem == "__init__" else name.rpartition(".")[0])
+
+
+def _operands(code: CodeType, *operations: str) -> Iterator[str]:
+    """The names on which a function, or one within it, carries out these operations."""
+    yield from (i.argval for i in dis.get_instructions(code) if i.opname in operations)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _operands(inner, *operations)
+
+
+def _is_users(module: ModuleType) -> bool:
+    file = getattr(module, "__file__", None)
+    return module.__name__ == "__main__" or bool(file and not is_library(file))
+
+
+def _is_users_function(value: object) -> bool:
+    value = getattr(value, "__func__", value)
+    return isinstance(value, FunctionType) and not is_library(value.__code__.co_filename)
+
+
+def _texts(module: ModuleType | None) -> list[str]:
+    if module is None or module.__name__ == "__main__" or not _is_users(module):
+        return []
+    return _file_texts(Path(module.__file__ or ""), module.__package__ or "")
+
+
+def _file_texts(path: Path, package: str) -> list[str]:
+    files = [path, *helpers_of(path, package).values()] if path.is_file() else []
+    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]

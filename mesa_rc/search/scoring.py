@@ -1,0 +1,80 @@
+"""The score of a reservoir at a point and a seed, as sweeps and searches store it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import mesa_rc
+from mesa_rc import tasks
+from mesa_rc.evaluation.benchmark import predict
+from mesa_rc.evaluation.metrics import METRICS
+from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.search.identity import fingerprint, release
+
+type Plain = bool | int | float | str | None
+type Row = dict[str, Plain]
+
+
+class Run(NamedTuple):
+    number: int
+    point: Mapping[str, object]
+    seed: int
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Scores a definition on its task. It can be sent to another process."""
+
+    definition: Definition
+    version: str = field(default=mesa_rc.__version__, kw_only=True)
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """All that a score depends on, but for the point and the seed, in plain values."""
+        definition = self.definition
+        return {
+            "reservoir": definition.name,
+            "task": definition.task,
+            **{f"parameter {name}": plain(value) for name, value in definition.settings.items()},
+            **release(),
+            "the digest of the model's code": fingerprint(definition),
+        }
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The families and subtasks within the task, each of which gets a score of its own."""
+        task = self.definition.task
+        names = tasks.subtasks(task)
+        families = [family for family in map(tasks.family, names) if family != task]
+        return {name: tasks.subtasks(name) for name in families + names} if len(names) > 1 else {}
+
+    def __call__(self, run: Run) -> Row:
+        """Return each measure's mean and each group's score, or else the `error` that arose."""
+        try:
+            if self.version != mesa_rc.__version__:
+                raise RuntimeError(
+                    f"the worker has mesa-rc {mesa_rc.__version__}, not {self.version}"
+                )
+            definition = self.definition.updated(**run.point)
+            predictions = predict(definition, definition.task, run.seed)
+            own = {m: {name: getattr(p, m) for name, p in predictions.items()} for m in METRICS}
+        except Exception as error:
+            return as_row(error)
+        means = {measure: list(values.values()) for measure, values in own.items()}
+        for group, names in self.groups.items():
+            means[group] = [own["score"][name] for name in names]
+        return {name: sum(values) / len(values) for name, values in means.items()}
+
+
+def as_row(outcome: Row | Exception) -> Row:
+    if isinstance(outcome, Exception):
+        return {"error": f"{type(outcome).__name__}: {outcome}"}
+    return outcome
+
+
+def plain(value: object) -> Plain:
+    """A parameter's value for a table, in which a user's function or object goes by its name."""
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    text = getattr(value, "__name__", repr(value))
+    return type(value).__name__ if " at 0x" in text else text
