@@ -21,9 +21,9 @@ Reservoir = Annotated[
 Task = Annotated[
     str | None,
     typer.Option(
-        metavar="NAME",
-        help="suite, a family (stm, pc, narma, mg), a subtask such as narma10, switch or lorenz. "
-        "By default the definition's own, usually suite.",
+        metavar="NAME or FILE",
+        help="suite, general, a family or subtask such as memory or narma10, a Python file, or a "
+        "table (FILE.csv:TARGET). By default the definition's own.",
     ),
 ]
 Settings = Annotated[

@@ -8,7 +8,8 @@ import json
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any
 
 from joblib.hashing import NumpyHasher
 
@@ -50,27 +51,15 @@ class _Hasher(NumpyHasher):
         self._seen: dict[int, tuple[int, object]] = {}  # holds the objects, so that ids last
 
     def save(self, value: object) -> None:
-        value = getattr(value, "py_func", value) if callable(value) else value  # Numba's
-        if isinstance(value, FunctionType | type | ModuleType):
-            if id(value) in self._seen:
-                value = f"code {self._seen[id(value)][0]}"
-            else:
-                self._seen[id(value)] = len(self._seen), value
-                value = [*_describe(value)]
-        elif isinstance(value, CodeType):
-            value = [value.co_code.hex(), [*value.co_consts], [*value.co_names]]
-        elif isinstance(value, staticmethod | classmethod):
-            value = value.__func__
-        elif isinstance(value, property):
-            value = value.fget
-        elif isinstance(value, functools.cached_property):
-            value = value.func
-        elif callable(value) and hasattr(value, "__wrapped__"):
-            value = value.__wrapped__
-        elif dataclasses.is_dataclass(value):  # without what it has cached
-            value = [type(value), *(getattr(value, f.name) for f in dataclasses.fields(value))]
-        elif isinstance(value, Mapping):  # in its own order, which may be that of columns
-            value = [[key, item] for key, item in value.items()]
+        value = _unwrapped(value)
+        if isinstance(value, FunctionType | type | ModuleType) or dataclasses.is_dataclass(value):
+            first = id(value) not in self._seen
+            number, _ = self._seen.setdefault(id(value), (len(self._seen), value))
+            value = [*_describe(value)] if first else f"object {number}"
+        elif isinstance(value, CodeType):  # without the file's name and the numbers of its lines
+            value = [value.co_code.hex(), value.co_consts, value.co_names]
+        elif isinstance(value, MappingProxyType):
+            value = dict(value)
         elif type(value) is tuple:  # pickle notes which tuples are one object, and that varies
             value = [*value]
         try:
@@ -79,16 +68,36 @@ class _Hasher(NumpyHasher):
             super().save(type(value).__qualname__)
 
 
-def _describe(code: FunctionType | type | ModuleType) -> Iterator[object]:
+def _unwrapped(value: object) -> object:
+    """The function behind a descriptor, a cache or a Numba kernel."""
+    match value:
+        case property():
+            return value.fget
+        case functools.cached_property():
+            return value.func
+        case FunctionType() | type() | ModuleType():
+            return value
+    wraps = callable(value) or isinstance(value, classmethod)
+    return _unwrapped(value.__wrapped__) if wraps and hasattr(value, "__wrapped__") else value
+
+
+def _describe(code: Any) -> Iterator[object]:
+    if not isinstance(code, FunctionType | type | ModuleType):  # a dataclass, less its caches
+        yield [type(code), *(getattr(code, field.name) for field in dataclasses.fields(code))]
+        return
     if isinstance(code, ModuleType):
         yield from _texts(code) or [code.__name__]
         return
     module = sys.modules.get(code.__module__)
     yield code.__qualname__
-    named = functools.reduce(
-        lambda at, n: getattr(at, n, None), code.__qualname__.split("."), module
-    )
-    if module and not _is_users(module) and (named is code or module.__name__ == "builtins"):
+    named = module
+    for name in code.__qualname__.split("."):
+        named = getattr(named, name, None)
+    if (
+        module
+        and not _is_users(module)
+        and (_unwrapped(named) is code or module.__name__ == "builtins")
+    ):
         yield module.__name__
         return
     yield _texts(module)
@@ -123,7 +132,7 @@ def _is_users(module: ModuleType) -> bool:
 
 
 def _is_users_function(value: object) -> bool:
-    value = getattr(value, "__func__", value)
+    value = _unwrapped(value)
     return isinstance(value, FunctionType) and not is_library(value.__code__.co_filename)
 
 

@@ -93,9 +93,7 @@ class ReservoirSearch:
         try:
             scores = benchmark(self.definition_at(point), seeds=seeds, workers=self.workers)
         except ValueError as error:
-            if isinstance(error.__cause__, ValueError | ArithmeticError | None):
-                raise Forbidden(error) from error
-            raise  # a fault in the user's own code
+            raise Forbidden(error) from error
         return self.convert(float(scores[self.metric].mean(skipna=False)))
 
     def run(self, **options: Any) -> WormResult:

@@ -116,7 +116,7 @@ def test_a_second_worm_cannot_share_the_folder(cli, calls, monkeypatch):
 
 
 def test_a_size_too_small_for_the_task_is_forbidden(cli):
-    search = "--task lorenz --metric score --target 0.3 --seeds 1 --vary n_agents=2:20 --budget 4"
+    search = "--task lorenz --metric score --target 0.3 --seeds 1 --vary n_agents=2:3 --budget 2"
     result = cli("worm", "wave", *search.split())
     assert result.status == 0 and ": forbidden: " in result.err
 
