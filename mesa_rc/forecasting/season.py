@@ -14,6 +14,7 @@ SECOND = (168, 336, 365, 365.25)
 CALENDAR = (4, 5, 7, 12, 24, 48, 52, 365.25 / 7, 96, 144, 288, *SECOND)
 # In units of log-likelihood: the evidence that a period needs, and the price of each harmonic.
 EVIDENCE, LONG_CALENDAR_EVIDENCE, CALENDAR_EVIDENCE, HARMONIC_COST = 13.0, 6.0, 4.0, 2.0
+LEAKAGE = 0.15  # The share of a peak's evidence that may spill onto other frequencies.
 SHORT = 31  # rows
 PADDING = 16  # Samples of the periodogram for each independent frequency.
 FADE = 0.85  # The weight of a short cycle beside the next; long ones fade half as fast.
@@ -127,6 +128,10 @@ def _strongest_period(y: Array, known: list[float]) -> float | None:
     strong = sorted(p for p in shorter if scores[p] > 0.4 * scores[best])
     if strong:
         best = max((p for p in strong if p < 1.1 * strong[0]), key=scores.__getitem__)
+    # But a harmonic gives way to a multiple whose other harmonics add evidence of their own.
+    for p in sorted(scores):
+        if _is_harmonic(best, p) and scores[p] > (1 + LEAKAGE) * scores[best] + HARMONIC_COST:
+            best = p
     near = [p for p in scores if abs(p / best - 1) < 0.05 and scores[p] > 0.6 * scores[best]]
     return _closest_fit(y, near, best)
 
