@@ -12,8 +12,7 @@ type Progress = Callable[[int, int], None] | None
 
 FULL, PLAIN, NAIVE, SEASONAL = "with reservoir", "without reservoir", "naive", "seasonal naive"
 FEWEST_ORIGINS, MOST_ORIGINS, ROWS_IN_ALL = 6, 20, 20_000
-FEWEST_KNOWN = 20
-MARGIN = 1.1  # A few overlapping forecasts understate what the future can do.
+FEWEST_KNOWN = 5
 
 
 def choose_origins(y: Array, horizon: int) -> tuple[np.ndarray, int]:
@@ -68,23 +67,3 @@ def compare(forecasts: dict[str, Array], truth: Array) -> pd.DataFrame:
     errors = pd.Series({name: np.nanmean(np.abs(f - truth)) for name, f in forecasts.items()})
     naive = errors.filter([NAIVE, SEASONAL]).min()
     return pd.DataFrame({"mae": errors, "relative": errors / (naive or np.nan)})
-
-
-def half_widths(errors: Array, horizon: int, level: float) -> Array:
-    """How far from the forecast a share `level` of errors (origins, H) would fall, at each step.
-
-    So few errors at each step give no quantile. They give a size, which is smoothed over the
-    steps and never falls, and then all errors in units of their size give one quantile.
-    """
-    sizes, known = np.abs(np.nan_to_num(errors)), ~np.isnan(errors)
-    steps = np.arange(1, errors.shape[1] + 1)
-    knots = np.unique(np.rint(np.geomspace(1, steps[-1], 12)))
-    near = np.exp(-0.5 * (np.subtract.outer(np.log(knots), np.log(steps)) / 0.3) ** 2) + 1e-12
-    typical = np.maximum.accumulate(near @ sizes.sum(axis=0) / (near @ known.sum(axis=0)))
-    if typical[-1] == 0:
-        return np.zeros(horizon)
-    quantile = np.quantile((sizes / np.interp(steps, knots, typical))[known], level)
-    ahead = np.arange(1, horizon + 1)
-    # Past the backtest's reach, errors are taken to grow as a random walk's do.
-    growth = np.sqrt(np.maximum(ahead / steps[-1], 1))
-    return MARGIN * quantile * np.interp(ahead, knots, typical) * growth

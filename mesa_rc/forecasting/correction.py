@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mesa_rc.checks import Array
+from mesa_rc.readout.solvers import ridge
 
 PENALTIES = np.array([1e-8, 1e-5, 1e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30])  # for each row
 CUTS = (0.4, 0.55, 0.7, 0.85)  # Each block is predicted from the rows before it.
 UNUSUAL = 4.0  # A row's squared length, in means, past which it is extrapolation.
-TRUST = 0.2  # Log-likelihood for each row and unit of log error, one step ahead.
-NEIGHBOURS = 0.5  # Horizons this close in their logarithm pool their evidence.
+EVIDENCE_PER_ROW = 0.2  # Log-likelihood for each row and unit of log error, one step ahead.
+BANDWIDTH = 0.5  # Horizons this close in their logarithm pool their evidence.
 
 
 class Candidates(NamedTuple):
@@ -20,7 +21,7 @@ class Candidates(NamedTuple):
     losses: Array
 
 
-def propose(features: Array, errors: Array, horizons: np.ndarray) -> Candidates:
+def candidates(features: Array, errors: Array, horizons: np.ndarray) -> Candidates:
     """Regress errors (T, H) on features (T, F), and apply the result to the last row.
 
     `errors[t, i]` belongs to the forecast of row `t + horizons[i]`, and is 0 past the end.
@@ -31,12 +32,10 @@ def propose(features: Array, errors: Array, horizons: np.ndarray) -> Candidates:
     x, targets = features - features.mean(axis=0), np.arange(n)[:, None] + horizons
 
     def outputs(cut: int, rows: Array) -> Array:
-        values, vectors = np.linalg.eigh(x[:cut].T @ x[:cut] / cut)
-        moments = vectors.T @ (x[:cut].T @ (errors[:cut] * (targets[:cut] < cut))) / cut
+        weights = ridge(x[:cut], errors[:cut] * (targets[:cut] < cut), PENALTIES * cut)
         # A row unlike any that was learnt from is pulled back among them.
-        size = np.square(rows).sum(axis=1, keepdims=True) / (values.sum() + 1e-12)
-        rows = rows / np.maximum(size / UNUSUAL, 1)
-        return rows @ vectors / (np.maximum(values, 0) + PENALTIES[:, None, None]) @ moments
+        size = np.square(rows).sum(axis=1, keepdims=True) / (np.square(x[:cut]).sum() / cut + 1e-12)
+        return rows / np.maximum(size / UNUSUAL, 1) @ weights
 
     cuts = [round(share * n) for share in CUTS]
     left = sum(
@@ -47,14 +46,14 @@ def propose(features: Array, errors: Array, horizons: np.ndarray) -> Candidates:
     return Candidates(outputs(n, x[-1:])[:, 0], np.log((left + 1e-12) / (before + 1e-12)))
 
 
-def blend(proposals: list[Candidates], horizons: np.ndarray, n_rows: int) -> Array:
+def blend(sets: list[Candidates], horizons: np.ndarray, n_rows: int) -> Array:
     """Average the candidates by their evidence. No correction starts with half the weight."""
     nothing = np.zeros(len(horizons))
-    corrections = np.vstack([nothing, *(proposal.corrections for proposal in proposals)])
-    losses = np.vstack([nothing, *(proposal.losses for proposal in proposals)])
-    near = np.exp(-0.5 * (np.subtract.outer(np.log(horizons), np.log(horizons)) / NEIGHBOURS) ** 2)
+    corrections = np.vstack([nothing, *(one.corrections for one in sets)])
+    losses = np.vstack([nothing, *(one.losses for one in sets)])
+    near = np.exp(-0.5 * (np.subtract.outer(np.log(horizons), np.log(horizons)) / BANDWIDTH) ** 2)
     losses = losses @ (near / near.sum(axis=0))
     # Errors further ahead overlap, so the same rows hold less evidence.
-    weights = np.exp(-TRUST * n_rows / np.sqrt(horizons) * (losses - losses.min(axis=0)))
+    weights = np.exp(-EVIDENCE_PER_ROW * n_rows / np.sqrt(horizons) * (losses - losses.min(axis=0)))
     weights[0] *= len(weights) - 1
     return np.average(corrections, axis=0, weights=weights)

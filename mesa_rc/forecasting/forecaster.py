@@ -15,12 +15,15 @@ from mesa_rc.estimators.driver import own_reservoir
 from mesa_rc.forecasting import backtest
 from mesa_rc.forecasting.generation import Generator, spread_of, valid_steps
 from mesa_rc.forecasting.history import History
-from mesa_rc.forecasting.pipeline import LOOP_STEPS, Pipeline, fill_gaps
+from mesa_rc.forecasting.intervals import half_widths
+from mesa_rc.forecasting.pipeline import LOOP_STEPS, Pipeline, fill_gaps, final_gap
 from mesa_rc.forecasting.season import given_periods
+from mesa_rc.forecasting.state import pipeline_from, state_of
 from mesa_rc.reservoirs.base import NoReservoir, Reservoir
 
 LONGEST_HORIZON = 100_000
-LOOP_ORIGINS, LONGEST_VALID_TIME = 10, 1000
+LOOP_ORIGINS, LONGEST_VALID_TIME, FEWEST_LOOP_ROWS = 10, 1000, 48
+PARAMETERS = ("reservoir", "reservoir_params", "season", "allow_negative", "rng")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ class Forecast:
 
 
 class Forecaster:
-    """Forecasts a series with trend, seasons and gaps, from 60 rows up.
+    """Forecasts a series with trend, seasons and gaps, from 12 rows up.
 
     Seasons are found and taken out, exponential smoothing follows the level, and a ridge
     readout on the reservoir corrects it at each horizon, as far as held-out rows justify.
@@ -66,11 +69,18 @@ class Forecaster:
         The length in rows of the strongest season.
     history_ : History
         The rows that were used, on even steps.
+
+    Examples
+    --------
+    >>> sales = [20, 30, 50, 40] * 5
+    >>> forecaster = Forecaster().fit(sales)
+    >>> forecaster.season_, forecaster.predict(4).round().tolist()
+    (4, [20.0, 30.0, 50.0, 40.0])
     """
 
     def __init__(
         self,
-        reservoir: Any = "wave",
+        reservoir: object = "wave",
         *,
         reservoir_params: Mapping[str, object] | None = None,
         season: float | Sequence[float] | None = None,
@@ -117,7 +127,7 @@ class Forecaster:
     ) -> Forecast:
         """`predict` for one column, with its times, an interval, and a backtest.
 
-        The backtest fits everything anew at 6 to 20 past origins, so it takes that much longer.
+        The backtest fits everything anew at up to 20 past origins, so it takes that much longer.
         """
         self._check(horizon, level)
         names = self.history_.names
@@ -125,7 +135,8 @@ class Forecaster:
             raise unknown("column", column, names)
         i = 0 if column is None else names.index(column)
         y = self.history_.columns()[i]
-        origins, reach = backtest.choose_origins(y, horizon)
+        gap = final_gap(y)
+        origins, reach = backtest.choose_origins(y[: len(y) - gap], gap + horizon)
         fit = partial(
             Pipeline.fit,
             reservoir=self._copy(),
@@ -135,7 +146,7 @@ class Forecaster:
         )
         past = backtest.refitted_forecasts(y, fit, origins, reach, progress)
         origins = origins + len(self.history_.values) - len(y)
-        return self._report(i, self.pipelines_[i].predict(horizon), past, origins, level)
+        return self._report(i, self.pipelines_[i].predict(horizon), past, origins, gap, level)
 
     def generate(self, n_steps: int) -> Array:
         """Run in closed loop: all columns together, each output fed back as the next input.
@@ -144,8 +155,10 @@ class Forecaster:
         """
         self._check(n_steps)
         y, reservoir = self._filled(), self._copy()
+        gap = len(self.history_.values) - len(y)
         generator = Generator.fit(y, reservoir, LOOP_STEPS)
-        return self._shaped(generator.runs(y, reservoir, np.array([len(y)]), n_steps)[0])
+        run = generator.runs(y, reservoir, np.array([len(y)]), gap + n_steps)[0, gap:]
+        return self._shaped(self._floored(run))
 
     def valid_time(self) -> float:
         """How many steps `generate` stays within 0.4 deviations of the truth.
@@ -165,35 +178,64 @@ class Forecaster:
         path = self.generate(horizon).reshape(horizon, -1)
         origins, full = self._held_out_runs(self._copy())
         _, plain = self._held_out_runs(NoReservoir(rng=0))
-        runs = {backtest.FULL: full[:, :horizon], backtest.PLAIN: plain[:, :horizon]}
+        gap = len(self.history_.values) - len(self._filled())
+        runs = {backtest.FULL: full[:, : gap + horizon], backtest.PLAIN: plain[:, : gap + horizon]}
         return [
-            self._report(i, path[:, i], {k: v[..., i] for k, v in runs.items()}, origins, level)
+            self._report(
+                i, path[:, i], {k: v[..., i] for k, v in runs.items()}, origins, gap, level
+            )
             for i in range(path.shape[1])
         ]
 
+    def to_state(self) -> dict[str, object]:
+        """What `save` stores: the parameters, and what was fitted."""
+        state = {name: getattr(self, name) for name in PARAMETERS}
+        if hasattr(self, "history_"):
+            state["history"] = self.history_.to_state()
+            state["fitted_reservoir"] = self.reservoir_
+            state["columns"] = [state_of(pipeline) for pipeline in self.pipelines_]
+        return state
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """Rebuild a forecaster from what `to_state` gave."""
+        self = cls(**{name: state[name] for name in PARAMETERS})
+        if "history" in state:
+            self.history_ = History.from_state(state["history"])
+            self.reservoir_ = state["fitted_reservoir"]
+            self.pipelines_ = [pipeline_from(column) for column in state["columns"]]
+        return self
+
     def __repr__(self) -> str:
-        return f"Forecaster({self.reservoir!r}, rng={self.rng!r})"
+        values = {name: getattr(self, name) for name in PARAMETERS[1:]}
+        given = (f", {k}={v!r}" for k, v in values.items() if v is not None and v is not False)
+        return f"Forecaster({self.reservoir!r}{''.join(given)})"
 
     def _held_out_runs(self, reservoir: Reservoir) -> tuple[np.ndarray, Array]:
         y = self._filled()
         cut, n_steps = 2 * len(y) // 3, min(len(y) // 6, LONGEST_VALID_TIME)
         origins = np.unique(np.linspace(cut, len(y) - n_steps, LOOP_ORIGINS).astype(int))
         generator = Generator.fit(y[:cut], reservoir, LOOP_STEPS)
-        return origins, generator.runs(y, reservoir, origins, n_steps)
+        return origins, self._floored(generator.runs(y, reservoir, origins, n_steps))
 
     def _report(
-        self, i: int, path: Array, past: dict[str, Array], origins: np.ndarray, level: float
+        self,
+        i: int,
+        path: Array,
+        past: dict[str, Array],
+        origins: np.ndarray,
+        gap: int,
+        level: float,
     ) -> Forecast:
+        """`path` starts after the last row, and was forecast from `gap` rows before that."""
         history, pipeline = self.history_, self.pipelines_[i]
         y, reach = history.values[:, i], past[backtest.FULL].shape[1]
         truth = backtest.futures(y, origins, reach)
         past = past | backtest.naive_forecasts(y, origins, reach, pipeline.seasons)
         own = past[backtest.FULL]
         errors = (truth - own) * pipeline.growth(own, path[:reach])
-        width = backtest.half_widths(errors, len(path), level)
-        lower = path - width
-        if np.nanmin(y) >= 0 and path.min() >= 0:
-            lower = np.maximum(lower, 0)
+        width = half_widths(errors, gap + len(path), level, pipeline.residuals())[gap:]
+        lower = np.maximum(path - width, pipeline.floor)
         times = history.times(len(y) + len(path))
         table = {"forecast": path, "lower": lower, "upper": path + width}
         runs = [pd.Series(f, times[t : t + reach]) for t, f in zip(origins, own, strict=True)]
@@ -220,7 +262,18 @@ class Forecaster:
         return own_reservoir(self.reservoir_)
 
     def _filled(self) -> Array:
-        return np.column_stack([fill_gaps(column, []) for column in self.history_.values.T])
+        """The rows for a closed loop: gaps are bridged, and rows end where any column does."""
+        columns = self.history_.values.T
+        n_rows = columns.shape[1] - max(map(final_gap, columns))
+        if n_rows < FEWEST_LOOP_ROWS:
+            raise ValueError(
+                f"a closed loop needs at least {FEWEST_LOOP_ROWS} rows to learn from, not "
+                f"{n_rows}; give more rows, or forecast without the closed loop"
+            )
+        return np.column_stack([fill_gaps(column, [])[:n_rows] for column in columns])
+
+    def _floored(self, rows: Array) -> Array:
+        return np.maximum(rows, [pipeline.floor for pipeline in self.pipelines_])
 
     def _shaped(self, rows: Array) -> Array:
         return rows[:, 0] if self.history_.flat else rows

@@ -9,11 +9,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from mesa_rc.checks import Array
 from mesa_rc.readout.loop import close_loop
-from mesa_rc.readout.ridge import Readout, design_matrix, ridge
+from mesa_rc.readout.ridge import Readout, design_matrix
+from mesa_rc.readout.solvers import ridge
 from mesa_rc.reservoirs.base import Reservoir
 
 INPUT_SPREAD = 0.35  # The deviation of the inputs: swarms take them as angles.
-PENALTIES = (1e-14, 1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2)  # for each row
+PENALTIES = np.logspace(-14, -2, 7)  # for each row
 VALID_ERROR = 0.4  # in deviations of the series
 N_TRIALS = 4
 N_LAGS = 26
@@ -56,15 +57,16 @@ class Generator:
         design = design_matrix(u, features)
         truth = sliding_window_view(u, n_steps, axis=0)[origins].transpose(0, 2, 1)
 
-        def train(end: int, penalty: float) -> Readout:
-            return Readout(ridge(design[washout : end - 1], u[washout + 1 : end], penalty * end))
+        def train(end: int, penalty: Array) -> Array:
+            return ridge(design[washout : end - 1], u[washout + 1 : end], penalty * end)
 
         trials = [
-            _run(states, train(cut, penalty), u[origins - 1], n_steps, bounds) - truth
-            for penalty in PENALTIES
+            _run(states, Readout(weights), u[origins - 1], n_steps, bounds) - truth
+            for weights in train(cut, PENALTIES)
         ]
         best = int(np.argmin([np.sqrt(np.abs(errors)).mean() for errors in trials]))
-        return cls(train(len(y), PENALTIES[best]), centre, scale, bounds, trials[best] * scale)
+        readout = Readout(train(len(y), PENALTIES[best]))
+        return cls(readout, centre, scale, bounds, trials[best] * scale)
 
     def runs(self, y: Array, reservoir: Reservoir, origins: np.ndarray, n_steps: int) -> Array:
         """(origins, n_steps, D): the rows generated from each origin on, given those before it."""
@@ -89,9 +91,8 @@ def is_nonlinear(y: Array, reservoir: Reservoir) -> bool:
     cut = len(targets) * 3 // 4
 
     def error(x: Array) -> Array:
-        fits = (ridge(x[:cut], targets[:cut], p * cut) for p in (1e-10, 1e-7, 1e-4))
-        errors = np.array([np.abs(x[cut:] @ w - targets[cut:]).mean(axis=0) for w in fits])
-        return errors.min(axis=0)
+        weights = ridge(x[:cut], targets[:cut], np.array([1e-10, 1e-7, 1e-4]) * cut)
+        return np.abs(x[cut:] @ weights - targets[cut:]).mean(axis=1).min(axis=0)
 
     own, linear = error(features), error(design_matrix(lags, lags[:, :0]))
     naive = np.abs(targets - lags[:, -1:])[cut:].mean(axis=0)

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import solve_banded
 
 from mesa_rc.checks import Array
-from mesa_rc.forecasting.correction import blend, propose
+from mesa_rc.forecasting.correction import blend, candidates
 from mesa_rc.forecasting.generation import INPUT_SPREAD, N_LAGS, Generator, is_nonlinear
 from mesa_rc.forecasting.season import Season, find_periods, fit_seasons, seasonal_part
 from mesa_rc.forecasting.smoothing import Smoother
@@ -16,7 +16,8 @@ from mesa_rc.reservoirs.base import Reservoir
 
 EVERY_HORIZON_UP_TO, FURTHEST_HORIZON = 48, 400  # Between them, corrections are interpolated.
 LOOP_STEPS = 150
-RIVALRY = 0.25  # Branches share the weight unless their log errors differ by more than this.
+LOG_HANDICAP = 16.0  # Over the rows, in log error: a few rows cannot show that growth compounds.
+BANDWIDTH = 0.25  # Branches share the weight unless their log errors differ by more than this.
 
 
 @dataclass(frozen=True)
@@ -52,8 +53,8 @@ class Branch:
         swarm = _reservoir_features(z, reservoir)
         washout = min(n // 6, N_LAGS)
         sets = [linear, np.hstack([linear, swarm])] if swarm.any() else [linear]
-        proposals = [propose(x[washout:], errors[washout:], horizons) for x in sets]
-        corrections = np.array([blend(some, horizons, n) for some in (proposals[:1], proposals)])
+        tried = [candidates(x[washout:], errors[washout:], horizons) for x in sets]
+        corrections = np.array([blend(some, horizons, n) for some in (tried[:1], tried)])
 
         sizes = np.abs(errors) * scale * (y[targets] if logarithmic else 1)
         sizes = sizes[n // 3 :].sum(axis=0) / known[n // 3 :].sum(axis=0)
@@ -78,8 +79,8 @@ class Pipeline:
     """An average of branches and, for a series with a nonlinear rule, of a closed loop."""
 
     unit: float  # Values are divided by it, so that no scale overflows.
-    floor: float
-    periods: list[float]
+    floor: float  # The least forecast: 0, or minus infinity.
+    gap: int  # The missing rows at the end, which are forecast and not filled.
     branches: list[Branch]
     weights: Array
     loop: Array  # The closed loop's forecast, which may be empty,
@@ -94,7 +95,12 @@ class Pipeline:
         allow_negative: bool = False,
         reach: int = FURTHEST_HORIZON,
     ) -> Self:
-        """Fit to a series in which NaN marks a gap. Corrections are learnt up to `reach` ahead."""
+        """Fit to a series in which NaN marks a gap. Corrections are learnt up to `reach` ahead.
+
+        Without `periods`, they are found.
+        """
+        gap = final_gap(y)
+        y = y[: len(y) - gap]
         unit = float(np.nanmax(np.abs(y))) or 1.0
         y = y / unit
         low, high = np.nanmin(y), np.nanmax(y)
@@ -103,23 +109,26 @@ class Pipeline:
         if periods is None:
             bridged = fill_gaps(y, [])
             periods = find_periods(np.sqrt(bridged) if both else bridged)
-        periods = [period for period in periods if 2 * period <= len(y)]
+        periods = [period for period in periods if 1.5 * period <= len(y)]  # for early backtests
         y = np.clip(fill_gaps(y, periods), low, high)
         branches = [
             Branch.fit(y, periods, reservoir, log, reach) for log in (False, True)[: 1 + both]
         ]
         losses = np.array([np.log(branch.errors[:12] + 1e-15).mean() for branch in branches])
-        weights = np.exp(-(((losses - losses.min()) / RIVALRY) ** 2))
+        losses[1:] += LOG_HANDICAP / len(y)
+        weights = np.exp(-(((losses - losses.min()) / BANDWIDTH) ** 2))
         floor = -np.inf if allow_negative or low < 0 else 0.0
         loop = _close_loop(y, reservoir, branches[0], reach)
-        return cls(unit, floor, periods, branches, weights / weights.sum(), *loop)
+        return cls(unit, floor, gap, branches, weights / weights.sum(), *loop)
 
     def predict(self, horizon: int, with_reservoir: bool = True) -> Array:
-        forecast = self.weights @ [b.predict(horizon, with_reservoir) for b in self.branches]
+        n_steps = self.gap + horizon
+        paths = [branch.predict(n_steps, with_reservoir) for branch in self.branches]
+        forecast = np.average(paths, axis=0, weights=self.weights)
         if with_reservoir:
-            k = min(horizon, len(self.loop))
+            k = min(n_steps, len(self.loop))
             forecast[:k] += self.loop_weights[:k] * (self.loop[:k] - forecast[:k])
-        return np.maximum(forecast, self.floor) * self.unit
+        return np.maximum(forecast[self.gap :], self.floor) * self.unit
 
     def growth(self, then: Array, now: Array) -> Array:
         """(origins, 1): how much larger errors should be around `now` than around `then`."""
@@ -127,11 +136,22 @@ class Pipeline:
             return np.ones((len(then), 1))
         return (now.mean() / then.mean(axis=1, keepdims=True)) ** self.weights[1]
 
+    def residuals(self) -> Array:
+        """The smoother's errors one row ahead, from the second row on, in the series' own units."""
+        plain = self.branches[0]
+        forecasts = plain.smoother.forecasts(plain.adjusted, np.array([1]))
+        return (plain.adjusted[1:] - forecasts[:-1, 0]) * plain.scale * self.unit
+
     @property
     def seasons(self) -> list[int]:
         """The lengths of the seasons, starting with the one that moves the series most."""
         ranked = sorted(self.branches[0].seasons, key=lambda season: -season.shape.std())
         return [round(season.period) for season in ranked]
+
+
+def final_gap(y: Array) -> int:
+    """How many values are missing at the end."""
+    return int(np.isnan(y)[::-1].argmin())
 
 
 def fill_gaps(y: Array, periods: list[float]) -> Array:
@@ -171,21 +191,25 @@ def _linear_features(y: Array, next_row: Array) -> Array:
 
 def _reservoir_features(z: Array, reservoir: Reservoir) -> Array:
     """Features of the series less its slow level, which would lead to inputs never seen."""
-    swings = _standardised(z - _recent_mean(z, min(len(z) / 4, 100)))
+    deviations = _standardised(z - _recent_mean(z, min(len(z) / 4, 100)))
     reservoir.reset()
-    x = reservoir.run(np.clip(INPUT_SPREAD * swings, -1.5, 1.5))
+    x = reservoir.run(np.clip(INPUT_SPREAD * deviations, -1.5, 1.5))
     x = x - x.mean(axis=0)
     return x * np.sqrt(10 / (x.var(axis=0).sum() + 1e-12))  # As strong as ten linear features.
 
 
-def _close_loop(y: Array, reservoir: Reservoir, rival: Branch, reach: int) -> tuple[Array, Array]:
+def _close_loop(
+    y: Array, reservoir: Reservoir, smoothed: Branch, reach: int
+) -> tuple[Array, Array]:
     """The closed loop's forecast, weighted for as long as its trials beat the smoother."""
     column = y[:, None]
     if not is_nonlinear(column, reservoir):
         return np.empty(0), np.empty(0)
     generator = Generator.fit(column, reservoir, min(LOOP_STEPS, reach))
     errors = np.abs(generator.trial_errors).mean(axis=0)[:, 0]
-    ratio = errors / np.interp(np.arange(1, len(errors) + 1), rival.horizons, rival.errors + 1e-15)
+    ratio = errors / np.interp(
+        np.arange(1, len(errors) + 1), smoothed.horizons, smoothed.errors + 1e-15
+    )
     weights = np.clip(1 - np.maximum.accumulate(ratio) ** 2, 0, 1)
     # Past the trials, it hands over gradually.
     weights = np.concatenate([weights, np.linspace(weights[-1], 0, len(weights))])

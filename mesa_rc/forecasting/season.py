@@ -58,9 +58,9 @@ def find_periods(y: Array) -> list[float]:
     """Up to three periods that fit at least twice into y, shortest first."""
     periods: list[float] = []
     rows = np.arange(len(y))
-    rest, negligible = y, 0.003 * _swing(y) + 1e-13 * np.abs(y).max()
+    rest, negligible = y, 0.003 * _detrended_std(y) + 1e-13 * np.abs(y).max()
     for _ in range(3):
-        period = _strongest_period(rest, periods) if _swing(rest) > negligible else None
+        period = _strongest_period(rest, periods) if _detrended_std(rest) > negligible else None
         if period is None:
             break
         periods = [*(p for p in periods if not _is_harmonic(p, period)), period]
@@ -76,7 +76,7 @@ def fit_seasons(y: Array, periods: list[float]) -> list[Season]:
     return seasons
 
 
-def _swing(y: Array) -> float:
+def _detrended_std(y: Array) -> float:
     return float(np.std(y - _local_line(y, len(y))))
 
 
@@ -95,7 +95,7 @@ def _strongest_period(y: Array, known: list[float]) -> float | None:
     """The period whose harmonics stand highest above the spectrum around them, if any does."""
     n, ratio = len(y), _peak_ratios(y)
     size = 2 * (len(ratio) - 1)
-    # A season that changes its shape leaves echoes beside its own harmonics.
+    # A season that changes its shape leaves sidebands beside its own harmonics.
     for p in known:
         cycles = np.arange(len(ratio)) * p / size
         ratio[(np.abs(cycles - np.rint(cycles)) < max(2 * p / n, 0.03)) & (cycles > 0.5)] = 1
@@ -136,7 +136,7 @@ def _strongest_period(y: Array, known: list[float]) -> float | None:
     return _closest_fit(y, near, best)
 
 
-def _closest_fit(y: Array, periods: list[float], favourite: float) -> float:
+def _closest_fit(y: Array, periods: list[float], strongest: float) -> float:
     """Of neighbouring periods, the best by least squares: in few cycles, peaks are biased."""
     rows = np.arange(len(y))
 
@@ -150,8 +150,8 @@ def _closest_fit(y: Array, periods: list[float], favourite: float) -> float:
     reach = min(0.4 * best**2 / len(y), 0.7)
     finer = optimize.minimize_scalar(misfit, bounds=(max(best - reach, 2), best + reach))
     # A short calendar period stands unless another halves the misfit.
-    if favourite in CALENDAR and favourite < 100 and finer.fun > misfit(favourite) - np.log(2):
-        return float(favourite)
+    if strongest in CALENDAR and strongest < 100 and finer.fun > misfit(strongest) - np.log(2):
+        return float(strongest)
     if finer.fun < misfit(best) - 0.1:
         return float(finer.x)
     return float(
@@ -200,7 +200,7 @@ def _fit_season(y: Array, period: float) -> Season:
     noise = ndimage.uniform_filter1d(noise, 9, mode="mirror") * slots**2 * (weight @ weight)
     noise = np.interp(harmonics / period, fft.rfftfreq(n), noise)
     ratio = np.abs(spectrum[harmonics]) ** 2 / np.maximum(noise, 1e-100)
-    if period > SHORT:  # Among many harmonics some stand out by chance, so neighbours vote.
+    if period > SHORT:  # Among many harmonics some stand out by chance, so neighbours are averaged.
         ratio = np.maximum(ndimage.uniform_filter1d(np.minimum(ratio, 6), 7), ratio - 4)
     spectrum[harmonics] *= 1 - 1 / np.maximum(ratio, 1)
     return Season(period, fft.irfft(spectrum, slots))

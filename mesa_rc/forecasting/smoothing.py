@@ -18,7 +18,8 @@ CHOICES = (
     (0, 0.05, 0.12, 0.25, 0.5, 0.9),  # gain of the shorter season
     (0, 0, 0.1, 0.25),  # gain of the longer season
 )
-N_SETTINGS, N_KEPT = 400, 40
+N_SETTINGS = 400
+FEWEST_KEPT, MOST_KEPT = 40, 120  # The fewer the rows, the less they tell settings apart.
 TRIAL_ROWS = 3000  # Settings are tried on the last rows.
 RECENCY = 3.0  # The last of them counts e³ times as much as the first.
 OUTLIER = 4.0  # Errors past so many typical changes move trend and season no further.
@@ -50,7 +51,7 @@ class Smoother:
         errors = (truth - smooth(y, slopes, row, whole, limit, horizons, 0) for row in settings)
         losses = np.log([np.einsum("th,th->h", counts, np.abs(e)) + 1e-12 for e in errors])
         loss = np.average(losses, axis=1, weights=np.sqrt(horizons))
-        kept = np.argsort(loss, kind="stable")[:N_KEPT]
+        kept = np.argsort(loss, kind="stable")[: np.clip(4000 // len(y), FEWEST_KEPT, MOST_KEPT)]
         # Mild weights: the best setting of the past is seldom the best of the future.
         weights = np.exp(-0.06 * min(len(y), 200) * (loss[kept] - loss.min()))
         return cls(settings[kept], weights / weights.sum(), whole, limit)

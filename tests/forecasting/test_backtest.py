@@ -1,7 +1,6 @@
 from functools import partial
 
 import numpy as np
-import pytest
 
 from mesa_rc import make_reservoir
 from mesa_rc.forecasting import backtest
@@ -28,12 +27,6 @@ def test_naive_errors_on_a_line():
     forecasts = backtest.naive_forecasts(y, origins, 4, [12, 5])
     table = backtest.compare(forecasts, backtest.futures(y, origins, 4))
     assert table.to_dict("list") == {"mae": [2.5, 5], "relative": [1, 2]}
-
-
-def test_a_random_walks_interval_grows_as_the_root_of_the_horizon():
-    errors = np.random.default_rng(0).normal(size=(4000, 30)).cumsum(axis=1)
-    expected = backtest.MARGIN * 1.645 * np.sqrt(np.arange(1, 61))
-    assert backtest.half_widths(errors, 60, 0.9) == pytest.approx(expected, rel=0.12)
 
 
 def test_valid_steps_end_at_the_first_large_error():

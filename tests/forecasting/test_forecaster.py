@@ -50,6 +50,80 @@ def test_the_unit_changes_nothing(scale):
     np.testing.assert_allclose(scaled / scale, expected, rtol=1e-6)
 
 
+def test_four_years_of_months_beat_last_years_values():
+    forecaster, truth = Forecaster().fit(pd.Series(NOISY, MONTHS)[:48]), CLEAN[48:60]
+    assert forecaster.season_ == 12
+    assert error(forecaster.predict(12), truth) < 0.6 * error(NOISY[36:48], truth)
+
+
+def test_twelve_rows_are_enough():
+    forecast = Forecaster().fit(10 + 2.0 * T[:12] + (NOISY - CLEAN)[:12] / 4).forecast(4).table
+    assert error(forecast["forecast"], 10 + 2 * T[12:16]) < 1.5
+    assert (forecast["lower"] < 10 + 2 * T[12:16]).all()
+    assert (forecast["upper"] > 10 + 2 * T[12:16]).all()
+
+
+def test_any_short_series_with_gaps_gets_an_ordered_forecast():
+    rng = np.random.default_rng(0)
+    for n in rng.integers(12, 20, 20):
+        y = [rng.poisson(0.3, n), rng.normal(size=n).cumsum(), np.exp(rng.normal(0, 3, n))][n % 3]
+        y = y.astype(float)
+        y[rng.choice(np.arange(1, n, 2), n // 3, replace=False)] = np.nan
+        table = Forecaster("none").fit(y).forecast(int(rng.integers(1, 30))).table
+        assert np.isfinite(table.to_numpy()).all()
+        assert (np.diff(table[["lower", "forecast", "upper"]]) >= 0).all()
+
+
+def test_a_given_season_overrides_the_one_that_is_found():
+    y = NOISY[:72]
+    assert Forecaster(season=24).fit(y).forecast(2).seasons == [24]
+    assert Forecaster(season=[5, 12]).fit(y).pipelines_[0].seasons == [12, 5]
+    assert Forecaster(season=1).fit(y).season_ is None
+    assert error(Forecaster(season=12).fit(y[:24]).predict(12), CLEAN[24:36]) < 2
+
+
+@pytest.mark.parametrize("season", [0, 1.5, -12, np.nan, "12", True, [12, None], 37, np.inf])
+def test_a_bad_season_is_refused(season):
+    with pytest.raises(ValueError, match=r"season must be|needs two whole cycles"):
+        Forecaster(season=season).fit(NOISY[:72])
+
+
+def test_falling_counts_stop_at_zero_unless_they_may_be_negative():
+    counts = np.random.default_rng(0).poisson(np.linspace(900, 25, 80))
+    forecaster = Forecaster().fit(counts)
+    assert forecaster.predict(24).min() == 0
+    assert forecaster.forecast(24).table["lower"].min() == 0
+    assert forecaster.generate(24).min() >= 0
+    assert Forecaster(allow_negative=True).fit(counts).predict(24)[-1] < -100
+    assert Forecaster().fit(counts - 100).predict(24)[-1] < -200
+
+
+def test_a_gap_at_the_end_is_forecast_across():
+    y = np.random.default_rng(0).normal(size=100).cumsum()
+    gappy, cut = Forecaster().fit(np.where(T[:100] < 82, y, np.nan)), Forecaster().fit(y[:82])
+    pd.testing.assert_frame_equal(gappy.forecast(3).table, cut.forecast(21).table[18:])
+    np.testing.assert_array_equal(gappy.generate(3), cut.generate(21)[18:])
+    pd.testing.assert_frame_equal(
+        gappy.forecast_in_loop(3)[0].table, cut.forecast_in_loop(21)[0].table[18:]
+    )
+
+
+def test_reservoir_params_are_set_on_the_reservoir():
+    given = Forecaster("esn", reservoir_params={"n_units": 7}).fit(NOISY[:60])
+    defined = Forecaster(mesa_rc.make_reservoir("esn", n_units=7, rng=0)).fit(NOISY[:60])
+    np.testing.assert_array_equal(given.predict(5), defined.predict(5))
+
+
+def test_a_saved_forecaster_keeps_its_parameters_and_its_final_gap(tmp_path):
+    forecaster = Forecaster("esn", reservoir_params={"n_units": 7}, season=6, allow_negative=True)
+    mesa_rc.save(forecaster, tmp_path / "new")
+    y = np.r_[NOISY[:30], np.nan]
+    mesa_rc.save(forecaster.fit(y), tmp_path / "fitted")
+    for same in (mesa_rc.load(tmp_path / "new").fit(y), mesa_rc.load(tmp_path / "fitted")):
+        assert repr(same) == repr(forecaster)
+        pd.testing.assert_frame_equal(same.forecast(2).table, forecaster.forecast(2).table)
+
+
 def test_carbon_dioxide_beats_last_years_values():
     weekly = co2.load_pandas().data["co2"]  # It has gaps of its own.
     forecaster = Forecaster().fit(weekly[:-52])
@@ -148,7 +222,7 @@ def test_noise_has_no_valid_time():
 @pytest.mark.parametrize(
     ("y", "message"),
     [
-        (NOISY[:59], "59 rows of values; a forecast needs at least 60"),
+        (NOISY[:11], "11 rows of values; a forecast needs at least 12"),
         ([], "0 rows"),
         (np.full(80, np.nan), "0 rows"),
         (np.where(T == 7, np.inf, NOISY), "infinite at row 7"),
@@ -172,3 +246,5 @@ def test_bad_requests_are_refused():
             forecaster.predict(horizon)
     with pytest.raises(ValueError, match="level must"):
         forecaster.forecast(3, level=90)
+    with pytest.raises(ValueError, match="closed loop needs at least 48 rows"):
+        Forecaster().fit(NOISY[:47]).generate(3)

@@ -19,6 +19,22 @@ def test_a_season_of_any_shape_is_found_on_a_wandering_trend(period):
     assert np.std(found - season) < 0.2
 
 
+@pytest.mark.parametrize("noise", [0, 0.01, 0.02])
+def test_a_sharp_season_is_not_split_into_its_harmonics(noise):
+    shape = [0.9, 0.89, 1, 0.99, 1.04, 1.01, 1.01, 1.03, 0.96, 0.99, 1.01, 1.17]
+    for steps, errors in np.random.default_rng(0).normal(size=(5, 2, 240)):
+        y = np.exp(0.01 * steps.cumsum()) * np.resize(shape, 240) * (1 + noise * errors)
+        assert find_periods(y) == [12]
+
+
+@pytest.mark.parametrize("period", [4, 6, 7, 12, 24])
+def test_random_shapes_keep_their_whole_period(period):
+    rng, n = np.random.default_rng(1), 20 * period
+    for shape in rng.normal(size=(10, period)):
+        drift, noise = rng.normal(0, 0.1, (2, n))
+        assert find_periods(np.resize(shape / shape.std(), n) + drift.cumsum() + noise) == [period]
+
+
 def test_a_week_and_a_year_are_both_found():
     y = 5 * wave(1100, 365) + wave(1100, 7) + np.random.default_rng(0).normal(size=1100)
     assert np.round(find_periods(y)).tolist() == [7, 365]

@@ -1,0 +1,45 @@
+"""A Forecaster of format 1."""
+
+from typing import Any
+
+import numpy as np
+
+from mesa_rc.files.format1 import history
+
+
+def upgrade(attributes: dict[str, Any]) -> dict[str, object]:
+    state = {
+        "reservoir": attributes["reservoir"],
+        "reservoir_params": None,
+        "season": None,
+        "allow_negative": False,
+        "rng": attributes["rng"],
+    }
+    if "history_" in attributes:
+        columns = zip(attributes["pipelines_"], attributes["history_"]["values"].T, strict=True)
+        state["history"] = history.upgrade(attributes["history_"])
+        state["fitted_reservoir"] = attributes["reservoir_"]
+        state["columns"] = [_column(pipeline, values) for pipeline, values in columns]
+    return state
+
+
+def _column(pipeline: dict[str, Any], values: np.ndarray) -> dict[str, object]:
+    return {
+        "unit": pipeline["unit"],
+        "floor": 0.0 if np.nanmin(values) >= 0 else -np.inf,
+        "final_gap": 0,  # Format 1 was fitted with that gap filled.
+        "models": [_model(branch) for branch in pipeline["branches"]],
+        "model_weights": pipeline["weights"],
+        "closed_loop": (pipeline["loop"], pipeline["loop_weights"]),
+    }
+
+
+def _model(branch: dict[str, Any]) -> dict[str, object]:
+    smoother = branch["smoother"]
+    return {
+        "scaling": (branch["logarithmic"], branch["centre"], branch["scale"]),
+        "seasons": [(season["period"], season["shape"]) for season in branch["seasons"]],
+        "adjusted_series": branch["adjusted"],
+        "smoothing": tuple(smoother[name] for name in ("settings", "weights", "periods", "limit")),
+        "by_horizon": (branch["horizons"], branch["corrections"], branch["errors"]),
+    }
