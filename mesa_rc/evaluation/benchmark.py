@@ -1,18 +1,28 @@
 """The benchmark protocol: train a readout, and score it on held-out rows."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from itertools import product
+from typing import overload
 
 import numpy as np
 import pandas as pd
 
 from mesa_rc import tasks
 from mesa_rc.checks import Array, as_seed
+from mesa_rc.evaluation.controls import (
+    ESN,
+    as_rival,
+    choose_esn,
+    count_features,
+    simple_controls,
+    verdict,
+)
 from mesa_rc.evaluation.metrics import METRICS, Prediction
 from mesa_rc.parallel import parallel_map
 from mesa_rc.readout.loop import close_loop
-from mesa_rc.readout.ridge import Readout
+from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, check_regressor, fit_readout
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.tasks import Task, TaskLike, as_task
@@ -29,20 +39,39 @@ BASELINES = {
 }
 
 
-def train(trial: Trial, features: Array) -> Readout:
+@overload
+def train(trial: Trial, features: Array) -> Readout: ...
+@overload
+def train(
+    trial: Trial, features: Array, readout: Regressor | None
+) -> Readout | RegressorReadout: ...
+def train(
+    trial: Trial, features: Array, readout: Regressor | None = None
+) -> Readout | RegressorReadout:
     """Fit one readout to all of a trial's targets, on its training rows."""
     end = trial.test_start
     inputs = trial.inputs[:end].copy()
     if not trial.readout_sees_feedback:
-        inputs[:, -trial.n_feedback :] = 0  # ridge then gives them no weight
-    return Readout.fit(
+        fed_back = slice(inputs.shape[1] - trial.n_feedback, inputs.shape[1])
+        inputs[:, fed_back] = 0  # ridge then gives them no weight
+        readout = None if readout is None else _blind_to(fed_back, readout)
+    return fit_readout(
         inputs,
         features[:end],
         np.column_stack([target[:end] for target in trial.targets.values()]),
+        readout=readout,
         washout=trial.washout,
         penalty=trial.penalty,
         tanh_output=trial.tanh_output,
     )
+
+
+def _blind_to(columns: slice, readout: Regressor) -> Regressor:
+    from sklearn.compose import make_column_transformer  # slow to import
+    from sklearn.pipeline import make_pipeline
+
+    dropped = make_column_transformer(("drop", columns), remainder="passthrough")
+    return make_pipeline(dropped, readout)
 
 
 def by_subtask(trial: Trial, outputs: Array) -> dict[str, Prediction]:
@@ -56,18 +85,22 @@ def by_subtask(trial: Trial, outputs: Array) -> dict[str, Prediction]:
     return predictions
 
 
-def open_loop(trial: Trial, features: Array) -> dict[str, Prediction]:
+def open_loop(
+    trial: Trial, features: Array, readout: Regressor | None = None
+) -> dict[str, Prediction]:
     """Train and test on features that cover all of a trial's rows."""
-    test = slice(trial.test_start, None)
-    return by_subtask(trial, train(trial, features).predict(trial.inputs[test], features[test]))
+    test, trained = slice(trial.test_start, None), train(trial, features, readout)
+    return by_subtask(trial, trained.predict(trial.inputs[test], features[test]))
 
 
-def closed_loop(trial: Trial, features: Array, reservoir: Reservoir) -> dict[str, Prediction]:
+def closed_loop(
+    trial: Trial, features: Array, reservoir: Reservoir, readout: Regressor | None = None
+) -> dict[str, Prediction]:
     """Train on features, then test the reservoir that has just made them on its own outputs."""
     external, fed_back = np.hsplit(trial.inputs[trial.test_start :], [-trial.n_feedback])
     outputs = close_loop(
         reservoir,
-        train(trial, features),
+        train(trial, features, readout),
         fed_back[0],
         len(fed_back),
         external=external if external.size else None,
@@ -76,17 +109,23 @@ def closed_loop(trial: Trial, features: Array, reservoir: Reservoir) -> dict[str
     return by_subtask(trial, outputs)
 
 
-def run_trial(reservoir: Reservoir, trial: Trial) -> dict[str, Prediction]:
+def run_trial(
+    reservoir: Reservoir, trial: Trial, readout: Regressor | None = None
+) -> dict[str, Prediction]:
     """Put a fresh reservoir through a trial."""
+    if readout is not None and trial.scoring == "thesis":
+        trial = replace(trial, scoring="correlation")  # only the fixed protocol forgives a sign
     if trial.n_feedback:
-        return closed_loop(trial, reservoir.run(trial.inputs[: trial.test_start]), reservoir)
-    return open_loop(trial, reservoir.run(trial.inputs))
+        features = reservoir.run(trial.inputs[: trial.test_start])
+        return closed_loop(trial, features, reservoir, readout)
+    return open_loop(trial, reservoir.run(trial.inputs), readout)
 
 
-def predict(definition: Definition, task: TaskLike, seed: int) -> dict[str, Prediction]:
+def predict(
+    definition: Definition, task: TaskLike, seed: int, readout: Regressor | None = None
+) -> dict[str, Prediction]:
     """Predict each of a task's subtasks. The seed fixes both the signals and the reservoir."""
-    task = as_task(task)
-    parts = (_predict(definition, task, signal, seed) for signal in task.signals)
+    parts = (run_trial(definition.build(seed, t), t, readout) for t in as_task(task).trials(seed))
     return {name: prediction for part in parts for name, prediction in part.items()}
 
 
@@ -110,43 +149,104 @@ def as_seeds(seeds: int | Iterable[int]) -> list[int]:
 
 
 def benchmark(
-    reservoir: Any = "combined",
+    reservoir: object = "combined",
     task: TaskLike | None = None,
     *,
     seeds: int | Iterable[int] = DEFAULT_SEEDS,
+    readout: Regressor | None = None,
+    controls: bool = False,
+    rival: object = None,
     workers: int | None = None,
     progress: Callable[[int, int], None] | None = None,
-    **parameters: Any,
+    **parameters: object,
 ) -> pd.DataFrame:
-    """Score a reservoir (anything that `define` takes) on a task, once for each seed.
+    """Score a reservoir on the held-out rows of a task, once for each seed.
 
-    Returns a row for each seed and subtask, with its family, score, nrmse, mse and correlation.
-    The benchmark's score is `frame["score"].mean()`. `progress(done, total)` is called as runs
-    finish, and may raise to cancel.
+    Parameters
+    ----------
+    reservoir : str, Definition, or anything else that `make_reservoir` takes
+    task : str, tuple, callable, or anything else that `as_task` takes, optional
+        By default the reservoir's own, usually the suite.
+    seeds : int or iterable of int
+        A number of seeds from 0, or the seeds. One fixes both the signals and the reservoir.
+    readout : scikit-learn regressor, optional
+        A clone is fitted to the columns [input, features]. The default is ridge regression,
+        standardised and validated unless the task's protocol fixes the penalty.
+    controls : bool
+        Also score the input alone, a delay line and an ESN with as many features, and the swarm
+        with `interact=False`.
+    rival : Definition, optional
+        A tuned ESN for the controls, in place of one that is suited to the training rows.
+    workers : int, optional
+        Cores to use, by default all. The result does not depend on it.
+    progress : callable, optional
+        Called with (done, total) as runs finish. It may raise to cancel.
+    **parameters
+        The reservoir's.
+
+    Returns
+    -------
+    DataFrame
+        A row for each seed and subtask, with its family, score, nrmse, mse, correlation and, for
+        a memory task, capacity. The benchmark's score is `frame["score"].mean()`. With controls,
+        a column `reservoir` tells the rows apart, `attrs["verdict"]` says what the swarm adds,
+        and `attrs["rival"]` holds the ESN's settings.
+
+    Examples
+    --------
+    >>> scores = benchmark("esn", "stm1", seeds=2, leak_rate=1, spectral_radius=0.5)
+    >>> scores["score"].round(2).tolist()
+    [1.0, 1.0]
     """
-    definition = define(reservoir, **parameters)
+    definition, chosen = define(reservoir, **parameters), as_seeds(seeds)
     task = as_task(definition.task if task is None else task)
-    runs = [(signal, seed) for seed in as_seeds(seeds) for signal in task.signals]
+    if readout is not None:
+        check_regressor(readout)
+    if rival is not None and not controls:
+        raise ValueError("a rival is one of the controls, so ask for those too (--controls)")
+    entrants = {definition.name: definition}
+    if controls:
+        n_features = max(count_features(definition, task), 1)
+        if rival is None:
+            score = partial(_mean_scores, readout, chosen[0], workers)
+            rival = choose_esn(n_features, task.trials(chosen[0]), score)
+        others = simple_controls(definition, n_features) | {ESN: as_rival(rival, n_features)}
+        entrants = {definition.name + " (yours)" * (definition.name in others): definition} | others
+    runs = list(product(entrants, chosen, task.signals))
+    jobs = ((entrants[label], seed, signal) for label, seed, signal in runs)
     results = parallel_map(
-        partial(_rows, definition, task), runs, workers=workers, processes=not definition.compiled
+        partial(_rows, task, readout), jobs, workers=workers, processes=not definition.compiled
     )
     rows = []
-    for done, result in enumerate(results, 1):
-        rows += result
+    for done, (result, (label, seed, _)) in enumerate(zip(results, runs, strict=True), 1):
+        rows += [{"reservoir": label, "seed": seed} | row for row in result]
         if progress:
             progress(done, len(runs))
-    return pd.DataFrame(rows)
+    frame = pd.DataFrame(rows)
+    if not controls:
+        return frame.drop(columns="reservoir")
+    frame.attrs = {"verdict": verdict(frame), "rival": dict(entrants[ESN].settings)}
+    return frame
 
 
-def _predict(
-    definition: Definition, task: Task, signal: Signal, seed: int
-) -> dict[str, Prediction]:
+def _rows(task: Task, readout: Regressor | None, job: tuple[Definition, int, Signal]) -> list[Row]:
+    definition, seed, signal = job
     trial = task.narrow(signal.trial(seed))
-    return run_trial(definition.build(seed, trial), trial)
+    return measure(run_trial(definition.build(seed, trial), trial, readout), task)
 
 
-def _rows(definition: Definition, task: Task, run: tuple[Signal, int]) -> list[Row]:
-    return [{"seed": run[1]} | row for row in measure(_predict(definition, task, *run), task)]
+def _mean_scores(
+    readout: Regressor | None,
+    seed: int,
+    workers: int | None,
+    definitions: list[Definition],
+    trials: list[Trial],
+) -> list[float]:
+    def mean_score(definition: Definition) -> float:
+        runs = (run_trial(definition.build(seed, t), t, readout) for t in trials)
+        return float(np.mean([p.score for run in runs for p in run.values()]))
+
+    return list(parallel_map(mean_score, definitions, workers=workers))
 
 
 def summarise(scores: pd.DataFrame) -> pd.DataFrame:

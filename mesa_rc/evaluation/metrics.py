@@ -72,12 +72,16 @@ class Prediction:
 
     @cached_property
     def _by_output(self) -> tuple[Array, Array]:
-        """The correlation, and the mean squared error over the target's variance."""
+        """The correlation, and the mean squared error over the target's variance.
+
+        An output whose target is constant has neither, and is left out unless all are so.
+        """
         n_rows = self.target.size if self.scoring == "thesis" else len(self.target)
         target, output = self.target.reshape(n_rows, -1), self.output.reshape(n_rows, -1)
         (a, a_norm), (b, b_norm), error = _centred(target), _centred(output), output - target
         correlations = np.clip(np.nan_to_num(_dot(a, b) / a_norm / b_norm), -1, 1)
-        return correlations, _dot(error, error) / a_norm**2
+        kept = ~np.isnan(a_norm) | np.isnan(a_norm).all()
+        return correlations[kept], (_dot(error, error) / a_norm**2)[kept]
 
 
 def _centred(columns: Array) -> tuple[Array, Array]:

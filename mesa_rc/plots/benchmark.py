@@ -1,4 +1,4 @@
-"""Predictions against their targets, and the memory curve."""
+"""Predictions against their targets, the memory curve, and the controls."""
 
 from collections.abc import Mapping
 
@@ -7,58 +7,89 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from mesa_rc.evaluation.controls import by_part, intervals
 from mesa_rc.evaluation.metrics import Prediction
-from mesa_rc.plots.figures import BLUE, GREY, VERMILION, literal, new_figure
+from mesa_rc.plots.figures import BLUE, GREEN, GREY, ORANGE, VERMILION, literal, new_figure
 
-SHOWN = ("stm2", "pc2", "narma10", "mg17")
+SHOWN = ("stm2", "pc2", "narma10", "mg17", "memory", "products", "parity_signed", "lorenz_x")
+COLOURS = (BLUE, GREY, VERMILION, GREEN, ORANGE)  # the reservoir's first
 
 
 def draw_prediction(axes: Axes, name: str, prediction: Prediction) -> None:
-    """Draw the first test rows of a subtask; of several outputs, the one that varies most."""
+    """Draw the first test rows of a subtask; of several outputs, a typical one."""
     target, output = (
         side.reshape(len(side), -1) for side in (prediction.target, prediction.output)
     )
     column = target.var(axis=0).argmax()
+    title = f"{literal(name)}: score {prediction.score:.2f}"
+    if len(prediction.scores) == target.shape[1] > 1:
+        column = np.abs(prediction.scores - prediction.score).argmin()
+        title += f"; output {column + 1} of {target.shape[1]}: {prediction.scores[column]:.2f}"
     smooth = np.abs(np.diff(target[:, column])).mean() < 0.1 * target[:, column].std()
     rows = slice(1000 if smooth else 60 if set(target.flat) <= {0, 1} else 200)
     axes.plot(target[rows, column], color=GREY, linewidth=2.2, alpha=0.7, label="target")
     axes.plot(output[rows, column], color=BLUE, linewidth=1.1, label="prediction")
     axes.set(xlabel="test row", ylabel="output")
-    axes.set_title(f"{name}: score {prediction.score:.2f}", loc="left", fontsize="medium")
+    axes.set_title(title, loc="left", fontsize="medium")
 
 
-def draw_memory_curve(axes: Axes, scores: Mapping[str, pd.DataFrame]) -> None:
+def draw_memory_curve(axes: Axes, scores: pd.DataFrame) -> None:
     """Draw the score of STM and PC against the delay, as a mean over seeds."""
-    for (label, frame), colour in zip(scores.items(), (BLUE, GREY, VERMILION), strict=False):
-        for family, style, what in (("stm", "o-", "recall"), ("pc", "s--", "parity")):
+    for (_, frame), colour in zip(scores.groupby("reservoir", sort=False), COLOURS, strict=False):
+        for family, style in (("stm", "o-"), ("pc", "s--")):
             curve = frame[frame["family"] == family].groupby("subtask", sort=False)["score"].mean()
             if len(curve):
                 delays = [int(name.removeprefix(family)) for name in curve.index]
-                axes.plot(
-                    delays, curve, style, color=colour, ms=4, label=f"{literal(label)}, {what}"
-                )
+                axes.plot(delays, curve, style, color=colour, ms=3)
     axes.set(xlabel="delay k", ylabel="score", ylim=(-0.03, 1.03), xticks=range(1, 11))
-    axes.set_title("Memory curve", loc="left", fontsize="medium")
-    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.12), ncols=2, frameon=False, fontsize=8)
+    axes.set_title("Recall (solid) and parity (dashed)", loc="left", fontsize="medium")
 
 
-def plot_benchmark(
-    scores: Mapping[str, pd.DataFrame], predictions: Mapping[str, Prediction]
-) -> Figure:
-    """Show one seed's predictions and, where the task has one, the memory curve.
+def draw_recall(axes: Axes, prediction: Prediction) -> None:
+    """Draw one seed's score at each delay, whose sum is the memory capacity."""
+    axes.fill_between(1 + np.arange(len(prediction.scores)), prediction.scores, color=BLUE)
+    axes.set(xlabel="delay k", ylabel="score", ylim=(0, 1.03))
+    title = f"Memory capacity {prediction.capacity:.1f}, first seed"
+    axes.set_title(title, loc="left", fontsize="medium")
 
-    `scores` maps labels to benchmarks: the reservoir's first, then up to two baselines.
+
+def draw_comparison(axes: Axes, scores: pd.DataFrame) -> None:
+    """Draw each reservoir's score with its interval, for each part of the task."""
+    parts, labels = by_part(scores), scores["reservoir"].unique()
+    found = [intervals(frame) for frame in parts.values()]
+    for k, (label, colour) in enumerate(zip(labels, COLOURS, strict=False)):
+        mean, margin = np.transpose([part.loc[label] for part in found])
+        places = np.arange(len(parts)) + 0.8 * ((k + 0.5) / len(labels) - 0.5)
+        axes.barh(places, mean, 0.8 / len(labels), xerr=margin, color=colour, label=literal(label))
+    axes.set_yticks(range(len(parts)), map(literal, parts))
+    axes.set(xlabel="score", xlim=(0, 1.02), ylim=(len(parts) - 0.5, -0.5))
+    axes.set_title("Means and 95% intervals over seeds", loc="left", fontsize="medium")
+
+
+def plot_benchmark(scores: pd.DataFrame, predictions: Mapping[str, Prediction]) -> Figure:
+    """Show one seed's predictions, the memory curve if the task has one, and all the scores.
+
+    The column `reservoir` of `scores` names the reservoir first, then its baselines or controls.
     """
-    label, own = next(iter(scores.items()))
-    names = [n for n in SHOWN if n in predictions] if len(predictions) > 10 else [*predictions][:5]
-    with_curve = own["family"].isin(["stm", "pc"]).any()
-    figure = new_figure(11.5, max(1.8 * len(names), 4))
-    layout = [[name, name, "curve" if with_curve else name] for name in names]
-    panels = figure.subplot_mosaic(layout)  # type: ignore[arg-type]
-    for name in names:
-        draw_prediction(panels[name], name, predictions[name])
-    panels[names[0]].legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2, frameon=False)
-    if with_curve:
-        draw_memory_curve(panels["curve"], scores)
+    label, own = next(iter(scores.groupby("reservoir", sort=False)))
+    names = [*predictions][:5]
+    if len(predictions) > 10:
+        names = [name for name in SHOWN if name in predictions][:5] or names
+    recall = [p for p in predictions.values() if p.scoring == "capacity"]
+    with_curve = bool(recall) or own["family"].isin(["stm", "pc"]).any()
+    figure = new_figure(12, max(1.8 * len(names), 6 if with_curve else 4))
+    left, right = figure.add_gridspec(1, 2, width_ratios=[2, 1])
+    panels = left.subgridspec(len(names), 1).subplots(squeeze=False)[:, 0]
+    for axes, name in zip(panels, names, strict=True):
+        draw_prediction(axes, name, predictions[name])
+    panels[0].legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2, frameon=False)
+    sides = right.subgridspec(1 + with_curve, 1).subplots(squeeze=False)[:, 0]
+    draw_comparison(sides[0], scores)
+    if recall:
+        draw_recall(sides[1], recall[-1])
+    elif with_curve:
+        draw_memory_curve(sides[1], scores)
+    handles, labels = sides[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower right", ncols=len(labels), frameon=False)
     figure.suptitle(f"{literal(label)}: mean score {own['score'].mean():.3f}")
     return figure

@@ -94,7 +94,9 @@ def from_function(draw: Draw, protocol: Protocol, name: str) -> Task:
 def _task(name: str, trial: Callable[[int], Trial], samples: list[Trial], about: str) -> Task:
     """The identity comes from the data, so it follows closures, globals and imported files."""
     subtasks = tuple(samples[0].targets)
-    signal = Signal(subtasks, trial, family=name)
+    signal = Signal(
+        subtasks, trial, family="own" if name == "mean" else name
+    )  # a summary has that row
     return Task(name, _digest(samples), subtasks, (signal,), description=about)
 
 

@@ -3,9 +3,12 @@ from dataclasses import replace
 import mesa
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.svm import SVR
 
 from mesa_rc import BoidsModel, CombinedModel, benchmark, make_reservoir, score_collected, tasks
-from mesa_rc.evaluation.benchmark import run_trial, summarise
+from mesa_rc.evaluation.benchmark import run_trial, summarise, train
 from mesa_rc.evaluation.metrics import Prediction
 
 
@@ -102,3 +105,49 @@ def test_batch_run_rows_are_scored_run_by_run():
 def test_too_few_rows_say_what_to_pass(options):
     with pytest.raises(ValueError, match="data_collection_period=1 and max_steps"):
         score_collected(batch(**options))
+
+
+class Contrary(LinearRegression):
+    def predict(self, X):
+        return -super().predict(X)
+
+
+def square(rng):
+    u = rng.uniform(-1, 1, 400)
+    return u, {"square": u**2, "same": u}
+
+
+def test_any_regressor_is_a_readout():
+    assert benchmark("none", square, seeds=1)["score"].round(1).tolist() == [0, 1]
+    assert benchmark("none", square, seeds=1, readout=SVR(epsilon=0.01))["score"].min() > 0.99
+    with pytest.raises(ValueError, match="regressor"):
+        benchmark("none", square, readout="lasso")
+
+
+@pytest.mark.parametrize("task", [square, "stm1", "memory"])
+def test_the_wrong_sign_scores_nothing(task):
+    assert benchmark(DelayLine(), task, seeds=1, readout=Contrary())["score"].max() < 0.05
+
+
+def test_the_features_units_do_not_matter():
+    class Faint(DelayLine):
+        def run(self, u):
+            return 5 + 1e-7 * super().run(u)
+
+    assert benchmark(Faint(), "memory", seeds=1)["capacity"].item() == pytest.approx(3)
+
+
+@pytest.mark.parametrize("readout", [None, LinearRegression()])
+def test_a_closed_loop_continues_a_sine(readout):
+    task = tasks.as_task((None, 300 + 50 * np.sin(0.3 * np.arange(200))), closed_loop=True)
+    assert benchmark(DelayLine(), task, seeds=1, readout=readout)["nrmse"].item() < 1e-4
+
+
+def test_a_regressor_is_not_shown_the_feedback_that_a_protocol_hides():
+    (trial,) = tasks.trials("switch", 0)
+    features, fed_back = trial.targets["switch"], trial.inputs.copy()
+    readout = train(trial, features, KNeighborsRegressor(1))
+    fed_back[:, 20:] = 1e3 * fed_back[::-1, 20:]
+    np.testing.assert_allclose(
+        readout.predict(fed_back[50:900], features[50:900]), features[50:900]
+    )

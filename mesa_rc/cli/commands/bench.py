@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import sys
+import textwrap
+from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -21,77 +25,143 @@ def main(
     seed: options.Seed = 0,
     workers: options.Workers = None,
     as_json: options.Json = False,
+    controls: Annotated[
+        bool,
+        typer.Option(
+            "--controls",
+            help="Say what the swarm adds to the input alone, a delay line, itself without "
+            "interaction, and an ESN.",
+        ),
+    ] = False,
+    rival: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The definition of a tuned ESN, for --controls."),
+    ] = None,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Draw predictions and the memory curve (png, svg, pdf)."),
+        typer.Option(metavar="FILE", help="Draw predictions, memory and controls (png, svg, pdf)."),
     ] = None,
 ) -> None:
-    """Score a reservoir on held-out rows, beside two baselines."""
-    from mesa_rc.cli.output import print_json, progress_bar
-    from mesa_rc.evaluation.benchmark import BASELINES, benchmark, predict
+    """Score a reservoir on held-out rows, beside two baselines or four controls."""
+    import pandas as pd
 
-    definition = options.definition_from(reservoir, settings, task)
+    from mesa_rc.cli.output import check_outputs, print_json, progress_bar
+    from mesa_rc.evaluation.benchmark import BASELINES, benchmark, predict
+    from mesa_rc.files.definitions import find_definition
+    from mesa_rc.tasks import as_task
+    from mesa_rc.tasks.files import split_path
+
+    check_outputs(reservoir, rival, task and split_path(task)[0], figure=plot)
+    definition = options.definition_from(reservoir, settings, None)
+    posed, chosen = as_task(task or definition.task), range(seed, seed + seeds)
+    if posed.description:
+        print(f"Read {posed}. {posed.description}", file=sys.stderr)
+    score = partial(benchmark, task=posed, seeds=chosen, workers=workers)
+    with progress_bar(definition.name) as report:
+        esn = find_definition(rival) if rival else None
+        scores = score(definition, controls=controls, rival=esn, progress=report)
+    if not controls:
+        frames = [scores.assign(reservoir=definition.name)]
+        for label, baseline in BASELINES.items():
+            with progress_bar(label) as report:
+                frames.append(score(baseline, progress=report).assign(reservoir=label))
+        scores = pd.concat(frames)
+    if as_json:
+        about = {"reservoir": definition.name, "task": posed.name, "seeds": list(chosen)}
+        (_, own), *others = ((k, _record(v)) for k, v in scores.groupby("reservoir", sort=False))
+        about |= {"parameters": dict(definition.settings)} | own | scores.attrs
+        print_json(about | {"controls" if controls else "baselines": dict(others)})
+    else:
+        span = f"seeds {seed} to {chosen[-1]}" if seeds > 1 else f"seed {seed}"
+        print(f"{definition.name}{_listed(definition.settings)} on {posed}, {span}\n")
+        (print_controls if controls else _print_scores)(scores)
     if plot:
         from mesa_rc.plots.benchmark import plot_benchmark
-        from mesa_rc.plots.figures import figure_path, save_figure
+        from mesa_rc.plots.figures import save_figure
 
-        figure_path(plot)
-    chosen, scores = range(seed, seed + seeds), {}
-    for label, entrant in ({definition.name: definition} | BASELINES).items():
-        with progress_bar(label) as report:
-            scores[label] = benchmark(
-                entrant, definition.task, seeds=chosen, workers=workers, progress=report
-            )
-    if as_json:
-        about = {"reservoir": definition.name, "task": definition.task, "seeds": list(chosen)}
-        baselines = {label: _record(scores[label]) for label in BASELINES}
-        result = {"parameters": dict(definition.settings), **_record(scores[definition.name])}
-        print_json(about | result | {"baselines": baselines})
-    else:
-        shown = "".join(f", {name}={value}" for name, value in definition.settings.items())
-        span = f"seeds {seed} to {chosen[-1]}" if seeds > 1 else f"seed {seed}"
-        print(f"{definition.name}{shown} on {definition.task}, {span}\n")
-        _print_scores(scores)
-    if plot:
-        save_figure(plot_benchmark(scores, predict(definition, definition.task, seed)), plot)
+        save_figure(plot_benchmark(scores, predict(definition, posed, seed)), plot)
 
 
-def _record(scores: pd.DataFrame) -> dict[str, Any]:
+def print_controls(scores: pd.DataFrame) -> None:
+    """Print the result of `benchmark(..., controls=True)`, with its verdict."""
+    from mesa_rc.cli.output import print_table
+    from mesa_rc.evaluation.controls import by_part, headline, intervals
+
+    rows = []
+    for part, frame in by_part(scores).items():
+        column = headline(frame)
+        digits = 1 if column == "capacity" else 3
+        cells = [_with_margin(*row, digits) for row in intervals(frame, column).to_numpy()]
+        rows.append([f"{part} capacity" if column == "capacity" else part, *cells])
+    print_table(["task", *scores["reservoir"].unique()], rows)
+    _say("Scores on held-out rows (1 is perfect), ± the 95% interval over seeds.")
+    _say(f"The ESN has{_listed(scores.attrs['rival'])[1:]}.")
+    _warn(scores)
+    _say(scores.attrs["verdict"])
+
+
+def _print_scores(scores: pd.DataFrame) -> None:
+    from mesa_rc.cli.output import print_table
     from mesa_rc.evaluation.benchmark import summarise
+    from mesa_rc.evaluation.controls import by_part, headline
 
-    summary = summarise(scores)
+    name, *baselines = scores["reservoir"].unique()
+    extra = {"MSE": "mse", "R": "correlation"} if scores["subtask"].nunique() == 1 else {}
+    rows, capacities = [], []
+    for part, frame in by_part(scores).items():
+        groups = frame.groupby("reservoir", sort=False)
+        own, *others = (summarise(group).loc["mean"] for _, group in groups)
+        errors = [f"{own[measure]:#.3g}" for measure in ["nrmse", *extra.values()]]
+        score = _with_margin(own["score"], own["spread"], 3)
+        rows.append([part, score, *errors, *(f"{other['score']:.3f}" for other in others)])
+        if headline(frame) == "capacity" and part != "mean":
+            means = groups["capacity"].mean()
+            capacities.append([f"{part} capacity", f"{means[name]:.1f}", *[""] * len(errors)])
+            capacities[-1] += [f"{means[label]:.1f}" for label in baselines]
+    print_table(["task", name, "NRMSE", *extra, *baselines], rows + capacities)
+    _say(
+        "Scores are on held-out rows (1 is perfect), ± the deviation over seeds. "
+        "NRMSE (0 is perfect) is the median over seeds."
+    )
+    _warn(scores)
+
+
+def _warn(scores: pd.DataFrame) -> None:
+    """Point out where the reservoir's figures are not what they seem."""
+    own = scores[scores["reservoir"] == scores["reservoir"].iloc[0]]
+    inverted = own[(own["correlation"] < 0) & (own["score"] > 0.1)]
+    if len(inverted):
+        _say(
+            f"In {len(inverted)} of {len(own)} results ({', '.join(inverted['subtask'].unique())}) "
+            "the prediction has the wrong sign, which the thesis's score does not punish."
+        )
+    if "capacity" in own and (own["capacity"][own["subtask"] == "memory"] > 80).any():
+        _say("memory counts 100 delays, and this reservoir may recall more: try long_memory.")
+
+
+def _record(scores: pd.DataFrame) -> dict[str, object]:
+    from mesa_rc.evaluation.benchmark import summarise
+    from mesa_rc.evaluation.controls import intervals
+
+    summary, subtasks = summarise(scores), scores.groupby("subtask", sort=False)
+    capacities = subtasks["capacity"].mean().dropna().to_dict() if "capacity" in scores else {}
     return {
         **summary.loc["mean"].to_dict(),
+        "margin": intervals(scores)["margin"].item(),
+        **({"capacities": capacities} if capacities else {}),
         "families": summary.drop("mean").to_dict("index"),
-        "subtasks": scores.groupby("subtask", sort=False)["score"].mean().to_dict(),
+        "subtasks": subtasks["score"].mean().to_dict(),
         "by_seed": scores.groupby("seed")["score"].mean().tolist(),
     }
 
 
-def _print_scores(scores: dict[str, pd.DataFrame]) -> None:
-    from mesa_rc.cli.output import print_table
-    from mesa_rc.evaluation.benchmark import summarise
+def _with_margin(mean: float, margin: float, digits: int) -> str:
+    return f"{mean:.{digits}f}" + (f" ± {margin:.{digits}f}" if margin >= 0 else "")
 
-    (name, own), *baselines = scores.items()
-    families = own["family"].nunique()
-    if families == 1:  # there is room for each subtask
-        scores = {label: frame.assign(family=frame["subtask"]) for label, frame in scores.items()}
-    first, *others = map(summarise, scores.values())
-    single = own["subtask"].nunique() == 1
-    extra = {"MSE": "mse", "R": "correlation"} if single else {}
-    print_table(
-        ["task", name, "NRMSE", *extra, *(label for label, _ in baselines)],
-        (
-            [
-                task,
-                f"{row.score:.3f}" + (f" ± {row.spread:.3f}" if row.spread >= 0 else ""),
-                *(f"{row[measure]:#.3g}" for measure in ["nrmse", *extra.values()]),
-                *(f"{other.score[task]:.3f}" for other in others),
-            ]
-            for task, row in (first.head(1) if single else first).iterrows()
-        ),
-    )
-    print(
-        "\nScores are squared correlations on held-out rows (1 is perfect), ± the deviation over"
-        "\nseeds. NRMSE (0 is perfect) is the median over seeds."
-    )
+
+def _listed(settings: Mapping[str, object]) -> str:
+    return "".join(f", {name}={value}" for name, value in settings.items())
+
+
+def _say(text: str) -> None:
+    print(f"\n{textwrap.fill(text, 96)}")
