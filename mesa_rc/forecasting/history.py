@@ -9,7 +9,11 @@ from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 
 from mesa_rc.checks import Array, as_signal
-from mesa_rc.tables.timeline import Timeline, place
+from mesa_rc.tables.columns import holds_numbers, refuse_cells
+from mesa_rc.tables.reading import as_table
+from mesa_rc.tables.series import series_in
+from mesa_rc.tables.timeline import Timeline, place, undo_clock_changes
+from mesa_rc.tables.times import looks_dated, times
 
 FEWEST_ROWS = 12
 MOST_ROWS = 20_000  # Older rows are left out.
@@ -31,24 +35,28 @@ class History:
         if np.ndim(y) not in (1, 2):
             raise ValueError(f"the series must have shape (T,) or (T, D), not {np.shape(y)}")
         frame = pd.DataFrame(pd.Series(y) if np.ndim(y) == 1 else y)
-        names = [str(name) for name in frame.columns]
         if np.ndim(y) == 1 and getattr(y, "name", None) is None:
-            names = ["y"]
+            frame.columns = ["y"]
+        frame = _in_time_order(frame)
+        names, flat = [str(name) for name in frame.columns], np.ndim(y) == 1 == frame.shape[1]
         if not 1 <= len(names) <= MOST_COLUMNS:
             raise ValueError(f"give 1 to {MOST_COLUMNS} columns of series, not {len(names)}")
-        frame = frame.set_axis(_times(frame.index))
-        if frame.index.hasnans:
-            raise ValueError(f"the time of row {frame.index.isna().argmax()} is missing")
-        frame = frame.sort_index(kind="stable")
         given = np.column_stack([_numbers(frame.iloc[:, i], name) for i, name in enumerate(names)])
         if len(given) < 2:
             _require_rows(names[0], given[:, 0])
 
         timeline, rows = place(frame.index)
+        if 3 * np.count_nonzero(rows > rows[-1] - MOST_ROWS) < 2 * min(rows[-1], MOST_ROWS):
+            jump = int(np.diff(rows).argmax())
+            raise ValueError(
+                f"the times skip over a third of their steps ({timeline.describe_step()}), most "
+                f"from {frame.index[jump]} to {frame.index[jump + 1]}; if they are not meant so, "
+                "write them as dates, or leave them out (--time none)"
+            )
         first = max(int(rows[-1]) + 1 - MOST_ROWS, int(rows[np.isnan(given).all(axis=1).argmin()]))
         values = np.full((rows[-1] + 1 - first, len(names)), np.nan)
         values[rows[rows >= first] - first] = given[rows >= first]
-        history = cls(values, names, np.ndim(y) == 1, timeline, first)
+        history = cls(values, names, flat, timeline, first)
         for name, column in zip(names, history.columns(), strict=True):
             _require_rows(name, column)
             history._refuse_long_gaps(name, column)
@@ -91,17 +99,34 @@ class History:
             )
 
 
-def _times(index: pd.Index) -> pd.Index:
-    if isinstance(index, pd.PeriodIndex):
-        return index.to_timestamp()
-    if isinstance(index, pd.DatetimeIndex) or (is_numeric_dtype(index) and index.name is not None):
-        return index
-    if index.inferred_type in ("string", "date", "datetime"):
-        dates = pd.to_datetime(index, format="ISO8601", errors="coerce")
-        if not dates.hasnans:
-            return dates
-    # Unnamed numbers are what sorting or filtering a table leaves behind, and not times.
-    return pd.RangeIndex(len(index))
+def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
+    """A column for each series, oldest first. The times are in the index, or else in a column."""
+    index = frame.index
+    is_long = index.nlevels > 1 or not {"unique_id", "ds"}.isdisjoint(frame.columns)
+    if is_long or (frame.shape[1] > 1 and any(map(_holds_labels, dict(frame.items()).values()))):
+        if index.nlevels > 1:
+            frame = frame.rename_axis([name or f"level {i}" for i, name in enumerate(index.names)])
+        table = as_table(frame)
+        series = series_in(table, [], True)
+        if series.attrs["unused"]:
+            raise ValueError(
+                f"column {series.attrs['unused'][0]!r} holds no numbers, times or names of series; "
+                "leave it out"
+            )
+        return series
+    table = pd.DataFrame({"time": index})
+    if is_numeric_dtype(index) and index.name is not None:
+        when = table["time"]
+        refuse_cells(when, when.isna(), "is missing")
+    elif not is_numeric_dtype(index) and looks_dated(table["time"]):
+        when = undo_clock_changes(times(table, "time"))
+    else:  # Unnamed numbers are what sorting or filtering a table leaves behind, and not times.
+        return frame.reset_index(drop=True)
+    return frame.set_axis(pd.Index(when).rename(index.name)).sort_index(kind="stable")
+
+
+def _holds_labels(column: pd.Series) -> bool:
+    return column.dtype.kind in "OMm" and not holds_numbers(column) and column.notna().any()
 
 
 def _numbers(column: pd.Series, name: str) -> Array:

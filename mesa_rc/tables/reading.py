@@ -1,197 +1,181 @@
-"""Read a table as people save it: find its separator, its header and its rows of data."""
+"""From a file to a table of named columns."""
 
 import csv
-import io
 import re
-from collections import Counter
+from collections.abc import Callable
+from contextlib import closing
 from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile
 
-import numpy as np
+import charset_normalizer
 import pandas as pd
 
-from mesa_rc.tables.columns import MISSING, convert_numbers, is_value
+from mesa_rc.tables.columns import MISSING, convert_numbers, is_value, shown_mark
+from mesa_rc.tables.layout import SAMPLE_ROWS, find_header, trim
 
 MAX_BYTES = 1_000_000_000
-SAMPLE_ROWS = 200  # The layout is judged from the top of the file.
-UNIT = re.compile(r"[\[(].*|.*[/°%].*|[kmµnc]?(m|s|g|w|wh|v|hz|pa)|rad|deg|eur|usd", re.IGNORECASE)
-SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average):?", re.IGNORECASE)
+SAMPLE_BYTES = 4_000_000
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]  # A header is too short to tell more apart.
+# From pandas 3.1 on, every number is read to its last digit, and the option is deprecated.
+EXACT = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0", pd.__version__) else {}
 
 
-def read_table(path: str | Path, *, decimal: str | None = None) -> pd.DataFrame:
-    """Read a CSV, TSV, Parquet or xlsx file (its first sheet).
-
-    Titles and comments, a row of units, empty rows and columns, and a closing total are left
-    out. Columns with no header are called "column 1", "column 2" and so on.
+def read_table(
+    path: str | Path, *, decimal: str | None = None, text: Callable[[str], object] | None = None
+) -> pd.DataFrame:
+    """Read a CSV, TSV, Parquet or xlsx file (its first visible sheet).
 
     Parameters
     ----------
     path : str or Path
-        Any extension but those of Parquet and Excel is read as UTF-8 text.
+        Any extension but those of Parquet and Excel is read as text.
     decimal : "." or ",", optional
         The decimal mark, for a file whose numbers could be read both ways.
+    text : function of a column's name, optional
+        True for the columns that stay text, such as identities.
 
     Returns
     -------
     DataFrame
-        In the file's order, and indexed by the file's row numbers, for messages. A column of
-        numbers is numeric, and any other is text: take them out with `columns.numbers` and
-        `times.times`, which name the cell that they cannot read.
+        In the file's order, and indexed by the file's row numbers. A column of numbers is numeric,
+        and any other is text. Titles, units, comments and totals are left out, and listed in
+        `attrs["left_out"]`. Columns with no header are called "column 1", "column 2" and so on.
     """
     path = Path(path)
+    suffix, is_text = path.suffix.lower(), text or (lambda name: False)
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
     if path.stat().st_size > MAX_BYTES:
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
-    suffix, separator = path.suffix.lower(), None
     if suffix in (".xls", ".ods", ".numbers"):
         raise ValueError(f"{path}: {suffix} files are not read; save it as xlsx or CSV")
     try:
         if suffix in (".parquet", ".pq"):
-            table = _read_parquet(path)
+            table, separator = as_table(pd.read_parquet(path)), ""
+            table = table.dropna(how="all") if table.shape[1] > 1 else table
         elif suffix in (".xlsx", ".xlsm"):
-            cells = pd.read_excel(path, engine="openpyxl", header=None, dtype=str, na_filter=False)
-            table = _below_header(cells)
+            table, separator = _read_workbook(path), ""
         else:
-            text = path.read_text(encoding="utf-8-sig", errors="replace")
-            separator = _find_separator(text)
-            table = _below_header(_split(text, separator))
-    except (ValueError, OSError, KeyError, BadZipFile, csv.Error) as error:
+            table, separator, decimal = _read_text(path, decimal, is_text)
+    # Each parser of XML has its own kind of SyntaxError.
+    except (ValueError, OSError, LookupError, SyntaxError, BadZipFile, csv.Error) as error:
         raise ValueError(f"cannot read {path}: {str(error).strip()}") from error
     if table.empty:
         raise ValueError(f"{path} has no rows of data")
-    table.columns = _distinct(list(table.columns))
-    return convert_numbers(table.rename_axis("row"), decimal, separator)
+    names = [name for name in table if not is_text(name)]
+    return convert_numbers(table, names, decimal, separator).rename_axis("row")
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
-    table = pd.read_parquet(path)
-    if any(table.index.names) or isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
-        table = table.reset_index(allow_duplicates=True)
-    table.columns = [str(name).strip() for name in table.columns]
-    table.index = pd.RangeIndex(1, len(table) + 1)
-    return table.dropna(how="all") if table.shape[1] > 1 else table
+def as_table(frame: pd.DataFrame) -> pd.DataFrame:
+    """A DataFrame with its rows counted from 1. An index with a name or dates becomes columns."""
+    if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
+        frame = frame.reset_index([n for n in frame.index.names if n not in frame.columns])
+    return frame.rename(columns=lambda name: str(name).strip()).set_axis(range(1, len(frame) + 1))
 
 
-def _top_rows(text: str, separator: str) -> list[list[str]]:
-    lines = (line.strip(" ") for line in text[:2_000_000].split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS])
-    return list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), SAMPLE_ROWS))
+def _read_workbook(path: Path) -> pd.DataFrame:
+    import openpyxl
+
+    def cells(computed: bool) -> list:
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=computed)) as book:
+            sheet = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"][0]  # noqa: RUF015
+            sheet.reset_dimensions()  # Some programs state them wrongly.
+            return list(sheet.rows)
+
+    rows = cells(computed=True)
+    for row, formulas in zip(rows, cells(computed=False), strict=True):
+        for cell, formula in zip(row, formulas, strict=True):
+            if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
+                raise ValueError(
+                    f"the formula in cell {cell.coordinate} has no stored value; "
+                    "open the file in a spreadsheet program and save it again"
+                )
+    values = [["NA" if cell.data_type == "e" else cell.value for cell in row] for row in rows]
+    grid = pd.DataFrame(values, dtype=object).rename(index=lambda i: i + 1)
+    names, start, left_out = find_header(grid.dropna(how="all").head(SAMPLE_ROWS))
+    return trim(grid.loc[start:], names, left_out).infer_objects()
 
 
-def _find_separator(text: str) -> str:
-    """The first separator that cuts most lines alike. A single column gets a tab."""
+def _read_text(
+    path: Path, decimal: str | None, is_text: Callable[[str], object]
+) -> tuple[pd.DataFrame, str, str | None]:
+    """The table, its separator, and the decimal mark if its first rows show it."""
+    with path.open("rb") as file:
+        head = file.read(SAMPLE_BYTES)
+    head = head.rsplit(b"\n", 1)[0] if len(head) == SAMPLE_BYTES else head
+    found = charset_normalizer.from_bytes(
+        head, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
+    ).best()
+    if found is None or "\0" in str(found)[:100]:
+        raise ValueError("it is not text in a known encoding; save it as CSV UTF-8 or xlsx")
+    lines = [line + "\n" for line in re.split("\r\n?|\n", str(found), maxsplit=2 * SAMPLE_ROWS)]
+    separator = _find_separator(lines[:SAMPLE_ROWS])
+    top = pd.DataFrame(_split(lines[: 2 * SAMPLE_ROWS], separator), dtype=object)
+    top = top.rename(index=lambda i: i + 1).reindex(columns=range(top.shape[1] + 1))  # One spare.
+    names, start, left_out = find_header(top)
+    sample = top.loc[start:].fillna("").astype(str)
+    decimal = decimal or shown_mark(sample)
+    mark = "." if separator == "," else decimal or ("," if separator == ";" else ".")
+
+    def parse(numeric: list[int]) -> pd.DataFrame:
+        with path.open(encoding=found.encoding.replace("utf_8", "utf_8_sig")) as file:
+            return pd.read_csv(
+                file,
+                sep=separator,
+                skiprows=start - 1,
+                names=list(top),
+                dtype=dict.fromkeys(top, str) | dict.fromkeys(numeric, float),
+                decimal=mark,
+                keep_default_na=False,
+                na_values=dict.fromkeys(numeric, ("", "NA", "NaN", "nan")),
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                **EXACT,
+            ).pipe(lambda body: body.set_axis(body.index + start))
+
+    # Plain numbers go straight through the C parser. If a later row is not plain, all is text.
+    plain = rf"[-+]?\d*(\{mark}\d*)?([eE][-+]?\d+)?" if decimal in (None, mark) else r"-?\d*"
+    is_plain = sample.isin(MISSING) | sample.apply(lambda column: column.str.fullmatch(plain))
+    single = not any(names[1:]) and (sample.iloc[:, 1:] == "").all(axis=None)
+    try:
+        body = parse([i for i in top if is_plain[i].all() and not is_text(names[i]) and not single])
+    except ValueError:
+        body = parse([])
+    if single:  # Writers quote an empty cell to tell it from an empty row.
+        with path.open(encoding=found.encoding) as file:
+            quoted = [i for i, line in enumerate(file, 1) if line.strip() == '""']
+        body.loc[body.index.isin(quoted), 0] = "NA"
+    _refuse_open_quotes(body, separator)
+    return trim(body, names, left_out), separator, decimal
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    return list(islice(rows, SAMPLE_ROWS))
+
+
+def _find_separator(lines: list[str]) -> str:
+    """The first separator that cuts most lines. A single column gets a tab."""
+    lines = [line.strip(" \n") for line in lines if line.strip() and line[0] != "#"]
     for separator in "\t;|, ":
-        rows = [row for row in _top_rows(text, separator) if any(row) and row[0][:1] != "#"]
-        if 2 * sum(len(row) > 1 for row in rows) <= len(rows):
-            continue
-        # Under a header of one cell, "12,5" is a number and "5 Jan 2024" is a date.
-        headers = [row for row in rows if not any(map(is_value, row))]
-        width = Counter(map(len, rows)).most_common(1)[0][0]
-        if separator in ", " and headers and max(map(len, headers)) == 1 and width == 2:
-            continue
-        return separator
+        rows = [_split([line], separator)[0] for line in lines]
+        width = sorted(map(len, rows))[len(rows) // 2] if rows else 0
+        # Under a header of one cell, "12,5" is a number.
+        header = max((len(row) for row in rows if not any(map(is_value, row))), default=0)
+        if width > 1 and not (separator in ", " and (header, width) == (1, 2)):
+            return separator
     return "\t"
 
 
-def _split(text: str, separator: str) -> pd.DataFrame:
-    if "\0" in text[:20]:
-        raise ValueError("it is not UTF-8 text; save it as CSV UTF-8 or xlsx")
-    width = max(map(len, _top_rows(text, separator)), default=0)
-    if width == 0:
-        return pd.DataFrame()
-    if width == 1:  # Writers quote an empty cell to tell it from an empty row.
-        text = re.sub(r'(?m)^""$', "NA", text)
-    return pd.read_csv(
-        io.StringIO(text),
-        sep=separator,
-        names=range(width + 1),  # One to spare, for a stray separator.
-        dtype=str,
-        na_filter=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    )
-
-
-def _below_header(cells: pd.DataFrame) -> pd.DataFrame:
-    """Turn a grid of text into named columns, indexed by row number."""
-    if cells.empty:
-        return cells
-    cells = cells.fillna("").apply(lambda column: column.str.strip())
-    cells.index = pd.RangeIndex(1, len(cells) + 1)
-    cells = cells[(cells != "").any(axis=1)]
-    if cells.empty:
-        return cells
-    header, start = _find_header(cells.head(SAMPLE_ROWS).to_numpy(dtype=object))
-    names = [""] * cells.shape[1] if header is None else list(cells.iloc[header])
-    body = cells.iloc[start:]
-    body = body[~body.iloc[:, 0].str.match(r"#(\s|$)")]
-    if len(body) and SUMMARY.fullmatch(next(cell for cell in body.iloc[-1] if cell)):
-        body = body.iloc[:-1]
-
-    filled = (body != "").to_numpy(dtype=bool)
-    for i in np.flatnonzero(filled.any(axis=0)):
-        # A comma inside a number spills the row over the header's end, and shifts its cells.
-        if any(names) and not any(names[i:]):
-            spilt = body.iloc[:, i][filled[:, i]]
-            if is_value(spilt.iloc[0]):
-                raise ValueError(f"row {spilt.index[0]} has more cells than the header")
-    body.columns = [
-        " ".join(name.lstrip("# ").split()) or f"column {i + 1}" for i, name in enumerate(names)
-    ]
-    return body.loc[:, filled.any(axis=0)]
-
-
-def _find_header(top: np.ndarray) -> tuple[int | None, int]:
-    """The position of the header, if there is one, and of the first row of data."""
-    filled = top != ""
-    value = np.vectorize(is_value, otypes=[bool])(top)
-    missing = np.vectorize(lambda cell: cell.lower() in MISSING, otypes=[bool])(top)
-    words = ~value & ~missing
-    lower = slice(len(top) // 2, None)
-    holds_values = value[lower].sum(axis=0) > words[lower].sum(axis=0)
-    is_data = (
-        value.any(axis=1)
-        & ~words[:, holds_values].any(axis=1)
-        & (2 * filled.sum(axis=1) > np.median(filled[lower].sum(axis=1)))
-    )
-    if not is_data.any():
-        return 0, 1
-    start = int(is_data.argmax())
-    if start == 0:
-        return (0, 1) if _is_numbered_header(top) else (None, 0)
-
-    used = filled[start:].any(axis=0)
-
-    def likeness(row: int) -> tuple[float, int]:
-        names = top[row, words[row] & used]
-        units = sum(bool(UNIT.fullmatch(name)) for name in names)
-        return filled[row, used].sum() + len(names) - units / 2, row
-
-    header = max(range(start), key=likeness)
-    if not words[header].any():
-        return None, 0
-    # Text right under the header gives units. A row with any value is data, however faulty.
-    after = header + 1
-    while after < start and not value[after].any() and words[after].any() | ~filled[after, 0]:
-        after += 1
-    return header, after
-
-
-def _is_numbered_header(top: np.ndarray) -> bool:
-    """Whether the first row is the 0, 1, 2, ... that pandas writes for unnamed columns."""
-    cells = [cell for cell in top[0] if cell]
-    if len(top) < 2 or cells != [str(i) for i in range(len(cells))]:
-        return False
-    return top[0, 0] == "" or not all(cell.isdigit() for cell in top[1] if cell)
-
-
-def _distinct(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return distinct
+def _refuse_open_quotes(body: pd.DataFrame, separator: str) -> None:
+    """A note may run over lines, but a stray quotation mark swallows whole rows."""
+    mark = re.escape(separator)
+    for _, column in body.select_dtypes(exclude="number").items():
+        broken = column[column.str.contains("\n", regex=False, na=False)]
+        if (rows := broken.str.contains(rf"\d{mark}\S|{mark}[-\d]|\n[-\d.,]+\n")).any():
+            raise ValueError(
+                f"row {rows.idxmax()}: a quotation mark runs on over the next rows; remove it"
+            )

@@ -13,6 +13,9 @@ type Rows = NDArray[np.int64]
 DAY = 86_400 * 10**9  # ns
 JITTER = 0.3  # How far an interval may be from a whole number of steps.
 DRIFT = 0.002  # How far a clock may wander from its timeline, as a share of the whole span.
+# A zone for each rule by which clocks go back.
+ZONES = ["Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York"]
+ZONES += ["America/Santiago", "Australia/Sydney", "Pacific/Auckland"]
 
 
 class UnevenTimesError(ValueError):
@@ -117,6 +120,22 @@ def place(times: pd.Index) -> tuple[Timeline, Rows]:
     _refuse(times, errors > max(0.5, DRIFT * steps[-1]))
     _refuse(times, (rows == rows[-1]) & (errors > 0.5))
     return replace(timeline, name=None if times.name is None else str(times.name)), rows
+
+
+def undo_clock_changes(times: pd.Series) -> pd.Series:
+    """Put local times that repeat an hour, as summer time ends, on the clock of the latest.
+
+    They must be in order, and fit the rules of a real zone. Any others come back as they are.
+    """
+    if times.dtype.kind != "M" or times.dt.tz is not None or times.is_unique:
+        return times
+    rising = times if times.iloc[0] < times.iloc[-1] else times.iloc[::-1]
+    summer = ~rising.duplicated().to_numpy()
+    for zone in ZONES:
+        local = rising.dt.tz_localize(zone, ambiguous=summer, nonexistent="NaT")
+        if local.is_unique and local.is_monotonic_increasing:
+            return (local - local.iloc[-1] + rising.iloc[-1]).loc[times.index]
+    return times
 
 
 def _by_months(dates: pd.DatetimeIndex) -> tuple[Timeline, Rows] | None:

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mesa_rc.files import tables
+from mesa_rc.tables import reading
 from mesa_rc.tables.columns import numbers
 from mesa_rc.tables.reading import read_table
 from mesa_rc.tables.times import find_time_column, times
@@ -42,7 +42,7 @@ def test_columns_with_no_name_or_the_same_name(tmp_path):
     [
         ("a.csv", b"", "no rows of data"),
         ("a.csv", b"x,y\n", "no rows of data"),
-        ("a.csv", "x,y\n1,2\n".encode("utf-16"), "not UTF-8"),
+        ("a.csv", b"MATLAB\0\0\x81\x8d\1", "not text"),
         ("a.xlsx", b"x,y\n1,2\n", "cannot read"),
         ("a.parquet", b"PAR1", "cannot read"),
         ("a.xls", b"", "save it as xlsx or CSV"),
@@ -55,7 +55,7 @@ def test_what_is_not_a_table_is_refused(tmp_path, name, content, message):
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "MAX_BYTES", 5)
+    monkeypatch.setattr(reading, "MAX_BYTES", 5)
     (tmp_path / "a.csv").write_text("x,y\n1,2\n")
     with pytest.raises(ValueError, match="larger than the limit"):
         read_table(tmp_path / "a.csv")

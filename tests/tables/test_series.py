@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mesa_rc.files.series import read_series
+from mesa_rc.tables.series import read_series
 
 DATES = pd.date_range("2023-01-01", periods=70)
 MONTHS = pd.date_range("2001-01-01", periods=70, freq="MS")

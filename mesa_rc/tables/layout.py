@@ -1,0 +1,108 @@
+"""Tell a table's header and rows of data from the titles, units and totals around them."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from mesa_rc.tables.columns import MISSING, is_value
+from mesa_rc.tables.times import TIME_NAME
+
+SAMPLE_ROWS = 200  # The layout is judged from the top of the file.
+UNIT = re.compile(
+    r"[\[(].*|.*[/°%].*|([kmµunc]|kilo|milli|micro)?(m|s|g|w|wh|v|hz|pa|(sec|second|volt|amp|watt"
+    r"|meter|metre|gram|strain)s?)|rad(ians)?|deg(rees)?|eur|usd|[$€£]",
+    re.IGNORECASE,
+)
+TOTAL = re.compile(r"\b((sub)?totals?|sum|mean|average|summe|gesamt)\b", re.IGNORECASE)
+
+
+def find_header(top: pd.DataFrame) -> tuple[list[str], int, list[int]]:
+    """The columns' names, the number of the first row of data, and the other rows above it."""
+    top = top.map(lambda cell: "" if pd.isna(cell) else str(cell).strip())
+    top = top[(top != "").any(axis=1)]
+    if top.empty:
+        raise ValueError("it has no rows of data")
+    filled, value = top != "", top.map(is_value)
+    word = ~value & ~top.map(str.lower).isin(MISSING)
+    lower = top.index[len(top) // 2 :]
+    holds_values = value.loc[lower].sum() > word.loc[lower].sum()
+    is_data = value.any(axis=1) & ~word.loc[:, holds_values].any(axis=1)
+    is_data &= 2 * filled.sum(axis=1) > filled.loc[lower].sum(axis=1).median()
+    first, header = is_data.idxmax(), None
+    if not is_data.any() or _is_numbered_header(top.loc[first:]):
+        header = first
+    else:
+        # Of the rows above the data, the header names the most columns, and gives fewest units.
+        above = top.loc[: first - 1, filled.loc[first:].any()].iloc[::-1]
+        names = above.where(word, "")
+        score = (above != "").sum(axis=1) + names.replace("", np.nan).nunique(axis=1)
+        score += (
+            names.map(lambda c: bool(TIME_NAME.fullmatch(c)) - bool(UNIT.fullmatch(c))).sum(axis=1)
+            / 2
+        )
+        header = score.idxmax() if (names != "").any(axis=None) else None
+    if header is None:
+        return [""] * top.shape[1], top.index[0], []
+    # Text right under the header gives units. A row with any value is data, however faulty.
+    start = header + 1
+    for row in top.loc[start : first - 1].index:
+        if value.loc[row].any() or not word.loc[row].any():
+            break
+        start = row + 1
+    left_out = [row for row in top.loc[: start - 1].index if row != header]
+    return [" ".join(name.lstrip("# ").split()) for name in top.loc[header]], start, left_out
+
+
+def _is_numbered_header(top: pd.DataFrame) -> bool:
+    """Whether the first row counts its columns from 0, as pandas does, or names them by time."""
+    cells, below = ([c for c in row if is_value(c)] for row in top.iloc[[0, 1 % len(top)]].values)
+    if cells == [str(i) for i in range(len(cells))] and len(top) > 1:
+        return top.iloc[0, 0] == "" or (top.iloc[0, 0] == "0" and not "".join(below).isdigit())
+    dated = re.compile(r"(19|20)\d\d([-QM ].+)?").fullmatch
+    rising = len(cells) > 1 and all(map(dated, cells)) and cells == sorted(set(cells))
+    return rising and not is_value(top.iloc[0, 0]) and not all(map(dated, below))
+
+
+def trim(body: pd.DataFrame, names: list[str], left_out: list[int]) -> pd.DataFrame:
+    """Name the columns. Leave out empty rows and columns, comments, and closing totals and notes."""
+    for i in body.select_dtypes(exclude="number"):
+        column = body[i]
+        if pd.api.types.is_string_dtype(column):
+            column = column.str.strip()
+        body[i] = column.mask(column == "")
+    filled = body.notna()
+    kept = filled.any(axis=1)
+    if body.iloc[:, 0].dtype.kind != "f":
+        kept &= ~body.iloc[:, 0].astype("string").str.match(r"#(\s|$)|```", na=False)
+    kept[_closing_rows(body.loc[kept.index[kept][-SAMPLE_ROWS:]])] = False
+    left_out = left_out + list(body.index[filled.any(axis=1) & ~kept])
+    columns: dict[str, pd.Series] = {}
+    for i in body.columns[filled[kept].any()]:
+        column = body[i] if kept.all() else body[i][kept]
+        # A comma inside a number spills the row over the header's end, and shifts its cells.
+        row = column.first_valid_index()
+        if any(names) and not any(names[i:]) and is_value(str(column[row])):
+            raise ValueError(f"row {row} has more cells than the header")
+        name, repeats = names[i] or f"column {i + 1}", names[: i + 1].count(names[i])
+        columns[f"{name} ({repeats})" if names[i] and repeats > 1 else name] = column
+    table = pd.DataFrame(columns, copy=False)
+    table.attrs["left_out"] = tuple(map(int, left_out))
+    return table
+
+
+def _closing_rows(end: pd.DataFrame) -> list[int]:
+    """The last rows, if they are totals, or lone notes such as "Source: ERP"."""
+    closing: list[int] = []
+    rows = {row: [str(cell) for cell in cells.dropna()] for row, cells in end.tail(20).iterrows()}
+    usual = next(iter(rows.values()), [])
+    for row, cells in reversed(rows.items()):
+        words = [cell for cell in cells if not is_value(cell) and cell.lower() not in MISSING]
+        # In a row with all of its values, "total" is only a word in a remark.
+        is_total = any(map(TOTAL.search, words)) and not any(map(TOTAL.search, usual))
+        is_total &= cells[0] in words or sum(map(is_value, cells)) < sum(map(is_value, usual))
+        is_note = cells == words[:1] and bool(re.search(r"\w: |\w \w+ \w", cells[0]))
+        if not (is_total or is_note):
+            break
+        closing.append(row)
+    return closing
