@@ -62,7 +62,8 @@ def holds_numbers(column: pd.Series) -> bool:
     if is_numeric_dtype(column):
         return bool(column.notna().any())
     text = _spelt(column.dropna().head(1000).astype(str)).dropna()
-    return len(text) > 0 and text.str.fullmatch(QUANTITY).mean() > 0.5
+    numeric = text.str.fullmatch(QUANTITY) & ~text.str.contains(MONTH, case=False)
+    return 2 * numeric.sum() > len(text)
 
 
 def refuse_cells(column: pd.Series, faulty: pd.Series, reason: str) -> None:

@@ -2,7 +2,6 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from mesa_rc.tables.columns import MISSING, is_value
@@ -32,16 +31,9 @@ def find_header(top: pd.DataFrame) -> tuple[list[str], int, list[int]]:
     first, header = is_data.idxmax(), None
     if not is_data.any() or _is_numbered_header(top.loc[first:]):
         header = first
-    else:
-        # Of the rows above the data, the header names the most columns, and gives fewest units.
-        above = top.loc[: first - 1, filled.loc[first:].any()].iloc[::-1]
-        names = above.where(word, "")
-        score = (above != "").sum(axis=1) + names.replace("", np.nan).nunique(axis=1)
-        score += (
-            names.map(lambda c: bool(TIME_NAME.fullmatch(c)) - bool(UNIT.fullmatch(c))).sum(axis=1)
-            / 2
-        )
-        header = score.idxmax() if (names != "").any(axis=None) else None
+    elif word.loc[: first - 1].any(axis=None):
+        above = top.loc[: first - 1, filled.loc[first:].any()]
+        header = max(above.index[::-1], key=lambda row: _likeness(list(above.loc[row])))
     if header is None:
         return [""] * top.shape[1], top.index[0], []
     # Text right under the header gives units. A row with any value is data, however faulty.
@@ -52,6 +44,13 @@ def find_header(top: pd.DataFrame) -> tuple[list[str], int, list[int]]:
         start = row + 1
     left_out = [row for row in top.loc[: start - 1].index if row != header]
     return [" ".join(name.lstrip("# ").split()) for name in top.loc[header]], start, left_out
+
+
+def _likeness(cells: list[str]) -> float:
+    """A header fills the most columns with distinct names, one of them a time's and none a unit."""
+    names = {cell for cell in cells if cell and not is_value(cell)}
+    hints = sum(bool(TIME_NAME.fullmatch(name)) - bool(UNIT.fullmatch(name)) for name in names)
+    return sum(map(bool, cells)) + len(names) + hints / 2
 
 
 def _is_numbered_header(top: pd.DataFrame) -> bool:
@@ -65,7 +64,7 @@ def _is_numbered_header(top: pd.DataFrame) -> bool:
 
 
 def trim(body: pd.DataFrame, names: list[str], left_out: list[int]) -> pd.DataFrame:
-    """Name the columns. Leave out empty rows and columns, comments, and closing totals and notes."""
+    """Name the columns. Leave out what is empty, comments, and closing totals and notes."""
     for i in body.select_dtypes(exclude="number"):
         column = body[i]
         if pd.api.types.is_string_dtype(column):

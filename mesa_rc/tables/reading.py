@@ -94,8 +94,8 @@ def _read_workbook(path: Path) -> pd.DataFrame:
                     "open the file in a spreadsheet program and save it again"
                 )
     values = [["NA" if cell.data_type == "e" else cell.value for cell in row] for row in rows]
-    grid = pd.DataFrame(values, dtype=object).rename(index=lambda i: i + 1)
-    names, start, left_out = find_header(grid.dropna(how="all").head(SAMPLE_ROWS))
+    grid = _grid(values)
+    names, start, left_out = find_header(grid.head(SAMPLE_ROWS))
     return trim(grid.loc[start:], names, left_out).infer_objects()
 
 
@@ -113,10 +113,9 @@ def _read_text(
         raise ValueError("it is not text in a known encoding; save it as CSV UTF-8 or xlsx")
     lines = [line + "\n" for line in re.split("\r\n?|\n", str(found), maxsplit=2 * SAMPLE_ROWS)]
     separator = _find_separator(lines[:SAMPLE_ROWS])
-    top = pd.DataFrame(_split(lines[: 2 * SAMPLE_ROWS], separator), dtype=object)
-    top = top.rename(index=lambda i: i + 1).reindex(columns=range(top.shape[1] + 1))  # One spare.
+    top = _grid(_split(lines[: 2 * SAMPLE_ROWS], separator))
     names, start, left_out = find_header(top)
-    sample = top.loc[start:].fillna("").astype(str)
+    sample = top.loc[start:].astype(str)
     decimal = decimal or shown_mark(sample)
     mark = "." if separator == "," else decimal or ("," if separator == ";" else ".")
 
@@ -150,6 +149,13 @@ def _read_text(
         body.loc[body.index.isin(quoted), 0] = "NA"
     _refuse_open_quotes(body, separator)
     return trim(body, names, left_out), separator, decimal
+
+
+def _grid(rows: list[list]) -> pd.DataFrame:
+    """Rows numbered from 1, with a column to spare for a stray separator further down."""
+    width = max(map(len, rows), default=0) + 1
+    padded = [row + [""] * (width - len(row)) for row in rows]
+    return pd.DataFrame(padded, range(1, len(rows) + 1), dtype=object)
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:

@@ -33,6 +33,7 @@ def test_json_and_csv_hold_the_forecast_with_its_dates(cli, table, tmp_path):
 
 def test_the_table_shows_the_backtest_beside_its_baselines(cli, table):
     out = cli("forecast", table).out
+    assert out.startswith("Read 70 rows, timed by 'date' from 2024-01-01 to 2024-03-10, every day")
     assert "season of 7 rows" in out
     for label in ("2024-03-22", "with reservoir", "without reservoir", "seasonal naive"):
         assert label in out
@@ -62,7 +63,7 @@ def test_closed_loop_reports_valid_time(cli, tmp_path):
         (["--column", "price"], "no column is named 'price'"),
         (["--horizon", 0], "horizon must be"),
         (["--reservoir", "geese"], "unknown reservoir"),
-        (["--out", "{table}"], "is the table itself"),
+        (["--out", "{table}"], "the input itself"),
         (["--plot", "{table}.doc"], "unknown image extension"),
     ],
 )
@@ -72,3 +73,18 @@ def test_a_mistake_is_one_line_and_harms_nothing(cli, table, arguments, message)
     assert result.status != 0
     assert message in result.err
     assert (result.err.count("\n"), result.out, table.read_bytes()) == (1, "", before)
+
+
+def test_a_season_can_be_stated_for_a_long_table(cli, tmp_path):
+    rows = [pd.DataFrame({"unique_id": name, "ds": DAYS, "y": SALES})[:24] for name in "ab"]
+    pd.concat(rows).to_csv(path := tmp_path / "long.csv", index=False)
+    result = cli("forecast", path, "--season", 4, "--horizon", 2, "--json")
+    assert result.json["seasons"] == {"a": [4], "b": [4]}
+    assert "Used 'y' for each 'unique_id'" in result.err
+
+
+def test_the_reservoirs_file_is_not_replaced(cli, table, tmp_path):
+    (definition := tmp_path / "d.toml").write_text(text := 'reservoir = "wave"\n')
+    result = cli("forecast", table, "--reservoir", definition, "--out", definition)
+    assert "the input itself" in result.err
+    assert definition.read_text() == text

@@ -161,7 +161,7 @@ def test_a_temperature_called_t_is_not_the_time(read):
         ("2023-01-04", "", "column 'date', row 5: an empty cell is not a time"),
         (str(SALES[3]), "closed", "column 'sales', row 5: 'closed' is not a number"),
         (str(SALES[0]), "closed", "column 'sales', row 2: 'closed' is not a number"),
-        (str(SALES[3]), "inf", "column 'sales', row 5: 'inf' is not a number"),
+        (str(SALES[3]), "inf", "column 'sales', row 5: 'inf' is not a finite number"),
         (str(SALES[3]), "1,234.5", "row 5 has more cells than the header"),
     ],
 )

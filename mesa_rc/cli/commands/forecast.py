@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -21,12 +22,20 @@ def main(
     ],
     column: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="Repeatable. By default every column of numbers."),
+        typer.Option(metavar="NAME", help="Repeatable. A column, or a long table's series."),
     ] = None,
     horizon: Annotated[
         int | None,
         typer.Option(metavar="N", help="Rows to forecast. By default 12, or a season of up to 60."),
     ] = None,
+    season: Annotated[
+        list[float] | None,
+        typer.Option(metavar="N", help="Rows in a season, or 1 for none. Repeatable."),
+    ] = None,
+    allow_negative: Annotated[
+        bool,
+        typer.Option("--allow-negative", help="Let a series that was never below 0 go below it."),
+    ] = False,
     level: Annotated[
         float, typer.Option(metavar="SHARE", help="Share of values that the interval should hold.")
     ] = 0.9,
@@ -58,26 +67,19 @@ def main(
     as_json: options.Json = False,
 ) -> None:
     """Forecast the series in a table, and show how past forecasts would have fared."""
-    from mesa_rc.atomic import writable
-    from mesa_rc.cli.output import print_json, progress_bar
-    from mesa_rc.files.series import read_series, write_forecasts
+    from mesa_rc.cli.output import check_outputs, print_json, progress_bar
     from mesa_rc.forecasting.forecaster import Forecaster
+    from mesa_rc.tables.series import read_series
 
     definition = options.definition_from(reservoir, settings, None)
-    for target in filter(None, (out, plot)):
-        if writable(target).exists() and file.exists() and target.samefile(file):
-            raise ValueError(f"{target} is the table itself; choose another name for the result")
+    check_outputs(file, reservoir, csv=out, figure=plot)
     if out and out.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json"):
         raise ValueError(f"--out writes CSV, so {out} would be misnamed; end it in .csv")
-    if plot:
-        from mesa_rc.plots.figures import figure_path, save_figure
-        from mesa_rc.plots.forecast import plot_forecast
-
-        figure_path(plot)
-
     times = True if time is None else False if time.lower() == "none" else time
     series = read_series(file, column, time=times, day_first=day_first, decimal=decimal)
-    forecaster = Forecaster(definition, rng=seed).fit(series)
+    forecaster = Forecaster(
+        definition, season=season or None, allow_negative=allow_negative, rng=seed
+    ).fit(series)
     if horizon is None:
         horizon = max([12, *(n for own in forecaster.pipelines_ for n in own.seasons if n <= 60)])
     about: dict[str, Any] = {"reservoir": definition.name, "horizon": horizon, "level": level}
@@ -93,16 +95,41 @@ def main(
                 )
 
     if out:
-        write_forecasts(forecasts, out)
+        _write(forecasts, out)
     if plot:
+        from mesa_rc.plots.figures import save_figure
+        from mesa_rc.plots.forecast import plot_forecast
+
         save_figure(plot_forecast(forecasts), plot)
+    print(series.attrs["summary"], file=sys.stderr if as_json else sys.stdout)
     if as_json:
         print_json(about | _record(forecasts))
         return
-    for i, forecast in enumerate(forecasts):
-        _print(forecast, definition.name, "\n" if i else "")
+    for forecast in forecasts:
+        _print(forecast, definition.name)
     if closed_loop:
         print(f"\nValid prediction time: {about['valid_time']:g} steps (median of held-out runs)")
+
+
+def _write(forecasts: list[Forecast], path: Path) -> None:
+    """Write times, forecasts and intervals as CSV, with a prefix for each of several columns."""
+    import pandas as pd
+
+    from mesa_rc.atomic import CSV_FILE, write_atomically
+
+    tables = [
+        f.table.add_prefix(f"{f.history.name} ") if len(forecasts) > 1 else f.table
+        for f in forecasts
+    ]
+    table = pd.concat(tables, axis=1)
+    table = table.rename(columns=_inert).rename_axis(_inert(str(table.index.name or "row")))
+    with write_atomically(path, CSV_FILE) as file:
+        table.to_csv(file, float_format="%.15g")
+
+
+def _inert(name: str) -> str:
+    """Keep a spreadsheet from running a name as a formula."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name
 
 
 def _labels(times: pd.Index) -> list[Any]:
@@ -127,7 +154,7 @@ def _record(forecasts: list[Forecast]) -> dict[str, Any]:
     return {"columns": list(records), "dates": _labels(forecasts[0].table.index), **first}
 
 
-def _print(forecast: Forecast, reservoir: str, gap: str) -> None:
+def _print(forecast: Forecast, reservoir: str) -> None:
     import numpy as np
 
     from mesa_rc.cli.output import print_table
@@ -135,7 +162,7 @@ def _print(forecast: Forecast, reservoir: str, gap: str) -> None:
     table, history, runs = forecast.table, forecast.history, forecast.past_forecasts
     season = forecast.describe_seasons()
     gaps = f" ({history.isna().sum():,} missing)" if history.hasnans else ""
-    print(f"{gap}{history.name!r}: {len(history):,} rows{gaps}, {season}, reservoir {reservoir}\n")
+    print(f"\n{history.name!r}: {len(history):,} rows{gaps}, {season}, reservoir {reservoir}\n")
     # Enough digits to show how the series moves, however large it is.
     size = np.abs(table.to_numpy()).max() / (history.diff().abs().mean() or np.inf)
     digits = 3 + int(np.log10(np.clip(size, 1, 1e9)) + 0.5)
