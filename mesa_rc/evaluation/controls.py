@@ -12,6 +12,8 @@ from mesa_rc.reservoirs.delay import DelayLine
 from mesa_rc.tasks import TaskLike, as_task
 from mesa_rc.tasks.trial import Trial
 
+type Point = tuple[float, ...]
+
 INPUT, DELAY, ALONE, ESN = "input only", "delay line", "no interaction", "ESN"
 IN_WORDS = {
     INPUT: "the input alone",
@@ -21,13 +23,24 @@ IN_WORDS = {
 }
 LEAST_LEAD = 0.005  # of the score; less is no lead, however narrow the intervals
 
-#: The values among which the ESN's are chosen. The search starts from the first of each.
+#: The values among which the ESN's are chosen.
 ESN_CHOICES = {
-    "input_scaling": (0.3, 0.001, 0.03, 0.1, 1, 3, 10),
-    "bias_scaling": (0.3, 0, 1, 2.5),
-    "spectral_radius": (0.95, 0.3, 0.6, 0.85, 0.995, 1.1, 1.3),
-    "leak_rate": (1, 0.1, 0.3, 0.7),
+    "input_scaling": (0.001, 0.03, 0.1, 0.3, 1, 3, 10),
+    "bias_scaling": (0, 0.1, 0.3, 1, 2.5),
+    "spectral_radius": (0.3, 0.6, 0.85, 0.93, 0.995, 1.1, 1.25),
+    "leak_rate": (0.1, 0.3, 0.6, 0.9, 1),
 }
+#: Regimes to start from, in that order: from a long linear memory to a short nonlinear one.
+ESN_REGIMES = (
+    (0.001, 0, 0.995, 1),
+    (0.03, 0.3, 0.995, 1),
+    (0.1, 1, 1.1, 1),
+    (0.3, 0.3, 0.93, 1),
+    (1, 0.1, 0.93, 0.9),
+    (1, 1, 0.85, 1),
+    (1, 1, 1.25, 0.3),
+    (3, 2.5, 0.6, 1),
+)
 LINKS_PER_UNIT = 30
 
 
@@ -61,23 +74,31 @@ def choose_esn(
     trials: Sequence[Trial],
     score: Callable[[list[Definition], list[Trial]], list[float]],
 ) -> Definition:
-    """Suit an ESN to the training rows of some trials, by two rounds of coordinate search.
+    """Suit an ESN to the training rows of some trials, from the best of several regimes.
+
+    Two rounds of coordinate search follow, which makes at most 48 settings in all.
 
     `score` gives each definition's mean score on trials. A task that was published with a
     network keeps that network's settings.
     """
-    best = define("esn", n_units=n_units)
+    base = define("esn", n_units=n_units)
     if all(trial.network for trial in trials):
-        return best
-    start = {name: values[0] for name, values in ESN_CHOICES.items()}
-    best = best.updated(connectivity=min(100, round(100 * LINKS_PER_UNIT / n_units, 2)), **start)
-    validation, known = [_validation(trial) for trial in trials], dict[str, float]()
-    for name, values in 2 * list(ESN_CHOICES.items()):
-        line = {repr((d := best.updated(**{name: value})).values): d for value in values}
-        new = [key for key in line if key not in known]
-        known.update(zip(new, score([line[key] for key in new], validation), strict=True))
-        best = line[max(line, key=known.__getitem__)]
-    return best
+        return base
+    base = base.updated(connectivity=min(100, round(100 * LINKS_PER_UNIT / n_units, 2)))
+    validation, known = [_validation(trial) for trial in trials], dict[Point, float]()
+
+    def esn_at(point: Point) -> Definition:
+        return base.updated(**dict(zip(ESN_CHOICES, point, strict=True)))
+
+    def best_after(points: Sequence[Point]) -> Point:
+        new = [point for point in points if point not in known]
+        known.update(zip(new, score([*map(esn_at, new)], validation), strict=True))
+        return max(known, key=known.__getitem__)
+
+    best = best_after(ESN_REGIMES)
+    for k, values in 2 * list(enumerate(ESN_CHOICES.values())):
+        best = best_after([(*best[:k], value, *best[k + 1 :]) for value in values])
+    return esn_at(best)
 
 
 def _validation(trial: Trial) -> Trial:
