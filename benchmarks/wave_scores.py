@@ -7,11 +7,12 @@ Nothing here was tuned on these seeds, which count from 0. wave_tuning.py finds 
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
-from wave_tasks import SEEN, UNSEEN, task_scores
+from wave_tasks import SEEN, UNSEEN, mean_score, task_scores
 from wave_tuning import parity
 
 from mesa_rc import tasks
@@ -23,7 +24,7 @@ from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.swarm import SwarmReservoir
 from mesa_rc.swarms.track import Track
-from mesa_rc.tasks.trial import Trial, signal_rng
+from mesa_rc.tasks.trial import Trial, delayed, signal_rng
 
 WAVE = define("wave")
 ESN = define("esn", n_units=80)
@@ -88,8 +89,8 @@ def families(scores: pd.DataFrame) -> pd.Series:
     return pd.concat([summary["score"], pd.Series({"spread": spread, "nrmse": nrmse})])
 
 
-def table(definitions: dict[str, Definition], seeds: range) -> pd.DataFrame:
-    rows = {name: families(benchmark(d, seeds=seeds)) for name, d in definitions.items()}
+def table(definitions: dict[str, Definition], seeds: range, task: str = "suite") -> pd.DataFrame:
+    rows = {name: families(benchmark(d, task, seeds=seeds)) for name, d in definitions.items()}
     return pd.DataFrame(rows).T
 
 
@@ -119,6 +120,25 @@ def bits(seeds: range) -> pd.DataFrame:
     sizes = (0.25, 0.5, 0.7, 0.85, 1, 1.2, 1.4, 2, 3)
     rows = {k: [parity(d, size, seeds) for size in sizes] for k, d in CONTENDERS.items()}
     return pd.DataFrame(rows, index=sizes).T
+
+
+def delayed_parity(seeds: range) -> pd.DataFrame:
+    """The suite's PC1 to PC10, asked for some steps later."""
+
+    def later(steps: int, seed: int) -> Trial:
+        (trial,) = tasks.trials("pc", seed)
+        return replace(trial, targets={k: delayed(y, steps) for k, y in trial.targets.items()})
+
+    rows = {
+        name: {n: np.mean([mean_score(d, later(n, s), s) for s in seeds]) for n in (0, 1, 2, 4)}
+        for name, d in CONTENDERS.items()
+    }
+    return pd.DataFrame(rows).T
+
+
+def general(seeds: range) -> pd.DataFrame:
+    """The task `general`, for which none of these was designed or tuned."""
+    return table(CONTENDERS, seeds, "general")
 
 
 def ablation(seeds: range) -> pd.DataFrame:
@@ -200,7 +220,8 @@ def endurance(_: range) -> pd.DataFrame:
 
 
 SECTIONS: dict[str, Callable[[range], pd.DataFrame]] = {
-    f.__name__: f for f in (score, noise, transfer, other, bits, ablation, endurance)
+    f.__name__: f
+    for f in (score, delayed_parity, general, noise, transfer, other, bits, ablation, endurance)
 }
 
 if __name__ == "__main__":

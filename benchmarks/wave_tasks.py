@@ -11,14 +11,13 @@ from itertools import combinations, combinations_with_replacement
 import numpy as np
 import pandas as pd
 from reservoirpy.datasets import santafe_laser
-from scipy.integrate import solve_ivp
 from scipy.signal import lfilter
 
 from mesa_rc.checks import Array
 from mesa_rc.evaluation.benchmark import run_trial
 from mesa_rc.reservoirs.definition import Definition
-from mesa_rc.tasks.lorenz import lorenz
-from mesa_rc.tasks.trial import N_TEST, N_TRAIN, Trial, delayed, signal_rng
+from mesa_rc.tasks import dynamics
+from mesa_rc.tasks.trial import N_TEST, N_TRAIN, Trial, delayed, signal_rng, thesis_trial
 
 WASHOUT = 50
 N_ROWS = WASHOUT + N_TRAIN + N_TEST
@@ -29,7 +28,8 @@ type Task = Callable[[Rng], Trial]
 
 
 def trial(u: Array, targets: Iterable[Array]) -> Trial:
-    return Trial(u[:N_ROWS, None], {str(k): y[:N_ROWS] for k, y in enumerate(targets)}, WASHOUT)
+    named = {str(k): y[:N_ROWS] for k, y in enumerate(targets)}
+    return thesis_trial(u[:N_ROWS, None], named, WASHOUT)
 
 
 def products(u: Array, lags: Iterable[tuple[int, ...]]) -> Trial:
@@ -50,18 +50,8 @@ def normal(rng: Rng) -> Array:
     return rng.normal(0, 0.5, N_ROWS)
 
 
-def orbit(step: Callable[[complex], complex], start: complex) -> Array:
-    """Iterate a map of the plane, and return the real parts after a transient."""
-    points = [start]
-    for _ in range(100 + N_DRAWN):
-        points.append(step(points[-1]))
-    return np.real(points[100:])
-
-
-def lorenz_system(rng: Rng) -> Trial:
-    """From x: x half a time unit ahead, and the present z."""
-    x, _, z = lorenz(500 + N_DRAWN, rng.uniform([-10, -10, 10], [10, 10, 30]))[500:].T / 20
-    return trial(x, [x[25:], z])
+def system(equations: dynamics.System) -> Task:
+    return lambda rng: trial(*equations(rng, N_ROWS))
 
 
 @functools.cache
@@ -73,40 +63,6 @@ def laser(rng: Rng) -> Trial:
     """The Santa Fe competition's laser (Hübner, Abraham and Weiss), 1 and 5 steps ahead."""
     x = _laser()[rng.integers(len(_laser()) - N_DRAWN) :]
     return trial(x, [x[1:], x[5:]])
-
-
-def henon(rng: Rng) -> Trial:
-    """1 and 3 steps ahead."""
-    x = orbit(lambda p: complex(1 - 1.4 * p.real**2 + p.imag, 0.3 * p.real), rng.random() / 10)
-    return trial(x / 1.3, [x[1:], x[3:]])
-
-
-def ikeda(rng: Rng) -> Trial:
-    """1 and 2 steps ahead."""
-    x = orbit(lambda p: 1 + 0.9 * p * np.exp(0.4j - 6j / (1 + abs(p) ** 2)), rng.random() / 10)
-    return trial(x - 0.7, [x[1:], x[2:]])
-
-
-def rossler(rng: Rng) -> Trial:
-    """From x, sampled every 0.25: x 20 samples ahead, and the present z."""
-
-    def slope(_: float, p: Array) -> list[float]:
-        return [-p[1] - p[2], p[0] + 0.2 * p[1], 0.2 + p[2] * (p[0] - 5.7)]
-
-    times = 50 + 0.25 * np.arange(N_DRAWN)
-    x, _, z = solve_ivp(slope, (0, times[-1]), rng.random(3), t_eval=times, rtol=1e-6).y / 10
-    return trial(x, [x[20:], z])
-
-
-def pendulum(rng: Rng) -> Trial:
-    """From the torque on a damped pendulum: the two coordinates of its bob."""
-    torque, angles, angle, spin = uniform(rng, -1), [], 0.0, 0.0
-    for push in torque:
-        for _ in range(10):
-            spin += 0.1 * (0.8 * push - 0.4 * spin - np.sin(angle))
-            angle += 0.1 * spin
-        angles.append(angle)
-    return trial(torque, [np.sin(angles), np.cos(angles)])
 
 
 def channel(rng: Rng) -> Trial:
@@ -130,7 +86,11 @@ SEEN: dict[str, dict[str, Task]] = {
         ),
         "U(0, 1), two lags to 7 or three to 3": lambda rng: products(uniform(rng, 0), _LOW_DEGREE),
     },
-    "dynamics": {"Lorenz": lorenz_system, "laser": laser, "Hénon": henon},
+    "dynamics": {
+        "Lorenz": system(dynamics.lorenz_x),
+        "laser": laser,
+        "Hénon": system(dynamics.henon),
+    },
 }
 
 UNSEEN: dict[str, dict[str, Task]] = {
@@ -144,7 +104,12 @@ UNSEEN: dict[str, dict[str, Task]] = {
             normal(rng), [(k, k + 1) for k in range(10)]
         ),
     },
-    "dynamics": {"Ikeda": ikeda, "Rössler": rossler, "pendulum": pendulum, "channel": channel},
+    "dynamics": {
+        "Ikeda": system(dynamics.ikeda),
+        "Rössler": system(dynamics.rossler),
+        "pendulum": system(dynamics.pendulum),
+        "channel": channel,
+    },
 }
 
 

@@ -1,7 +1,6 @@
 """The controls that tell what a swarm adds, and what may be concluded from their scores."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -85,7 +84,7 @@ def choose_esn(
     if all(trial.network for trial in trials):
         return base
     base = base.updated(connectivity=min(100, round(100 * LINKS_PER_UNIT / n_units, 2)))
-    validation, known = [_validation(trial) for trial in trials], dict[Point, float]()
+    validation, known = [trial.before_test() for trial in trials], dict[Point, float]()
 
     def esn_at(point: Point) -> Definition:
         return base.updated(**dict(zip(ESN_CHOICES, point, strict=True)))
@@ -99,16 +98,6 @@ def choose_esn(
     for k, values in 2 * list(enumerate(ESN_CHOICES.values())):
         best = best_after([(*best[:k], value, *best[k + 1 :]) for value in values])
     return esn_at(best)
-
-
-def _validation(trial: Trial) -> Trial:
-    """Drop the test rows, and hold out the last of the training rows in their place."""
-    end = trial.test_start
-    held_out = min(max(trial.n_train // 4, 2), len(trial.inputs) - end)
-    targets = {name: target[:end] for name, target in trial.targets.items()}
-    return replace(
-        trial, inputs=trial.inputs[:end], targets=targets, n_train=trial.n_train - held_out
-    )
 
 
 def by_part(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:

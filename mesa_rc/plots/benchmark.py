@@ -16,14 +16,16 @@ COLOURS = (BLUE, GREY, VERMILION, GREEN, ORANGE)  # the reservoir's first
 
 
 def draw_prediction(axes: Axes, name: str, prediction: Prediction) -> None:
-    """Draw the first test rows of a subtask; of several outputs, a typical one."""
+    """Draw the first test rows of a subtask; of several outputs, a middling one."""
     target, output = (
         side.reshape(len(side), -1) for side in (prediction.target, prediction.output)
     )
     column = target.var(axis=0).argmax()
     title = f"{literal(name)}: score {prediction.score:.2f}"
     if len(prediction.scores) == target.shape[1] > 1:
-        column = np.abs(prediction.scores - prediction.score).argmin()
+        column = prediction.scores.argsort()[(target.shape[1] - 1) // 2]
+        if prediction.scoring == "capacity":
+            column = int(prediction.capacity / 2)
         title += f"; output {column + 1} of {target.shape[1]}: {prediction.scores[column]:.2f}"
     smooth = np.abs(np.diff(target[:, column])).mean() < 0.1 * target[:, column].std()
     rows = slice(1000 if smooth else 60 if set(target.flat) <= {0, 1} else 200)
@@ -63,7 +65,7 @@ def draw_comparison(axes: Axes, scores: pd.DataFrame) -> None:
         axes.barh(places, mean, 0.8 / len(labels), xerr=margin, color=colour, label=literal(label))
     axes.set_yticks(range(len(parts)), map(literal, parts))
     axes.set(xlabel="score", xlim=(0, 1.02), ylim=(len(parts) - 0.5, -0.5))
-    axes.set_title("Means and 95% intervals over seeds", loc="left", fontsize="medium")
+    axes.set_title("Means and 95% intervals", loc="left", fontsize="medium")
 
 
 def plot_benchmark(scores: pd.DataFrame, predictions: Mapping[str, Prediction]) -> Figure:

@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from mesa_rc.tables.reading import read_table
 from mesa_rc.tasks import files
 from mesa_rc.tasks.catalogue import FAMILIES, SIGNALS, TASKS, named_task
 from mesa_rc.tasks.own import Draw, Pair, Protocol, from_function, from_pair
@@ -76,8 +75,10 @@ def _as_task(task: object, protocol: Protocol, name: str | None) -> Task:
         case str() | os.PathLike():
             return _from_file(*files.split_path(os.fspath(task)), protocol, name)
         case pd.DataFrame():
-            return files.from_table(task.rename(columns=str), "", protocol, name or "table")
-        case (inputs, targets):
+            timed = isinstance(task.index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
+            table = task.reset_index(drop=not timed).rename(columns=str)
+            return files.from_table(table, "", protocol, name or "table")
+        case (inputs, targets) if not isinstance(inputs, str):
             return from_pair((inputs, targets), protocol, name or "own")
         case _ if callable(task):
             own_name = getattr(task, "__name__", "own").replace("<lambda>", "own")
@@ -99,7 +100,7 @@ def _from_file(path: Path, part: str, protocol: Protocol, name: str | None) -> T
         ]
         task = replace(task, signals=tuple(signals))
     else:
-        task = files.from_table(read_table(path), part, protocol, name)
+        task = files.from_table_file(path, part, protocol, name)
     return replace(task, source=source if protocol == Protocol() else None)
 
 

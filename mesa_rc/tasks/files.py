@@ -5,11 +5,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from mesa_rc.source import import_file
-from mesa_rc.tables.columns import find_column, holds_numbers, numbers, refuse_cells
-from mesa_rc.tables.times import find_time_column, times
+from mesa_rc.tables.columns import find_column
+from mesa_rc.tables.reading import read_table
+from mesa_rc.tables.series import series_in
+from mesa_rc.tables.timeline import place
 from mesa_rc.tasks.own import Protocol, from_pair
 from mesa_rc.tasks.task import Task
 
@@ -41,6 +44,18 @@ def find_in_module(path: Path, name: str) -> object:
     )
 
 
+def from_table_file(path: Path, columns: str, protocol: Protocol, name: str) -> Task:
+    try:
+        return from_table(read_table(path), columns, protocol, name)
+    except ValueError as error:
+        if not re.search(r"--(time|decimal|day-first)", str(error)):
+            raise
+        raise ValueError(
+            f"{error}. A task takes no such option: change the file, or write a Python file with "
+            "task = mesa_rc.read_series(path, ...), which takes time, decimal and day_first"
+        ) from error
+
+
 def from_table(table: pd.DataFrame, columns: str, protocol: Protocol, name: str) -> Task:
     """Take targets and inputs from a table's columns, as `a,b~c,d` or else by their names."""
     wanted, tilde, given = columns.partition("~")
@@ -48,33 +63,29 @@ def from_table(table: pd.DataFrame, columns: str, protocol: Protocol, name: str)
         [find_column(table, part.strip()) for part in side.split(",") if part.strip()]
         for side in (wanted, given)
     )
-    time = find_time_column(table)
-    if time in targets + inputs:
-        time = None
-    numeric = [str(c) for c in table if c != time and holds_numbers(table[c])]
-    others = [c for c in numeric if c not in inputs]
+    series = series_in(table, targets + inputs if targets and tilde else [], time=True)
+    if missing := [c for c in targets + inputs if c not in series]:
+        raise ValueError(f"{name}: {missing[0]!r} is not one series of numbers, with a row a step")
+    others = [c for c in series if c not in inputs]
     targets = targets or [c for c in others if TARGET.fullmatch(c)] or others[-1:]
-    if not tilde:
-        inputs = [c for c in numeric if c not in targets]
+    inputs = inputs if tilde else [c for c in series if c not in targets]
     if not targets or not (inputs or protocol.closed_loop):
         raise ValueError(
             f"{name} needs a column of numbers for the input and another for the target; "
-            f"it has {', '.join(map(repr, numeric)) or 'none'}"
+            f"it has {', '.join(map(repr, series))}"
         )
-    if time:
-        table = table.loc[times(table, time).sort_values(kind="stable").index]
-    values = pd.DataFrame({c: numbers(table, c) for c in inputs + targets})
-    for column in values:
-        missing = values[column].isna()
-        if column not in inputs:  # a delayed target has no first values
-            missing &= ~missing.cummin()
-        refuse_cells(table[column], missing, "is a gap, and a task needs every row; fill it")
-    task = from_pair((values[inputs] if inputs else None, values[targets]), protocol, name)
-    roles = {
-        "Inputs": inputs,
-        "Targets": targets,
-        "In the order of": [time] if time else [],
-        "Not used": [c for c in table if c not in (*inputs, *targets, time)],
-    }
-    read = "".join(f"{role}: {', '.join(names)}. " for role, names in roles.items() if names)
-    return replace(task, description=read + task.description)
+    _refuse_gaps(series[inputs], series[targets], name)
+    task = from_pair((series[inputs] if inputs else None, series[targets]), protocol, name)
+    roles = f"Inputs: {', '.join(inputs) or 'none'}. Targets: {', '.join(targets)}."
+    return replace(task, description=f"{series.attrs['summary']}\n{roles}\n{task.description}")
+
+
+def _refuse_gaps(inputs: pd.DataFrame, targets: pd.DataFrame, name: str) -> None:
+    """Only a target's first rows may be empty, as those of a delayed input are."""
+    advice, index = "a task needs every row, so fill the gap or cut the table there", inputs.index
+    gaps = pd.concat([inputs.isna(), targets.isna() & ~targets.isna().cummin()], axis=1)
+    for row, column in np.argwhere(gaps)[:1]:
+        where = f"{index.name} {index[row]}"
+        raise ValueError(f"{name}: {gaps.columns[column]!r} is empty at {where}; {advice}")
+    if len(index) > 1 and (skips := np.diff(place(index)[1]) > 1).any():
+        raise ValueError(f"{name}: rows are missing after {index[skips.argmax()]}; {advice}")

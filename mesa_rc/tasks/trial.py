@@ -3,9 +3,9 @@
 import string
 import zlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -58,6 +58,15 @@ class Trial:
     @property
     def test_start(self) -> int:
         return self.washout + self.n_train
+
+    def before_test(self) -> Self:
+        """Drop the test rows, and hold out the last of the training rows in their place."""
+        end = self.test_start
+        held_out = min(max(self.n_train // 4, 2), len(self.inputs) - end)
+        targets = {name: target[:end] for name, target in self.targets.items()}
+        return replace(
+            self, inputs=self.inputs[:end], targets=targets, n_train=self.n_train - held_out
+        )
 
 
 #: A trial under the thesis's protocol.

@@ -1,6 +1,9 @@
+import re
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.image import imread
 
@@ -57,3 +60,19 @@ def test_a_mistake_gets_one_line(cli, arguments, cause):
 def test_help_loads_no_heavy_library():
     script = "import sys, mesa_rc.cli; print({'numpy', 'numba', 'mesa'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+
+
+def test_controls_on_a_table_say_what_was_read_and_what_follows(cli, tmp_path):
+    u = np.random.default_rng(0).uniform(-1, 1, 300)
+    pd.DataFrame({"y": np.roll(u, 2), "u": u}).to_csv(tmp_path / "Data.csv", index=False)
+    arguments = "bench", "esn", "--set", "n_units=3", "--task", tmp_path / "Data.csv", "--controls"
+    result = cli(*arguments, "--plot", tmp_path / "plot.png")
+    assert "Inputs: u. Targets: y." in result.err
+    assert "is behind a delay line (1.000)" in " ".join(result.out.split())
+    assert cli(*arguments, "--json").json["controls"]["delay line"]["score"] == pytest.approx(1)
+
+
+def test_the_memory_capacity_is_shown(cli):
+    arguments = "bench", "wave", "--task", "memory", "--seeds", 1
+    assert cli(*arguments, "--json").json["capacities"] == {"memory": pytest.approx(24)}
+    assert re.search(r"memory capacity +24\.0", cli(*arguments).out)

@@ -127,6 +127,8 @@ def test_a_closed_loop_feeds_back_the_row_before():
         (lambda rng: U, "pair"),
         (lambda rng: (np.random.default_rng().random(400), U), "two signals for one seed"),
         (U, "not a ndarray"),
+        (pd.DataFrame({"a": np.r_[U[1:], np.nan], "b": U}), "'a' is empty at step 400"),
+        (pd.DataFrame({"a": U, "b": U}, pd.date_range("2020", periods=401).delete(9)), "missing"),
         ("missing.csv", "no file"),
         (pd.DataFrame({"a": U}), "another for the target"),
     ],

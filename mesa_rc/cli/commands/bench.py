@@ -55,7 +55,7 @@ def main(
     definition = options.definition_from(reservoir, settings, None)
     posed, chosen = as_task(task or definition.task), range(seed, seed + seeds)
     if posed.description:
-        print(f"Read {posed}. {posed.description}", file=sys.stderr)
+        print(f"{posed}: {posed.description}", file=sys.stderr)
     score = partial(benchmark, task=posed, seeds=chosen, workers=workers)
     with progress_bar(definition.name) as report:
         esn = find_definition(rival) if rival else None
