@@ -37,7 +37,7 @@ _PUBLIC = {
     "forecasting.forecaster": ["Forecaster"],
     "recordings.readout": ["RecordedReadout", "score_recording"],
     "tables.reading": ["read_table"],
-    "files.series": ["read_series"],
+    "tables.series": ["read_series"],
     "recordings.reading": ["read_recording"],
     "files.definitions": ["read_definition", "write_definition"],
     "files.saved": ["load", "save"],
