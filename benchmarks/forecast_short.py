@@ -62,6 +62,17 @@ def scaled_errors(series, methods):
     return pd.DataFrame(rows, [group for group, *_ in series])
 
 
+def coverage(series):
+    """The share of each group's test values that the default 90% interval holds."""
+    from mesa_rc import Forecaster
+
+    held = []
+    for _, _, past, future in series:
+        table = Forecaster().fit(past).forecast(len(future)).table
+        held.append(np.mean((table.lower <= future) & (future <= table.upper)))
+    return pd.Series(held, [group for group, *_ in series]).groupby(level=0).mean()
+
+
 def summary(errors):
     groups = errors.groupby(level=0)
     table = groups.mean()
@@ -75,3 +86,7 @@ if __name__ == "__main__":
     parser.add_argument("which", nargs="?", choices=["held-out", "tuning"])
     series = list(sample(parser.parse_args().which))
     print(summary(scaled_errors(series, lambda *task: ours(*task) | peers(*task))).to_string())
+    held = coverage(series[::4])  # An interval costs a whole backtest.
+    print(
+        f"\nvalues inside the 90% interval: {held.mean():.1%}", held.round(2).to_string(), sep="\n"
+    )

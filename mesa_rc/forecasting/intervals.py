@@ -5,8 +5,9 @@ from scipy.special import ndtri
 
 from mesa_rc.checks import Array
 
-MARGIN = 1.1  # A few overlapping forecasts understate what the future can do,
-SHORT_MARGIN = 7.0  # and more so in a short series: this over its rows is added.
+# A few overlapping forecasts understate what the future can do, and more so the fewer times a
+# step fits into the series: the margin is MARGIN + step / rows + (FEW_ROWS / rows)².
+MARGIN, FEW_ROWS = 1.1, 9
 SPANS = (1, 2, 4, 8, 16)  # The numbers of last rows whose errors are compared with
 USUAL_ROWS = 60  # those of so many rows before them.
 CHANCE = 3.5  # The mean of k absolute errors seldom passes 1 + CHANCE / √k of the usual.
@@ -28,21 +29,21 @@ def half_widths(errors: Array, horizon: int, level: float, residuals: Array) -> 
     if typical[0] == 0:
         return shock * np.sqrt(ahead)
     quantile = np.quantile((sizes / np.interp(steps, knots, typical))[known], level)
-    margin = MARGIN + SHORT_MARGIN / len(residuals)
+    n_rows = len(residuals)
+    margin = MARGIN + np.minimum(ahead, steps[-1]) / n_rows + (FEW_ROWS / n_rows) ** 2
     # Past the backtest's reach, errors are taken to grow as a random walk's do.
     size = np.interp(ahead, knots, typical) * np.sqrt(np.maximum(ahead / steps[-1], 1))
     return np.hypot(margin * quantile * size, shock * np.minimum(size / size[0], np.sqrt(ahead)))
 
 
 def shock_size(residuals: Array) -> float:
-    """By how much the last absolute errors exceed what chance allows, in quadrature; mostly 0.
+    """By how much the last absolute errors exceed the usual, in quadrature; 0 if by chance.
 
     Nothing yet tells an outlier from a new level or a new volatility, so all must be allowed for.
     """
     sizes, excess = np.abs(residuals), 0.0
     for span in (span for span in SPANS if 3 * span <= len(sizes)):
-        recent = sizes[-span:].mean()
-        allowed = (1 + CHANCE / np.sqrt(span)) * sizes[-span - USUAL_ROWS : -span].mean()
-        if recent > allowed:
-            excess = max(excess, float(recent * np.sqrt(1 - (allowed / recent) ** 2)))
+        recent, usual = sizes[-span:].mean(), sizes[-span - USUAL_ROWS : -span].mean()
+        if recent > (1 + CHANCE / np.sqrt(span)) * usual:
+            excess = max(excess, float(recent * np.sqrt(1 - (usual / recent) ** 2)))
     return excess
