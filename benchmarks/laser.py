@@ -9,8 +9,6 @@ variance of the test targets.
 """
 
 import argparse
-from typing import Any
-
 import numpy as np
 import optuna
 from reservoirpy.datasets import santafe_laser
@@ -41,14 +39,14 @@ SERIES = santafe_laser().astype(float)
 END = WASHOUT + TRAIN
 
 
-def nmse(name: str, settings: dict[str, Any], seed: int, end: int, n_test: int) -> float:
+def nmse(name: str, settings: dict[str, float], seed: int, end: int, n_test: int) -> float:
     """Train on the rows from the washout up to `end`, and score those that follow."""
     model = mesa_rc.ReservoirRegressor(name, reservoir_params=settings, washout=WASHOUT, rng=seed)
     model.fit(SERIES[:end], SERIES[1 : end + 1])
     return 1 - model.score(SERIES[end : end + n_test], SERIES[end + 1 : end + n_test + 1])
 
 
-def tuned(name: str, n_seeds: int) -> dict[str, Any]:
+def tuned(name: str, n_seeds: int) -> dict[str, float]:
     folds = [(WASHOUT + len(a), len(b)) for a, b in TimeSeriesSplit(4).split(range(TRAIN))]
     seeds = range(TUNING_SEED, TUNING_SEED + n_seeds)
     ranges, n_trials = SEARCHES[name]
