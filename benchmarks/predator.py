@@ -78,7 +78,11 @@ def speed(_: int) -> pd.DataFrame:
     reservoir, u = PUBLISHED.build(0), positions(500, 0)
     reservoir.run(u)
     prey = reservoir.model.space
-    state = prey.agent_positions.copy(), prey.rows("velocity").copy(), reservoir.kernels["prey"]
+    state = (
+        prey.agent_positions.copy(),
+        prey.rows("velocity").copy(),
+        reservoir.observations["prey"].kernels,
+    )
     peer = partial(numpy_run, *state, p=reservoir.parameters)
     np.testing.assert_allclose(peer(u[:3]), reservoir.run(u[:3]), atol=0.01)
     flockers = BoidFlockers(BoidsScenario(population_size=200, rng=0))

@@ -18,7 +18,7 @@ from wave_tuning import parity
 from mesa_rc import tasks
 from mesa_rc.checks import Array
 from mesa_rc.evaluation.benchmark import BASELINES, benchmark, by_subtask, measure, summarise, train
-from mesa_rc.observation.shape import ShapeParameters, place_probes, shape
+from mesa_rc.observation.shape import Shape, ShapeParameters
 from mesa_rc.readout.loop import close_loop
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition, define
@@ -53,15 +53,15 @@ class Buffer(Reservoir):
     name = "buffer"
 
     def start(self) -> None:
-        self.probes = place_probes(ShapeParameters())
-        self.sums = np.zeros(self.probes.n_places)
+        self.shape = Shape(ShapeParameters())
+        self.sums = np.zeros(self.shape.probes.n_places)
 
     def advance(self, inputs: Array) -> Array:
         sums = np.concatenate([self.sums, self.sums[-1] + inputs.cumsum()])
         y = sliding_window_view(sums, len(self.sums))[1:].copy()
         x = np.tile(np.arange(len(self.sums), dtype=float), (len(y), 1))
         self.sums = sums[-len(self.sums) :]
-        return shape(Track(x, y, x, x, x), self.probes)
+        return self.shape(Track(x, y, x, x, x))
 
 
 ABLATIONS = {

@@ -97,6 +97,11 @@ class Parameters(BaseModel):
         return declarations
 
     @classmethod
+    def unused(cls, values: Mapping[str, Any]) -> set[str]:
+        """Name the parameters that have no effect, given the values of all."""
+        return set()
+
+    @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:
         """Validate values, which may be text, on top of the defaults."""
         declared = cls.declared()

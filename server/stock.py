@@ -13,15 +13,15 @@ def portray(agent):
 
 
 def route(name):
-    kind = reservoir_class(name)
-    task = "narma" if kind.task == "suite" else kind.task
+    Model = reservoir_class(name)
+    task = "narma" if Model.default_task == "suite" else Model.default_task
 
     # This follows a swarm over its open plane; a SpaceRenderer keeps the limits it starts with.
     space = make_space_component(portray)
 
     @solara.component
     def Page():
-        model = solara.use_memo(lambda: kind.Model(task=task, rng=0), [])
+        model = solara.use_memo(lambda: Model(task=task, rng=0), [])
         controls = {
             "task": task,
             "rng": {"type": "InputText", "value": "0", "label": "Seed"},

@@ -126,7 +126,8 @@ def Sweep(setting: Setting, shown: bool) -> None:
     job = use_job()
     form, edit = ui.use_form(task="", seeds="3", x="", y="")
     definition = setting.definition.for_task(form["task"])
-    names = list(definition.declared)
+    unused = definition.unused
+    names = [name for name in definition.declared if name not in unused]
     x = form["x"] if form["x"] in names else names[0]
     others = [NOTHING, *(name for name in names if name != x)]
     y = form["y"] if form["y"] in others else NOTHING

@@ -83,6 +83,7 @@ def Worm(setting: Setting, shown: bool) -> None:
     definition = setting.definition if form["reservoir"] == "swarm" else paper_example()
     definition = definition.for_task(form["task"])
     numbers = [name for name, d in definition.declared.items() if d.type in (int, float)]
+    numbers = [name for name in numbers if name not in definition.unused]
     size = next(name for name in numbers if name in SIZE_NAMES)
     others = [NOTHING, *(name for name in numbers if name != size)]
     others = ["connectivity"] if "connectivity" in others else others  # as in the paper

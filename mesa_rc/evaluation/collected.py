@@ -11,8 +11,9 @@ from mesa_rc import tasks
 from mesa_rc.checks import Array, as_signal
 from mesa_rc.evaluation.benchmark import measure, open_loop
 from mesa_rc.reservoirs.definition import define
+from mesa_rc.reservoirs.registry import RESERVOIRS
 from mesa_rc.reservoirs.swarm import SwarmReservoir
-from mesa_rc.swarms.track import FIELDS, Track, Tracks
+from mesa_rc.swarms.track import FIELDS, Tracks
 from mesa_rc.tasks.trial import Trial
 
 COLUMNS = ["Step", "AgentID", "swarm", "species", "input", *FIELDS]
@@ -34,13 +35,18 @@ class Collected:
 
 
 def score_collected(
-    rows: pd.DataFrame | Iterable[Mapping[str, Any]], task: str | None = None, **observation: Any
+    rows: pd.DataFrame | Iterable[Mapping[str, Any]],
+    task: str | None = None,
+    *,
+    swarm: Any = None,
+    **observation: Any,
 ) -> Collected:
     """Observe and score `get_agent_vars_dataframe()`, or the rows of `mesa.batch_run`.
 
     The targets follow from the collected inputs. Unless `task` or the rows name the task, it is
     STM and PC for bits, Lorenz for two columns, and otherwise NARMA. Keywords such as
-    `observe="raw"` set the observation, which is by default the swarm's own.
+    `observe="raw"` set the observation, which is by default the swarm's own. For a swarm of your
+    own, pass its class or file as `swarm`.
     """
     frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
     frame = frame.reset_index(drop="Step" not in frame.index.names)
@@ -58,7 +64,8 @@ def score_collected(
             k: v for k, v in first.items() if k not in COLUMNS and np.isscalar(v)
         }
         trial = _trial(run, task or about.get("task"))
-        features[run_id] = _observer(run, about, observation).observe(_tracks(run))
+        observer = _observer(swarm or _built_in(run["swarm"].iloc[0]), about, observation)
+        features[run_id] = observer.observe(_tracks(run, observer.model.advance(np.empty((0, 1)))))
         predictions = open_loop(trial, features[run_id][: len(trial.inputs)])
         scores += [about | row for row in measure(predictions)]
     return Collected(features, pd.DataFrame(scores))
@@ -85,24 +92,35 @@ def _trial(run: pd.DataFrame, task: str | None) -> Trial:
     return tasks.narrow(trial, task) if task else trial
 
 
-def _tracks(run: pd.DataFrame) -> Tracks:
-    """An agent that was added or removed on the way is NaN at the other steps."""
+def _tracks(run: pd.DataFrame, empty: Tracks) -> Tracks:
+    """An agent that was added or removed on the way is NaN at the other steps.
+
+    The `empty` tracks say what each species' arena is.
+    """
     wide = {
         species: group.pivot(index="Step", columns="AgentID", values=list(FIELDS))
         for species, group in run.groupby("species")
     }
     steps = np.unique(run["Step"])
     return {
-        species: Track(*(np.array(t[f].reindex(steps), float, order="C") for f in FIELDS))
+        species: empty[species]._replace(
+            **{f: np.array(t[f].reindex(steps), float, order="C") for f in FIELDS}
+        )
         for species, t in wide.items()
     }
 
 
+def _built_in(name: str) -> str:
+    if name not in RESERVOIRS:
+        raise ValueError(f"the rows are of your own swarm, {name}: pass its class as swarm=")
+    return name
+
+
 def _observer(
-    run: pd.DataFrame, about: Mapping[str, Any], observation: Mapping[str, Any]
+    swarm: Any, about: Mapping[str, Any], observation: Mapping[str, Any]
 ) -> SwarmReservoir:
     """Make the reservoir that goes with a run, for the sake of its observation."""
-    definition = define(run["swarm"].iloc[0])
+    definition = define(swarm)
     settings = {name: value for name, value in about.items() if name in definition.declared}
     reservoir = definition.updated(**settings | dict(observation)).build(about.get("rng", 0))
     assert isinstance(reservoir, SwarmReservoir)

@@ -1,32 +1,31 @@
 """Definitions as TOML files.
 
 reservoir = "boids"    # or "wave+ants", { fast = "esn", slow = "esn" }, or "my_model.py"
-task = "narma"         # optional
+task = "narma"         # optional; or "my_task.py", "data.csv:target"
 
 [parameters]           # for reservoirs side by side: [parameters.ants]
 n_agents = 40
 """
 
 import os
-import re
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import tomli_w
 
-from mesa_rc.atomic import write_atomically
+from mesa_rc.atomic import TOML_FILE, write_atomically
 from mesa_rc.checks import unknown
-from mesa_rc.reservoirs.adapter import MesaReservoir, read_class
-from mesa_rc.reservoirs.definition import Definition, JointDefinition, define
-from mesa_rc.reservoirs.registry import RESERVOIRS
+from mesa_rc.reservoirs.definition import Definition, define
+from mesa_rc.reservoirs.registry import PYTHON_FILE, RESERVOIRS, resolved
 from mesa_rc.source import source_file
+from mesa_rc.tasks import Task, as_task
+from mesa_rc.tasks.catalogue import named_task
+from mesa_rc.tasks.files import split_path
 
 FORMAT = 1
 KEYS = ("format", "reservoir", "task", "parameters")
-PYTHON_FILE = re.compile(r"(.+\.py)(?::(\w+))?", re.IGNORECASE)  # with the name of a class
 
 
 def find_definition(name_or_path: str) -> Definition:
@@ -35,25 +34,23 @@ def find_definition(name_or_path: str) -> Definition:
     names_python = any(PYTHON_FILE.fullmatch(part.strip()) for part in name_or_path.split("+"))
     if (path.suffix or len(path.parts) > 1) and not names_python:
         return _read_toml(path)
-    return define(_resolved(name_or_path, Path()))
+    return define(name_or_path)
 
 
 def read_definition(path: str | os.PathLike[str]) -> Definition:
-    """Read a TOML definition, or a Python file with a `MesaReservoir`, as `x.py` or `x.py:Name`.
+    """Read a TOML definition, or a Python file with a swarm or reservoir, as `x.py` or `x.py:Name`.
 
     A Python file is run, and so is one that a TOML definition names.
     """
     text = os.fspath(path)
-    return (
-        define(_resolved(text, Path())) if PYTHON_FILE.fullmatch(text) else _read_toml(Path(path))
-    )
+    return define(text) if PYTHON_FILE.fullmatch(text) else _read_toml(Path(path))
 
 
 def write_definition(definition: Definition, path: str | os.PathLike[str]) -> None:
     """Write a definition that `read_definition` and every command can read."""
     if PYTHON_FILE.fullmatch(os.fspath(path)):
         raise ValueError(f"cannot write {path}: a definition is TOML, so name it .toml")
-    with write_atomically(path) as file:
+    with write_atomically(path, TOML_FILE) as file:
         file.write(to_toml(definition, Path(path).parent).encode())
 
 
@@ -67,7 +64,7 @@ def to_table(definition: Definition, folder: Path | None = None) -> dict[str, An
     return {
         "format": FORMAT,
         "reservoir": _reference(definition, folder),
-        "task": definition.task,
+        "task": _task_reference(as_task(definition.task), folder),
         "parameters": dict(definition.settings),
     }
 
@@ -83,8 +80,9 @@ def from_table(table: Mapping[str, Any], folder: Path | None = None) -> Definiti
         raise ValueError('the reservoir is not named; add a line such as reservoir = "boids"')
     if not isinstance(table.get("parameters", {}), dict):
         raise ValueError("parameters must be a table, begun by the line [parameters]")
-    definition = define(_resolved(table["reservoir"], folder))
-    definition = replace(definition, task=table.get("task", definition.task))
+    definition = define(resolved(table["reservoir"], folder))
+    if "task" in table:
+        definition = definition.for_task(_task(table["task"], folder))
     settings = _flattened(table.get("parameters", {}))
     return definition.updated(**{spelling(definition, name): value for name, value in settings})
 
@@ -105,39 +103,47 @@ def _read_toml(path: Path) -> Definition:
         raise ValueError(f"{path}: {error}") from error.__cause__
 
 
-def _resolved(reference: Any, folder: Path | None) -> Any:
-    """Replace each Python file in a reference by its class."""
-    if isinstance(reference, dict):
-        return {label: _resolved(part, folder) for label, part in reference.items()}
-    if isinstance(reference, list):
-        return [_resolved(part, folder) for part in reference]
-    if not isinstance(reference, str):
-        return reference
-    file = PYTHON_FILE.fullmatch(reference)
-    if file and folder is None:
-        raise ValueError(f"{reference!r} is Python code, which is never run from stored data")
-    if file and folder and ("+" not in reference or (folder / file[1]).is_file()):
-        return read_class(folder / file[1], file[2] or "")
-    parts = [part.strip() for part in reference.split("+")]
-    return _resolved(parts, folder) if len(parts) > 1 else reference
-
-
 def _reference(definition: Definition, folder: Path | None) -> str | dict[str, Any]:
-    if isinstance(definition, JointDefinition):
+    if definition.parts:
         return {label: _reference(part, folder) for label, part in definition.parts.items()}
-    kind = definition.kind
-    if definition.name in RESERVOIRS and define(definition.name).kind is kind:
+    if definition.original is not None or any(map(callable, definition.settings.values())):
+        raise ValueError(
+            f"{definition.name} holds an object or function of your own, so has no TOML form; "
+            "put your edits and observation in a subclass, in a .py file"
+        )
+    if definition.name in RESERVOIRS and define(definition.name).kind == definition.kind:
         return definition.name
-    if not (folder and issubclass(kind, MesaReservoir)):
+    if not folder:
         raise ValueError(
             f"{definition.name} is not one of mesa-rc's reservoirs, so has no TOML form"
         )
+    kind = definition.kind if isinstance(definition.kind, type) else definition.kind.Model
     if not (file := source_file(kind)):
         raise ValueError(f"{kind.__name__} has no TOML form until it is in a .py file of its own")
+    return _from_folder(file, kind.__name__, folder)
+
+
+def _task_reference(task: Task, folder: Path | None) -> str:
+    if task.source == task.name:
+        return task.name
+    if not (task.source and folder):
+        raise ValueError(f"the task {task.name} has no TOML form until it is in a file of its own")
+    return _from_folder(*split_path(task.source), folder)
+
+
+def _from_folder(file: Path, part: str, folder: Path) -> str:
     file, folder = file.resolve(), folder.resolve()
     if file.anchor == folder.anchor:
         file = file.relative_to(folder, walk_up=True)
-    return f"{file.as_posix()}:{kind.__name__}"
+    return file.as_posix() + (f":{part}" if part else "")
+
+
+def _task(reference: object, folder: Path | None) -> Task:
+    if not isinstance(reference, str):
+        raise ValueError(f"task must be a name or a file, in quotes, not {reference!r}")
+    if folder and {".", "/"} & set(reference):
+        return as_task(folder / reference)
+    return named_task(reference)
 
 
 def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

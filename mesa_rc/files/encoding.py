@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.composite import SideBySide
-from mesa_rc.reservoirs.definition import Definition, JointDefinition, define
-from mesa_rc.reservoirs.registry import RESERVOIRS, reservoir_class
+from mesa_rc.reservoirs.definition import Definition, define
+from mesa_rc.reservoirs.registry import RESERVOIRS, as_kind, is_swarm, resolved
+from mesa_rc.tasks.catalogue import named_task
 
 type Arrays = dict[str, NDArray[Any]]
 
@@ -88,16 +89,19 @@ def encode(value: Any, arrays: Arrays) -> Any:
             state = {"seed": value.seed, "n_inputs": value.n_inputs}
             return {"type": "side by side", "parts": named(value.parts), **state}
         case Reservoir():
-            kind = _described(type(value), value.parameters.model_dump(), value.settings)
+            own = getattr(value, "_kind", type(value))
+            kind = _described(own, dict(value.parameters), value.settings)
             snapshot = named(value.snapshot())
             return {"type": "reservoir", **kind, "seed": value.seed, "state": snapshot}
-        case JointDefinition():
+        case Definition() if value.original is not None or not isinstance(value.task, str):
+            raise ValueError("cannot save a definition that holds your own model, edits or task")
+        case Definition() if value.parts:
             return {"type": "joint definition", "parts": named(value.parts), "task": value.task}
         case Definition():
             kind = _described(value.kind, value.values, value.settings)
             return {"type": "definition", **kind, "task": value.task}
-        case type() if issubclass(value, Reservoir):
-            return _registered(value)
+        case type() if issubclass(value, Reservoir) or is_swarm(value):
+            return _registered(as_kind(value))
     raise _refusal(type(value))
 
 
@@ -108,7 +112,7 @@ def decode(node: Any, arrays: Arrays, upgrading: bool = False) -> Any:
         return [decode(item, arrays, upgrading) for item in items]
 
     def named(items: Any) -> dict[str, Any]:
-        return dict(zip(items, each(items.values()), strict=True))
+        return _without_code(dict(zip(items, each(items.values()), strict=True)))
 
     if not isinstance(node, dict):
         return each(node) if isinstance(node, list) else node
@@ -124,7 +128,7 @@ def decode(node: Any, arrays: Arrays, upgrading: bool = False) -> Any:
         case "tuple":
             return tuple(each(node["items"]))
         case "dict":
-            return dict(zip(each(node["keys"]), each(node["values"]), strict=True))
+            return _without_code(dict(zip(each(node["keys"]), each(node["values"]), strict=True)))
         case "generator":
             generator = np.random.Generator(np.random.PCG64(0))
             generator.bit_generator.state = named(node["state"])
@@ -140,9 +144,9 @@ def decode(node: Any, arrays: Arrays, upgrading: bool = False) -> Any:
             reservoir.restore(named(node["state"]))
             return reservoir
         case "joint definition":
-            return JointDefinition.of(named(node["parts"]), node["task"])
+            return define(resolved(named(node["parts"]), None)).for_task(named_task(node["task"]))
         case "definition":
-            return dataclasses.replace(_definition(node), task=node["task"])
+            return _definition(node).for_task(named_task(node["task"]))
         case tag if tag in CLASSES and upgrading and tag != "readout":
             return named(node["attributes"])
         case tag if tag in CLASSES and hasattr(pkgutil.resolve_name(CLASSES[tag]), "from_state"):
@@ -155,6 +159,12 @@ def decode(node: Any, arrays: Arrays, upgrading: bool = False) -> Any:
         case tag if tag in CLASSES:
             return _instance(pkgutil.resolve_name(CLASSES[tag]), named(node["attributes"]))
     raise ValueError(f"it holds an unknown type, {node['type']!r}")
+
+
+def _without_code(values: dict[Any, Any]) -> dict[Any, Any]:
+    """Refuse an estimator whose `reservoir` is a Python file, which `define` would run."""
+    resolved(values.get("reservoir"), None)
+    return values
 
 
 def _place(kind: type) -> str:
@@ -180,7 +190,9 @@ def _instance(kind: type, attributes: dict[str, Any]) -> Any:
     return instance
 
 
-def _described(kind: type[Reservoir], values: Any, settings: Any) -> dict[str, Any]:
+def _described(kind: Any, values: Any, settings: Any) -> dict[str, Any]:
+    if any(map(callable, values.values())):
+        raise ValueError("cannot save your own observation: loading would have to run its code")
     return {"name": _registered(kind), "parameters": values, "set": list(settings)}
 
 
@@ -194,15 +206,15 @@ def _definition(node: dict[str, Any]) -> Definition:
     return plain.updated(**{name: values[name] for name in [*node["set"], *changed]})
 
 
-def _registered(kind: type[Reservoir]) -> str:
+def _registered(kind: Any) -> str:
     name = getattr(kind, "name", "")
-    if name not in RESERVOIRS or reservoir_class(name) is not kind:
-        raise _refusal(kind)
+    if name not in RESERVOIRS or define(name).kind != kind:
+        raise _refusal(kind if isinstance(kind, type) else kind.Model)
     return name
 
 
 def _refusal(kind: type) -> ValueError:
-    if issubclass(kind, Reservoir) or hasattr(kind, "run"):
+    if issubclass(kind, Reservoir) or is_swarm(kind) or hasattr(kind, "run"):
         return ValueError(
             f"cannot save your own model or reservoir ({getattr(kind, 'name', kind.__name__)}): "
             f"loading would have to run its code. Those that can be saved: {', '.join(RESERVOIRS)}"

@@ -6,9 +6,11 @@ from typing import Self
 import numpy as np
 from pydantic import model_validator
 
-from mesa_rc.checks import Array
+from mesa_rc.checks import LARGEST_VALUE, Array, require_memory
 from mesa_rc.compiled import exp, kernel
+from mesa_rc.observation.base import Observation
 from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.swarms.track import Track
 
 REACH = 8.0  # bandwidths; a Gaussian beyond is under 1e-13 of its peak
 
@@ -19,14 +21,21 @@ class KDEParameters(Parameters):
     )
     first_channel: float = parameter(-0.5, "The lowest of them (rad).", -1e6, 1e6, (-3.2, 0))
     last_channel: float = parameter(1.5, "The highest of them (rad).", -1e6, 1e6, (1, 3.2))
-    bandwidth_factor: float = parameter(0.5, "Multiplies Silverman's bandwidth.", 0, 100, (0.1, 3))
+    bandwidth_factor: float = parameter(
+        0.5, "Multiplies Silverman's bandwidth.", 0, 100, (0.1, 3), log=True
+    )
     min_bandwidth: float = parameter(
-        0.025, "Floor of the bandwidth, for when all headings agree (rad).", 1e-9, 100, (0.005, 0.3)
+        0.025,
+        "Floor of the bandwidth, for when all headings agree (rad).",
+        1e-9,
+        100,
+        (0.005, 0.3),
+        log=True,
     )
 
     @model_validator(mode="after")
     def _channels_ascend(self) -> Self:
-        if self.first_channel >= self.last_channel:
+        if self.last_channel - self.first_channel < 1e-12:
             raise ValueError("first_channel must be less than last_channel")
         return self
 
@@ -35,8 +44,20 @@ class KDEParameters(Parameters):
         return np.linspace(self.first_channel, self.last_channel, self.n_channels)
 
 
+class KDE(Observation):
+    """The density of the headings at each channel."""
+
+    Parameters = KDEParameters
+    parameters: KDEParameters
+    needs_positions = False
+
+    def __call__(self, track: Track) -> Array:
+        return kde(track.heading, self.parameters)
+
+
 def kde(headings: Array, p: KDEParameters) -> Array:
     """Map (T, agents) headings to (T, channels) densities. NaN marks an absent agent."""
+    require_memory(8 * len(headings) * p.n_channels, "that many rows and n_channels")
     out = np.empty((len(headings), p.n_channels))
     spacing = (p.last_channel - p.first_channel) / (p.n_channels - 1)
     _densities(headings, p.first_channel, spacing, p.bandwidth_factor, p.min_bandwidth, out)
@@ -70,6 +91,8 @@ def _densities(
     for t in range(len(headings)):
         n = 0
         for heading in headings[t]:
+            if abs(heading) > LARGEST_VALUE:  # it would make the bandwidth NaN, and so an index
+                raise ValueError("headings must be finite, with NaN for an absent agent")
             sample[n] = heading
             n += not math.isnan(heading)
         if n == 0:

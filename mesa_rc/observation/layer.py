@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags, check_array
 
-from mesa_rc.checks import Array, require_memory
+from mesa_rc.checks import Array
 from mesa_rc.observation.kde import KDEParameters, kde
 
 _THESIS = KDEParameters()
@@ -50,9 +50,7 @@ class KDELayer(TransformerMixin, BaseEstimator):
         headings = check_array(
             X, dtype=np.float64, order="C", force_writeable=True, input_name="headings"
         )
-        settings = self._settings()
-        require_memory(8 * len(headings) * settings.n_channels, "that many rows and n_channels")
-        return kde(headings, settings)
+        return kde(headings, self._settings())
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         return np.array([f"channel{c}" for c in range(self.n_channels)], dtype=object)

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from mesa_rc.checks import Array
+from mesa_rc.checks import LARGEST_VALUE, Array
 from mesa_rc.compiled import inlined, kernel
+from mesa_rc.observation.base import Observation
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.track import Track
 
@@ -29,7 +30,12 @@ class FringeParameters(Parameters):
     min_wavenumber: float = parameter(1.4, "Lowest wavenumber of a fringe.", 0, 1000, (0, 3))
     max_wavenumber: float = parameter(4.6, "Highest wavenumber of a fringe.", 0, 1000, (3, 8))
     fringe_weight: float = parameter(
-        0.05, "Amplitude of the fringes; ridge prefers the larger features.", 0, 1000, (0.005, 1)
+        0.05,
+        "Amplitude of the fringes; ridge prefers the larger features.",
+        0,
+        1000,
+        (0.005, 1),
+        log=True,
     )
 
     @model_validator(mode="after")
@@ -109,11 +115,30 @@ def place_probes(p: ShapeParameters) -> Probes:
     return Probes(int(far.max(initial=p.n_slopes)) + 1, p.n_slopes, near, far, *table[2:])
 
 
-def shape(track: Track, probes: Probes) -> Array:
-    """Map a track to (T, F) features: the slopes, then the pairs, bends and fringes."""
-    out = np.empty((len(track.x), probes.n_slopes + len(probes.far)))
-    _read_shape(track.x, track.y, probes, out)
-    return out
+class Shape(Observation):
+    """The slopes of the outline, then its pairs, bends and fringes."""
+
+    Parameters = ShapeParameters
+    parameters: ShapeParameters
+
+    def __init__(self, values: ShapeParameters) -> None:
+        super().__init__(values)
+        self.probes = place_probes(values)
+
+    def check_width(self, n_columns: int) -> None:
+        """Columns pass down a file one after another, and the first must still be in view."""
+        if n_columns > max(self.probes.n_slopes, 1):
+            raise ValueError(
+                f"the input has {n_columns} columns, and each takes a place in the file; "
+                f"raise n_slopes to {n_columns} or more, or use the reservoir esn"
+            )
+
+    def __call__(self, track: Track) -> Array:
+        if track.x.shape != track.y.shape:
+            raise ValueError(f"x has shape {track.x.shape}, but y has {track.y.shape}")
+        out = np.empty((len(track.x), self.probes.n_slopes + len(self.probes.far)))
+        _read_shape(track.x, track.y, self.probes, out)
+        return out
 
 
 @inlined
@@ -125,12 +150,15 @@ def trace_outline(x: Array, y: Array, outline: Array, weight: Array) -> None:
     """
     front = -np.inf
     for agent in range(len(x)):
-        front = max(front, x[agent])
+        if abs(x[agent]) > LARGEST_VALUE or abs(y[agent]) > LARGEST_VALUE:
+            raise ValueError("positions must be finite, with NaN for an absent agent")
+        if x[agent] > front and not math.isnan(y[agent]):
+            front = x[agent]
     outline[:] = 0.0
     weight[:] = 0.0
     for agent in range(len(x)):
         behind = front - x[agent]
-        if behind < len(outline) - 1:
+        if 0 <= behind < len(outline) - 1 and not math.isnan(y[agent]):
             place = int(behind)
             part = behind - place
             share = part * part * (3 - 2 * part)

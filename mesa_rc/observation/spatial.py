@@ -1,113 +1,267 @@
-"""Gaussian kernels over the plane (Eqs. 2.4 to 2.7, after Lymburn et al. 2021)."""
+"""Gaussian kernels over the arena (Eqs. 2.4 to 2.7, after Lymburn et al. 2021)."""
 
 import math
+from typing import Any, Literal, Self
 
 import numpy as np
+from numba.extending import overload
+from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import NDArray
 
-from mesa_rc.checks import Array
-from mesa_rc.compiled import inlined, kernel, summing_kernel
+from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, require_memory
+from mesa_rc.compiled import inlined, kernel
+from mesa_rc.observation.base import Observation
+from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.track import Track
 
 NEIGHBOUR = 5
-BREADTH = 200.0  # with narrower kernels, the benchmark's small penalty overfits the boids
-FAINTEST = -40.0  # a Gaussian is 0 below this exponent, well before single precision turns slow
+#: Single precision is twice as fast, but would round away the motion of a calm swarm: one whose
+#: velocities deviate by less than this many kernel widths. Such rows get double precision.
+CALM = 3e-3
+FAINTEST = -58  # a Gaussian under 2 to this power is 0
+LANES, GROUP, BLOCK = 16, 4, 256  # kernels in a vector; agents in a pass; agents in a subtotal
 
 
-def place_kernels(
-    track: Track,
-    n_kernels: int,
-    rng: np.random.Generator,
-    *,
-    unit: float | None = None,
-    breadth: float = BREADTH,
-    follow: bool = True,
-) -> Array:
-    """Return (4, n_kernels) centres x and y, variances, and whether the kernels follow the swarm.
-
-    Each centre is a random agent at a random time of a warm-up run, and its width w is the
-    distance from there to the fifth nearest neighbour. Eq. 2.4 takes w itself for the variance,
-    which presumes a `unit` of length. By default that is `breadth` median widths, for any scale.
-
-    With `follow`, centres are offsets from the middle of the swarm, which would leave fixed
-    kernels behind if it travels.
-    """
-    present = np.argwhere(~np.isnan(track.x))
-    if not len(present):
-        raise ValueError("spatial kernels are placed on agents, and there are none")
-    points = np.stack([track.x, track.y], axis=-1)
-    middle = np.array([_middle(track.x), _middle(track.y)]).T[:, None]
-    t, agent = present[rng.integers(len(present), size=n_kernels)].T
-    widths = np.array([_width(points[i], points[i, j]) for i, j in zip(t, agent, strict=True)])
-    lone = widths.max() or np.nanstd(points, axis=(0, 1)).max() or 1.0
-    widths = np.where(widths > 0, widths, lone)
-    x, y = (points[t, agent] - follow * middle[t, 0]).T
-    return np.array(
-        [x, y, widths * (unit or breadth * np.median(widths)), np.full(n_kernels, follow)]
+class SpatialParameters(Parameters):
+    n_kernels: int = parameter(200, "Number of spatial kernels.", 1, 10_000, (10, 400), log=True)
+    kernel_scale: float = parameter(
+        1.0, "Multiplies each kernel's variance.", 1e-6, 1e6, (0.03, 500), log=True
+    )
+    kernel_unit: Literal["spacing", "absolute"] = parameter(
+        "spacing", "A variance is a kernel's width times the median width, or times 1 (Eq. 2.4)."
     )
 
 
-def _width(points: Array, centre: Array) -> float:
-    distances = np.hypot(*(points[~np.isnan(points[:, 0])] - centre).T)
-    rank = min(NEIGHBOUR, len(distances) - 1)
-    return float(np.partition(distances, rank)[rank])
+class Spatial(Observation):
+    """Maps a track to the kernels' counts of agents, then their sums of vx, of vy and of any vz.
+
+    If the group travels, the kernels follow its middle, also across the arena's edges.
+    """
+
+    Parameters = SpatialParameters
+    parameters: SpatialParameters
+    needs_fit = True
+
+    def fit(self, track: Track, rng: np.random.Generator) -> Self:
+        """Centre each kernel on a random agent at a random time.
+
+        Its width is the distance from there to the fifth nearest neighbour.
+        """
+        p, arena, position = self.parameters, track.arena, track.position.astype(float)
+        if not len(present := np.argwhere(~np.isnan(position).any(axis=1))):
+            raise ValueError("spatial kernels are placed on agents' positions, and there are none")
+        joined = arena.edges in ("torus", "flipped")
+        size = (arena.width, arena.height) if joined else (0, 0)
+        edges = np.array([*size, arena.edges == "flipped"], float)
+        _centre(position, arena.travels, edges)
+        t, agent = present[rng.integers(len(present), size=p.n_kernels)].T
+        widths = _widths(position, t, agent)
+        lone = widths.max() or np.nanstd(position, axis=(0, 2)).max() or 1.0
+        widths[widths == 0] = lone
+        unit = np.median(widths) if p.kernel_unit == "spacing" else 1.0
+        follow = np.full(p.n_kernels, arena.travels)
+        kernels = np.vstack([position[t, :, agent].T, widths * (p.kernel_scale * unit), follow])
+        self.restore({"kernels": kernels, "edges": edges})
+        return self
+
+    def __call__(self, track: Track) -> Array:
+        position, velocity = track.position, track.velocity
+        n_rows, n_axes, _ = position.shape
+        if velocity.shape != position.shape or n_axes != len(self._origin):
+            raise ValueError(
+                f"the kernels need positions and velocities in {len(self._origin)} dimensions"
+            )
+        n_features = (1 + n_axes) * self.kernels.shape[1]
+        require_memory(8 * n_rows * n_features, "the features of so many rows at once")
+        out = np.zeros((n_rows, 1 + n_axes, self.kernels.shape[1]))
+        position, velocity = np.asarray(position, float), np.asarray(velocity, float)
+        _centre(position, bool(self.kernels[-1, 0]), self.edges)
+        depth = True if n_axes == 3 else None  # None compiles the third dimension away
+        _observe(position, velocity, self._origin, self._unit, *self._scaled, depth, out)
+        return out.reshape(n_rows, n_features)
+
+    def snapshot(self) -> Snapshot:
+        return {"kernels": self.kernels.copy(), "edges": self.edges.copy()}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        #: Rows of the centres' x, y and any z; of the variances; and of 1 if they follow the group.
+        self.kernels = kernels = np.array(snapshot["kernels"], float)
+        #: The width and height at which the arena's edges join, or 0; and 1 if they flip.
+        self.edges = np.array(snapshot.get("edges", (0, 0, 0)), float)
+        shaped = kernels.ndim == 2 and len(kernels) in (4, 5) and self.edges.shape == (3,)
+        if not (shaped and kernels.size and np.isfinite(kernels).all() and kernels[-2].min() > 0):
+            raise ValueError("spatial kernels need finite centres, and variances above 0")
+        # Lengths are taken from amid the kernels and in their own unit, which singles can hold.
+        centres, variance = kernels[:-2], kernels[-2]
+        self._origin, self._unit = centres.mean(axis=1), math.sqrt(variance.mean())
+        scaled = np.zeros((4, -(-len(variance) // LANES) * LANES))
+        scaled[0, : len(variance)] = -0.5 / math.log(2) * self._unit**2 / variance
+        scaled[1 : 1 + len(centres), : len(variance)] = (centres.T - self._origin).T / self._unit
+        self._scaled = scaled.astype(np.float32), scaled
+
+
+def _widths(position: Array, t: NDArray[np.int64], agent: NDArray[np.int64]) -> Array:
+    widths = np.empty(len(t))
+    for time in np.unique(t):
+        frame, chosen = position[time], t == time
+        seen = frame[:, ~np.isnan(frame).any(axis=0)]
+        squares = ((seen[:, None] - frame[:, agent[chosen], None]) ** 2).sum(axis=0)
+        rank = min(NEIGHBOUR, seen.shape[1] - 1)
+        widths[chosen] = np.sqrt(np.partition(squares, rank)[:, rank])
+    return widths
 
 
 @kernel
-def _middle(values: Array) -> Array:
-    """The mean over the agents that are present in each row; NaN if there are none."""
-    return np.array([np.nanmean(row) for row in values])
-
-
-def spatial(track: Track, kernels: Array) -> Array:
-    """Map a track to (T, 3 n_kernels): the kernels' counts, then their sums of vx and of vy.
-
-    An agent whose x is NaN is absent.
-    """
-    x, y, variance, follow = kernels
-    # Lengths are taken from amid the kernels and in their own unit, which single precision holds.
-    x0, y0, unit = x.mean(), y.mean(), math.sqrt(variance.mean())
-    scaled = np.array([(x - x0) / unit, (y - y0) / unit, -0.5 * unit**2 / variance], np.float32)
-    origin = np.full((len(track.x), 2), (x0, y0))
-    if follow.any():
-        origin += np.column_stack([_middle(track.x), _middle(track.y)])
-    out = np.zeros((len(track.x), 3, len(x)))
-    _kernel_sums(track[:4], origin, unit, scaled, out)
-    return out.reshape(len(out), 3 * len(x))
-
-
-_TAYLOR = tuple(np.float32(math.log(2) ** k / math.factorial(k)) for k in range(6, -1, -1))
+def _centre(position: Array, follow: bool, edges: Array) -> None:
+    """With `follow`, turn (T, axes, agents) positions into offsets from the group's middle."""
+    for t in range(len(position)):
+        for axis in range(position.shape[1]):
+            values = position[t, axis]
+            total, n, low, high = 0.0, 0, np.inf, -np.inf
+            for value in values:
+                if not math.isnan(value):
+                    total, n, low, high = total + value, n + 1, min(low, value), max(high, value)
+            if low < -LARGEST_VALUE or high > LARGEST_VALUE:
+                raise ValueError("positions must be finite, with NaN for an absent agent")
+            if not (follow and n):
+                continue
+            if axis < 2 and 0 < edges[axis] < 2 * (high - low):
+                flips = axis == 0 and edges[2] != 0
+                total += _unwrap(values, edges[axis], position[t, 1], flips, edges[1])
+            for a in range(len(values)):
+                values[a] -= total / n
 
 
 @inlined
-def _gaussian(exponent: np.float32) -> np.float32:
-    """e^x for x ≤ 0 in single precision, which fits twice as many in a vector."""
-    power = max(exponent, np.float32(FAINTEST)) * np.float32(1 / math.log(2))
-    whole = np.floor(power + np.float32(0.5))
-    series = np.float32(0)
-    for coefficient in _TAYLOR:
-        series = series * (power - whole) + coefficient
-    value = series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-    return value if exponent > np.float32(FAINTEST) else np.float32(0)
+def _unwrap(values: Array, period: float, y: Array, flips: bool, height: float) -> float:
+    """Bring each agent to the side of the edge where the circular mean is; return the sum moved."""
+    sines = cosines = moved = 0.0
+    for value in values:
+        if not math.isnan(value):
+            sines += math.sin(math.tau * value / period)
+            cosines += math.cos(math.tau * value / period)
+    middle = (math.atan2(sines, cosines) / math.tau % 1) * period
+    for a in range(len(values)):
+        crossings = np.floor((values[a] - middle) / period + 0.5)
+        if abs(crossings) > 0:
+            values[a] -= crossings * period
+            moved -= crossings * period
+            if flips:
+                y[a] = height - y[a]
+    return moved
 
 
-@summing_kernel
-def _kernel_sums(
-    track: tuple[Array, ...], origin: Array, unit: float, kernels: NDArray[np.float32], out: Array
+def _gaussian(power: Any) -> Any:
+    """2 ** power, for a power up to 0; and 0 if it is faint or NaN."""
+    return 2.0**power if power > FAINTEST else 0.0
+
+
+@overload(_gaussian, jit_options={"fastmath": {"contract"}, "forceinline": True})
+def _compiled_gaussian(power: Any) -> Any:
+    """A form that vectorises: a polynomial in the fraction, and the whole part as exponent bits."""
+    single = power.bitwidth == 32
+    real, bits, degree = (np.float32, np.int32, 4) if single else (np.float64, np.int64, 9)
+    series = Chebyshev.interpolate(lambda r: np.expm1(r * math.log(2)) / r, degree | 1, (-0.5, 0.5))
+    first, *rest = map(real, [*series.truncate(degree + 1).convert(kind=Polynomial).coef[::-1], 1])
+    coefficients, shift, faintest = tuple(rest), np.finfo(real).nmant, real(FAINTEST)
+    rounder = real(1.5 * 2.0**shift)  # adding it leaves the nearest whole number in the low bits
+
+    def gaussian(power: Any) -> Any:
+        whole = real(power + rounder)
+        fraction, value = power - (whole - rounder), first
+        for coefficient in coefficients:
+            value = value * fraction + coefficient
+        scaled = bits(real(value).view(bits) + bits(whole.view(bits) << shift)).view(real)
+        return scaled if power > faintest else real(0)
+
+    return gaussian
+
+
+@kernel
+def _observe(
+    position: Array,
+    velocity: Array,
+    origin: Array,
+    unit: float,
+    singles: NDArray[np.float32],
+    doubles: Array,
+    depth: bool | None,
+    out: Array,
 ) -> None:
-    psi = np.empty(kernels.shape[1], np.float32)
     for t in range(len(out)):
-        count, flow_x, flow_y = out[t, 0], out[t, 1], out[t, 2]
-        for a in range(track[0].shape[1]):
-            if np.isnan(track[0][t, a]):
-                continue
-            x = np.float32((track[0][t, a] - origin[t, 0]) / unit)
-            y = np.float32((track[1][t, a] - origin[t, 1]) / unit)
-            vx, vy = track[2][t, a], track[3][t, a]
-            for m in range(len(psi)):
-                dx, dy = x - kernels[0, m], y - kernels[1, m]
-                psi[m] = _gaussian(kernels[2, m] * (dx * dx + dy * dy))  # Eq. 2.4
-            for m in range(len(psi)):
-                count[m] += psi[m]  # Eq. 2.5
-                flow_x[m] += psi[m] * vx  # Eq. 2.6
-                flow_y[m] += psi[m] * vy  # Eq. 2.7
+        n, squares, fastest = 0, 0.0, 0.0
+        for axis in range(velocity.shape[1]):
+            n, total, square = 0, 0.0, 0.0
+            for v in velocity[t, axis]:
+                if not math.isnan(v):
+                    n, total, square, fastest = (
+                        n + 1,
+                        total + v,
+                        square + v * v,
+                        max(fastest, abs(v)),
+                    )
+            squares += square - total * total / n
+        if fastest > LARGEST_VALUE:
+            raise ValueError("velocities must be finite, with NaN for an absent agent")
+        if squares > n * (CALM * unit) ** 2 and 1e-15 < fastest < 1e15:
+            _sums(position[t], velocity[t], origin, unit, singles, depth, out[t])
+        else:
+            _sums(position[t], velocity[t], origin, unit, doubles, depth, out[t])
+
+
+@kernel
+def _sums(
+    position: Array,
+    velocity: Array,
+    origin: Array,
+    unit: float,
+    kernels: NDArray[Any],
+    depth: bool | None,
+    out: Array,
+) -> None:
+    """Eqs. 2.4 to 2.7 for one row, in the precision of `kernels`. NaN adds nothing."""
+    n_axes, n_agents = position.shape
+    place, speed = np.empty((3, BLOCK), kernels.dtype), np.empty((3, BLOCK), kernels.dtype)
+    sums = np.empty((4, kernels.shape[1]), kernels.dtype)
+    for start in range(0, n_agents, BLOCK):
+        n = min(BLOCK, n_agents - start)
+        for axis in range(n_axes):
+            for a in range(n):
+                place[axis, a] = (position[axis, start + a] - origin[axis]) / unit
+                v = velocity[axis, start + a]
+                speed[axis, a] = 0.0 if math.isnan(v) else v
+            for a in range(n, -(-n // GROUP) * GROUP):
+                place[axis, a], speed[axis, a] = np.nan, 0.0
+        sums[:] = 0
+        for first in range(0, n, GROUP):
+            for m in range(kernels.shape[1]):
+                count, flow_x, flow_y, flow_z = sums[0, m], sums[1, m], sums[2, m], sums[3, m]
+                for k in range(GROUP):
+                    a = np.uint64(first + k)
+                    dx, dy = place[0, a] - kernels[1, m], place[1, a] - kernels[2, m]
+                    square = dx * dx + dy * dy
+                    if depth is not None:
+                        square += (place[2, a] - kernels[3, m]) * (place[2, a] - kernels[3, m])
+                    psi = _gaussian(kernels[0, m] * square)
+                    count += psi
+                    flow_x += psi * speed[0, a]
+                    flow_y += psi * speed[1, a]
+                    if depth is not None:
+                        flow_z += psi * speed[2, a]
+                sums[0, m], sums[1, m], sums[2, m] = count, flow_x, flow_y
+                if depth is not None:
+                    sums[3, m] = flow_z
+        for row in range(len(out)):
+            for m in range(out.shape[1]):
+                out[row, m] += sums[row, m]
+
+
+def place_kernels(track: Track, n: int, rng: Any, *, breadth: float, follow: bool) -> Array:
+    placed = Spatial(SpatialParameters(n_kernels=n, kernel_scale=breadth))
+    return placed.fit(track._replace(arena=track.arena._replace(travels=follow)), rng).kernels
+
+
+def spatial(track: Track, kernels: Array) -> Array:
+    observation = Spatial(SpatialParameters())
+    observation.restore({"kernels": kernels})
+    return observation(track)

@@ -1,22 +1,28 @@
 """Any Mesa model as a reservoir."""
 
-import copy
 import copyreg
 import inspect
-import os
 import weakref
+import zlib
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import create_model
 from pydantic.fields import FieldInfo
 
-from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, free_spent_models, unknown
-from mesa_rc.observation.kde import KDEParameters, kde
+from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, free_spent_models
+from mesa_rc.observation.registry import chosen_observation, observation_parameters
 from mesa_rc.parameters import Parameters, parameter
-from mesa_rc.reservoirs.base import Reservoir, allocate_features
-from mesa_rc.source import PREFIX, import_file, source_file, users_code
+from mesa_rc.reservoirs.base import allocate_features
+from mesa_rc.reservoirs.copying import duplicate, pickled
+from mesa_rc.reservoirs.modelled import ModelReservoir
+from mesa_rc.reservoirs.registry import by_file
+from mesa_rc.source import users_code
+from mesa_rc.swarms.track import Arena, Track
+from mesa_rc.tasks.trial import signal_rng
 
+WARM_UP_ROWS = 200
 PLAIN = (bool, int, float, str)
 SEEDING = ("rng", "seed", "scenario")
 REQUIRED = inspect.Parameter.empty
@@ -44,7 +50,7 @@ class Adapting(type):
         return cls._derived[cls]
 
 
-class MesaReservoir(Reservoir, metaclass=Adapting):
+class MesaReservoir(ModelReservoir, metaclass=Adapting):
     """Subclass this to drive a Mesa model with a signal.
 
     ```
@@ -59,7 +65,8 @@ class MesaReservoir(Reservoir, metaclass=Adapting):
     ```
 
     For each input, `apply` and then `model.step()` are called `hold` times, and the model is
-    observed. Define `headings` in place of `observe`, or beside it, to go through the KDE.
+    observed. Define `headings` in place of `observe`, or beside it, to go through the KDE or,
+    with `observe=`, through any other observation.
 
     The parameters are `hold`, and those arguments of the model (or fields of its `Scenario`)
     whose default is a number, a boolean or text. A class attribute sets such a default, or else
@@ -111,18 +118,46 @@ class MesaReservoir(Reservoir, metaclass=Adapting):
     def headings(self, model: Any) -> Any:
         """Return any number of angles, in radians, whose KDE gives features."""
 
-    def start(self) -> None:
-        kind, values = type(self), self.parameters.model_dump()
-        given = _attributes(kind) | values
-        vars(self).update({name: values[name] for name in _attributes(kind) if name in values})
-        arguments = {name: given[name] for name in _arguments(kind) if name in given}
-        # A model with a `hold` of its own does the holding.
-        self._steps = 1 if "hold" in arguments else values["hold"]
-        self._n_features: int | None = None
-        self._row = 0
+    def positions(self, model: Any) -> Any:
+        """Return the (agents, 2 or 3) positions that go with the headings."""
+        return [getattr(agent, "position", agent.pos) for agent in model.agents]
+
+    def velocities(self, model: Any) -> Any:
+        """Return the agents' velocities. By default each has speed 1, along its heading."""
+
+    def arena(self, model: Any) -> Arena:
+        """Say where the agents move. By default that is read from `model.space` or `model.grid`."""
+        space = getattr(model, "space", None) or getattr(model, "grid", None)
+        if getattr(space, "torus", False):
+            return Arena("torus", space.width, space.height)  # type: ignore[union-attr]
+        return Arena()
+
+    @classmethod
+    def model_parameters(cls) -> set[str]:
+        return set(_arguments(cls))
+
+    def new_model(self) -> Any:
+        given = _attributes(type(self)) | dict(self.parameters)
         free_spent_models()
         with users_code(self.name):
-            self.model = self.make_model(self.seed, **arguments)
+            arguments = {name: given[name] for name in _arguments(type(self)) if name in given}
+            return self.make_model(self.seed, **arguments)
+
+    def start(self) -> None:
+        kind, values = type(self), dict(self.parameters)
+        vars(self).update({name: values[name] for name in _attributes(kind) if name in values})
+        # A model with a `hold` of its own does the holding.
+        self._steps = 1 if "hold" in _arguments(kind) else values["hold"]
+        self._n_features: int | None = None
+        self._row = 0
+        tracked = _defines(kind, "headings")
+        self._observation = chosen_observation(self.parameters) if tracked else None
+        super().start()
+        if self._observation and self._observation.needs_fit:
+            rng = signal_rng(self.seed, "kernels")
+            inputs = rng.random((WARM_UP_ROWS, self.input_columns or 1))
+            self._observation.fit(_stacked([self._track() for _ in self._driven(inputs)]), rng)
+            super().start()
 
     def connect(self, n_inputs: int) -> None:
         if self.input_columns not in (None, n_inputs):
@@ -133,11 +168,7 @@ class MesaReservoir(Reservoir, metaclass=Adapting):
 
     def advance(self, inputs: Array) -> Array:
         features = allocate_features(len(inputs), len(self._features()) if not len(inputs) else 0)
-        for t, u in enumerate(inputs[:, 0].tolist() if self.input_columns == 1 else inputs.copy()):
-            with users_code(self.name):
-                for _ in range(self._steps):
-                    self.apply(self.model, u)
-                    self.model.step()
+        for t in self._driven(inputs):
             row = self._features()
             if not t:
                 features = allocate_features(len(inputs), len(row))
@@ -145,12 +176,50 @@ class MesaReservoir(Reservoir, metaclass=Adapting):
             self._row += 1
         return features
 
+    def _driven(self, inputs: Array) -> Iterator[int]:
+        """Apply one input after another, and yield its row."""
+        for t, u in enumerate(inputs[:, 0].tolist() if self.input_columns == 1 else inputs.copy()):
+            with users_code(self.name):
+                for _ in range(self._steps):
+                    self.apply(self._model, u)
+                    self._model.step()
+            yield t
+
+    def _track(self) -> Track:
+        """The agents as they are now, as a track of one row."""
+        with users_code(self.name):
+            heading = _numbers(self.headings(self._model)).ravel()
+        if (np.abs(heading) > LARGEST_VALUE).any():
+            raise ValueError(
+                f"{self.name}.headings gave an infinite angle at row {self._row}: the model must "
+                "stay stable with these parameters"
+            )
+        fields, arena = np.full((2, 3, 1, len(heading)), np.nan), Arena()
+        (position, velocity), n_axes = fields, 2
+        velocity[:, 0] = np.cos(heading), np.sin(heading), 0 * heading
+        if self._observation and self._observation.needs_positions:
+            with users_code(self.name):
+                arena = self.arena(self._model)
+                for field, method in zip(fields, (self.positions, self.velocities), strict=True):
+                    if np.isnan(values := _numbers(method(self._model))).all():
+                        continue
+                    if values.shape not in ((len(heading), 2), (len(heading), 3)):
+                        raise ValueError(
+                            f"{method.__name__}(model) gave shape {values.shape}; define it to "
+                            f"give (x, y) or (x, y, z) for each of the {len(heading)} headings"
+                        )
+                    n_axes = max(n_axes, values.shape[1])
+                    field[: values.shape[1], 0] = values.T
+        z, vz = fields[:, 2] if n_axes == 3 else (None, None)
+        return Track(
+            position[0], position[1], velocity[0], velocity[1], heading[None], z, vz, arena
+        )
+
     def _features(self) -> Array:
         with users_code(self.name):
-            row = _numbers(self.observe(self.model))
-            if isinstance(self.parameters, KDEParameters):
-                angles = _numbers(self.headings(self.model))
-                row = np.concatenate([row, kde(angles[None], self.parameters)[0]])
+            row = _numbers(self.observe(self._model)).ravel()
+        if self._observation:
+            row = np.concatenate([row, self._observation(self._track())[0]])
         if self._n_features not in (None, len(row)):
             raise ValueError(
                 f"{self.name}.observe gave {len(row)} numbers at row {self._row}, and "
@@ -164,57 +233,36 @@ class MesaReservoir(Reservoir, metaclass=Adapting):
         self._n_features = len(row)
         return row
 
+    def checksum(self) -> int:
+        return zlib.crc32(pickled(self._model)[0])
+
     def snapshot(self) -> Snapshot:
         """Copy the whole model, which serves within this process but cannot be saved."""
-        return {"state": np.array(copy.deepcopy(self.__getstate__()), object)}
+        return {"state": np.array(duplicate(self.__getstate__()), object)}
 
     def restore(self, snapshot: Snapshot) -> None:
-        self.__setstate__(copy.deepcopy(snapshot["state"].item()))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"parameters": None}  # its class has no name to be found by
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, parameters=self.Parameters.check(state["settings"]))
+        self.__setstate__(duplicate(snapshot["state"].item()))
 
     def __repr__(self) -> str:
         settings = "".join(f"{name}={value!r}, " for name, value in self.settings.items())
         return f"{type(self).__name__}({settings}rng={self.seed})"
 
 
-def read_class(path: str | os.PathLike[str], name: str = "") -> type[MesaReservoir]:
-    """Run a Python file, and return the MesaReservoir that it defines, or the one so named."""
-    module = import_file(path)
-    found: dict[str, Any] = {
-        key: value
-        for key, value in vars(module).items()
-        if isinstance(value, Adapting) and value.__module__ == module.__name__
-    }
-    if not found:
-        raise ValueError(f"{path} defines no subclass of mesa_rc.MesaReservoir")
-    if name and name not in found:
-        raise unknown("class", name, found)
-    if not name and len(set(found.values())) > 1:
-        raise ValueError(
-            f"{path} defines {', '.join(found)}; choose one, as in {path}:{[*found][-1]}"
-        )
-    kind: type[MesaReservoir] = found[name or next(iter(found))]
-    return kind
+copyreg.pickle(Adapting, lambda kind: by_file(kind) or kind.__qualname__)
 
 
-def _reduce(kind: type) -> Any:
-    """A worker process cannot import a file's class by name, so it is told to read the file."""
-    if kind.__module__.startswith(PREFIX):
-        return read_class, (source_file(kind), kind.__name__)
-    return kind.__qualname__
-
-
-copyreg.pickle(Adapting, _reduce)
+def _stacked(rows: list[Track]) -> Track:
+    """Join tracks of one row, with NaN where they have fewer agents than the largest."""
+    fields = [[field[0] for field in row[:-1] if field is not None] for row in rows]
+    padded = np.full((len(fields[0]), len(rows), max(len(row[0]) for row in fields)), np.nan)
+    for t, row in enumerate(fields):
+        padded[:, t, : len(row[0])] = row
+    return Track(*padded)._replace(arena=rows[0].arena)
 
 
 def _numbers(values: Any) -> Array:
     listed = list(values) if inspect.isgenerator(values) or isinstance(values, map) else values
-    return np.array(listed, float).ravel()
+    return np.array(listed, float)
 
 
 def _defines(kind: Any, method: str) -> bool:
@@ -246,11 +294,12 @@ def _arguments(kind: Any) -> dict[str, tuple[Any, Any]]:
 
 
 def _declare(kind: Any) -> type[Parameters]:
-    """Gather `hold`, the KDE's parameters, the model's arguments and the class's attributes."""
-    bases = (KDEParameters, Holding) if _defines(kind, "headings") else (Holding,)
+    """Gather `hold`, the observations' parameters, the model's arguments and the attributes."""
+    bases = (observation_parameters({}), Holding) if _defines(kind, "headings") else (Holding,)
     built_in = {name: d for base in bases for name, d in base.declared().items()}
     arguments, attributes = _arguments(kind), _attributes(kind)
-    if taken := attributes.keys() & {"rng", "seed", "model", "parameters", "settings", "n_inputs"}:
+    reserved = {"rng", "seed", "model", "parameters", "settings", "n_inputs"}
+    if taken := (attributes.keys() | vars(kind).keys()) & reserved:
         raise ValueError(f"{kind.name} cannot set {min(taken)}: the reservoir uses that name")
     fields: dict[str, Any] = {}
     for name in arguments | attributes:
@@ -265,7 +314,7 @@ def _declare(kind: Any) -> type[Parameters]:
         if not isinstance(value, FieldInfo):
             d = built_in.get(name)
             about = (d.description, d.low, d.high, d.usual) if d else ("",)
-            value = parameter(default, *about)
+            value = parameter(default, *about, log=bool(d and d.log))
         real = annotation in (float, "float") or isinstance(own_default, float)
         wanted = built_in[name].type if name in built_in else type(default)
         fields[name] = float if real and wanted is int else wanted, value

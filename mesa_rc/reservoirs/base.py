@@ -86,6 +86,12 @@ class Reservoir:
         """Take over the snapshot of a reservoir with the same parameters."""
         self.n_inputs = int(snapshot["n_inputs"]) or None
 
+    def fresh(self) -> Self:
+        """Make a private copy, at its start."""
+        twin = copy.deepcopy(self)
+        twin.reset()
+        return twin
+
     def copies(self) -> Iterator[Self]:
         """Give a copy in the present state again and again. Each may overwrite the one before."""
         while True:

@@ -1,13 +1,13 @@
 """Reservoirs that are made of others."""
 
-import copy
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from mesa_rc.checks import Array, as_signal
 from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.reservoirs.copying import duplicate
 
 
 class SideBySide(Reservoir):
@@ -23,6 +23,9 @@ class SideBySide(Reservoir):
     def start(self) -> None:
         for part in self.parts.values():
             part.reset()
+
+    def fresh(self) -> Self:
+        return type(self)({k: part.fresh() for k, part in self.parts.items()}, rng=self.seed)
 
     def connect(self, n_inputs: int) -> None:
         for part in self.parts.values():
@@ -41,11 +44,14 @@ class Foreign(Reservoir):
     name = "custom"
 
     def __init__(self, original: Any, *, rng: int) -> None:
-        self.inner = copy.deepcopy(original)
+        self.inner = duplicate(original)
         super().__init__(rng=rng)
 
     def start(self) -> None:
         self.inner.reset()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return duplicate(self)
 
     def advance(self, inputs: Array) -> Array:
         features = as_signal(self.inner.run(inputs), "the result of run()")

@@ -3,8 +3,10 @@
 Benchmarks, sweeps, searches and estimators all take whatever `define` takes.
 """
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -14,33 +16,65 @@ from mesa_rc.checks import Seed, as_seed, unknown
 from mesa_rc.parameters import Declaration
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.composite import Foreign, SideBySide
-from mesa_rc.reservoirs.registry import reservoir_class
+from mesa_rc.reservoirs.copying import duplicate
+from mesa_rc.reservoirs.modelled import ModelReservoir
+from mesa_rc.reservoirs.registry import as_kind, is_swarm, reservoir_class, resolved
+from mesa_rc.tasks import Task, TaskLike, as_task
 from mesa_rc.tasks.trial import Trial
 
 
 @dataclass(frozen=True)
 class Definition:
-    """A kind of reservoir, the parameters that the user has set, and the task it is meant for."""
+    """A reservoir without its seed. `define` makes one.
 
-    kind: type[Reservoir]
+    Attributes
+    ----------
+    kind : type or SwarmKind
+        The reservoir's class or, for a swarm, what holds its model's class as `kind.Model`.
+    settings : dict
+        The parameters that the user has set, validated.
+    task : str or Task
+        The task that it is meant for: a name, or a user's own.
+    parts : dict of Definition
+        Reservoirs side by side. A parameter is named after its part, as in `ants.n_agents`.
+    original : object or None
+        An edited model, or an object with `run` and `reset`. Each reservoir starts from a copy
+        of it, whatever the seed.
+
+    Examples
+    --------
+    >>> small = define("esn", n_units=5).updated(leak_rate="0.5")
+    >>> small.settings
+    {'n_units': 5, 'leak_rate': 0.5}
+    >>> small.build(rng=0).run([0.1, 0.7]).shape
+    (2, 5)
+    """
+
+    kind: Any
     settings: Mapping[str, Any] = field(default_factory=dict)
-    task: str = "suite"
+    task: str | Task = "suite"
+    parts: Mapping[str, "Definition"] = field(default_factory=dict)
+    original: Any = None
 
     def __post_init__(self) -> None:
-        tasks.subtasks(self.task)
+        task = as_task(self.task)
+        object.__setattr__(self, "task", task.name if task.source == task.name else task)
 
     @property
     def name(self) -> str:
-        return self.kind.name
+        return "+".join(self.parts) or self.kind.name
 
     @property
     def compiled(self) -> bool:
-        return self.kind.compiled
+        """Whether it runs without the GIL, so that threads can run several at once."""
+        own = self.kind.compiled and self.settings.get("compiled", True)
+        return own and all(part.compiled for part in self.parts.values())
 
     @property
     def declared(self) -> dict[str, Declaration]:
         """Every parameter that can be set."""
-        return self.kind.Parameters.declared()
+        joint = {f"{k}.{n}": d for k, part in self.parts.items() for n, d in part.declared.items()}
+        return joint or self.kind.Parameters.declared()
 
     @property
     def values(self) -> dict[str, Any]:
@@ -48,108 +82,118 @@ class Definition:
         return {name: self.settings.get(name, d.default) for name, d in self.declared.items()}
 
     @property
+    def unused(self) -> set[str]:
+        """The parameters that have no effect under the chosen observation."""
+        joint = {f"{k}.{name}" for k, part in self.parts.items() for name in part.unused}
+        return joint | self.kind.Parameters.unused(self.values)
+
+    @property
     def set_by_task(self) -> set[str]:
         """The parameters whose default depends on which of the suite's signals is run."""
-        return set(self.kind.defaults_for(tasks.trials("stm1", 0)[0]))
+        return set(self._suited(tasks.trials("stm1", 0)[0]))
 
     def updated(self, /, **settings: Any) -> Self:
         """Return a copy with more settings, which are validated and may be given as text."""
+        if self.parts:
+            routed: dict[str, dict[str, Any]] = {label: {} for label in self.parts}
+            for name, value in settings.items():
+                if name not in self.declared:
+                    raise unknown("parameter", name, self.declared)
+                label, own_name = name.split(".", 1)
+                routed[label][own_name] = value
+            parts = {k: part.updated(**routed[k]) for k, part in self.parts.items()}
+            return replace(self, settings=_joint(parts).settings, parts=parts)
         merged = {**self.settings, **settings}
         checked = self.kind.Parameters.check(merged)
-        return replace(self, settings={name: getattr(checked, name) for name in merged})
+        new = replace(self, settings={name: getattr(checked, name) for name in merged})
+        for name in settings if self.original is not None else ():
+            if name in self.kind.model_parameters() and new.values[name] != self.values[name]:
+                raise ValueError(
+                    f"cannot set {name} on a model that has been edited or stepped, since a new "
+                    "one would lack your changes; make them in a subclass (in a swarm's place()), "
+                    "and pass that class"
+                )
+        return new
 
-    def for_task(self, task: str | None) -> Self:
+    def for_task(self, task: TaskLike | None) -> Self:
         """Return a copy that is meant for this task or, with None, for the same one."""
-        return replace(self, task=(task or self.task).lower())
+        return self if task is None else replace(self, task=as_task(task))
 
     def build(self, rng: Seed = None, trial: Trial | None = None) -> Reservoir:
         """Make a reservoir. What suits a trial fills in what the user has not set."""
-        suited = self.kind.defaults_for(trial) if trial else {}
-        return self.kind(rng=rng, **{**suited, **self.settings})
-
-
-@dataclass(frozen=True)
-class JointDefinition(Definition):
-    """Reservoirs side by side. A parameter is named after its part, as in `ants.n_agents`."""
-
-    parts: Mapping[str, Definition] = field(default_factory=dict)
-
-    @classmethod
-    def of(cls, parts: Mapping[str, Definition], task: str = "suite") -> Self:
-        if not parts or any("." in label for label in parts):
-            raise ValueError("give at least one reservoir, under names that have no dot")
-        settings = {f"{k}.{n}": v for k, part in parts.items() for n, v in part.settings.items()}
-        return cls(SideBySide, settings, task, parts)
-
-    @property
-    def name(self) -> str:
-        return "+".join(self.parts)
-
-    @property
-    def compiled(self) -> bool:
-        return all(part.compiled for part in self.parts.values())
-
-    @property
-    def declared(self) -> dict[str, Declaration]:
-        return {f"{k}.{n}": d for k, part in self.parts.items() for n, d in part.declared.items()}
-
-    def updated(self, /, **settings: Any) -> Self:
-        routed: dict[str, dict[str, Any]] = {label: {} for label in self.parts}
-        for name, value in settings.items():
-            if name not in self.declared:
-                raise unknown("parameter", name, self.declared)
-            label, own_name = name.split(".", 1)
-            routed[label][own_name] = value
-        return self.of({k: part.updated(**routed[k]) for k, part in self.parts.items()}, self.task)
-
-    def build(self, rng: Seed = None, trial: Trial | None = None) -> Reservoir:
         seed = as_seed(rng)
-        seeds = np.random.SeedSequence(seed).spawn(len(self.parts))
-        pairs = zip(self.parts.items(), seeds, strict=True)
-        return SideBySide({k: part.build(own, trial) for (k, part), own in pairs}, rng=seed)
+        if self.parts:
+            seeds = np.random.SeedSequence(seed).spawn(len(self.parts))
+            pairs = zip(self.parts.items(), seeds, strict=True)
+            return SideBySide({k: part.build(own, trial) for (k, part), own in pairs}, rng=seed)
+        if self.kind is Foreign:
+            return Foreign(self.original, rng=seed)
+        reservoir = self.kind(rng=seed, **{**self._suited(trial), **self.settings})
+        return reservoir if self.original is None else reservoir.start_from(self.original)
 
-
-@dataclass(frozen=True)
-class ForeignDefinition(Definition):
-    """An object with `run` and `reset`. It has no parameters, and ignores the seed."""
-
-    original: Any = None
-
-    def build(self, rng: Seed = None, trial: Trial | None = None) -> Reservoir:
-        return Foreign(self.original, rng=as_seed(rng))
+    def _suited(self, trial: Trial | None) -> Mapping[str, Any]:
+        return self.kind.defaults_for(trial) if trial and self.original is None else {}
 
 
 def define(reservoir: Any, /, **settings: Any) -> Definition:
     """Describe a reservoir, with any further settings.
 
-    `reservoir` is a name, names joined by `+`, a definition, a `Reservoir` or its class, any
-    object with `run` and `reset`, or a list or dict of these to run side by side.
+    Parameters
+    ----------
+    reservoir : str, path, class, instance, Definition, list or dict
+        A name; "FILE.py" or "FILE.py:Name", which is run; a `SwarmModel` or a `Reservoir`, as a
+        class or an instance; any object with `run` and `reset`; or several of these to run side
+        by side, in a list, in a dict, or joined by "+". An instance gives its parameters or, if
+        its agents were edited, itself as it is now.
+    **settings
+        Parameters of the reservoir and of its observation.
+
+    Examples
+    --------
+    >>> define("esn+none", **{"esn.n_units": 5}).parts["esn"].settings
+    {'n_units': 5}
     """
-    definition: Definition
     match reservoir:
         case Definition():
             definition = reservoir
-        case str() if "+" in reservoir:
-            definition = define([name.strip() for name in reservoir.split("+")])
-        case str():
-            definition = define(reservoir_class(reservoir))
-        case type() if issubclass(reservoir, Reservoir):
-            definition = Definition(reservoir, task=reservoir.task)
+        case str() | os.PathLike():
+            found = resolved(os.fspath(reservoir), Path())
+            definition = define(reservoir_class(found) if isinstance(found, str) else found)
+        case type() if is_swarm(reservoir) or issubclass(reservoir, Reservoir):
+            kind = as_kind(reservoir)
+            definition = Definition(kind, task=kind.task)
         case list() | tuple():
-            definition = define(_labelled([define(part) for part in reservoir]))
+            definition = _joint(_labelled([define(part) for part in reservoir]))
         case dict():
-            definition = JointDefinition.of({k: define(part) for k, part in reservoir.items()})
+            definition = _joint({label: define(part) for label, part in reservoir.items()})
         case SideBySide():
             definition = define(reservoir.parts)
         case Foreign():
             definition = define(reservoir.inner)
         case Reservoir():
-            definition = define(type(reservoir), **reservoir.settings)
+            kind = getattr(reservoir, "_kind", type(reservoir))
+            edited = reservoir.edited_model() if isinstance(reservoir, ModelReservoir) else None
+            definition = Definition(kind, dict(reservoir.settings), kind.task, original=edited)
+        case _ if is_swarm(type(reservoir)):
+            kind, values = as_kind(type(reservoir)), reservoir.parameters
+            given = {name: value for name, value in values if name in values.model_fields_set}
+            edited = None if reservoir.is_pristine() else duplicate(reservoir)
+            definition = Definition(kind, given, kind.task, original=edited)
         case _ if hasattr(reservoir, "run") and hasattr(reservoir, "reset"):
-            definition = ForeignDefinition(Foreign, original=reservoir)
+            definition = Definition(Foreign, original=reservoir)
         case _:
-            raise ValueError(f"a reservoir is a name, or has run() and reset(); not {reservoir!r}")
+            raise ValueError(
+                "a reservoir is a name, a Python file, a SwarmModel, a MesaReservoir, or has "
+                f"run() and reset(); not {reservoir!r}"
+            )
     return definition.updated(**settings) if settings else definition
+
+
+def _joint(parts: Mapping[str, Definition]) -> Definition:
+    if not parts or any("." in label for label in parts):
+        raise ValueError("give at least one reservoir, under names that have no dot")
+    settings = {f"{k}.{n}": v for k, part in parts.items() for n, v in part.settings.items()}
+    return Definition(SideBySide, settings, parts=parts)
 
 
 def _labelled(parts: list[Definition]) -> dict[str, Definition]:
@@ -160,11 +204,38 @@ def _labelled(parts: list[Definition]) -> dict[str, Definition]:
 
 
 def make_reservoir(name: Any, *, rng: Seed = None, **parameters: Any) -> Reservoir:
-    """Make a reservoir: `boids`, `ants`, `combined`, `wave`, `predator` or `esn`.
+    """Make a reservoir.
 
-    `name` may also be anything else that `define` takes, such as `"wave+ants"`.
+    Parameters
+    ----------
+    name : str, class or instance
+        A name such as "boids" or "wave+ants", or anything else that `define` takes.
+    rng : int or Generator, optional
+        The seed. By default that of an instance, and otherwise a random one.
+    **parameters
+        Parameters of the reservoir. For a swarm, `observe` is the name of an observation, or a
+        function from a `Track` to (T, F) features.
+
+    Examples
+    --------
+    >>> make_reservoir("esn", n_units=5, rng=0).run([0.1, 0.7]).shape
+    (2, 5)
     """
+    if rng is None and (isinstance(name, Reservoir) or is_swarm(type(name))):
+        rng = name.seed
     return define(name, **parameters).build(rng)
+
+
+def private_copy(reservoir: Any, rng: Seed = None, /, **settings: Any) -> Reservoir:
+    """Make a reservoir at its start from anything that `define` takes, which is left as it is.
+
+    Without `rng`, an instance keeps its seed, and anything else gets the seed 0.
+    """
+    if rng is None and isinstance(reservoir, Reservoir) and not settings:
+        return reservoir.fresh()
+    seeded = isinstance(reservoir, Reservoir) or is_swarm(type(reservoir))
+    seed = rng if rng is not None else reservoir.seed if seeded else 0
+    return define(reservoir, **settings).build(seed)
 
 
 def side_by_side(*reservoirs: Reservoir) -> Reservoir:
@@ -173,6 +244,5 @@ def side_by_side(*reservoirs: Reservoir) -> Reservoir:
         raise ValueError("side_by_side takes reservoirs; for names, use make_reservoir('a+b')")
     if len(set(map(id, reservoirs))) < len(reservoirs):
         raise ValueError("one reservoir cannot stand beside itself; make a second one")
-    joint = define(reservoirs)
-    assert isinstance(joint, JointDefinition)
-    return SideBySide(dict(zip(joint.parts, reservoirs, strict=True)), rng=reservoirs[0].seed)
+    labels = define(reservoirs).parts
+    return SideBySide(dict(zip(labels, reservoirs, strict=True)), rng=reservoirs[0].seed)

@@ -69,10 +69,14 @@ class ESN(Reservoir):
         n_units: int = parameter(100, "Number of units.", 1, 50_000, (1, 1000))
         connectivity: float = parameter(100.0, "Percentage of weights that are not zero.", 0, 100)
         spectral_radius: float = parameter(
-            1.25, "Largest modulus of W's eigenvalues.", 0, 100, (0.1, 1.5)
+            1.25, "Largest modulus of W's eigenvalues.", 0, 100, (0, 1.5)
         )
-        leak_rate: float = parameter(0.3, "Share of the state renewed.", 1e-6, 1, (0.05, 1))
-        input_scaling: float = parameter(1.0, "Multiplies the input weights.", 0, 1e6, (0.01, 10))
+        leak_rate: float = parameter(
+            0.3, "Share of the state renewed.", 1e-6, 1, (0.02, 1), log=True
+        )
+        input_scaling: float = parameter(
+            1.0, "Multiplies the input weights.", 0, 1e6, (0.001, 10), log=True
+        )
         input_weights: Literal["uniform", "binary"] = parameter(
             "uniform", "Input weights are U(-0.5, 0.5), or else ±0.5."
         )

@@ -1,100 +1,158 @@
-"""A swarm behind an observation."""
+"""A swarm reservoir: any swarm model behind any observation."""
 
 import copy
+import functools
+import zlib
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar, Literal, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
+from pydantic import create_model
 
-from mesa_rc.checks import Array, Snapshot
-from mesa_rc.observation.kde import KDEParameters, kde
-from mesa_rc.observation.spatial import place_kernels, spatial
-from mesa_rc.parameters import parameter
-from mesa_rc.reservoirs.base import Reservoir, allocate_features
+from mesa_rc.checks import Array, Seed, Snapshot, as_seed
+from mesa_rc.observation.base import Observation
+from mesa_rc.observation.registry import chosen_observation, observation_parameters
+from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.reservoirs.base import allocate_features
+from mesa_rc.reservoirs.modelled import ModelReservoir
+from mesa_rc.reservoirs.registry import by_file
 from mesa_rc.swarms.model import SwarmModel
-from mesa_rc.swarms.track import Track, Tracks
+from mesa_rc.swarms.track import Tracks
 from mesa_rc.tasks.trial import Trial, signal_rng
 
 # A long signal runs in chunks, so that tracks take little memory and Ctrl-C is heard.
 CHUNK_ROWS, CHUNK_AGENT_TICKS = 1024, 2**20
 
 
-def observation(default: str) -> Any:
-    """Declare `observe`, for a swarm with a default of its own."""
-    return parameter(default, "What the readout sees of the agents.")
+@dataclass(frozen=True)
+class SwarmKind:
+    """Stands in a `Definition` where a reservoir's class does, for a swarm model's class."""
+
+    Model: type[SwarmModel]
+
+    name = property(lambda self: self.Model.name)
+    task = property(lambda self: self.Model.default_task)
+    compiled = property(lambda self: self.Model.runs_in_threads())
+    Parameters = property(lambda self: type(_defaults(self.Model)))
+
+    def defaults_for(self, trial: Trial) -> Mapping[str, Any]:
+        return self.Model.defaults_for(trial)
+
+    def model_parameters(self) -> set[str]:
+        return set(self.Model.Parameters.declared())
+
+    def __call__(self, *, rng: Seed = None, **values: Any) -> "SwarmReservoir":
+        return SwarmReservoir(self, values, as_seed(rng))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return by_file(self.Model) or (SwarmKind, (self.Model,))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return self
 
 
-class Observing(KDEParameters):
-    observe: Literal["kde", "raw", "spatial"] = observation("kde")
-    n_kernels: int = parameter(200, "Number of spatial kernels.", 1, 10_000, (10, 400))
+@functools.lru_cache(256)
+def _defaults(Model: type[SwarmModel]) -> Parameters:
+    """Join a swarm's parameters with those of the observations."""
+    defaults, fields = dict(Model.observation), dict[str, Any]()
+    if "pool_species" in defaults:
+        about = "One KDE of all agents, not one for each species."
+        fields["pool_species"] = bool, parameter(defaults.pop("pool_species"), about)
+    observing = observation_parameters(defaults)
+    if both := observing.declared().keys() & Model.Parameters.declared().keys():
+        raise ValueError(
+            f"{min(both)} is a parameter of an observation, so {Model.__name__} cannot declare it; "
+            f'rename it or, to set its default, write observation = {{"{min(both)}": ...}}'
+        )
+    joined = create_model(Model.__name__, __base__=(observing, Model.Parameters), **fields)
+    defaulted: Parameters = joined.model_construct()
+    return defaulted
 
 
-class SwarmReservoir(Reservoir):
-    """Drives a Mesa model's compiled rule over whole signals, and observes its agents.
+class SwarmReservoir(ModelReservoir):
+    """Drives a swarm over whole signals. `observations` has an observation for each species.
 
-    A subclass names its `Model` and joins that model's parameters with `Observing`.
+    Make one with `make_reservoir`, which validates the settings.
     """
 
-    Model: ClassVar[type[SwarmModel]]
+    _model: SwarmModel
 
-    @classmethod
-    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
-        return cls.Model.defaults_for(trial)
+    def __init__(self, kind: SwarmKind, settings: dict[str, Any], seed: int) -> None:
+        self._kind, self.settings, self.seed = kind, settings, seed
+        self.parameters = _defaults(kind.Model).model_copy(update=settings)
+        self.observations: dict[str, Observation] = {}
+        self.reset()
+
+    name = property(lambda self: self._kind.name)  # type: ignore[assignment]
+    Parameters = property(lambda self: self._kind.Parameters)  # type: ignore[assignment]
+
+    def new_model(self) -> SwarmModel:
+        own = self._kind.Model.Parameters.declared()
+        return self._kind.Model(
+            rng=self.seed, **{k: v for k, v in self.settings.items() if k in own}
+        )
 
     def start(self) -> None:
-        self.model = self.make_model()
-        self.kernels: dict[str, Array] = {}
-        if self.parameters.observe == "spatial":
+        super().start()
+        self._unfitted, self.observations = chosen_observation(self.parameters), {}
+        if self._unfitted.needs_fit:
             rng = signal_rng(self.seed, "kernels")
-            for species, track in self.make_model().advance(self.warm_up(rng)).items():
-                count, follow = self.parameters.n_kernels, self.model.populations[species].travels
-                self.kernels[species] = place_kernels(track, count, rng, follow=follow)
+            for species, track in self._model.warm_up(rng).items():
+                self._observation(species).fit(track, rng)
 
-    def make_model(self) -> SwarmModel:
-        values = {name: getattr(self.parameters, name) for name in self.Model.Parameters.declared()}
-        return self.Model(rng=self.seed, **values)
-
-    def warm_up(self, rng: np.random.Generator) -> Array:
-        """The built-in signal that a twin of the swarm runs on, to place the spatial kernels."""
-        return rng.random((200, 1))
+    def _observation(self, species: str) -> Observation:
+        if species not in self.observations:
+            self.observations[species] = chosen_observation(self.parameters)
+        return self.observations[species]
 
     def observe(self, tracks: Tracks) -> Array:
         """Map the tracks of each species to (T, F) features."""
-        parts = [self.observe_species(species, track) for species, track in tracks.items()]
+        if getattr(self.parameters, "pool_species", False) and self.parameters.observe == "kde":
+            headings = np.hstack([track.heading for track in tracks.values()])
+            tracks = {"all": next(iter(tracks.values()))._replace(heading=headings)}
+        parts = [self._observation(species)(track) for species, track in tracks.items()]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
-    def observe_species(self, species: str, track: Track) -> Array:
-        match self.parameters.observe:
-            case "kde":
-                return kde(track.heading, self.parameters)
-            case "spatial":
-                return spatial(track, self.kernels[species])
-        return track.heading
-
     def connect(self, n_inputs: int) -> None:
-        self.model.check_width(n_inputs)
+        self._model.check_width(n_inputs)
+        self._unfitted.check_width(n_inputs)
 
     def advance(self, inputs: Array) -> Array:
-        work = sum(p.hold * len(p.active_agents) for p in self.model.populations.values())
-        rows = min(CHUNK_AGENT_TICKS // (work + 1) + 1, CHUNK_ROWS)
+        rows = min(CHUNK_AGENT_TICKS // (self._model.agent_ticks + 1) + 1, CHUNK_ROWS)
+        first = self.observe(self._model.advance(inputs[:rows]))
         if len(inputs) <= rows:
-            return self.observe(self.model.advance(inputs))
-        features = allocate_features(len(inputs), self.advance(inputs[:0]).shape[1])
-        for t in range(0, len(inputs), rows):
-            features[t : t + rows] = self.advance(inputs[t : t + rows])
+            return first
+        features = allocate_features(len(inputs), first.shape[1])
+        features[:rows] = first
+        for t in range(rows, len(inputs), rows):
+            features[t : t + rows] = self.observe(self._model.advance(inputs[t : t + rows]))
         return features
 
+    def checksum(self) -> int:
+        total = zlib.crc32(repr(self._model.parameters).encode())
+        for array in self._model.snapshot().values():
+            total = zlib.crc32(array.tobytes(), total)
+        return total
+
     def snapshot(self) -> Snapshot:
-        snapshot = super().snapshot() | {f"kernels/{s}": k.copy() for s, k in self.kernels.items()}
-        for species, population in self.model.populations.items():
-            snapshot |= {f"{species}/{name}": a for name, a in population.snapshot().items()}
-        return snapshot
+        observed = {
+            f"{name}/{species}": array
+            for species, observation in self.observations.items()
+            for name, array in observation.snapshot().items()
+        }
+        return super().snapshot() | observed | self._model.snapshot()
 
     def restore(self, snapshot: Snapshot) -> None:
+        self._no_edit(self._model.restore, snapshot)
         super().restore(snapshot)
-        self.kernels = _under("kernels/", snapshot)
-        for species, population in self.model.populations.items():
-            population.restore(_under(f"{species}/", snapshot))
+        for species in list(self.observations):
+            suffix = f"/{species}"
+            own = {k.removesuffix(suffix): a for k, a in snapshot.items() if k.endswith(suffix)}
+            if own or self._unfitted.needs_fit:
+                self.observations[species].restore(own)
+            else:  # it had seen nothing yet
+                del self.observations[species]
 
     def copies(self) -> Iterator[Self]:
         """Restoring arrays is far quicker than copying a Mesa model's objects."""
@@ -102,7 +160,3 @@ class SwarmReservoir(Reservoir):
         while True:
             yield twin
             twin.restore(snapshot)
-
-
-def _under(prefix: str, snapshot: Snapshot) -> Snapshot:
-    return {key.removeprefix(prefix): a for key, a in snapshot.items() if key.startswith(prefix)}

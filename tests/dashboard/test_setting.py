@@ -5,27 +5,27 @@ import sys
 import pytest
 import solara
 
+from mesa_rc import BoidsModel
 from mesa_rc.dashboard import LiveView
 from mesa_rc.dashboard.live.view import Player
 from mesa_rc.dashboard.setting import Setting, parameter_fields, swarms
 from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.reservoirs.registry import RESERVOIRS
-from mesa_rc.reservoirs.thesis import Boids
 from tests.dashboard.harness import wait_until
 
 
-class Starlings(Boids):
+class Starlings(BoidsModel):
     name = "starlings"
 
-    class Parameters(Boids.Parameters):
+    class Parameters(BoidsModel.Parameters):
         boldness: float = parameter(0.2, "How bold.", 0, 100, (0, 0.5))
 
 
 def test_a_registered_swarm_gets_its_controls(monkeypatch):
     monkeypatch.setitem(RESERVOIRS, "starlings", f"{__name__}:Starlings")
     assert swarms()[-1] == "starlings"
-    boldness = parameter_fields(define("starlings"))[-1]
+    (boldness,) = (f for f in parameter_fields(define("starlings")) if f.name == "boldness")
     assert (boldness.name, boldness.value) == ("boldness", 0.2)
     assert boldness.slider == {"min": 0, "max": 0.5, "step": 0.001}
 

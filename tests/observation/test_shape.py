@@ -4,16 +4,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from mesa_rc.observation.shape import ShapeParameters, place_probes, shape
+from mesa_rc.observation.shape import Shape, ShapeParameters, place_probes
 from mesa_rc.swarms.track import Track
 from tests import naive_wave
 
-PROBES = place_probes(ShapeParameters())
+SHAPE = Shape(ShapeParameters())
+PROBES = SHAPE.probes
 
 
-def observe(x, y, probes=PROBES):
+def observe(x, y, shape=SHAPE):
     x, y = np.array([x], float), np.array([y], float)
-    return shape(Track(x, y, x, x, x), probes)[0]
+    return shape(Track(x, y, x, x, x))[0]
 
 
 @given(st.integers(0, 1000), st.integers(1, 60), st.sampled_from([0.1, 10, 100]))
@@ -60,7 +61,7 @@ def test_the_layout_that_saved_readouts_depend_on():
 
 def test_every_kind_of_feature_can_be_left_out():
     none = ShapeParameters(n_slopes=0, pair_places=0, n_bends=0, n_fringes=0)
-    assert observe([0, 1], [0, 1], place_probes(none)).shape == (0,)
+    assert observe([0, 1], [0, 1], Shape(none)).shape == (0,)
 
 
 def test_a_band_that_is_upside_down_is_refused():

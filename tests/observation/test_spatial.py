@@ -1,51 +1,80 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
 
 from mesa_rc import benchmark
-from mesa_rc.observation.spatial import place_kernels, spatial
-from mesa_rc.swarms.track import Track
-from tests.naive_predator import kernel_sums
+from mesa_rc.observation.registry import make_observation
+from mesa_rc.swarms.track import Arena, Track
 
+FIXED = Arena(travels=False)
 TRACK = Track(*np.random.default_rng(0).normal(size=(5, 4, 30)))
 
 
-def placed(track=TRACK, n=11, **options):
-    return place_kernels(track, n, np.random.default_rng(0), **options)
+def placed(track=TRACK, n=11, **values):
+    return make_observation("spatial", n_kernels=n, **values).fit(track, np.random.default_rng(0))
 
 
-def test_sums_follow_the_equations_and_skip_absent_agents():
-    kernels = placed(unit=1, follow=False)
-    track = TRACK._replace(x=np.where(np.arange(30) % 7, TRACK.x, np.nan))
-    for features, frame in zip(spatial(track, kernels), np.stack(track[:5], 2), strict=True):
-        seen = frame[~np.isnan(frame[:, 0])]
-        expected = kernel_sums(seen[:, :2], seen[:, 2:4], kernels[:2].T, kernels[2])
-        np.testing.assert_allclose(features, expected, atol=1e-5)
+def by_the_equations(track, kernels):
+    offsets = track.position[:, :, None] - kernels[:-2, :, None]
+    psi = np.nan_to_num(np.exp(-(offsets**2).sum(axis=1) / (2 * kernels[-2, :, None])))
+    weights = np.concatenate([np.ones_like(track.x)[:, None], np.nan_to_num(track.velocity)], 1)
+    return np.einsum("tka,tca->tck", psi, weights).reshape(len(psi), -1)
+
+
+@given(st.sampled_from([5, 7]), st.sampled_from([2, 7, 30, 600]), st.integers(1, 40))
+def test_sums_follow_the_equations_and_skip_absent_agents(n_fields, n_agents, n_kernels):
+    fields = np.random.default_rng(n_kernels).normal(size=(n_fields, 3, n_agents))
+    fields[:, :, 1::7] = fields[:, 2] = np.nan
+    track = Track(*fields)._replace(arena=FIXED)
+    kernels = placed(track, n_kernels)
+    assert_allclose(kernels(track), by_the_equations(track, kernels.kernels), rtol=1e-5, atol=2e-5)
+
+
+def test_a_calm_swarm_is_observed_in_double_precision():
+    calm = TRACK._replace(vx=1e-6 * TRACK.vx, vy=1e-6 * TRACK.vy, arena=FIXED)
+    kernels = placed(calm)
+    assert_allclose(kernels(calm), by_the_equations(calm, kernels.kernels), rtol=0, atol=1e-13)
 
 
 def test_the_width_is_the_distance_to_the_fifth_neighbour():
-    row = Track(np.arange(9.0)[None], *np.zeros((4, 1, 9)))
-    x, _, variance, _ = placed(row, 50, unit=1, follow=False)
+    row = Track(np.arange(9.0)[None], *np.zeros((4, 1, 9)), arena=FIXED)
+    x, _, variance, _ = placed(row, 50, kernel_unit="absolute").kernels
     assert dict(zip(x, variance, strict=True)) == dict(enumerate([5, 4, 3, 3, 3, 3, 3, 4, 5]))
 
 
-@pytest.mark.parametrize("follow", [False, True])
-def test_neither_order_nor_unit_nor_origin_matters(follow):
-    other = TRACK._replace(x=1e-3 * TRACK.x + 1e5, y=1e-3 * TRACK.y)
+@pytest.mark.parametrize("arena", [FIXED, Arena()])
+def test_neither_order_nor_unit_nor_origin_matters(arena):
+    track = TRACK._replace(arena=arena)
+    other = track._replace(x=1e-3 * TRACK.x + 1e5, y=1e-3 * TRACK.y)
     shuffled = Track(*(field[:, ::-1].copy() for field in other[:5]))
-    expected = spatial(TRACK, placed(follow=follow))
-    np.testing.assert_allclose(spatial(shuffled, placed(other, follow=follow)), expected, atol=1e-4)
+    assert_allclose(placed(other)(shuffled), placed(track)(track), atol=1e-4)
 
 
 def test_following_kernels_travel_with_the_swarm_and_fixed_ones_lose_it():
     gone = TRACK._replace(x=TRACK.x + 1e4)
-    np.testing.assert_allclose(spatial(gone, placed()), spatial(TRACK, placed()), atol=1e-4)
-    assert not spatial(gone, placed(follow=False)).any()
+    assert_allclose(placed()(gone), placed()(TRACK), atol=1e-4)
+    assert not placed(TRACK._replace(arena=FIXED))(gone).any()
+
+
+@pytest.mark.parametrize("edges", ["torus", "flipped"])
+@pytest.mark.parametrize(("x", "y"), [(1, 10), (39, 10), (20, 0.5), (1, 29.5)])
+def test_kernels_follow_a_flock_across_the_edges(edges, x, y):
+    def flock_at(x, y):
+        crossed = (edges == "flipped") & ((TRACK.x + x) // 40 != 0)
+        ys = np.where(crossed, 30 - (TRACK.y + y), TRACK.y + y)
+        return TRACK._replace(x=(TRACK.x + x) % 40, y=ys % 30, arena=Arena(edges, 40, 30))
+
+    expected = placed()(TRACK)
+    assert_allclose(placed(flock_at(20, 15))(flock_at(x, y)), expected, atol=1e-4)
+    assert_allclose(placed(flock_at(x, y))(flock_at(20, 15)), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("n_agents", [1, 3])
 def test_agents_on_one_spot_give_their_count(n_agents):
     still = Track(*np.zeros((5, 2, n_agents)))
-    assert spatial(still, placed(still, 1)).tolist() == [[n_agents, 0, 0]] * 2
+    assert placed(still, 1)(still).tolist() == [[n_agents, 0, 0]] * 2
 
 
 @pytest.mark.parametrize("swarm", ["boids", "ants", "combined", "wave"])

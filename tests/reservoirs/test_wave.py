@@ -61,7 +61,9 @@ def test_a_readout_serves_another_swarm_that_loses_a_quarter_in_flight():
 
 def test_too_many_columns_are_refused_with_a_remedy_that_works():
     wide = np.random.default_rng(0).random((5, 100))
-    with pytest.raises(ValueError, match="raise n_agents to 101 or more and n_slopes to 100 or"):
+    with pytest.raises(ValueError, match="raise n_agents to 101 or more"):
         make_reservoir("wave", rng=0).run(wide)
+    with pytest.raises(ValueError, match="raise n_slopes to 100 or more"):
+        make_reservoir("wave", n_agents=101, rng=0).run(wide)
     features = make_reservoir("wave", n_agents=101, n_slopes=100, rng=0).run(wide)
     assert_allclose(features[-1, :100], wide[-1, ::-1], atol=1e-12)

@@ -53,9 +53,9 @@ def test_a_lone_prey_reaches_its_cruise_speed():
 
 def test_kernels_do_not_depend_on_the_input():
     reservoir = make_reservoir("predator", n_agents=20, rng=0)
-    before = reservoir.kernels["prey"].copy()
+    before = reservoir.observations["prey"].kernels.copy()
     assert reservoir.run(np.full((5, 2), 9.0)).shape == (5, 600)
-    np.testing.assert_array_equal(reservoir.kernels["prey"], before)
+    np.testing.assert_array_equal(reservoir.observations["prey"].kernels, before)
 
 
 def test_lorenz_prediction():

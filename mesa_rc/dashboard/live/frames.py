@@ -41,7 +41,7 @@ class Camera:
         hold = max(population.hold for population in run.ticker.populations.values())
         return {
             "task": run.task,
-            "observe": run.reservoir.parameters.observe,
+            "observe": "own" if callable(seen := run.reservoir.parameters.observe) else seen,
             "score": run.score,
             "testStart": trial.test_start,
             "testRows": len(trial.inputs) - trial.test_start,

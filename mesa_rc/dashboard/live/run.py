@@ -88,7 +88,7 @@ class LiveRun:
         if self.steered or len(self._outputs) < 3:
             return None
         target = self.trial.targets[self.task][self.trial.test_start : self.row]
-        return Prediction(target, np.array(self._outputs)).score
+        return Prediction(target, np.array(self._outputs), self.trial.scoring).score
 
     def play(self, n_inputs: float, hand: Sequence[float] | None = None) -> None:
         """Move on by a number of inputs, which need not be whole, or as far as time allows."""
@@ -143,8 +143,7 @@ class LiveRun:
         return np.nan
 
     def _collect(self, start: int, stop: int, progress: Callable[[int, int], None]) -> Array:
-        inputs, populations = self.trial.inputs, self.reservoir.model.populations.values()
-        rows = CHUNK_AGENT_TICKS // sum(p.hold * len(p.active_agents) for p in populations) + 1
+        inputs, rows = self.trial.inputs, CHUNK_AGENT_TICKS // self.reservoir.model.agent_ticks + 1
         parts = []
         for t in range(start, stop, rows):
             progress(t, len(inputs))

@@ -1,0 +1,91 @@
+"""The observation protocol: a callable from a track to (T, F) features."""
+
+import copy
+from collections.abc import Callable
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mesa_rc import parameters
+from mesa_rc.checks import Array, Snapshot, as_signal
+from mesa_rc.source import users_code
+from mesa_rc.swarms.track import Track
+
+
+class Observation:
+    """An observation that has a name. A subclass supplies `__call__`, and may declare more."""
+
+    Parameters: ClassVar[type[parameters.Parameters]] = parameters.Parameters
+    #: Whether `fit` must come first. A swarm then pays for a warm-up run.
+    needs_fit = False
+    #: False where the headings are all that it reads.
+    needs_positions = True
+
+    def __init__(self, values: parameters.Parameters) -> None:
+        self.parameters = values
+
+    def fit(self, track: Track, rng: np.random.Generator) -> Self:
+        """Adapt to a track that shows where the agents usually are."""
+        return self
+
+    def check_width(self, n_columns: int) -> None:
+        """Refuse an input with more columns than the features could show."""
+
+    def __call__(self, track: Track) -> Array:
+        raise NotImplementedError
+
+    def snapshot(self) -> Snapshot:
+        """Copy what `fit` has found, as plain arrays."""
+        return {}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Take over a snapshot, in place of `fit`."""
+
+
+class Raw(Observation):
+    """Each agent's heading."""
+
+    needs_positions = False
+
+    def __call__(self, track: Track) -> Array:
+        return track.heading
+
+
+class Custom(Observation):
+    """A user's function, or a private copy of a callable object, whose results are checked."""
+
+    def __init__(self, function: Callable[[Track], ArrayLike]) -> None:
+        super().__init__(self.Parameters())
+        self.function = copy.deepcopy(function)
+        self.needs_fit = hasattr(function, "fit")
+        self.name = f"the observation {getattr(function, '__name__', type(function).__name__)}"
+        self.n_features = 0
+
+    def fit(self, track: Track, rng: np.random.Generator) -> Self:
+        if self.needs_fit:
+            with users_code(self.name):
+                self.function.fit(track, rng)  # type: ignore[attr-defined]
+        return self
+
+    def __call__(self, track: Track) -> Array:
+        if self.n_features and not len(track.x):
+            return np.empty((0, self.n_features))
+        with users_code(self.name):
+            result = self.function(track)
+        features = as_signal(result, f"the result of {self.name}")
+        expected = len(track.x), self.n_features or features.shape[1]
+        if features.shape != expected:
+            raise ValueError(
+                f"{self.name} gave shape {features.shape}, not {expected}: it must give a row "
+                "for each row of the track, and equally many features every time"
+            )
+        self.n_features = features.shape[1]
+        return features
+
+    def snapshot(self) -> Snapshot:
+        """An object may have a state. This serves within the process, but cannot be saved."""
+        return {"custom": np.array({"function": copy.deepcopy(self.function)})}
+
+    def restore(self, snapshot: Snapshot) -> None:
+        self.function = copy.deepcopy(snapshot["custom"].item()["function"])

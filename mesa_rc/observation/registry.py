@@ -1,0 +1,82 @@
+"""The observations that have a name, and the parameters by which one is chosen."""
+
+import copy
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, Literal
+
+from numpy.typing import ArrayLike
+from pydantic import WrapValidator, create_model
+
+from mesa_rc.checks import unknown
+from mesa_rc.observation.base import Custom, Observation, Raw
+from mesa_rc.observation.kde import KDE
+from mesa_rc.observation.shape import Shape
+from mesa_rc.observation.spatial import Spatial
+from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.swarms.track import Track
+
+type Observe = str | Callable[[Track], ArrayLike]
+
+OBSERVATIONS: dict[str, type[Observation]] = {
+    "kde": KDE,
+    "raw": Raw,
+    "spatial": Spatial,
+    "shape": Shape,
+}
+
+
+def make_observation(observe: Observe, /, **values: Any) -> Observation:
+    """Make an observation from its name and parameters, or from a function or callable object.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> make_observation("kde", n_channels=7)(Track(*np.ones((5, 3, 10)))).shape
+    (3, 7)
+    """
+    if callable(observe):
+        Custom.Parameters.check(values)
+        return Custom(observe)
+    if observe not in OBSERVATIONS:
+        raise unknown("observation", observe, OBSERVATIONS)
+    return OBSERVATIONS[observe](OBSERVATIONS[observe].Parameters.check(values))
+
+
+def chosen_observation(values: Parameters) -> Observation:
+    """Make the observation that valid `observation_parameters` ask for."""
+    given = dict(values)
+    if callable(observe := given["observe"]):
+        return Custom(observe)
+    kind = OBSERVATIONS[observe]
+    own = {name: given[name] for name in kind.Parameters.declared()}
+    return kind(kind.Parameters.model_construct(**own))
+
+
+class Choice(Parameters):
+    @classmethod
+    def unused(cls, values: Mapping[str, Any]) -> set[str]:
+        """Name the parameters of all the observations but the chosen one."""
+        names = {key: set(kind.Parameters.declared()) for key, kind in OBSERVATIONS.items()}
+        names["kde"] |= {"pool_species"} & values.keys()
+        own = set() if callable(values["observe"]) else names[values["observe"]]
+        return set().union(*names.values()) - own
+
+
+def observation_parameters(defaults: Mapping[str, Any]) -> type[Parameters]:
+    """Declare `observe` and the parameters of every observation, with a model's own defaults."""
+    or_callable = WrapValidator(lambda value, check: value if callable(value) else check(value))
+    names: Any = Literal[tuple(OBSERVATIONS)]
+    observe = (
+        Annotated[names, or_callable],
+        parameter("kde", "What the readout sees of the agents."),
+    )
+    kinds = dict.fromkeys(kind.Parameters for kind in reversed(OBSERVATIONS.values()))
+    bases = tuple(kind for kind in kinds if kind is not Parameters)
+    generic = create_model("AnyObservation", __base__=(Choice, *bases), observe=observe)
+    checked = generic.check(defaults)
+    fields: dict[str, Any] = {}
+    for name in defaults:
+        field = copy.copy(generic.model_fields[name])
+        field.default = getattr(checked, name)
+        fields[name] = field.annotation, field
+    return create_model("ObservationParameters", __base__=generic, **fields)

@@ -1,0 +1,98 @@
+"""What the reservoirs that drive a Mesa model share: the model, and any edits to it."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mesa_rc.checks import Array, Snapshot
+from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.reservoirs.copying import duplicate
+
+
+class ModelReservoir(Reservoir):
+    """Starts from a new model or, if it is given an `original`, from a copy of that.
+
+    Once `model` has been handed out, a change to it between two runs counts as an edit.
+    """
+
+    _model: Any
+    _original: Any = None
+
+    def new_model(self) -> Any:
+        raise NotImplementedError
+
+    def checksum(self) -> int:
+        """A number that changes with the model's state."""
+        raise NotImplementedError
+
+    @property
+    def model(self) -> Any:
+        """The Mesa model. You may edit it between runs."""
+        if self._checksum is None and not self._edited:
+            self._checksum = self.checksum()
+        return self._model
+
+    @model.setter
+    def model(self, model: Any) -> None:
+        self._model, self._edited = model, True
+
+    def start(self) -> None:
+        self._checksum: int | None = None
+        self._edited = False
+        self._model = self.new_model() if self._original is None else duplicate(self._original)
+
+    def start_from(self, original: Any) -> Self:
+        """Start from a copy of this model, now and at each reset."""
+        self._original = original
+        self.reset()
+        return self
+
+    def edited_model(self) -> Any:
+        """The model that a copy must start from; None if parameters and seed would make it."""
+        return duplicate(self._model) if self._was_edited() else self._original
+
+    def fresh(self) -> Self:
+        return duplicate(self).start_from(self.edited_model())
+
+    def run(self, inputs: ArrayLike) -> Array:
+        return self._no_edit(super().run, inputs)
+
+    def _was_edited(self) -> bool:
+        if self._checksum is not None and self._checksum != self.checksum():
+            self._checksum, self._edited = None, True
+        return self._edited
+
+    def _no_edit[A, R](self, change: Callable[[A], R], argument: A) -> R:
+        """Change the model in a way of our own."""
+        self._was_edited()
+        try:
+            return change(argument)
+        finally:
+            if self._checksum is not None:
+                self._checksum = self.checksum()
+
+    def snapshot(self) -> Snapshot:
+        edited = self._was_edited() or self._original is not None
+        return super().snapshot() | ({"edited": np.array(True)} if edited else {})
+
+    def restore(self, snapshot: Snapshot) -> None:
+        super().restore(snapshot)
+        self._edited = "edited" in snapshot and self._original is None
+
+    def __getstate__(self) -> dict[str, Any]:
+        edited = self._was_edited()
+        # The class of the parameters is made at run time, and has no name to be found by.
+        return vars(self) | {
+            "parameters": dict(self.parameters),
+            "_checksum": None,
+            "_edited": edited,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.parameters = self.Parameters.model_construct(**self.parameters)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return duplicate(self)
