@@ -23,6 +23,8 @@ DATE = (  # Wider than what can be read, so that no column of times goes unnotic
 
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a date, and not like a name."""
+    if re.fullmatch(r"[\W\d]*\d[\W\d]*", cell):
+        return True
     words = rf"(?i)({MONTH}|mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)[etqmw](?=[-+\d])"
     if re.search(DATE, cell):  # A date may hold short words, such as FY, Q, PM and CEST.
         words += r"|(?<![a-z])(fy|[qmwtz]|[ap]m|utc|(?-i:[A-Z]{2,3}T)|st|nd|rd|th)(?![a-z])"

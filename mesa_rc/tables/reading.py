@@ -11,12 +11,13 @@ from zipfile import BadZipFile
 import charset_normalizer
 import pandas as pd
 
-from mesa_rc.tables.columns import MISSING, convert_numbers, is_value, shown_mark
+from mesa_rc.tables.columns import convert_numbers, is_value, shown_mark
 from mesa_rc.tables.layout import SAMPLE_ROWS, find_header, trim
 
 MAX_BYTES = 1_000_000_000
 SAMPLE_BYTES = 4_000_000
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]  # A header is too short to tell more apart.
+ONE_COLUMN = "\x1f"  # A separator that no line holds.
 # From pandas 3.1 on, every number is read to its last digit, and the option is deprecated.
 EXACT = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0", pd.__version__) else {}
 
@@ -115,12 +116,12 @@ def _read_text(
     separator = _find_separator(lines[:SAMPLE_ROWS])
     top = _grid(_split(lines[: 2 * SAMPLE_ROWS], separator))
     names, start, left_out = find_header(top)
-    sample = top.loc[start:].astype(str)
-    decimal = decimal or shown_mark(sample)
-    mark = "." if separator == "," else decimal or ("," if separator == ";" else ".")
+    decimal = decimal or shown_mark(top.loc[start:])
+    mark = decimal or ("," if separator == ";" else ".")
+    encoding = found.encoding.replace("utf_8", "utf_8_sig")
 
     def parse(numeric: list[int]) -> pd.DataFrame:
-        with path.open(encoding=found.encoding.replace("utf_8", "utf_8_sig")) as file:
+        with path.open(encoding=encoding) as file:
             return pd.read_csv(
                 file,
                 sep=separator,
@@ -133,20 +134,19 @@ def _read_text(
                 skip_blank_lines=False,
                 skipinitialspace=True,
                 **EXACT,
-            ).pipe(lambda body: body.set_axis(body.index + start))
+            )
 
     # Plain numbers go straight through the C parser. If a later row is not plain, all is text.
-    plain = rf"[-+]?\d*(\{mark}\d*)?([eE][-+]?\d+)?" if decimal in (None, mark) else r"-?\d*"
-    is_plain = sample.isin(MISSING) | sample.apply(lambda column: column.str.fullmatch(plain))
-    single = not any(names[1:]) and (sample.iloc[:, 1:] == "").all(axis=None)
+    plain = re.compile(rf"[-+]?\d*(\{mark}\d*)?([eE][-+]?\d+)?|NA|NaN|nan|-?inf").fullmatch
+    numeric = [i for i in top if all(map(plain, top.loc[start:, i])) and not is_text(names[i])]
     try:
-        body = parse([i for i in top if is_plain[i].all() and not is_text(names[i]) and not single])
+        body = parse(numeric if separator != ONE_COLUMN else [])
     except ValueError:
         body = parse([])
-    if single:  # Writers quote an empty cell to tell it from an empty row.
-        with path.open(encoding=found.encoding) as file:
-            quoted = [i for i, line in enumerate(file, 1) if line.strip() == '""']
-        body.loc[body.index.isin(quoted), 0] = "NA"
+    body.index += start
+    if separator == ONE_COLUMN:  # Writers quote an empty cell to tell it from an empty row.
+        rows = enumerate(path.read_text(encoding).split("\n"), 1)
+        body.loc[[row for row, line in rows if line == '""' and row >= start], 0] = "NA"
     _refuse_open_quotes(body, separator)
     return trim(body, names, left_out), separator, decimal
 
@@ -164,7 +164,7 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
 
 
 def _find_separator(lines: list[str]) -> str:
-    """The first separator that cuts most lines. A single column gets a tab."""
+    """The first separator that cuts most lines."""
     lines = [line.strip(" \n") for line in lines if line.strip() and line[0] != "#"]
     for separator in "\t;|, ":
         rows = [_split([line], separator)[0] for line in lines]
@@ -173,7 +173,7 @@ def _find_separator(lines: list[str]) -> str:
         header = max((len(row) for row in rows if not any(map(is_value, row))), default=0)
         if width > 1 and not (separator in ", " and (header, width) == (1, 2)):
             return separator
-    return "\t"
+    return ONE_COLUMN
 
 
 def _refuse_open_quotes(body: pd.DataFrame, separator: str) -> None:

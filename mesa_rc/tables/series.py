@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from itertools import combinations
 from pathlib import Path
 
 import pandas as pd
 
-from mesa_rc.checks import require_memory
 from mesa_rc.tables.columns import find_column, folded, holds_numbers, numbers, refuse_cells
+from mesa_rc.tables.long import find_keys, widened
 from mesa_rc.tables.reading import read_table
 from mesa_rc.tables.summary import describe
 from mesa_rc.tables.timeline import UnevenTimesError, place, undo_clock_changes
@@ -76,7 +75,7 @@ def series_in(
         )
     timing = {time_name, *time_parts(table, time_name).values()} if time_name else set()
     when = times(table, time_name, day_first=day_first) if time and time_name else None
-    keys = [] if when is None else _keys(others.drop(columns=[*timing], errors="ignore"), when)
+    keys = [] if when is None else find_keys(others.drop(columns=[*timing], errors="ignore"), when)
     used = used or [n for n in table if n not in {*timing, *keys} and _is_series(table, n)]
     if not used:
         listed = ", ".join(map(repr, table.columns[:30]))
@@ -87,7 +86,7 @@ def series_in(
             _refuse_doubtful_rows(table, series)
         series.index = pd.RangeIndex(1, len(series) + 1, name="step")
     elif keys:
-        series = _widened(series, table[keys], when.rename(time_name))
+        series = widened(series, table[keys], when.rename(time_name))
     else:
         when = undo_clock_changes(when).sort_values(kind="stable")
         series = series.loc[when.index].set_axis(pd.Index(when, name=time_name))
@@ -119,39 +118,6 @@ def _is_series(table: pd.DataFrame, name: str) -> bool:
         return holds_numbers(column)
     steps = pd.to_numeric(column, errors="coerce").diff().abs()
     return bool(counter) and holds_numbers(column) and (steps.iloc[1:] == 1).mean() < 0.75
-
-
-def _keys(table: pd.DataFrame, when: pd.Series) -> list[str]:
-    """The fewest columns that tell a long table's series apart; none if it is not long."""
-    if "unique_id" in table:
-        return ["unique_id"]
-    if len(when) < 1.25 * when.nunique():
-        return []
-    labels = [n for n in table if not TIME_NAME.fullmatch(n) and table[n].nunique() < len(when) / 2]
-    labels.sort(key=lambda name: table[name].dtype.kind != "O")
-    for keys in (list(keys) for n in (1, 2, 3) for keys in combinations(labels[:8], n)):
-        group = table.groupby(keys, dropna=False, observed=True).ngroup()
-        # Small counts could tell rows apart by chance, so numbers must label nearly whole series.
-        whole = (group.max() + 1) * when.nunique() < 1.25 * len(when)
-        labelled = whole or all(table[key].dtype.kind == "O" for key in keys)
-        if labelled and pd.DataFrame({0: group, 1: when}).duplicated().mean() < 0.01:
-            return keys
-    return []
-
-
-def _widened(values: pd.DataFrame, keys: pd.DataFrame, when: pd.Series) -> pd.DataFrame:
-    for _, column in keys.items():
-        refuse_cells(column, column.isna(), "names no series; correct the row")
-    first, *rest = (keys[key].astype(str).str.removesuffix(".0") for key in keys)
-    labels = first.str.cat(rest, sep=" ") if rest else first
-    require_memory(8 * labels.nunique() * when.nunique() * values.shape[1], "this table's series")
-    series = {}
-    for label, rows in values.groupby(labels, sort=False):
-        own = undo_clock_changes(when[rows.index])
-        refuse_cells(own, own.duplicated(), f"is repeated in the series {label!r}; correct it")
-        for name, column in rows.set_axis(own).items():
-            series[label if values.shape[1] == 1 else f"{label} {name}"] = column
-    return pd.DataFrame(series).sort_index()
 
 
 def _refuse_doubtful_rows(table: pd.DataFrame, series: pd.DataFrame) -> None:

@@ -122,6 +122,15 @@ def place(times: pd.Index) -> tuple[Timeline, Rows]:
     return replace(timeline, name=None if times.name is None else str(times.name)), rows
 
 
+def is_even(times: pd.Series) -> bool:
+    """Whether these times, in any order, lie on a timeline with few gaps."""
+    try:
+        _, rows = place(pd.Index(times).unique().sort_values())
+    except ValueError:
+        return False
+    return rows[-1] < 1.25 * len(rows)
+
+
 def undo_clock_changes(times: pd.Series) -> pd.Series:
     """Put local times that repeat an hour, as summer time ends, on the clock of the latest.
 

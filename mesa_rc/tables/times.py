@@ -1,247 +1,196 @@
 """Find a table's times, and read them in the usual spellings."""
 
 import re
+from datetime import timezone
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_numeric_dtype
 
 from mesa_rc.tables.columns import DATE, find_column, holds_numbers, numbers, refuse_cells
-from mesa_rc.tables.timeline import place
+from mesa_rc.tables.timeline import is_even
 
 TIME_NAME = re.compile(
     r"(?!T\b)(?i:(date|time|date.?time|time.?stamp|datum|zeit|fecha|ds|t|year|quarter|month|week|day"
     r"|hour|minute|seconds?|period|step|tick|frame|index)([ _]*[\[(].*|[ _](s|ms|sec|utc|ending))?)"
 )
-CLOCK = r"(?i)\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?[ap]m)?"
-OFFSET = r"(:\d\d(?:\.\d+)?) ?(?:Z|[-+]\d\d:?(?:\d\d)?)$"
-DAY_AND_MONTH = r"^(\d{1,2})[-/. ]+(\d{1,2})[-/. ]+(\d{4})\b,?"
-SHORT_YEAR = r"^(\d\d?[-/.]\d\d?[-/.]|(?:\d\d?[- ]?)?[A-Za-z]{3,9}[- ]?)(\d\d)(?= \d\d?:|$)"
+CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
+STAMP = rf"(?P<clock>{CLOCK}) ?(?P<zone>[A-Z]{{2,3}}T|UTC|Z)?(?P<offset> ?[-+][\d:]+)?(?: \(.*\))?"
+COMPACT = (  # Numbers such as 20240131, 2019030100, 2018.01 and 01.2018.
+    r"(1[89]|20)\d\d((0[1-9]|1[0-2])([0-3]\d(([01]\d|2[0-3])([0-5]\d){0,2})?)?|\.(0[1-9]|1[0-2]?))"
+    r"|([1-9]|1[0-2])\.(19\d\d?|2|20\d\d?)"
+)
+# A whole column must follow one of these, whatever stands between the fields.
+SPELLINGS = ["%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %m %y", "%m %d %y", "%y %m %d", "%G w %V %u"]
+SPELLINGS += ["%Y %b %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%b %d %y", "%Y %m", "%m %Y", "%Y %b"]
+SPELLINGS += ["%b %Y", "%b %y", "%Y %m %d %H", "%Y %m %d %H %M", "%Y %m %d %H %M %S"]
+FIELDS = {  # Replacements that leave only those fields, with a space between them.
+    r"^\d{4}\.1$": r"\g<0>0",  # As numbers, 2018.10 and 01.2020 lost their last zeros.
+    r"^\d\d?\.\d{1,3}$": lambda month: f"{float(month[0]):.4f}",
+    r"^([a-z]+) (\d\d)$": r"\1 \2 ?",  # "Jan 24" may be a day or a year, so it is refused.
+    r"(?<=\d{4})(\d\d)|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)": r" \1",
+    r"\b((mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|m|t)\b": "",
+    r"\b([a-z]{3})[a-z]+": r"\1",
+    r"[-/.,' ]+": " ",
+    r"\bw \d+ ?$": r"\g<0> 1",
+    **{rf"\bq {i + 1}\b": month for i, month in enumerate(["jan", "apr", "jul", "oct"])},
+}
 IGNORE = "or take the rows as they come (--time none)"
 
 
 def find_time_column(table: pd.DataFrame) -> str | None:
     """The column that holds dates, or else one whose name or values mark it as the time."""
     named = [name for name in table if TIME_NAME.fullmatch(name)]
-    dated = [name for name in table if looks_dated(table[name])]
-    dated = [name for name in dated if name in named or table[name].nunique() > 1]
+    dated = [n for n in table if looks_dated(table[n]) and (n in named or table[n].nunique() > 1)]
     if dated:  # A date comes before a time of day, and a telling name before any other.
         return min(dated, key=lambda name: (_mostly(table[name], CLOCK), name not in named))
     if table.shape[1] == 1:
         return None
-    for name in named:
+    years = [name for name in table if _mostly(table[name], r"(1[89]|20)\d\d")]
+    for name in [*named, *years, table.columns[0]]:
         steps = _counted(table[name]).dropna().diff().dropna()
-        in_order = (steps >= 0).all() or (steps <= 0).all()
-        if len(steps) and (in_order or name.lower().startswith(("date", "time", "ds", "year"))):
-            return name
-        if (steps == -1).mean() > 0.75:  # Such as weeks 2, 1, 52, 51.
-            refuse_cells(table[name], steps > 0, f"breaks the order; give whole dates, {IGNORE}")
-    for name, column in table.select_dtypes("number").items():
-        years = column.between(1800, 2100).all() and column.diff().abs().iloc[1:].eq(1).all()
-        if len(column) > 5 and (years or _compact_dates(column.head(100)) is not None):
-            return name
-    name, first = next(table.items())
-    if is_numeric_dtype(first) and len(first) > 2:
-        steps = first.astype(float).diff().iloc[1:]
-        rising = steps.iloc[0] > 0 or name == "column 1"
-        if rising and (steps / steps.iloc[0]).between(0.999, 1.001).all():
-            return name
+        if name in named and len(steps):
+            if (steps >= 0).all() or (steps <= 0).all() or re.match("(?i)dat|time|ds|year", name):
+                return name
+            if (steps == -1).mean() > 0.75:  # Such as weeks 2, 1, 52, 51.
+                refuse_cells(table[name], steps > 0, f"breaks the order; give dates, {IGNORE}")
+        elif len(steps) > 1 and table[name].dtype.kind != "O":
+            even = (steps / steps.iloc[0]).between(0.999, 1.001).all()
+            if even and (steps.iloc[0] > 0 or name in (*years, "column 1")):
+                return name
     return None
 
 
-def times(table: pd.DataFrame, name: str, *, day_first: bool | None = None) -> pd.Series:
-    """A column as datetimes, or as floats if it counts time. Times may repeat, in any order.
+def looks_dated(column: pd.Series) -> bool:
+    """Whether a column holds dates or durations, or text or numbers that are meant as such."""
+    if column.dtype.kind in "Mm" or isinstance(column.dtype, pd.PeriodDtype):
+        return True
+    if _mostly(column, COMPACT, 0.8):  # An exchange rate near 1.2 does not run through the months.
+        top = pd.to_numeric(column.head(100), errors="coerce")
+        return top.min() > 13 or top.max() - top.min() > 5
+    return _mostly(column, f".*{DATE}.*") and not holds_numbers(column)
 
-    It takes in its `time_parts`. Clock times alone become seconds. `day_first` says whether
-    01/02/2024 is in February, for a file that does not show it.
+
+def times(table: pd.DataFrame, name: str, *, day_first: bool | None = None) -> pd.Series:
+    """A column with its `time_parts`: datetimes, or floats if it counts time (a clock, seconds).
+
+    Times may repeat, in any order. `day_first` says whether 01/02/2024 is in February.
     """
-    column = table[find_column(table, name)]
-    parts = time_parts(table, str(column.name))
-    refuse_cells(column, column.isna(), f"is not a time; correct the row, {IGNORE}")
-    if "month" in parts or "quarter" in parts:
-        return _from_calendar(table, column, parts)
-    if isinstance(column.dtype, pd.PeriodDtype):
-        return column.dt.to_timestamp()
-    if column.dtype.kind == "m":
-        return column.dt.total_seconds()
-    if _mostly(column, CLOCK):
-        seconds = _clock(column).dt.total_seconds()
-        run_on = pd.Series(np.unwrap(seconds, period=86_400), seconds.index)  # Past midnight.
+    name = find_column(table, name)
+    when, parts = table[name], time_parts(table, name)
+    refuse_cells(when, when.isna(), f"is not a time; correct the row, {IGNORE}")
+    if calendar := [unit for unit in ("month", "quarter", "day") if unit in parts]:
+        fields = [_text(table[parts[unit]]) for unit in calendar if unit != "quarter"]
+        if "month" not in parts:
+            fields = ["Q" + _text(_counted(table[parts["quarter"]]))]
+        when = _dates(_text(when).str.cat(fields, sep=" "), None)
+    elif isinstance(when.dtype, pd.PeriodDtype):
+        when = when.dt.to_timestamp()
+    elif when.dtype.kind == "m":
+        return when.dt.total_seconds()
+    elif _mostly(when, CLOCK):
+        seconds = _clock(when).dt.total_seconds()
+        run_on = pd.Series(np.unwrap(seconds, period=86_400), when.index, name=name)  # At midnight.
         in_order = run_on.is_monotonic_increasing or run_on.is_monotonic_decreasing
         return run_on if in_order and seconds.max() < 86_400 else seconds
-    if column.dtype.kind == "M":
-        dates = column
-    elif looks_dated(column):
-        dates = _from_text(column, day_first)
-    else:
-        dates = _from_numbers(numbers(table, name) if holds_numbers(column) else _counted(column))
-        refuse_cells(column, dates.isna(), f"is not a time; correct the row, {IGNORE}")
-    if dates.dtype.kind == "M" and dates.duplicated().any() and dates.dt.normalize().equals(dates):
-        for unit, part in parts.items():
-            clock = unit == "clock"
-            dates = dates + (_clock(table[part]) if clock else _duration(table, part, unit))
-    return dates.rename(column.name)
+    elif when.dtype.kind != "M" and looks_dated(when):
+        when = _dates(_text(when), day_first)
+    elif when.dtype.kind != "M":
+        when = numbers(table, name) if holds_numbers(when) else _counted(when)
+        refuse_cells(table[name], when.isna(), f"is not a time; correct the row, {IGNORE}")
+        if not ("dat" in name.lower() and when.between(10_000, 80_000).all()):
+            return when
+        when = pd.to_datetime(when, unit="D", origin="1899-12-30").dt.round("s")  # Spreadsheets.
+    if when.duplicated().any() and when.dt.normalize().equals(when):
+        for unit in {"clock", "hour", "minute"} & set(parts):
+            part = table[parts[unit]]
+            when = when + _clock(
+                part if unit == "clock" else _text(part) + unit.replace("minute", "min")
+            )
+    return when.rename(name)
 
 
 def time_parts(table: pd.DataFrame, name: str) -> dict[str, str]:
     """By their unit, the columns that complete a column of years or of dates."""
-    names = {re.split(r"[ _(]", other.lower())[0]: other for other in table if other != name}
-    names = {unit: other for unit, other in names.items() if TIME_NAME.fullmatch(other)}
-    units = ["hour", "minute"]
+    others = [other for other in table if other != name]
+    names = {re.split("[ _(]", n.lower())[0]: n for n in others if TIME_NAME.fullmatch(n)}
+    clocks = [other for other in others if _mostly(table[other], CLOCK)]
+    units = [] if clocks else ["hour", "minute"]
     if name.lower() == "year" and {"month", "quarter"} & set(names):
         units += ["quarter", "month", "day"]
-    elif clocks := [other for other in table if other != name and _mostly(table[other], CLOCK)]:
-        return {"clock": clocks[0]}
-    return {unit: names[unit] for unit in units if unit in names}
+    return {u: names[u] for u in units if u in names} | ({"clock": clocks[0]} if clocks else {})
 
 
-def _mostly(column: pd.Series, pattern: str) -> bool:
-    top = column.head(100).dropna().astype(str) if column.dtype.kind == "O" else []
-    return 2 * sum(bool(re.fullmatch(pattern, cell)) for cell in top) > len(top)
+def _text(column: pd.Series) -> pd.Series:
+    return column.astype(str).fillna("").str.strip().str.replace(r"^(\d+)\.0$", r"\1", regex=True)
 
 
-def looks_dated(column: pd.Series) -> bool:
-    """Whether a column holds dates or durations, or text that is meant as such."""
-    if column.dtype.kind in "Mm" or isinstance(column.dtype, pd.PeriodDtype):
-        return True
-    return _mostly(column, f".*{DATE}.*") and not holds_numbers(column)
+def _mostly(column: pd.Series, pattern: str, share: float = 0.5) -> bool:
+    top = [str(cell).removesuffix(".0") for cell in column.head(100).dropna()]
+    return sum(bool(re.fullmatch(pattern, cell)) for cell in top) > share * len(top)
 
 
 def _counted(column: pd.Series) -> pd.Series:
     """Numbers, also from labels such as "W12" and "March"; NaN for any other cell."""
-    if is_numeric_dtype(column):
+    if column.dtype.kind != "O":
         return column.astype(float)
-    text = column.astype(str)
-    months = pd.to_datetime(text.str[:3], format="%b", errors="coerce").dt.month
-    return pd.to_numeric(text.str.extract(r"^\D*(\d+)$")[0]).astype(float).fillna(months)
+    months = pd.to_datetime(_text(column).str[:3], format="%b", errors="coerce").dt.month
+    return _text(column).str.extract(r"^\D*(\d+)$")[0].astype(float).fillna(months)
 
 
 def _clock(column: pd.Series) -> pd.Series:
-    text = column.astype(str).str.replace(r"^(\d+:\d\d)\b(?:$| )", r"\1:00 ", regex=True)
-    if text.str.contains("[aApP][mM]").any():
-        text = pd.to_datetime(text, format="mixed", errors="coerce").dt.strftime("%H:%M:%S.%f")
-    clock = pd.to_timedelta(text.str.strip(), errors="coerce")
+    text = _text(column).str.lower().str.replace(r"^(\d+:\d\d) ?([ap]m)?$", r"\1:00\2", regex=True)
+    clock = pd.to_timedelta(text.str.replace(" ?[ap]m$", "", regex=True), errors="coerce")
     refuse_cells(column, clock.isna(), f"is not a time of day; correct it, {IGNORE}")
-    return clock
+    noon = pd.Timedelta(hours=12)
+    clock = clock.mask(text.str.endswith("m"), clock % noon)
+    return clock.mask(text.str.endswith("pm"), clock + noon)
 
 
-def _duration(table: pd.DataFrame, name: str, unit: str) -> pd.Series:
-    counts = _counted(table[name])
-    refuse_cells(table[name], ~counts.between(0, 24 if unit == "hour" else 60), f"is no {unit}")
-    return pd.to_timedelta(counts, unit=unit)
+def _dates(text: pd.Series, day_first: bool | None) -> pd.Series:
+    """Dates, perhaps with a time of day and a zone, from text."""
+    if text.str.fullmatch(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?").all():  # The usual form, at speed.
+        dates = pd.to_datetime(text, format="ISO8601", errors="coerce")
+        if dates.notna().all():
+            return dates
+    stamp = text.str.extract(STAMP)
+    clock = _clock(stamp["clock"].fillna("0:00").rename(text.name))
+    wall = _wall_times(text, clock, day_first)
+    offsets = stamp["offset"].str.strip().mask(stamp["zone"] == "Z", "+00")
+    # Days follow the wall clock through summer time, and so do times in a zone such as CET or CEST.
+    if offsets.isna().all() or clock.nunique() == 1:
+        place = stamp["zone"].fillna("-").replace("BST", "GMT").str[0]
+        refuse_cells(text, place != place.iloc[0], f"is in another zone; use one, {IGNORE}")
+        return wall
+    refuse_cells(text, offsets.isna(), f"lacks the others' offset from UTC; add it, {IGNORE}")
+    offsets = offsets.map({o: pd.Timestamp(f"2000-01-01 00:00{o}").utcoffset() for o in {*offsets}})
+    utc = (wall - offsets).dt.tz_localize("UTC")
+    return utc.dt.tz_convert(timezone(offsets[utc.idxmax()]))
 
 
-def _from_numbers(values: pd.Series) -> pd.Series:
-    if (dates := _compact_dates(values)) is not None:
-        return dates
-    if "dat" in str(values.name).lower() and values.between(10_000, 80_000).all():
-        return pd.to_datetime(values, unit="D", origin="1899-12-30").dt.round("s")  # Spreadsheets.
-    return values
+def _wall_times(text: pd.Series, clock: pd.Series, day_first: bool | None) -> pd.Series:
+    """Try every spelling on the whole column. Where several fit, even steps must single one out."""
+    codes, days = pd.factorize(text.str.replace(STAMP, "", regex=True))
+    if day_first is None and days.str.match(r"\d\d?\.").all():
+        day_first = True  # Nobody writes the month first between points.
+    fields = pd.Series(days.str.lower(), dtype=object)
+    for pattern, plain in FIELDS.items():
+        fields = fields.str.replace(pattern, plain, regex=True).str.strip()
+    barred = {None: (), True: ("%m %d", "%y"), False: ("%d %m", "%y")}[day_first]
+    readings = [_spelt(fields, s) for s in SPELLINGS if not s.startswith(barred)]
+    most = max(map(pd.Series.count, readings))
+    readings = [clock + days.to_numpy()[codes] for days in readings if days.count() == most]
+    refuse_cells(text, readings[0].isna(), f"is not a date; write all as 2024-01-31, {IGNORE}")
+    best, *others = (len(readings) > 1 and list(filter(is_even, readings))) or readings
+    for other in others:
+        refuse_cells(text, best != other, "is ambiguous: use --day-first or --month-first")
+    return best
 
 
-def _compact_dates(values: pd.Series) -> pd.Series | None:
-    """Dates from numbers such as 20240131, 2019030100, 2018.01 and 01.2018, if all of them are."""
-    spellings = {f"%Y%m{rest}": 1 for rest in ("", "%d", "%d%H", "%d%H%M", "%d%H%M%S")}
-    for spelling, scale in [*spellings.items(), ("%Y%m", 100), ("%m%Y", 10_000)]:
-        digits, scaled = len(spelling) + 2, values.astype(float) * scale
-        year = scaled.round() % 10_000 if scale == 10_000 else scaled // 10 ** (digits - 4)
-        if year.between(1800, 2100).all() and (scaled - scaled.round()).abs().max() < 1e-6:
-            text = scaled.round().astype("int64").astype(str).str.zfill(digits)
-            dates = pd.to_datetime(text, format=spelling, errors="coerce")
-            if dates.notna().all() and dates.dt.strftime(spelling).eq(text).all():
-                return dates
-    return None
-
-
-def _from_calendar(table: pd.DataFrame, years: pd.Series, parts: dict[str, str]) -> pd.Series:
-    fields = {unit: _counted(table[name]) for unit, name in parts.items()}
-    if (quarters := fields.pop("quarter", None)) is not None:
-        fields.setdefault("month", 3 * quarters - 2)
-    fields = {"year": _counted(years), "day": 1, **fields}
-    dates = pd.to_datetime(pd.DataFrame(fields), errors="coerce")
-    refuse_cells(
-        years, dates.isna(), f"makes no date with the columns beside it; correct them, {IGNORE}"
-    )
-    return dates.rename(years.name)
-
-
-def _from_text(column: pd.Series, day_first: bool | None) -> pd.Series:
-    """Read each distinct cell in each order that it allows, and keep the one order that fits."""
-    given = column.astype(str).str.strip().drop_duplicates()
-    # Names of zones are ambiguous. Those of one place, such as CET and CEST, leave its wall clock.
-    zone = r"(?<=[\dM]) ([A-Z]{2,3}T|UTC)\b(?=$| \d{4})"
-    text = given.str.replace(r" ?(?:GMT|UTC)([-+][\d:]+)(?: \(.*\))?$", r"\1", regex=True)
-    if text.str.extract(zone)[0].replace("BST", "GMT").str[:1].nunique() == 1:
-        text = text.str.replace(zone, "", regex=True)
-    short, text = text, _with_centuries(text)
-    spellings = [text]
-    if (unclear := text.str.match(DAY_AND_MONTH)).any():
-        if day_first is None and text[unclear].str.match(r"\d+\.").all():
-            day_first = True  # Nobody writes the month first between points.
-        orders = [r"\3-\2-\1"] * (day_first is not False) + [r"\3-\1-\2"] * (not day_first)
-        spellings = [text.str.replace(DAY_AND_MONTH, order, regex=True) for order in orders]
-        if day_first is None and short.str.match(r"\d\d[-/]\d\d[-/]\d\d\b").all():
-            moved = short.str.replace(r"^(\d\d).(\d\d).(\d\d)", r"\3-\2-\1", regex=True)
-            moved = _with_centuries(moved)
-            spellings.append(moved.str.replace(DAY_AND_MONTH, r"\3-\2-\1", regex=True))
-    readings = sorted(map(_parse, spellings), key=lambda dates: dates.isna().sum())
-    refuse_cells(column, readings[0].isna(), f"is not a date; write it as 2024-01-31, {IGNORE}")
-    readings = [dates for dates in readings if dates.notna().all()]
-    if len(readings) > 1:
-        readings = list(filter(_evenly_spaced, readings)) or readings
-    advice = (
-        "is ambiguous: say which comes first (--day-first or --month-first), or write 2024-01-31"
-    )
-    for other in readings[1:]:
-        refuse_cells(column, readings[0] != other, advice)
-    cells = pd.Index(given).get_indexer(column.astype(str).str.strip())
-    return readings[0].iloc[cells].set_axis(column.index)
-
-
-def _with_centuries(text: pd.Series) -> pd.Series:
-    """Spell out years of two digits: from 1940 to 2039, unless the series runs through 1939."""
-    if not any(re.match(SHORT_YEAR, cell) for cell in text.head(100)):
-        return text
-    years, first = set(text.str.extract(SHORT_YEAR)[1].dropna().astype(int)), 40
+def _spelt(fields: pd.Series, spelling: str) -> pd.Series:
+    """Years of two digits lie from 1940 to 2039, unless the series runs through 1939."""
+    dates = pd.to_datetime(fields, format=spelling, errors="coerce")
+    first, years = 40, set(dates.dt.year % 100)
     while {first - 1, first} <= years:
         first -= 1
-    return text.str.replace(
-        SHORT_YEAR, lambda m: m[1] + ("19" if int(m[2]) >= first else "20") + m[2], regex=True
-    )
-
-
-def _parse(text: pd.Series) -> pd.Series:
-    """Datetimes from text with no doubt about day and month; NaT for what is not a date."""
-    local = text.str.replace(OFFSET, r"\1", regex=True)
-    wall = _parse_as_utc(local).dt.tz_localize(None)
-    # Offsets change with summer time. Days follow the wall clock, and shorter steps do not.
-    if (local == text).all() or wall.isna().any() or (wall - wall.dt.normalize()).nunique() == 1:
-        return wall
-    dates = _parse_as_utc(text).where(local != text)
-    return dates.dt.tz_convert(pd.Timestamp(text[dates.idxmax()]).tz)
-
-
-def _parse_as_utc(text: pd.Series) -> pd.Series:
-    dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
-    rest = text[dates.isna()]
-    for pattern, plain in (
-        (r"^[Qq]([1-4])\W?(\d{4})$", r"\2Q\1"),
-        *((rf"^(\d{{4}})\W?[Qq]{q}$", rf"\1-{3 * q - 2}") for q in (1, 2, 3, 4)),
-        (r"^(\d{4})\W?[Mm](\d\d?)$", r"\1-\2"),
-        (r"^(\d\d?)[-/.](\d{4})$", r"\2-\1"),
-    ):
-        rest = rest.str.replace(pattern, plain, regex=True)
-    weeks = pd.to_datetime(rest + "-1", format="%G-W%V-%u", errors="coerce", utc=True)
-    # Left to itself, the general parser makes up a year, swaps a month of 13, and drops a zone.
-    rest = rest[rest.str.contains(r"\d{4}") & ~rest.str.match(r"\d{4}\W(1[3-9]|[2-9]\d)")]
-    rest = rest[~rest.str.contains(r":.* [A-Z]{3,}|W\d")]
-    others = pd.to_datetime(rest, format="mixed", errors="coerce", utc=True)
-    return dates.fillna(weeks).fillna(others)
-
-
-def _evenly_spaced(dates: pd.Series) -> bool:
-    try:
-        _, rows = place(pd.DatetimeIndex(dates.unique()).sort_values())
-    except ValueError:
-        return False
-    return rows[-1] < 1.25 * len(rows)
+    too_late = ("%y" in spelling) & (dates.dt.year >= 2000 + first)
+    return dates.mask(too_late, dates - pd.DateOffset(years=100)) if too_late.any() else dates

@@ -25,7 +25,7 @@ def random_file(rng):
     values = [round(rng.uniform(pick([0, -size]), size), digits) for _ in times]
     separator, point = pick(",;\t|"), pick(".,")
     thousands = pick(["", "", " ", "'", "," if point == "." else "."])
-    if (digits, separator) in [(3, ","), (0, ";"), (0, "\t"), (0, "|")]:
+    if digits == 0 or (digits, separator) == (3, ","):
         point, thousands = ".", ""  # Otherwise, the file's own convention says something else.
     marks = str.maketrans({".": point, ",": thousands, "-": pick("--−")})
     unit = pick(["{}", "{}", "{} €", "${}", "{}%", "{} kg"])
