@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 
 from mesa_rc.checks import Array, as_signal
-from mesa_rc.tables.columns import holds_numbers, refuse_cells
+from mesa_rc.tables.columns import holds_numbers
 from mesa_rc.tables.reading import as_table
 from mesa_rc.tables.series import series_in
 from mesa_rc.tables.timeline import Timeline, place, undo_clock_changes
-from mesa_rc.tables.times import looks_dated, times
+from mesa_rc.tables.times import looks_dated, refuse_countdown, times
 
 FEWEST_ROWS = 12
 MOST_ROWS = 20_000  # Older rows are left out.
@@ -114,15 +114,15 @@ def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
                 "leave it out"
             )
         return series
-    table = pd.DataFrame({"time": index})
-    if is_numeric_dtype(index) and index.name is not None:
-        when = table["time"]
-        refuse_cells(when, when.isna(), "is missing")
-    elif not is_numeric_dtype(index) and looks_dated(table["time"]):
-        when = undo_clock_changes(times(table, "time"))
-    else:  # Unnamed numbers are what sorting or filtering a table leaves behind, and not times.
+    if is_numeric_dtype(index) and index.name is None:
+        # Unnamed numbers are what sorting or filtering a table leaves behind, and not times.
         return frame.reset_index(drop=True)
-    return frame.set_axis(pd.Index(when).rename(index.name)).sort_index(kind="stable")
+    table = pd.DataFrame({"index": index})
+    if is_numeric_dtype(index) or looks_dated(table["index"]):
+        when = undo_clock_changes(times(table, "index"))
+        return frame.set_axis(pd.Index(when).rename(index.name)).sort_index(kind="stable")
+    refuse_countdown(table["index"])
+    return frame.reset_index(drop=True)
 
 
 def _holds_labels(column: pd.Series) -> bool:

@@ -17,7 +17,7 @@ QUANTITY = rf"({NUMBER['.']}|{NUMBER[',']})( ?[^\d\s]{{1,4}})?"  # Perhaps with 
 MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 DATE = (  # Wider than what can be read, so that no column of times goes unnoticed.
     rf"(?i:\d[-/.]\d\d?[-/.]\d|\d:\d\d|\d[-. ]*(?:{MONTH})|(?:{MONTH})[a-z]*[-. ']*\d"
-    r"|(?:^|\D)(?:19|20)\d\d(?:\D|$)|\bq[1-4]\W*\d\d)"
+    r"|(?:^|\D)(?:19|20)\d\d(?:\D|$)|\b(?:q[1-4]|fy)\W*\d\d|\dq\d|\d{8}t\d|^\d\d/\d\d$)"
 )
 
 

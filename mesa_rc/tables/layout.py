@@ -39,7 +39,7 @@ def find_header(top: pd.DataFrame) -> tuple[list[str], int, list[int]]:
     # Text right under the header gives units. A row with any value is data, however faulty.
     start = header + 1
     for row in top.loc[start : first - 1].index:
-        if value.loc[row].any() or not word.loc[row].any():
+        if value.loc[row].any() or (filled.at[row, 0] and not word.loc[row].any()):
             break
         start = row + 1
     left_out = [row for row in top.loc[: start - 1].index if row != header]

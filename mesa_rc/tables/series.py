@@ -11,7 +11,14 @@ from mesa_rc.tables.long import find_keys, widened
 from mesa_rc.tables.reading import read_table
 from mesa_rc.tables.summary import describe
 from mesa_rc.tables.timeline import UnevenTimesError, place, undo_clock_changes
-from mesa_rc.tables.times import IGNORE, TIME_NAME, find_time_column, time_parts, times
+from mesa_rc.tables.times import (
+    IGNORE,
+    TIME_NAME,
+    find_time_column,
+    refuse_countdown,
+    time_parts,
+    times,
+)
 
 ID_NAME = re.compile(r"(.*[ _])?id|series", re.IGNORECASE)
 
@@ -121,14 +128,16 @@ def _is_series(table: pd.DataFrame, name: str) -> bool:
 
 
 def _refuse_doubtful_rows(table: pd.DataFrame, series: pd.DataFrame) -> None:
-    """With no times to check, a total or a table that runs sideways would pass for a series."""
+    """With no times to check, a total, or rows that run backwards or sideways, would pass."""
     if sum(bool(re.match(r"(19|20)\d\d\b", name)) for name in series) > 1:
         raise ValueError(f"the times run along the header; turn them into a column, {IGNORE}")
     advice = f"may mark a total; remove the row, {IGNORE}"
-    for _, column in table.select_dtypes(exclude="number").items():
-        odd = ~column.astype("string").str.contains(r"\d", na=False)
-        if column.name not in series and odd.mean() < 0.2 and column[~odd].is_unique:
-            refuse_cells(column, odd, advice)
+    for name, column in table.items():
+        if TIME_NAME.fullmatch(name) or not holds_numbers(column):
+            refuse_countdown(column)
+            refuse_cells(column, column.isna() & column.iloc[:-1].notna().all(), advice)
+            bare = ~column.astype("string").str.contains(r"\d", na=False)
+            refuse_cells(column, bare & (bare.mean() < 0.2) & column[~bare].is_unique, advice)
     above, last = series.iloc[:-1], series.iloc[-1]
     summed = ((above.sum() - last).abs() < 1e-4 * last) & ((above > 0).mean() > 0.9)
     if len(above) > 7 and summed.any():

@@ -2,6 +2,7 @@
 
 import re
 from datetime import timezone
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,11 @@ from mesa_rc.tables.columns import DATE, find_column, holds_numbers, numbers, re
 from mesa_rc.tables.timeline import is_even
 
 TIME_NAME = re.compile(
-    r"(?!T\b)(?i:(date|time|date.?time|time.?stamp|datum|zeit|fecha|ds|t|year|quarter|month|week|day"
+    r"(?!T\b)(?i:(date|time|date.?time|time.?stamp|datum|zeit|fecha|ds|ts?|year|quarter|month|week|day"
     r"|hour|minute|seconds?|period|step|tick|frame|index)([ _]*[\[(].*|[ _](s|ms|sec|utc|ending))?)"
 )
-CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[AaPp][Mm])?"
-STAMP = rf"(?P<clock>{CLOCK}) ?(?P<zone>[A-Z]{{2,3}}T|UTC|Z)?(?P<offset> ?[-+][\d:]+)?(?: \(.*\))?"
+CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
+STAMP = rf"(?P<clock>{CLOCK}) ?(?P<zone>[A-Z]{{2,3}}T|UTC|Z)?(?P<offset> ?[-+][01]\d(?::?[0-5]\d)?)?(?: \(.*\))?"
 COMPACT = (  # Numbers such as 20240131, 2019030100, 2018.01 and 01.2018.
     r"(1[89]|20)\d\d((0[1-9]|1[0-2])([0-3]\d(([01]\d|2[0-3])([0-5]\d){0,2})?)?|\.(0[1-9]|1[0-2]?))"
     r"|([1-9]|1[0-2])\.(19\d\d?|2|20\d\d?)"
@@ -48,16 +49,25 @@ def find_time_column(table: pd.DataFrame) -> str | None:
     years = [name for name in table if _mostly(table[name], r"(1[89]|20)\d\d")]
     for name in [*named, *years, table.columns[0]]:
         steps = _counted(table[name]).dropna().diff().dropna()
-        if name in named and len(steps):
-            if (steps >= 0).all() or (steps <= 0).all() or re.match("(?i)dat|time|ds|year", name):
-                return name
-            if (steps == -1).mean() > 0.75:  # Such as weeks 2, 1, 52, 51.
-                refuse_cells(table[name], steps > 0, f"breaks the order; give dates, {IGNORE}")
-        elif len(steps) > 1 and table[name].dtype.kind != "O":
-            even = (steps / steps.iloc[0]).between(0.999, 1.001).all()
-            if even and (steps.iloc[0] > 0 or name in (*years, "column 1")):
-                return name
+        in_order = steps.any() and ((steps >= 0).all() or (steps <= 0).all())
+        if name in named:
+            found = in_order or (steps.any() and re.match("(?i)dat|time|ds|year", name))
+        elif name in years:
+            found = in_order and steps.abs().max() == 1
+        else:  # A falling first column may be any quantity, unless it is pandas' index.
+            found = in_order and len(steps) > 1 and np.allclose(steps, steps.mean(), 1e-3, 0)
+            found = found and holds_numbers(table[name]) and (steps.max() > 0 or name == "column 1")
+        if found:
+            return name
     return None
+
+
+def refuse_countdown(labels: pd.Series) -> None:
+    """Labels that fall, as weeks 2, 1, 52 do, hint that the newest row comes first."""
+    counts = [[*map(int, re.findall("[0-9]+", str(label)))] for label in labels]
+    falls = pd.Series([False, *(b < a for a, b in pairwise(counts))], labels.index)
+    if falls.mean() > 0.7:
+        refuse_cells(labels, falls, f"counts down; give the times (--time NAME), {IGNORE}")
 
 
 def looks_dated(column: pd.Series) -> bool:
@@ -97,8 +107,9 @@ def times(table: pd.DataFrame, name: str, *, day_first: bool | None = None) -> p
     elif when.dtype.kind != "M":
         when = numbers(table, name) if holds_numbers(when) else _counted(when)
         refuse_cells(table[name], when.isna(), f"is not a time; correct the row, {IGNORE}")
-        if not ("dat" in name.lower() and when.between(10_000, 80_000).all()):
+        if not ("dat" in name.lower() and when.between(10_000, 1e8).all()):
             return when
+        refuse_cells(when, when > 80_000, f"is not a date; write all as 2024-01-31, {IGNORE}")
         when = pd.to_datetime(when, unit="D", origin="1899-12-30").dt.round("s")  # Spreadsheets.
     if when.duplicated().any() and when.dt.normalize().equals(when):
         for unit in {"clock", "hour", "minute"} & set(parts):
@@ -138,7 +149,8 @@ def _counted(column: pd.Series) -> pd.Series:
 
 
 def _clock(column: pd.Series) -> pd.Series:
-    text = _text(column).str.lower().str.replace(r"^(\d+:\d\d) ?([ap]m)?$", r"\1:00\2", regex=True)
+    text = _text(column).str.lower().str.replace(",", ".")
+    text = text.str.replace(r"^(\d+:\d\d) ?([ap]m)?$", r"\1:00\2", regex=True)
     clock = pd.to_timedelta(text.str.replace(" ?[ap]m$", "", regex=True), errors="coerce")
     refuse_cells(column, clock.isna(), f"is not a time of day; correct it, {IGNORE}")
     noon = pd.Timedelta(hours=12)

@@ -75,8 +75,23 @@ def test_times_that_cannot_be_read_are_not_ignored(read, labels):
 def test_labels_and_years_that_count_down_are_times(read):
     assert_sales(read("week,sales", *rows(f"W{i}" for i in range(1, 21))[::-1]), 20)
     assert_sales(read("Jahr,sales", *rows(range(2001, 2021))[::-1]), 20)
-    with pytest.raises(ValueError, match=r"row 7: '52\.0' breaks the order"):
+    with pytest.raises(ValueError, match=r"column 'week', row 3: .* counts down"):
         read("week,sales", *rows([*range(35, 53), *range(1, 6)])[::-1])
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [
+        ("wk", [f"W{i}" for i in range(20)]),
+        ("when", DAYS.strftime("%d/%m")),
+        ("date", DAYS.strftime("%d%m%Y")),
+        ("q", [f"{i % 4 + 1}Q{20 + i // 4}" for i in range(20)]),
+        ("Jahr,Monat", [f"{2020 + i // 12},{i % 12 + 1}" for i in range(20)]),
+    ],
+)
+def test_what_may_be_times_is_not_forecast_backwards(read, name, labels):
+    with pytest.raises(ValueError, match=r"row \d+: .*--time none"):
+        read(f"{name},sales", *rows(labels)[::-1])
 
 
 @pytest.mark.parametrize("name", ["week", "label"])
@@ -186,8 +201,8 @@ def test_clock_times_run_on_past_midnight(read, order):
 
 
 def test_a_falling_temperature_is_not_the_time(read):
-    series = read("T,pressure", "90,1", "89,2", "88,3")
-    assert series.to_dict("list") == {"T": [90, 89, 88], "pressure": [1, 2, 3]}
+    series = read("T,pressure", *(f"{90 - i},{i + 1}" for i in range(20)))
+    assert series.to_dict("list") == {"T": [*range(90, 70, -1)], "pressure": [*range(1, 21)]}
 
 
 def test_a_header_of_years(read, path):

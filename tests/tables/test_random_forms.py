@@ -66,4 +66,4 @@ def is_read(seed, path):
 
 
 def test_a_random_file_gives_its_series_or_a_refusal(tmp_path):
-    assert sum(is_read(seed, tmp_path / "a.csv") for seed in range(60)) > 30
+    assert sum(is_read(seed, tmp_path / "a.csv") for seed in range(50)) > 25

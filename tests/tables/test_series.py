@@ -60,6 +60,7 @@ SAVED = {
     "title over semicolons": "Sales, by day\n" + CLEAN.replace(",", ";"),
     "comments": "# a, b, c\n" + CLEAN + "# end\n",
     "units": CLEAN.replace("sales\n", "sales\n,EUR\n"),
+    "no units": CLEAN.replace("sales\n", "sales\n,-\n"),
     "empty rows": CLEAN.replace("\n", "\n\n,\n", 5) + "\n\n",
     "total": CLEAN + "Total,123\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
