@@ -15,7 +15,8 @@ TIME_NAME = re.compile(
     r"|hour|minute|seconds?|period|step|tick|frame|index)([ _]*[\[(].*|[ _](s|ms|sec|utc|ending))?)"
 )
 CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
-STAMP = rf"(?P<clock>{CLOCK}) ?(?P<zone>[A-Z]{{2,3}}T|UTC|Z)?(?P<offset> ?[-+][01]\d(?::?[0-5]\d)?)?(?: \(.*\))?"
+OFFSET = r" ?[-+][01]\d(?::?[0-5]\d)?"
+STAMP = rf"(?P<clock>{CLOCK}) ?(?P<zone>[A-Z]{{2,3}}T|UTC|Z)?(?P<offset>{OFFSET})?(?: \(.*\))?"
 COMPACT = (  # Numbers such as 20240131, 2019030100, 2018.01 and 01.2018.
     r"(1[89]|20)\d\d((0[1-9]|1[0-2])([0-3]\d(([01]\d|2[0-3])([0-5]\d){0,2})?)?|\.(0[1-9]|1[0-2]?))"
     r"|([1-9]|1[0-2])\.(19\d\d?|2|20\d\d?)"

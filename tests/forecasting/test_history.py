@@ -58,7 +58,7 @@ def test_twelve_rows_are_enough():
 
 def test_times_that_skip_are_blamed_and_not_the_values():
     hours = pd.Index([100 * day + hour for day in range(4) for hour in range(24)], name="t")
-    with pytest.raises(ValueError, match=r"the times skip .* from 23 to 100"):
+    with pytest.raises(ValueError, match=r"the times skip .* from 23\.0 to 100"):
         History.of(pd.Series(1.0, hours))
 
 
