@@ -20,7 +20,7 @@ def draw_prediction(axes: Axes, name: str, prediction: Prediction) -> None:
     target, output = (
         side.reshape(len(side), -1) for side in (prediction.target, prediction.output)
     )
-    column = target.var(axis=0).argmax()
+    column = int(target.var(axis=0).argmax())
     title = f"{literal(name)}: score {prediction.score:.2f}"
     if len(prediction.scores) == target.shape[1] > 1:
         column = prediction.scores.argsort()[(target.shape[1] - 1) // 2]
@@ -80,12 +80,12 @@ def plot_benchmark(scores: pd.DataFrame, predictions: Mapping[str, Prediction]) 
     recall = [p for p in predictions.values() if p.scoring == "capacity"]
     with_curve = bool(recall) or own["family"].isin(["stm", "pc"]).any()
     figure = new_figure(12, max(1.8 * len(names), 6 if with_curve else 4))
-    left, right = figure.add_gridspec(1, 2, width_ratios=[2, 1])
-    panels = left.subgridspec(len(names), 1).subplots(squeeze=False)[:, 0]
+    grid = figure.add_gridspec(1, 2, width_ratios=[2, 1])
+    panels = grid[0].subgridspec(len(names), 1).subplots(squeeze=False)[:, 0]
     for axes, name in zip(panels, names, strict=True):
         draw_prediction(axes, name, predictions[name])
     panels[0].legend(loc="lower right", bbox_to_anchor=(1, 0.97), ncols=2, frameon=False)
-    sides = right.subgridspec(1 + with_curve, 1).subplots(squeeze=False)[:, 0]
+    sides = grid[1].subgridspec(1 + with_curve, 1).subplots(squeeze=False)[:, 0]
     draw_comparison(sides[0], scores)
     if recall:
         draw_recall(sides[1], recall[-1])

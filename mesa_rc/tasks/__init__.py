@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from typing import cast
 
 import pandas as pd
 
@@ -78,8 +79,8 @@ def _as_task(task: object, protocol: Protocol, name: str | None) -> Task:
             timed = isinstance(task.index, pd.DatetimeIndex | pd.PeriodIndex | pd.TimedeltaIndex)
             table = task.reset_index(drop=not timed).rename(columns=str)
             return files.from_table(table, "", protocol, name or "table")
-        case (inputs, targets) if not isinstance(inputs, str):
-            return from_pair((inputs, targets), protocol, name or "own")
+        case (inputs, _) if not isinstance(inputs, str):
+            return from_pair(cast(Pair, task), protocol, name or "own")
         case _ if callable(task):
             own_name = getattr(task, "__name__", "own").replace("<lambda>", "own")
             return from_function(task, protocol, name or own_name)

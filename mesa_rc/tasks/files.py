@@ -67,7 +67,8 @@ def from_table(table: pd.DataFrame, columns: str, protocol: Protocol, name: str)
     if missing := [c for c in targets + inputs if c not in series]:
         raise ValueError(f"{name}: {missing[0]!r} is not one series of numbers, with a row a step")
     others = [c for c in series if c not in inputs]
-    targets = targets or [c for c in others if TARGET.fullmatch(c)] or others[-1:]
+    named = targets or [c for c in others if TARGET.fullmatch(c)]
+    targets = named or others[-1:]
     inputs = inputs if tilde else [c for c in series if c not in targets]
     if not targets or not (inputs or protocol.closed_loop):
         raise ValueError(
@@ -77,6 +78,7 @@ def from_table(table: pd.DataFrame, columns: str, protocol: Protocol, name: str)
     _refuse_gaps(series[inputs], series[targets], name)
     task = from_pair((series[inputs] if inputs else None, series[targets]), protocol, name)
     roles = f"Inputs: {', '.join(inputs) or 'none'}. Targets: {', '.join(targets)}."
+    roles += "" if named else " That is the last column; choose another with FILE:TARGET."
     return replace(task, description=f"{series.attrs['summary']}\n{roles}\n{task.description}")
 
 

@@ -15,7 +15,7 @@ WIDTHS = (2, 3, 4)
 def trial(seed: int, *, name: str) -> Trial:
     """For each delay and then each width: the parity of that many bits, ending so long ago."""
     bits = signal_rng(seed, "parity").integers(0, 2, LONG_ROWS)
-    count = past(bits.cumsum(), max(DELAYS) + max(WIDTHS))
+    count = past(bits.cumsum(dtype=float), max(DELAYS) + max(WIDTHS))
     parities = [(count[:, d] - count[:, d + width]) % 2 for d in DELAYS for width in WIDTHS]
     return long_trial(np.take(CODINGS[name], bits)[:, None], {name: np.column_stack(parities)})
 

@@ -5,6 +5,7 @@ from scipy import stats
 
 from mesa_rc import benchmark
 from mesa_rc.evaluation.controls import intervals, verdict
+from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.reservoirs.delay import DelayLine
 
@@ -89,3 +90,21 @@ def test_a_rival_takes_the_esns_place_and_must_be_as_large():
     assert run(define("esn", leak_rate=0.5)).query("reservoir == 'ESN'").score.tolist() == expected
     with pytest.raises(ValueError, match="n_units=5"):
         run(define("esn", n_units=2))
+
+
+class Chain(DelayLine):
+    """Each agent takes its neighbour's value, if it can see it."""
+
+    class Parameters(DelayLine.Parameters):
+        interact: bool = parameter(True, "Whether agents see each other.")
+
+    def advance(self, inputs):
+        return super().advance(inputs) * self.parameters.interact
+
+
+@pytest.mark.parametrize("reservoir", [Chain, [Chain, Chain]])
+def test_interaction_is_switched_off_in_every_part(reservoir):
+    rival = define("esn")
+    frame = benchmark(reservoir, (U, TARGETS["late"]), seeds=2, controls=True, rival=rival)
+    assert intervals(frame)["mean"]["no interaction"] < 0.05
+    assert "Its interactions add" in frame.attrs["verdict"]

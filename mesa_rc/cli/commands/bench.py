@@ -91,7 +91,7 @@ def print_controls(scores: pd.DataFrame) -> None:
     for part, frame in by_part(scores).items():
         column = headline(frame)
         digits = 1 if column == "capacity" else 3
-        cells = [_with_margin(*row, digits) for row in intervals(frame, column).to_numpy()]
+        cells = [_with_margin(m, e, digits) for m, e in intervals(frame, column).to_numpy()]
         rows.append([f"{part} capacity" if column == "capacity" else part, *cells])
     print_table(["task", *scores["reservoir"].unique()], rows)
     _say("Scores on held-out rows (1 is perfect), ± the 95% interval over seeds.")
