@@ -9,6 +9,7 @@ variance of the test targets.
 """
 
 import argparse
+
 import numpy as np
 import optuna
 from reservoirpy.datasets import santafe_laser

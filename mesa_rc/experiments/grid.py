@@ -10,13 +10,14 @@ from pydantic import create_model
 from mesa_rc.checks import unknown
 from mesa_rc.parameters import Declaration, Parameters, parameter
 from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.search.scoring import Plain, plain
 
-type ParameterGrid = dict[str, list[Any]]
+type ParameterGrid = dict[str, list[object]]
 
 MOST_VALUES = 100_000  # of one parameter
 
 
-def checked_grid(definition: Definition, grid: Mapping[str, Any]) -> ParameterGrid:
+def checked_grid(definition: Definition, grid: Mapping[str, object]) -> ParameterGrid:
     """Give each value its parameter's type, and drop repeats. A lone value is an axis of one."""
     if not isinstance(grid, Mapping) or not grid:
         raise ValueError(
@@ -30,9 +31,9 @@ def checked_grid(definition: Definition, grid: Mapping[str, Any]) -> ParameterGr
     return {name: _axis(name, declared[name], values) for name, values in grid.items()}
 
 
-def _axis(name: str, declared: Declaration, values: Any) -> list[Any]:
-    lone = isinstance(values, str) or not isinstance(values, Iterable)
-    given = [values] if lone else list(islice(values, MOST_VALUES + 1))
+def _axis(name: str, declared: Declaration, values: object) -> list[object]:
+    many = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    given = list(islice(many, MOST_VALUES + 1))
     if not given:
         raise ValueError(f"the grid is empty: {name} has no values")
     if len(given) > MOST_VALUES:
@@ -41,14 +42,20 @@ def _axis(name: str, declared: Declaration, values: Any) -> list[Any]:
     kind: Any = Literal[declared.choices] if declared.choices else declared.type
     field: Any = {name: (kind, parameter(None, "", declared.low, declared.high))}
     alone = create_model("Axis", __base__=Parameters, **field)
-    return list(dict.fromkeys(getattr(alone.check({name: value}), name) for value in given))
+    axis: dict[Plain, object] = {}
+    for value in given:
+        # A user's own function is checked by the runs that get it.
+        checked = value if callable(value) else getattr(alone.check({name: value}), name)
+        if axis.setdefault(plain(checked), checked) != checked:
+            raise ValueError(f"two values of {name} are both called {plain(checked)}; rename one")
+    return list(axis.values())
 
 
 def count_points(grid: ParameterGrid) -> int:
     return math.prod(map(len, grid.values()))
 
 
-def point_at(grid: ParameterGrid, index: int) -> dict[str, Any]:
+def point_at(grid: ParameterGrid, index: int) -> dict[str, object]:
     """Find a point by its number. The last parameter varies fastest."""
     point = {}
     for name, values in reversed(grid.items()):

@@ -1,11 +1,10 @@
 """A benchmark at every point of a grid of parameters, for every seed."""
 
 import os
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
 from itertools import batched
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,13 +15,13 @@ import mesa_rc
 from mesa_rc.evaluation.benchmark import DEFAULT_SEEDS, as_seeds
 from mesa_rc.evaluation.metrics import METRICS
 from mesa_rc.experiments.grid import checked_grid, count_points, point_at
+from mesa_rc.readout.ridge import Regressor
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.search.identity import fingerprint
 from mesa_rc.search.journal import open_journal
-from mesa_rc.search.scoring import Row, Run, Scorer, as_row, plain
+from mesa_rc.search.scoring import Progress, Row, Run, Scorer, as_row, plain
 from mesa_rc.search.workers import open_workers
-
-type Progress = Callable[[int, int], None] | None
+from mesa_rc.tasks import TaskLike
 
 RESULTS = "results.parquet"
 FORMAT = 1  # of its columns
@@ -40,14 +39,15 @@ class Sweep:
 
     def __init__(
         self,
-        reservoir: Any,
-        grid: Mapping[str, Any],
+        reservoir: object,
+        grid: Mapping[str, object],
         *,
-        task: str | None = None,
+        task: TaskLike | None = None,
         seeds: int | Iterable[int] = DEFAULT_SEEDS,
         workers: int | None = None,
         scheduler: str | None = None,
-        **parameters: Any,
+        readout: Regressor | None = None,
+        **parameters: object,
     ) -> None:
         definition = define(reservoir, **parameters)
         self.definition = definition.for_task(task)
@@ -60,14 +60,14 @@ class Sweep:
             )
         if max(self.seeds) >= 2**63:
             raise ValueError(f"a sweep's seeds must be below 2**63, not {max(self.seeds)}")
-        self._scorer = Scorer(self.definition)
+        self._scorer = Scorer(self.definition, readout)
         self.schema = self._schema()
 
     def __len__(self) -> int:
         return count_points(self.grid) * len(self.seeds)
 
     @property
-    def identity(self) -> dict[str, Any]:
+    def identity(self) -> dict[str, object]:
         """All that the rows depend on."""
         grid = [[name, [*map(plain, values)]] for name, values in self.grid.items()]
         own = {"grid": grid, "seeds": self.seeds, "the grid's digest": fingerprint(self.grid)}
@@ -125,7 +125,11 @@ class Sweep:
 
     def _row(self, run: Run, outcome: Row | Exception) -> Row:
         definition = self.definition
-        about = {"reservoir": definition.name, "task": definition.task, "seed": run.seed}
+        about: Row = {
+            "reservoir": definition.name,
+            "task": self._scorer.task.name,
+            "seed": run.seed,
+        }
         values = {name: plain(v) for name, v in {**definition.settings, **run.point}.items()}
         row = {**values, **about, **as_row(outcome)}
         return dict.fromkeys(self.schema.names) | row | {"version": mesa_rc.__version__}
@@ -142,8 +146,8 @@ class Sweep:
             *((name, pa.string()) for name in ("error", "version")),
         ]
         schema = pa.schema(fields, {"mesa_rc_sweep_format": str(FORMAT)})
-        if clashes := [name for name in values if schema.names.count(name) > 1]:
-            raise ValueError(f"the parameter {clashes[0]!r} is named like a result; rename it")
+        if clashes := [name for name in schema.names if schema.names.count(name) > 1]:
+            raise ValueError(f"two columns would be named {clashes[0]!r}; rename yours")
         return schema
 
     def _batches(self, rows: Iterable[Row]) -> Iterable[pa.RecordBatch]:
@@ -151,29 +155,64 @@ class Sweep:
 
 
 def sweep(
-    reservoir: Any,
-    grid: Mapping[str, Any],
+    reservoir: object,
+    grid: Mapping[str, object],
     *,
-    task: str | None = None,
+    task: TaskLike | None = None,
     seeds: int | Iterable[int] = DEFAULT_SEEDS,
     folder: str | os.PathLike[str] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
+    readout: Regressor | None = None,
     progress: Progress = None,
-    **parameters: Any,
+    **parameters: object,
 ) -> pd.DataFrame:
-    """Score a reservoir (anything that `define` takes) at each point of a grid, for each seed.
+    """Score a reservoir at each point of a grid of parameters, once for each seed.
 
-    `grid` maps parameters to their values; other keywords set parameters that stay fixed. The
-    frame has a row for each point and seed: the parameters, seed, measures, the score of each
-    family and subtask, `error` (missing unless the run failed) and `version`.
+    Parameters
+    ----------
+    reservoir : anything that `define` takes
+    grid : dict
+        The values of each parameter. Those of `observe` may include your own functions.
+    task : anything that `as_task` takes
+        By default the definition's own.
+    seeds : int or iterable of int
+        So many seeds, from 0, or these.
+    folder : path, optional
+        Keeps the rows as they finish, and then the frame, as results.parquet. The same call
+        resumes.
+    workers : int, optional
+        Cores to use. By default all.
+    scheduler : str, optional
+        The address of a Dask cluster to use in their place.
+    readout : scikit-learn regressor, optional
+        Takes the place of the task's ridge.
+    progress : callable, optional
+        Called with (done, total) as runs finish. It may raise to cancel.
+    **parameters
+        Settings that stay fixed.
 
-    With a `folder`, rows are kept as they finish, the same call resumes, and the frame is
-    stored there as results.parquet. `scheduler` is the address of a Dask cluster.
-    `progress(done, total)` is called as runs finish, and may raise to cancel.
+    Returns
+    -------
+    DataFrame
+        A row for each point and seed: the parameters, seed, measures, the score of each family
+        and subtask, `error` (missing unless the run failed) and `version`.
+
+    Examples
+    --------
+    >>> frame = sweep("esn", {"n_units": [5, 10]}, task="narma2", seeds=2)
+    >>> frame[["n_units", "seed"]].to_numpy().tolist()
+    [[5, 0], [5, 1], [10, 0], [10, 1]]
     """
     plan = Sweep(
-        reservoir, grid, task=task, seeds=seeds, workers=workers, scheduler=scheduler, **parameters
+        reservoir,
+        grid,
+        task=task,
+        seeds=seeds,
+        workers=workers,
+        scheduler=scheduler,
+        readout=readout,
+        **parameters,
     )
     if folder is None:
         return plan.collect(progress)

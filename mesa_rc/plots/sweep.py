@@ -19,7 +19,7 @@ MOST_PANELS = 16
 MOST_TICKS = 12
 
 
-def margin(standard_error: Any, n: Any) -> Any:
+def margin[T: (float, pd.Series)](standard_error: T, n: T) -> T:
     """Half the width of the 95% interval of a mean of n values, by Student's t."""
     return standard_error * stats.t.ppf(0.975, n - 1)
 
@@ -79,7 +79,7 @@ def draw_heat_map(
 
 
 def plot_sweep(
-    frame: pd.DataFrame, grid: Mapping[str, Any] | Sequence[str], value: str = "score"
+    frame: pd.DataFrame, grid: Mapping[str, object] | Sequence[str], value: str = "score"
 ) -> Figure:
     """Draw a sweep against its grid, or the parameters so named. Missing rows leave gaps.
 
@@ -128,5 +128,5 @@ def _is_quantity(column: pd.Series) -> bool:
     return is_numeric_dtype(column) and not is_bool_dtype(column)
 
 
-def _label(value: Any) -> str:
+def _label(value: object) -> str:
     return f"{value:.4g}" if isinstance(value, float) else literal(value)

@@ -60,6 +60,8 @@ class _Hasher(NumpyHasher):
             value = [value.co_code.hex(), value.co_consts, value.co_names]
         elif isinstance(value, MappingProxyType):
             value = dict(value)
+        elif isinstance(value, frozenset):  # joblib sorts only sets
+            value = set(value)
         elif type(value) is tuple:  # pickle notes which tuples are one object, and that varies
             value = [*value]
         try:

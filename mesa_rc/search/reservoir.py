@@ -7,8 +7,10 @@ from typing import Any
 
 from mesa_rc.checks import unknown
 from mesa_rc.evaluation.benchmark import as_seeds, benchmark
+from mesa_rc.readout.ridge import Regressor
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.search.evaluator import Forbidden
+from mesa_rc.search.ranges import Vary, by_name, dimension_of
 from mesa_rc.search.result import WormResult
 from mesa_rc.search.scoring import Scorer
 from mesa_rc.search.space import (
@@ -23,57 +25,74 @@ from mesa_rc.search.space import (
     sizes_with_connectivity,
 )
 from mesa_rc.search.worm import worm_search
+from mesa_rc.tasks import TaskLike
 
 METRICS = {"mse": "MSE", "nrmse": "NRMSE", "score": "1 − score"}  # and the error that each gives
 PAPER_TARGET = 1e-6
-LOG_FROM = 50  # a range whose ends differ by this factor is searched in ratios
 
 
 class ReservoirSearch:
     """The search for the smallest reservoir of a kind that meets a target on a task.
 
-    Args:
-        reservoir: Anything that `define` takes. With no arguments at all, this is the paper's
-            example: an ESN of spectral radius 0.9 on `switch`.
-        task: By default the definition's own.
-        target: The highest acceptable error or, for the metric `score`, the lowest score.
-            Only the MSE on `switch` has a default, 1e-6.
-        metric: `mse` (the default on `switch`), `nrmse` (on other tasks) or `score`.
-        vary: Parameters to search, as names or `Dimension`s. Size and connectivity are searched
-            too, unless the definition sets them; with nothing to vary, the size always is.
-        seeds: A point's error is the mean over this many seeds, or over these. The winner is
-            confirmed on twice as many, which follow the highest.
-        workers: Cores for the seeds. By default all.
+    Parameters
+    ----------
+    reservoir : anything that `define` takes
+        With no arguments at all, this is the paper's example: an ESN of spectral radius 0.9 on
+        `switch`.
+    task : anything that `as_task` takes
+        By default the definition's own.
+    target : float
+        The highest acceptable error or, for the metric `score`, the lowest score. Only the MSE
+        on `switch` has a default, 1e-6.
+    metric : {"mse", "nrmse", "score"}
+        By default `mse` on `switch`, and `nrmse` on other tasks.
+    vary : names or `Dimension`s, or a dict of (low, high)
+        Parameters to search. Size and connectivity are searched too, unless the definition sets
+        them; with nothing to vary, the size always is.
+    seeds : int or iterable of int
+        A point's error is the mean over this many seeds, or over these. The winner is confirmed
+        on twice as many, which follow the highest.
+    workers : int, optional
+        Cores for the seeds. By default all.
+    readout : scikit-learn regressor, optional
+        Takes the place of the task's ridge.
+
+    Examples
+    --------
+    >>> ReservoirSearch("esn", "narma2", target=0.5, seeds=1).run(budget=1).best
+    {'n_units': 10, 'connectivity': 5}
     """
 
     def __init__(
         self,
-        reservoir: Any = None,
-        task: str | None = None,
+        reservoir: object = None,
+        task: TaskLike | None = None,
         *,
         target: float | None = None,
         metric: str | None = None,
-        vary: Iterable[str | Dimension] = (),
+        vary: Vary = (),
         seeds: int | Iterable[int] = 3,
         workers: int | None = None,
+        readout: Regressor | None = None,
     ) -> None:
         definition = paper_example() if reservoir is None else define(reservoir)
         self.definition = definition.for_task(task)
-        self.metric = (metric or ("mse" if self.definition.task == "switch" else "nrmse")).lower()
+        self.scorer = Scorer(self.definition, readout)
+        self.metric = (metric or ("mse" if self.scorer.task.name == "switch" else "nrmse")).lower()
         if self.metric not in METRICS:
             raise unknown("metric", metric, METRICS)
         self.target = self._checked_target(target)
         self.seeds = as_seeds(seeds)
         self.fresh_seeds = [max(self.seeds) + 1 + i for i in range(2 * len(self.seeds))]
         self.workers = workers
-        self.dimensions = self._dimensions([vary] if isinstance(vary, str) else list(vary))
+        self.dimensions = self._dimensions(by_name(vary))
 
     @property
     def identity(self) -> dict[str, object]:
         """All that the evaluations depend on, in plain values."""
         own = {"target": self.target, "metric": self.metric, "seeds": self.seeds}
         ranges = [asdict(d) for d in self.dimensions]
-        return {**Scorer(self.definition).identity, **own, "ranges": ranges}
+        return {**self.scorer.identity, **own, "ranges": ranges}
 
     @property
     def error_name(self) -> str:
@@ -91,7 +110,12 @@ class ReservoirSearch:
     def error(self, point: Point, seeds: Iterable[int]) -> float:
         """The held-out error at a point, as a mean over seeds and subtasks."""
         try:
-            scores = benchmark(self.definition_at(point), seeds=seeds, workers=self.workers)
+            scores = benchmark(
+                self.definition_at(point),
+                seeds=seeds,
+                workers=self.workers,
+                readout=self.scorer.readout,
+            )
         except ValueError as error:
             raise Forbidden(error) from error
         return self.convert(float(scores[self.metric].mean(skipna=False)))
@@ -127,9 +151,9 @@ class ReservoirSearch:
 
     def _checked_target(self, target: float | None) -> float:
         if target is None:
-            if (self.definition.task, self.metric) != ("switch", "mse"):
+            if (self.scorer.task.name, self.metric) != ("switch", "mse"):
                 raise ValueError(
-                    f"give a target for the {self.metric} on {self.definition.task}; "
+                    f"give a target for the {self.metric} on {self.scorer.task.name}; "
                     "`mesa-rc bench` shows what a reservoir reaches"
                 )
             return PAPER_TARGET
@@ -139,14 +163,14 @@ class ReservoirSearch:
             raise ValueError(f"a target {self.metric} must be a number above 0, not {target}")
         return target
 
-    def _dimensions(self, vary: list[str | Dimension]) -> list[Dimension]:
+    def _dimensions(self, vary: dict[str, str | Dimension]) -> list[Dimension]:
         declared, settings = self.definition.declared, self.definition.settings
         sizes = [name for name in named(SIZE_NAMES, declared) if not (vary and name in settings)]
         rest = [name for name in named(["connectivity"], declared) if name not in settings]
-        wanted = {d if isinstance(d, str) else d.name: d for d in [*sizes, *rest, *vary]}
+        wanted = by_name([*sizes, *rest]) | vary
         if not wanted:
             raise ValueError(f"{self.definition.name} has no size: name a parameter to vary")
-        dimensions = [self._completed(name, given) for name, given in wanted.items()]
+        dimensions = [self._with_start(dimension_of(self.definition, d)) for d in wanted.values()]
         start = Space(dimensions).start({})
         lows = {d.name: d.low for d in dimensions}
         for size, connectivity in sizes_with_connectivity(list(start)):
@@ -160,32 +184,14 @@ class ReservoirSearch:
             self.definition_at(Space(dimensions).start({}))
         return dimensions
 
-    def _completed(self, name: str, given: str | Dimension) -> Dimension:
-        """Take from a parameter's declaration whatever the user has not said."""
-        if name not in self.definition.declared:
-            raise unknown("parameter", name, self.definition.declared)
-        declared = self.definition.declared[name]
-        if declared.type not in (int, float):
-            raise ValueError(f"the worm varies numbers only, and {name} is {declared.valid}")
-        model = SIZE if named(SIZE_NAMES, [name]) else None
-        model = CONNECTIVITY if named(["connectivity"], [name]) else model
-        if isinstance(given, str):
-            bounds = (model.low, model.high) if model is CONNECTIVITY else declared.usual
-            if bounds is None:
-                raise ValueError(f"{name} has no usual range: give it one")
-            low, high = bounds
-            log = model.log if model else low > 0 and high >= LOG_FROM * low
-            given = Dimension(name, low, high, integer=model is not None, log=log)
-        lowest, highest = declared.low, declared.high
-        if (lowest is not None and given.low < lowest) or (
-            highest is not None and given.high > highest
-        ):
-            raise ValueError(f"{name} must be {declared.valid}, not {given.low} to {given.high}")
-        given = replace(given, integer=given.integer or declared.type is int)
-        if given.start is not None:
-            return given
-        usual_start = model.start if model else declared.default
-        return _starting_at(given, self.definition.settings.get(name, usual_start))
+    def _with_start(self, given: Dimension) -> Dimension:
+        """Start where the user says, or else at the setting, the paper's start or the default."""
+        start = self.definition.values[given.name]
+        for names, papers in (SIZE_NAMES, SIZE), ([CONNECTIVITY.name], CONNECTIVITY):
+            if named(names, [given.name]):
+                given = replace(given, integer=True)
+                start = self.definition.settings.get(given.name, papers.start)
+        return given if given.start is not None else _starting_at(given, start)
 
 
 def paper_example() -> Definition:
@@ -194,5 +200,4 @@ def paper_example() -> Definition:
 
 
 def _starting_at(dimension: Dimension, value: float) -> Dimension:
-    value = min(max(value, dimension.low), dimension.high)
-    return replace(dimension, start=round(value) if dimension.integer else value)
+    return replace(dimension, start=dimension.nearest(value))

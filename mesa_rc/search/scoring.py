@@ -1,18 +1,21 @@
 """The score of a reservoir at a point and a seed, as sweeps and searches store it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import mesa_rc
-from mesa_rc import tasks
 from mesa_rc.evaluation.benchmark import predict
 from mesa_rc.evaluation.metrics import METRICS
+from mesa_rc.readout.ridge import Regressor, check_regressor
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.search.identity import fingerprint, release
+from mesa_rc.tasks import Task, as_task
 
 type Plain = bool | int | float | str | None
 type Row = dict[str, Plain]
+type Progress = Callable[[int, int], None] | None
 
 
 class Run(NamedTuple):
@@ -26,7 +29,16 @@ class Scorer:
     """Scores a definition on its task. It can be sent to another process."""
 
     definition: Definition
+    readout: Regressor | None = None
     version: str = field(default=mesa_rc.__version__, kw_only=True)
+
+    def __post_init__(self) -> None:
+        if self.readout is not None:
+            check_regressor(self.readout)
+
+    @cached_property
+    def task(self) -> Task:
+        return as_task(self.definition.task)
 
     @property
     def identity(self) -> dict[str, object]:
@@ -34,19 +46,23 @@ class Scorer:
         definition = self.definition
         return {
             "reservoir": definition.name,
-            "task": definition.task,
+            "task": self.task.name,
             **{f"parameter {name}": plain(value) for name, value in definition.settings.items()},
             **release(),
-            "the digest of the model's code": fingerprint(definition),
+            "the digest of the task's data": self.task.identity,
+            "the digest of the model's code": fingerprint(definition.for_task("suite")),
+            "the digest of the readout": fingerprint(self.readout),
         }
 
-    @property
+    @cached_property
     def groups(self) -> dict[str, list[str]]:
         """The families and subtasks within the task, each of which gets a score of its own."""
-        task = self.definition.task
-        names = tasks.subtasks(task)
-        families = [family for family in map(tasks.family, names) if family != task]
-        return {name: tasks.subtasks(name) for name in families + names} if len(names) > 1 else {}
+        families: dict[str, list[str]] = {}
+        for name, family in self.task.families.items():
+            families.setdefault(family, []).append(name)
+        families.pop(self.task.name, None)
+        subtasks = {name: [name] for name in self.task.subtasks}
+        return families | subtasks if len(subtasks) > 1 else {}
 
     def __call__(self, run: Run) -> Row:
         """Return each measure's mean and each group's score, or else the `error` that arose."""
@@ -56,13 +72,15 @@ class Scorer:
                     f"the worker has mesa-rc {mesa_rc.__version__}, not {self.version}"
                 )
             definition = self.definition.updated(**run.point)
-            predictions = predict(definition, definition.task, run.seed)
+            predictions = predict(definition, self.task, run.seed, readout=self.readout)
             own = {m: {name: getattr(p, m) for name, p in predictions.items()} for m in METRICS}
         except Exception as error:
             return as_row(error)
         means = {measure: list(values.values()) for measure, values in own.items()}
         for group, names in self.groups.items():
             means[group] = [own["score"][name] for name in names]
+        if capacities := [p.capacity for p in predictions.values() if p.scoring == "capacity"]:
+            means["capacity"] = capacities
         return {name: sum(values) / len(values) for name, values in means.items()}
 
 

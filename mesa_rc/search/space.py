@@ -41,6 +41,11 @@ class Dimension:
         if self.integer and (self.low % 1 or self.high % 1):
             raise ValueError(f"{self.name} is an integer, so its bounds must be whole, {given}")
 
+    def nearest(self, value: float) -> float:
+        """The value that the dimension can take which is closest to this one."""
+        value = min(max(value, self.low), self.high)
+        return round(value) if self.integer else float(value)
+
     def to_unit(self, values: Array) -> Array:
         """Map values in the range onto [0, 1]."""
         if self.log:

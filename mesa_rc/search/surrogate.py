@@ -28,8 +28,9 @@ def to_levels(errors: Array, target: float) -> Array:
             levels = np.log(errors) - np.log(target)
         else:
             levels = errors - target
-    sizes = np.abs(levels[np.isfinite(levels) & (levels != 0)])
-    levels = np.arcsinh(levels / (np.median(sizes) if sizes.size else 1.0))
+        sizes = np.abs(levels[np.isfinite(levels) & (levels != 0)])
+        # The median of two huge sizes overflows, and an infinite error over that would be NaN.
+        levels = np.arcsinh(levels / (min(np.median(sizes), 1e300) if sizes.size else 1.0))
     # An error that stops at the target, as at a floor of 0, says nothing of how far past it is.
     levels[levels == 0] = -0.5
     finite = levels[np.isfinite(levels)]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
+from sklearn.linear_model import Ridge
 
 import mesa_rc
 from mesa_rc.evaluation.benchmark import benchmark
@@ -16,7 +17,7 @@ from mesa_rc.experiments.sweep import Sweep, sweep
 from mesa_rc.files.definitions import find_definition
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.search.workers import Cores
+from mesa_rc.source import import_file
 
 GRID = {"n_units": [3, 6], "leak_rate": [0.5, 1]}
 SMALL = {"task": "narma", "seeds": 2}
@@ -85,13 +86,6 @@ def test_a_failing_point_is_recorded_and_the_rest_go_on():
     assert frame.score.tolist() == pytest.approx([0.2, np.nan, 0.5], abs=0.01, nan_ok=True)
 
 
-def test_only_the_item_that_crashes_its_process_is_blamed():
-    with Cores(2, processes=True) as cores:
-        outcomes = dict(cores.map(lambda n: os._exit(1) if n == 2 else -n, range(9)))
-    assert "crashed" in str(outcomes.pop(2))
-    assert outcomes == {n: -n for n in range(9) if n != 2}
-
-
 def test_a_users_mesa_model_is_swept_in_processes_and_its_edits_are_noticed(tmp_path):
     path = Path(shutil.copy(Path(__file__).parents[2] / "models/springs.py", tmp_path))
     options = {"task": "stm1", "seeds": 1, "hold": 1}
@@ -104,6 +98,54 @@ def test_a_users_mesa_model_is_swept_in_processes_and_its_edits_are_noticed(tmp_
     path.write_text(path.read_text() + "\nEDITED = True\n")
     with pytest.raises(ValueError, match="model's code"):
         sweep(find_definition(str(path)), **arguments)
+
+
+def test_an_edit_to_a_helper_gives_new_scores_and_the_old_folder_is_refused(tmp_path):
+    (tmp_path / "lag_of_echo.py").write_text("LAG = 1")
+    (path := tmp_path / "echo.py").write_text(
+        "import numpy as np, mesa_rc, lag_of_echo\n"
+        "class Echo(mesa_rc.Reservoir):\n"
+        "    name = 'echo'\n"
+        "    class Parameters(mesa_rc.Reservoir.Parameters):\n"
+        "        gain: float = 1.0\n"
+        "    def advance(self, inputs): return np.roll(inputs, lag_of_echo.LAG, axis=0)\n"
+    )
+
+    def run(folder):
+        options = {"task": "stm1", "seeds": 1, "workers": 1, "folder": tmp_path / folder}
+        return sweep(import_file(path).Echo, {"gain": [1]}, **options).score[0]
+
+    assert run("first") == run("first") == pytest.approx(1)
+    (tmp_path / "lag_of_echo.py").write_text("LAG = 2")
+    with pytest.raises(ValueError, match="model's code"):
+        run("first")
+    assert run("second") < 0.1
+
+
+def test_a_users_task_observation_and_readout_are_scored_and_never_mixed(tmp_path):
+    def task(lag):
+        return lambda rng: ((u := rng.uniform(-1, 1, 200)), {"a": np.roll(u, lag), "b": u**2})
+
+    def observation(power):
+        def speeds(track):
+            return track.vx**power
+
+        return speeds
+
+    def run(lag=1, power=1, alpha=1.0):
+        options = {"seeds": 1, "readout": Ridge(alpha), "folder": tmp_path, "n_agents": 3}
+        return sweep("wave", {"observe": ["raw", observation(power)]}, task=task(lag), **options)
+
+    frame = run()
+    expected = benchmark(
+        "wave", task(1), seeds=1, readout=Ridge(1.0), n_agents=3, observe=observation(1)
+    )
+    assert frame.observe.tolist() == ["raw", "speeds"]
+    assert frame.loc[1, ["a", "b", "mse"]].tolist() == [*expected.score, expected.mse.mean()]
+    assert_frame_equal(run(), frame)
+    for change, named in ({"lag": 2}, "task"), ({"power": 2}, "grid"), ({"alpha": 2.0}, "readout"):
+        with pytest.raises(ValueError, match=f"other settings: .*{named}"):
+            run(**change)
 
 
 def test_resuming_runs_only_what_is_missing_or_failed(tmp_path):
@@ -180,6 +222,9 @@ def test_a_folder_is_not_shared_or_overwritten(tmp_path):
     with pytest.raises(ValueError, match="in use"):
         sweep("esn", GRID, folder=tmp_path / "busy", progress=again, **SMALL)
     (tmp_path / "results.parquet").write_text("mine")
+    with pytest.raises(ValueError, match="not from this run"):
+        sweep("esn", GRID, folder=tmp_path, **SMALL)
+    (tmp_path / "_journal.sqlite").touch()
     with pytest.raises(ValueError, match="not from this run"):
         sweep("esn", GRID, folder=tmp_path, **SMALL)
     assert (tmp_path / "results.parquet").read_text() == "mine"

@@ -1,9 +1,12 @@
+import itertools
 import math
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from mesa_rc.search import CONNECTIVITY, SIZE
+from mesa_rc.search import CONNECTIVITY, SIZE, worm_search
 from mesa_rc.search.adaptive import AdaptiveWorm
 from mesa_rc.search.evaluator import Evaluator
 from mesa_rc.search.fan import Fan
@@ -54,3 +57,18 @@ def test_the_surrogate_learns_a_plane():
     assert surrogate.chance_of_target(np.array([[0.65, 0.4], [0.35, 0.6]])) == pytest.approx(
         [1, 0], abs=0.02
     )
+
+
+EXTREMES = [math.nan, math.inf, -math.inf, 0.0, 5e-324, 1.0, -1.0, 1.7e308, -1.7e308]
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@given(
+    st.lists(st.sampled_from(EXTREMES), min_size=1, max_size=6),
+    st.sampled_from([1e-6, 0.0, -1e308, 1e308]),
+)
+def test_no_error_however_extreme_derails_the_worm(errors, target):
+    values = itertools.cycle(errors)
+    result = worm_search(lambda **_: next(values), target=target, budget=6, rng=0)
+    assert result.found == any(error <= target for error in errors[: result.n_evaluations])
+    assert result.found or result.n_evaluations == 6

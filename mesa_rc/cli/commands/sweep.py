@@ -67,7 +67,7 @@ def main(
         from mesa_rc.plots.sweep import arrange, plot_sweep
 
         arrange({name: len(values) for name, values in plan.grid.items()})
-        check_outputs(reservoir, task, figure=plot)
+        check_outputs(reservoir, figure=plot)
     folder = out or Path("results", f"sweep-{digest(plan.identity)}")
     try:
         with progress_bar("runs") as report:
@@ -87,7 +87,7 @@ def main(
             {"parameters": point, **measures}
             for point, measures in zip(keys, points.to_dict("records"), strict=True)
         ]
-        about = {"reservoir": definition.name, "task": definition.task, "seeds": plan.seeds}
+        about = {"reservoir": definition.name, "task": str(definition.task), "seeds": plan.seeds}
         best = records[points["score"].argmax()]
         print_json(about | {"file": str(path), "best": best, "points": records})
     else:

@@ -181,7 +181,7 @@ def _print_json(search: ReservoirSearch, result: WormResult, folder: Path) -> No
     print_json(
         {
             "reservoir": search.definition.name,
-            "task": search.definition.task,
+            "task": str(search.definition.task),
             "method": result.method,
             "metric": search.metric,
             "target": search.target,

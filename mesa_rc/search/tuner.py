@@ -1,0 +1,242 @@
+"""The three stages of a tuning: trials, a final among the best, and a test on fresh seeds."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from mesa_rc.checks import Seed, as_seed, unknown
+from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.search.identity import digest, fingerprint
+from mesa_rc.search.journal import Journal
+from mesa_rc.search.proposals import MakeSampler, Proposer
+from mesa_rc.search.ranges import Choices, Vary, by_name, range_of, tunable
+from mesa_rc.search.scoring import Plain, Progress, Row, Run, Scorer, as_row
+from mesa_rc.search.space import Dimension, describe
+from mesa_rc.search.workers import open_workers
+from mesa_rc.tasks import Task
+from mesa_rc.tasks.trial import Trial
+
+SIGNS = {"score": -1, "nrmse": 1, "mse": 1}  # that make each metric a loss
+BUDGET, MOST_TRIALS = 300, 10_000  # TPE's time for a trial grows with the trials before it
+AT_ONCE = 8  # trials under way, or two a worker if that is more
+MOST_FAILURES = 30  # before any trial has worked; then the fault is hardly in the points
+ROUNDS = (16, 2), (4, 10)  # of the final: so many points, each on so many seeds
+N_FRESH_SEEDS = 10
+DIGITS = 4  # to which a finalist's parameters are rounded
+
+
+@dataclass(frozen=True, eq=False)
+class TuneResult:
+    """What `tune` found.
+
+    Attributes
+    ----------
+    best : Definition
+        The tuned reservoir, with its task.
+    scores : DataFrame
+        The measures of `best` on each fresh seed, which had no part in choosing it.
+    trials : DataFrame
+        A row for each trial: its parameters, seed, measures, and `error` if it failed.
+    ranges : dict
+        The `Dimension`, or the choices, of each parameter that was varied.
+    metric : str
+        The measure that was tuned for.
+    rival : TuneResult or None
+        With `controls=True`, the tuning of an ESN with as many features and trials.
+    controls : DataFrame or None
+        With `controls=True`, what `benchmark(best, controls=True, rival=rival.best)` returns.
+    """
+
+    best: Definition
+    scores: pd.DataFrame
+    trials: pd.DataFrame
+    ranges: Mapping[str, Dimension | Choices]
+    metric: str
+    rival: "TuneResult | None" = None
+    controls: pd.DataFrame | None = None
+
+    @property
+    def score(self) -> float:
+        """The mean score of `best` on the fresh seeds. A seed on which it failed counts as 0."""
+        return float(self.scores["score"].fillna(0).mean())
+
+    def __repr__(self) -> str:
+        point = {name: self.best.settings[name] for name in self.ranges}
+        return (
+            f"Score {self.score:.3f} on fresh seeds after {len(self.trials)} trials: "
+            f"{self.best.name}, {describe(point)}"
+        )
+
+
+class Tuner:
+    """A checked plan of a tuning. It takes the arguments of `tune`."""
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        *,
+        budget: int = BUDGET,
+        rng: Seed = 0,
+        vary: Vary | None = None,
+        metric: str = "score",
+        sampler: MakeSampler | None = None,
+    ) -> None:
+        if metric not in SIGNS:
+            raise unknown("metric", metric, SIGNS)
+        if budget not in range(1, MOST_TRIALS + 1):
+            raise ValueError(f"budget must be from 1 to {MOST_TRIALS:,} trials, not {budget!r}")
+        self.scorer, self.budget, self.metric, self.sampler = scorer, int(budget), metric, sampler
+        self.seed = as_seed(rng)
+        definition, self._trials = scorer.definition, scorer.task.trials(self.seed)
+        wanted = by_name(tunable(definition, self._trials) if vary is None else vary)
+        if not wanted:
+            raise ValueError(
+                f"{definition.name} has no parameter left to tune: set fewer, or name one to vary"
+            )
+        self.ranges = {name: range_of(definition, given) for name, given in wanted.items()}
+        if clashes := self.ranges.keys() & {*SIGNS, *scorer.groups, "stage", "seed", "error"}:
+            raise ValueError(f"the parameter {min(clashes)!r} is named like a result; rename it")
+        # The search's seeds are far from the fresh ones, which are those of `benchmark`.
+        self.fresh_seeds = range(self.seed, self.seed + N_FRESH_SEEDS)
+        self._first_seed = self.seed + 1_000_000
+
+    @property
+    def identity(self) -> dict[str, object]:
+        """All that the trials depend on. The budget is not part of it, so it can be raised."""
+        ranges = [asdict(r) if isinstance(r, Dimension) else [n, r] for n, r in self.ranges.items()]
+        own = {"ranges": ranges, "metric": self.metric, "seed": self.seed}
+        return {**own, **self.scorer.identity, "the sampler's digest": fingerprint(self.sampler)}
+
+    def run(
+        self,
+        journal: Journal,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress = None,
+    ) -> TuneResult:
+        """Carry out the trials that the journal lacks, choose the best, and score it afresh."""
+        definition, stored = self.scorer.definition, dict(iter(journal))
+        unseen = _without_fixed_tests(self.scorer.task, self.seed, self._first_seed)
+        searching = replace(self.scorer, definition=definition.for_task(unseen))
+        total = self.budget + sum(map(math.prod, ROUNDS)) + N_FRESH_SEEDS
+        report = progress or (lambda done, total: None)
+
+        def keep(key: str, stage: str, run: Run, outcome: Row | Exception) -> Row:
+            stored[key] = {"stage": stage, **run.point, "seed": run.seed, **as_row(outcome)}
+            journal.record({key: stored[key]})
+            report(run.number + 1, total)
+            return stored[key]
+
+        def score(stage: str, scorer: Scorer, runs: list[Run]) -> list[Row]:
+            keys = {run.number: f"{stage} {digest(run.point)} {run.seed}" for run in runs}
+            missing = [run for run in runs if keys[run.number] not in stored]
+            for run, outcome in pool.map(scorer, missing):
+                keep(keys[run.number], stage, run, outcome)
+            return [stored[key] for key in keys.values()]
+
+        # Threads would queue for the GIL in a closed loop.
+        processes = not definition.compiled or any(t.n_feedback for t in self._trials)
+        with open_workers(workers, scheduler, processes) as pool:
+            trials = [row for row in stored.values() if row["stage"] == "trial"][: self.budget]
+            report(len(trials), total)
+            ahead = max(AT_ONCE, 2 * len(pool))
+            for run, outcome in pool.map(searching, self._proposals(trials, ahead), ahead):
+                trials.append(keep(f"trial {run.number:05}", "trial", run, outcome))
+                if len(trials) >= MOST_FAILURES:
+                    _require_success(trials)
+            _require_success(trials)
+
+            # The best trials owe part of their lead to luck, so they meet again on common seeds.
+            worked = sorted((row for row in trials if "error" not in row), key=self._loss)
+            finalists, done = [self._rounded(row) for row in worked], self.budget
+            for n_points, n_seeds in ROUNDS:
+                finalists = finalists[:n_points]
+                seeds = range(self._first_seed - n_seeds, self._first_seed)
+                rows = score("final", searching, _runs(finalists, seeds, done))
+                finalists = [finalists[place] for place in self._ranking(rows, n_seeds)]
+                done += n_points * n_seeds
+
+            best = finalists[0]
+            rows = score("fresh", self.scorer, _runs([best], self.fresh_seeds, done))
+            fresh = _frame(rows).drop(columns=[*best])
+        report(total, total)
+        tuned = definition.updated(**best)
+        return TuneResult(tuned, fresh, _frame(trials), self.ranges, self.metric)
+
+    def _proposals(self, trials: list[Row], ahead: int) -> Iterator[Run]:
+        """The trials that are still to come, while the caller adds their rows to `trials`.
+
+        Trial n is proposed from the results up to n − `ahead`, however long each one takes.
+        """
+        proposer, n_stored = Proposer(self.ranges, self.seed, self.sampler), len(trials)
+        for number in range(self.budget):
+            if number >= ahead:
+                proposer.tell(number - ahead, self._loss(trials[number - ahead]))
+            if number < n_stored:
+                proposer.ask(number, {name: trials[number][name] for name in self.ranges})
+            else:
+                point = proposer.ask(number, None if number else self._start())
+                yield Run(number, point, self._first_seed + number)
+
+    def _start(self) -> dict[str, Plain]:
+        """The reservoir as it is, as near as the ranges allow."""
+        values, start = self.scorer.definition.values, dict[str, Plain]()
+        for name, r in self.ranges.items():
+            if isinstance(r, Dimension):
+                start[name] = r.nearest(values[name] if r.start is None else r.start)
+            else:
+                start[name] = values[name] if values[name] in r else r[0]
+        return start
+
+    def _rounded(self, row: Row) -> dict[str, Plain]:
+        point = {name: row[name] for name in self.ranges}
+        for name, r in self.ranges.items():
+            if isinstance(r, Dimension) and not r.integer:
+                point[name] = r.nearest(float(f"{point[name]:.{DIGITS}g}"))
+        return point
+
+    def _ranking(self, rows: list[Row], n_seeds: int) -> list[int]:
+        """Order points, whose rows come in turn, by their failures and then by their mean loss."""
+        losses = np.reshape([self._loss(row) for row in rows], (-1, n_seeds))
+        failed = np.isinf(losses)
+        return np.lexsort((np.where(failed, 0, losses).sum(1), failed.sum(1))).tolist()
+
+    def _loss(self, row: Row) -> float:
+        value = row.get(self.metric)
+        if isinstance(value, float) and math.isfinite(value):
+            return SIGNS[self.metric] * value
+        return math.inf
+
+
+def _runs(points: list[dict[str, Plain]], seeds: range, first: int) -> list[Run]:
+    return [Run(number, *pair) for number, pair in enumerate(product(points, seeds), first)]
+
+
+def _require_success(trials: list[Row]) -> None:
+    if all("error" in row for row in trials):
+        raise ValueError(f"all {len(trials)} trials failed; the first with {trials[0]['error']}")
+
+
+def _frame(rows: list[Row]) -> pd.DataFrame:
+    frame = pd.DataFrame(rows).drop(columns="stage")
+    return frame.reindex(columns=[*dict.fromkeys([*frame, *SIGNS, "error"])])
+
+
+def _without_fixed_tests(task: Task, seed: int, other_seed: int) -> Task:
+    """Keep the test rows from the search wherever a new seed brings no new signal."""
+    signals = [
+        signal._replace(trial=partial(_before_test, signal.trial))
+        if np.array_equal(signal.trial(seed).inputs, signal.trial(other_seed).inputs)
+        else signal
+        for signal in task.signals
+    ]
+    return replace(task, signals=tuple(signals))
+
+
+def _before_test(make: Callable[[int], Trial], seed: int) -> Trial:
+    return make(seed).before_test()
