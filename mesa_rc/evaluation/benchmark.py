@@ -207,10 +207,11 @@ def benchmark(
     entrants = {definition.name: definition}
     if controls:
         n_features = max(count_features(definition, task), 1)
+        others = simple_controls(definition, n_features)
         if rival is None:
             score = partial(_mean_scores, readout, chosen[0], workers)
             rival = choose_esn(n_features, task.trials(chosen[0]), score)
-        others = simple_controls(definition, n_features) | {ESN: as_rival(rival, n_features)}
+        others[ESN] = as_rival(rival, n_features)
         entrants = {definition.name + " (yours)" * (definition.name in others): definition} | others
     runs = list(product(entrants, chosen, task.signals))
     jobs = ((entrants[label], seed, signal) for label, seed, signal in runs)
