@@ -2,7 +2,7 @@
 
 import difflib
 import gc
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 type Array = NDArray[np.float64]
 type Snapshot = dict[str, NDArray[Any]]
+type State = dict[str, Any]  # what `save` writes of a model
 type Seed = (
     int
     | np.integer
@@ -63,6 +64,12 @@ def as_seed(rng: Seed) -> int:
     if isinstance(rng, int | np.integer | str) and str(rng).strip().isdecimal():
         return int(rng)
     raise ValueError(f"the seed (rng) must be a whole number from 0 up or a Generator, not {rng!r}")
+
+
+def as_settings(reservoir_params: object) -> Mapping[str, Any]:
+    if not isinstance(reservoir_params, Mapping | None):
+        raise ValueError(f"reservoir_params must be a dict or None, not {reservoir_params!r}")
+    return reservoir_params or {}
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> ValueError:

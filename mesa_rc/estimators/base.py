@@ -1,7 +1,6 @@
 """What the scikit-learn estimators share: their reservoir, its parameters and its state."""
 
 import contextlib
-from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,13 +8,22 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mesa_rc.checks import Array, Seed
-from mesa_rc.estimators.driver import Driver, own_reservoir
+from mesa_rc.checks import Array, Seed, State, as_settings
+from mesa_rc.estimators.driver import Driver
+from mesa_rc.estimators.order import times_of, warn_if_earlier, warn_if_shuffled
 from mesa_rc.estimators.sequences import Sequences, read_sequences
+from mesa_rc.readout.regression import Penalty
+from mesa_rc.readout.ridge import Regressor, check_regressor
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.reservoirs.definition import define
+from mesa_rc.reservoirs.definition import define, private_copy
 
 NESTED = "reservoir__"
+#: What scikit-learn itself keeps on an estimator, by its name in a saved state.
+SKLEARN_ATTRIBUTES = {
+    "n_columns": "n_features_in_",
+    "column_names": "feature_names_in_",
+    "output": "_sklearn_output_config",
+}
 
 
 class ReservoirEstimator(BaseEstimator):
@@ -66,6 +74,28 @@ class ReservoirEstimator(BaseEstimator):
             self.reservoir_params = {**(self.reservoir_params or {}), **nested}
         return self
 
+    def to_state(self) -> State:
+        """The parameters, and what has been learned. `save` writes this."""
+        state = {key: getattr(self, name, None) for key, name in SKLEARN_ATTRIBUTES.items()}
+        learned = self._learned() if self.__sklearn_is_fitted__() else None
+        return {"parameters": self.get_params(deep=False), **state, "learned": learned}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        model = cls(**state["parameters"])
+        for key, name in SKLEARN_ATTRIBUTES.items():
+            if state[key] is not None:
+                setattr(model, name, state[key])
+        if state["learned"] is not None:
+            model._restore(state["learned"])
+        return model
+
+    def _learned(self) -> State:
+        return self.driver_.to_state()
+
+    def _restore(self, learned: State) -> None:
+        self.driver_ = Driver.from_state(learned)
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "driver_")
 
@@ -80,33 +110,62 @@ class ReservoirEstimator(BaseEstimator):
 
         return read_sequences(X, "X", checked)
 
-    def _new_driver(self, sequences: Sequence[Array], *, rest_at_zero: bool = True) -> Driver:
-        reservoir = own_reservoir(self.reservoir, self.rng, self.reservoir_params)
-        return Driver.fit(reservoir, sequences, self.input_range, rest_at_zero=rest_at_zero)
+    def _new_reservoir(self) -> Reservoir:
+        return private_copy(self.reservoir, self.rng, **as_settings(self.reservoir_params))
 
 
 class StreamEstimator(ReservoirEstimator):
     """Gives a row of output for each row of input, so it can follow a stream."""
 
-    def run(self, X: Any) -> Any:
-        """Give the outputs for the next rows (T, D) of a stream, and move on past them."""
-        check_is_fitted(self)
-        sequences = self._read(X)
-        if sequences.several:
-            raise ValueError("run takes the next rows of one stream, not several sequences")
-        return self._outputs(self.driver_, sequences.arrays[0])
+    last_time_: float | None  # the latest of the training rows' index
 
     def reset(self) -> None:
         """Put the reservoir at rest, for a new sequence. What was learned is kept."""
         check_is_fitted(self)
-        self.driver_ = next(self.driver_.forks(from_rest=True))
+        self.driver_.reset()
+        self.last_time_ = None
 
-    def _look_ahead(self, X: Any) -> Any:
-        """Give outputs from a copy of the reservoir: one sequence goes on, several start anew."""
+    def _note_times(self, X: Any) -> None:
+        warn_if_shuffled(X)
+        times = times_of(X)
+        self.last_time_ = None if times is None else float(times.max())
+
+    def _next_rows(self, X: Any) -> Array:
         check_is_fitted(self)
         sequences = self._read(X)
-        forks = self.driver_.forks(from_rest=sequences.several)
-        return sequences.shaped([self._outputs(next(forks), rows) for rows in sequences.arrays])
+        if sequences.several:
+            raise ValueError("run takes the next rows of one stream, not several sequences")
+        warn_if_shuffled(X)
+        return sequences.arrays[0]
+
+    def _look_ahead(self, X: Any) -> tuple[Sequences, list[Array]]:
+        """Give the outputs of each sequence, from a copy of the state that lies before it."""
+        check_is_fitted(self)
+        sequences, driver = self._read(X), self.driver_
+        if not sequences.several and (batch := driver.batch_of(sequences.arrays[0])):
+            origin = driver.starts[batch][1]
+        elif sequences.several or warn_if_shuffled(X) or warn_if_earlier(X, self.last_time_):
+            origin = driver.at_rest
+        else:
+            origin = driver.reservoir
+        forks = driver.forks(origin)
+        return sequences, [self._outputs(next(forks), rows) for rows in sequences.arrays]
 
     def _outputs(self, driver: Driver, sequence: Array) -> Array:
         raise NotImplementedError
+
+    def _learned(self) -> State:
+        return super()._learned() | {"last_time": self.last_time_}
+
+    def _restore(self, learned: State) -> None:
+        super()._restore(learned)
+        self.last_time_ = learned["last_time"]
+
+
+def check_readout(readout: Regressor | None, penalty: Penalty) -> None:
+    if readout is not None:
+        check_regressor(readout)
+        if penalty is not None:
+            raise ValueError(
+                "penalty is that of the built-in ridge: give it or a readout, not both"
+            )

@@ -2,90 +2,93 @@
 
 import copy
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from mesa_rc.checks import Array, Seed, as_signal
+from mesa_rc.checks import Array, Seed, State, as_settings
+from mesa_rc.estimators.order import begins_with, distinctive_prefix
+from mesa_rc.estimators.scaling import Scale
 from mesa_rc.reservoirs.base import Reservoir, allocate_features
-from mesa_rc.reservoirs.definition import define
+from mesa_rc.reservoirs.definition import private_copy
 
 CHUNK_ROWS = 4096  # features of a long signal never exist all at once
 SETTLING_ROWS = 100
+SHORTEST_BATCH = 32  # Fewer rows can come twice by chance.
 
 
 def own_reservoir(
     reservoir: Any, rng: Seed = None, settings: Mapping[str, Any] | None = None
 ) -> Reservoir:
-    """Make a new reservoir from anything that `define` takes, which is left as it is.
-
-    Without `rng`, a reservoir keeps its seed and anything else gets the seed 0.
-    """
-    if not isinstance(settings, Mapping | None):
-        raise ValueError(f"reservoir_params must be a dict or None, not {settings!r}")
-    if rng is None and isinstance(reservoir, Reservoir):
-        if not settings:
-            own = copy.deepcopy(reservoir)
-            own.reset()
-            return own
-        rng = reservoir.seed
-    return define(reservoir, **(settings or {})).build(0 if rng is None else rng)
+    return private_copy(reservoir, rng, **as_settings(settings))
 
 
 @dataclass(eq=False)
 class Driver:
-    """Feeds a reservoir `(x - centre) * gain + middle`, in chunks."""
+    """Feeds a reservoir scaled inputs, in chunks."""
 
     reservoir: Reservoir
     #: Where each sequence starts; never run. A new reservoir's first rows are unlike any that a
     #: readout is trained on, so this one has settled on a steady input.
     at_rest: Reservoir
-    centre: Array  # (D,)
-    gain: Array  # (D,)
-    middle: float
+    scale: Scale
     n_features: int
+    #: Of the "first" and the "latest" batch of training: its first rows, and the state before.
+    starts: dict[str, tuple[Array, Reservoir]] = field(default_factory=dict)
 
     @classmethod
-    def fit(
-        cls,
-        reservoir: Reservoir,
-        sequences: Sequence[Array],
-        input_range: Any,
-        *,
-        rest_at_zero: bool,
+    def settle(
+        cls, reservoir: Reservoir, scale: Scale, sequences: Sequence[Array], *, stream: bool
     ) -> Self:
-        """Map each column's range onto `input_range`, unless that is None, and come to rest.
+        """Bring copies of a new reservoir to rest, at each column's mean.
 
-        Rest is at each column's mean or, with `rest_at_zero`, at 0 if its range reaches that far.
+        For a `stream`, rest is at 0 in a column whose range reaches that far. A single sequence
+        starts at its own first value in each column that changes slowly, as its past was near it.
         """
-        low = np.min([sequence.min(axis=0) for sequence in sequences], axis=0)
-        high = np.max([sequence.max(axis=0) for sequence in sequences], axis=0)
-        centre, gain, middle = np.zeros(len(low)), np.ones(len(low)), 0.0
-        if input_range is not None:
-            ends = as_signal(np.ravel(input_range), "input_range").ravel()
-            if len(ends) != 2 or ends[0] >= ends[1]:
-                raise ValueError(f"input_range must be (low, high) or None, not {input_range!r}")
-            size = np.maximum(np.abs(low), np.abs(high))
-            # A column that varies only by rounding is constant, and must not be magnified.
-            span = np.where(high - low > 1e-14 * size, high - low, np.where(size > 0, size, 1))
-            centre, gain, middle = (low + high) / 2, np.ptp(ends) / span, float(ends.mean())
-        mean = sum(sequence.sum(axis=0) for sequence in sequences) / sum(map(len, sequences))
-        reaches_zero = np.abs(low + high) <= 1.2 * (high - low)  # or comes within a tenth
-        idle = (np.where(reaches_zero & rest_at_zero, 0, mean) - centre) * gain + middle
-        n_features = reservoir.run(np.tile(idle, (SETTLING_ROWS, 1))).shape[1]
-        return cls(copy.deepcopy(reservoir), reservoir, centre, gain, middle, n_features)
 
-    def forks(self, *, from_rest: bool) -> Iterator[Self]:
-        """Give drivers that run without changing this one. Each may overwrite the one before."""
-        origin = self.at_rest if from_rest else self.reservoir
+        def settled(row: Array) -> tuple[Reservoir, int]:
+            own = copy.deepcopy(reservoir)
+            return own, own.run(np.tile(scale.apply(row), (SETTLING_ROWS, 1))).shape[1]
+
+        rows = scale.clip(np.concatenate(sequences))
+        low, high = rows.min(axis=0), rows.max(axis=0)
+        reaches_zero = np.abs(low + high) <= 1.2 * (high - low)  # or comes within a tenth
+        idle = np.where(reaches_zero & stream, 0, rows.mean(axis=0))
+        at_rest, n_features = settled(idle)
+        slow = np.square(np.diff(rows, axis=0)).sum(axis=0) < 0.2 * len(rows) * rows.var(axis=0)
+        if stream and len(sequences) == 1 and slow.any():
+            return cls(settled(np.where(slow, rows[0], idle))[0], at_rest, scale, n_features)
+        return cls(copy.deepcopy(at_rest), at_rest, scale, n_features)
+
+    def mark_first(self, batch: Array) -> None:
+        """Note the present state, in case the rows that are about to be trained on come again."""
+        self.starts["first"] = distinctive_prefix(batch), copy.deepcopy(self.reservoir)
+
+    def mark_latest(self, batch: Array) -> None:
+        """Do the same for a later batch, unless the next one may well begin alike."""
+        self.starts.pop("latest", None)
+        if len(batch) >= SHORTEST_BATCH and len(prefix := distinctive_prefix(batch)) < len(batch):
+            self.starts["latest"] = prefix, copy.deepcopy(self.reservoir)
+
+    def batch_of(self, rows: Array) -> str | None:
+        """The batch of training that began as these rows do, if any."""
+        return next(
+            (k for k, (prefix, _) in self.starts.items() if begins_with(rows, prefix)), None
+        )
+
+    def forks(self, origin: Reservoir) -> Iterator[Self]:
+        """Give drivers that run on copies of a state. Each may overwrite the one before."""
         return (replace(self, reservoir=reservoir) for reservoir in origin.copies())
+
+    def reset(self) -> None:
+        self.reservoir = next(self.at_rest.copies())
 
     def chunks(self, sequence: Array) -> Iterator[tuple[slice, Array, Array]]:
         """Run on, and give the rows, scaled inputs and features of one chunk after another."""
         for start in range(0, len(sequence), CHUNK_ROWS):
             rows = slice(start, start + CHUNK_ROWS)
-            inputs = (sequence[rows] - self.centre) * self.gain + self.middle
+            inputs = self.scale.apply(sequence[rows])
             yield rows, inputs, self.reservoir.run(inputs)
 
     def outputs(self, sequence: Array, output: Callable[[Array, Array], Array]) -> Array:
@@ -96,3 +99,19 @@ class Driver:
                 whole = allocate_features(len(sequence), part.shape[1])
             whole[rows] = part
         return whole
+
+    def to_state(self) -> State:
+        return {
+            "reservoir": self.reservoir,
+            "at_rest": self.at_rest,
+            "input_scale": self.scale._asdict(),
+            "n_features": self.n_features,
+            "starts": self.starts,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        scale = Scale(**state["input_scale"])
+        return cls(
+            state["reservoir"], state["at_rest"], scale, state["n_features"], state["starts"]
+        )

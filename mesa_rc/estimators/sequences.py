@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from sklearn.utils import check_array
 
 from mesa_rc.checks import Array, as_signal
 
@@ -20,7 +21,8 @@ class Sequences(NamedTuple):
         """Put an output for each sequence into the form that the sequences came in."""
         if self.form == "table":
             return outputs[0]
-        return np.stack(outputs) if self.form == "stack" else outputs
+        stacked = self.form == "stack" and isinstance(outputs[0], np.ndarray)
+        return np.stack(outputs) if stacked else outputs
 
 
 def form_of(data: Any) -> Literal["table", "list", "stack"]:
@@ -55,3 +57,29 @@ def read_sequences(data: Any, name: str, checked: Callable[[Any, int], Array]) -
         except ValueError as error:
             raise ValueError(f"sequence {position}: {error}") from None
     return Sequences(arrays, form)
+
+
+def read_targets(y: Any, sequences: Sequences) -> tuple[list[Array], bool]:
+    """Give (T, K) targets for each sequence, NaN where unknown, and whether they came as (T,)."""
+    if y is None:
+        raise ValueError("ReservoirRegressor requires y to be passed, but the target y is None")
+    given = list(y) if sequences.several and np.iterable(y) else [y]
+    if sequences.several and (len(given) != len(sequences.arrays) or np.ndim(given[0]) == 0):
+        raise ValueError(
+            f"X is {len(sequences.arrays)} sequences, so y must be as many sequences of targets"
+        )
+    targets = []
+    for position, (item, inputs) in enumerate(zip(given, sequences.arrays, strict=True)):
+        name = f"y[{position}]" if sequences.several else "y"
+        target = check_array(
+            item, ensure_2d=False, dtype=np.float64, input_name=name, ensure_all_finite="allow-nan"
+        )
+        as_signal(np.nan_to_num(target), name)  # refuses values that are too large
+        targets.append(target.reshape(len(target), -1))
+        expected = (len(inputs), targets[0].shape[1])
+        if targets[-1].shape != expected:
+            raise ValueError(
+                f"{name} has shape {target.shape}, but must have {expected[0]} rows, as its "
+                f"inputs do, and {expected[1]} column(s)"
+            )
+    return targets, target.ndim == 1

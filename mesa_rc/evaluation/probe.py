@@ -1,14 +1,13 @@
 """What all diagnostics share: a private reservoir, and the range of its input."""
 
-import copy
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from mesa_rc.checks import LARGEST_VALUE, Array, Seed, as_seed, as_signal
+from mesa_rc.checks import LARGEST_VALUE, Array, Seed, as_signal
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.reservoirs.definition import define
+from mesa_rc.reservoirs.definition import private_copy
 from mesa_rc.tasks.trial import signal_rng
 
 INPUT_RANGE = (0.0, 1.0)
@@ -29,17 +28,14 @@ class Probe:
         low, high = input_range
         if not -LARGEST_VALUE <= low < high <= LARGEST_VALUE:
             raise ValueError(f"the input's range must be finite and ascend, not {low} to {high}")
-        if rng is None and isinstance(reservoir, Reservoir):
-            return cls(copy.deepcopy(reservoir), reservoir.seed, low, high)
-        seed = as_seed(0 if rng is None else rng)
-        return cls(define(reservoir).build(seed), seed, low, high)
+        own = private_copy(reservoir, rng)
+        return cls(own, own.seed, low, high)
 
     def rng(self, purpose: str) -> np.random.Generator:
         return signal_rng(self.seed, purpose)
 
     def run(self, scaled: Array) -> Array:
-        self.reservoir.reset()
-        features = self.reservoir.run(self.low + (self.high - self.low) * (scaled + 1) / 2)
+        features = self.reservoir.fresh().run(self.low + (self.high - self.low) * (scaled + 1) / 2)
         if not features.shape[1]:
             raise ValueError(f"{self.reservoir.name!r} has no features to diagnose")
         return as_signal(features, "a feature")

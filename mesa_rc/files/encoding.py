@@ -1,18 +1,18 @@
 """Models as JSON values and arrays, and back.
 
-A JSON object is always a tagged value, `{"type": tag, ...}`. Tags and attribute names are the
-file format: a class may move, and its line in `CLASSES` with it, but they must stay.
+A JSON object with the key "type" is a tagged value. Tags and the keys of states are the
+file format: a class may move, and its line in `MODELS` with it, but they must stay.
 """
 
-import dataclasses
-import inspect
 import math
 import pkgutil
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mesa_rc.files import format1
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.composite import SideBySide
 from mesa_rc.reservoirs.definition import Definition, define
@@ -21,30 +21,17 @@ from mesa_rc.tasks.catalogue import named_task
 
 type Arrays = dict[str, NDArray[Any]]
 
-#: The only classes, beside reservoirs, that a file can name. Each is imported when it is met.
-CLASSES = {
+#: The only classes, beside reservoirs, that a file can name. Each has `to_state` and `from_state`,
+#: and is imported when it is met.
+MODELS = {
     "transformer": "mesa_rc.estimators.transformer:ReservoirTransformer",
     "regressor": "mesa_rc.estimators.regressor:ReservoirRegressor",
     "classifier": "mesa_rc.estimators.classifier:ReservoirClassifier",
-    "driver": "mesa_rc.estimators.driver:Driver",
     "readout": "mesa_rc.readout.ridge:Readout",
-    "guarded ridge": "mesa_rc.readout.guarded:GuardedRidge",
-    "guard": "mesa_rc.readout.guarded:Guard",
-    "moments": "mesa_rc.readout.validated:Moments",
-    "ridge solution": "mesa_rc.readout.validated:Solution",
     "forecaster": "mesa_rc.forecasting.forecaster:Forecaster",
-    "history": "mesa_rc.forecasting.history:History",
-    "timeline": "mesa_rc.tables.timeline:Timeline",
-    "forecast pipeline": "mesa_rc.forecasting.pipeline:Pipeline",
-    "forecast branch": "mesa_rc.forecasting.pipeline:Branch",
-    "season": "mesa_rc.forecasting.season:Season",
-    "smoother": "mesa_rc.forecasting.smoothing:Smoother",
     "recorded readout": "mesa_rc.recordings.readout:RecordedReadout",
-    "agent view": "mesa_rc.recordings.views:AgentView",
-    "sensor view": "mesa_rc.recordings.views:SensorView",
-    "kde parameters": "mesa_rc.observation.kde:KDEParameters",
 }
-_TAGS = {place: tag for tag, place in CLASSES.items()}
+_TAGS = {place: tag for tag, place in MODELS.items()}
 
 
 def is_model(value: Any) -> bool:
@@ -60,10 +47,8 @@ def encode(value: Any, arrays: Arrays) -> Any:
     def named(items: Any) -> dict[str, Any]:
         return dict(zip(items, each(items.values()), strict=True))
 
-    if (tag := _TAGS.get(_place(type(value)))) and hasattr(value, "to_state"):
+    if tag := _TAGS.get(_place(type(value))):
         return {"type": tag, "state": named(value.to_state())}
-    if tag:
-        return {"type": tag, "attributes": named(_attributes(value))}
     match value:
         case np.ndarray() if value.dtype.kind in "OT":
             return {"type": "object array", "shape": value.shape, "items": each(value.flat)}
@@ -79,10 +64,14 @@ def encode(value: Any, arrays: Arrays) -> Any:
             return each(value)
         case tuple() if type(value) is tuple:
             return {"type": "tuple", "items": each(value)}
+        case dict() if "type" not in value and all(type(key) is str for key in value):
+            return named(value)
         case dict():
             return {"type": "dict", "keys": each(value), "values": each(value.values())}
         case np.random.Generator() if type(value.bit_generator) is np.random.PCG64:
             return {"type": "generator", "state": named(value.bit_generator.state)}
+        case np.random.RandomState():
+            return {"type": "random state", "state": named(value.get_state(legacy=False))}
         case np.random.SeedSequence():
             return {"type": "seed sequence", "state": named(value.state)}
         case SideBySide():
@@ -105,17 +94,19 @@ def encode(value: Any, arrays: Arrays) -> Any:
     raise _refusal(type(value))
 
 
-def decode(node: Any, arrays: Arrays, upgrading: bool = False) -> Any:
-    """Rebuild a value from its JSON form. While `upgrading`, private objects come as dicts."""
+def decode(node: Any, arrays: Arrays) -> Any:
+    """Rebuild a value from its JSON form."""
 
     def each(items: Any) -> list[Any]:
-        return [decode(item, arrays, upgrading) for item in items]
+        return [decode(item, arrays) for item in items]
 
     def named(items: Any) -> dict[str, Any]:
         return _without_code(dict(zip(items, each(items.values()), strict=True)))
 
     if not isinstance(node, dict):
         return each(node) if isinstance(node, list) else node
+    if "type" not in node:
+        return named(node)
     match node["type"]:
         case "array":
             return arrays[node["file"]]
@@ -133,6 +124,10 @@ def decode(node: Any, arrays: Arrays, upgrading: bool = False) -> Any:
             generator = np.random.Generator(np.random.PCG64(0))
             generator.bit_generator.state = named(node["state"])
             return generator
+        case "random state":
+            legacy = np.random.RandomState(0)
+            legacy.set_state(named(node["state"]))
+            return legacy
         case "seed sequence":
             return np.random.SeedSequence(**named(node["state"]))
         case "side by side":
@@ -141,23 +136,18 @@ def decode(node: Any, arrays: Arrays, upgrading: bool = False) -> Any:
             return joint
         case "reservoir":
             reservoir = _definition(node).build(node["seed"])
-            reservoir.restore(named(node["state"]))
+            reservoir.restore(format1.snapshot(named(node["state"])))
             return reservoir
         case "joint definition":
             return define(resolved(named(node["parts"]), None)).for_task(named_task(node["task"]))
         case "definition":
             return _definition(node).for_task(named_task(node["task"]))
-        case tag if tag in CLASSES and upgrading and tag != "readout":
+        case tag if tag in MODELS:
+            old = "attributes" in node
+            state = format1.upgrade(tag, named(node["attributes"])) if old else named(node["state"])
+            return pkgutil.resolve_name(MODELS[tag]).from_state(state)
+        case tag if tag in format1.PARTS:
             return named(node["attributes"])
-        case tag if tag in CLASSES and hasattr(pkgutil.resolve_name(CLASSES[tag]), "from_state"):
-            if "attributes" in node:  # format 1
-                upgrade = pkgutil.resolve_name(f"mesa_rc.files.format1.{tag.split()[0]}:upgrade")
-                state = upgrade({k: decode(v, arrays, True) for k, v in node["attributes"].items()})
-            else:
-                state = named(node["state"])
-            return pkgutil.resolve_name(CLASSES[tag]).from_state(state)
-        case tag if tag in CLASSES:
-            return _instance(pkgutil.resolve_name(CLASSES[tag]), named(node["attributes"]))
     raise ValueError(f"it holds an unknown type, {node['type']!r}")
 
 
@@ -169,25 +159,6 @@ def _without_code(values: dict[Any, Any]) -> dict[Any, Any]:
 
 def _place(kind: type) -> str:
     return f"{kind.__module__}:{kind.__qualname__}"
-
-
-def _attributes(value: Any) -> dict[str, Any]:
-    if isinstance(value, tuple):
-        return dict(value._asdict())  # type: ignore[attr-defined]
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return vars(value)
-
-
-def _instance(kind: type, attributes: dict[str, Any]) -> Any:
-    """Pass the constructor the attributes that it takes, and set the others afterwards."""
-    takes = inspect.signature(kind).parameters
-    instance = kind(**{name: value for name, value in attributes.items() if name in takes})
-    if rest := {name: value for name, value in attributes.items() if name not in takes}:
-        if hidden := [name for name in rest if hasattr(kind, name)]:
-            raise ValueError(f"{hidden[0]!r} is not part of the state of a {kind.__name__}")
-        vars(instance).update(rest)
-    return instance
 
 
 def _described(kind: Any, values: Any, settings: Any) -> dict[str, Any]:
@@ -218,5 +189,15 @@ def _refusal(kind: type) -> ValueError:
         return ValueError(
             f"cannot save your own model or reservoir ({getattr(kind, 'name', kind.__name__)}): "
             f"loading would have to run its code. Those that can be saved: {', '.join(RESERVOIRS)}"
+        )
+    if hasattr(kind, "predict"):
+        return ValueError(
+            "cannot save a model with a scikit-learn readout: loading would have to run its code. "
+            "Fit it without `readout=`, or use pickle, whose files only you should open"
+        )
+    if issubclass(kind, Callable):  # type: ignore[arg-type]
+        return ValueError(
+            "cannot save a model that holds a function of your own: loading would have to run its "
+            "code. Use a built-in one, by its name"
         )
     return ValueError(f"cannot save a model that holds a {kind.__name__}")

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import mesa_rc
-from mesa_rc.atomic import write_atomically
+from mesa_rc.atomic import MODEL_FILE, write_atomically
 from mesa_rc.checks import require_memory
 from mesa_rc.files.encoding import Arrays, decode, encode, is_model
 
@@ -34,7 +34,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "format": FORMAT,
         "model": encode(model, arrays),
     }
-    with write_atomically(path) as file, zipfile.ZipFile(file, "w") as archive:
+    with write_atomically(path, MODEL_FILE) as file, zipfile.ZipFile(file, "w") as archive:
         with archive.open(_member(MANIFEST), "w") as member:
             member.write(json.dumps(manifest, indent=1, allow_nan=False).encode())
         for name, array in arrays.items():

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from mesa_rc.checks import Array, require_memory
+from mesa_rc.checks import Array, State, require_memory
 from mesa_rc.readout.moments import Moments
 from mesa_rc.readout.solvers import SAFE_CONDITION, RidgePath, compressed, ridge
 
@@ -41,6 +41,9 @@ class Ridge:
         Whether all targets get the same penalty.
     spans : tuple of (start, stop)
         Ranges of columns that are also tried on their own, and kept if they validate better.
+    candidates : array, optional
+        The penalties to try, as shares of the largest eigenvalue. By default they follow the
+        eigenvalues, down to 1e-26.
 
     Examples
     --------
@@ -53,6 +56,7 @@ class Ridge:
     floor: float = 0.0
     shared_penalty: bool = False
     spans: tuple[tuple[int, int], ...] = ()
+    candidates: Array | None = field(default=None, repr=False)
     n_columns: int = 0
     block_rows: int = 1
     blocks: list[Moments] = field(default_factory=list, repr=False)
@@ -122,7 +126,7 @@ class Ridge:
         else:
             x, y = np.hsplit(compressed(rows), [len(unit)])
             path = RidgePath(x)
-            candidates = path.penalties()
+            candidates = path.penalties(self.candidates)
             if self.penalty == "gcv":
                 errors = path.gcv_errors(y, candidates, whole.n_rows)
             else:
@@ -136,6 +140,33 @@ class Ridge:
         weights[1 + start : 1 + stop] = slopes / unit[:, None]
         weights[0] = whole.mean[p:] - whole.mean[:p] @ weights[1:]
         return Solution(weights, penalty, error)
+
+    def to_state(self) -> State:
+        return {
+            "penalty": self.penalty,
+            "least_unit": self.floor,
+            "candidate_penalties": self.candidates,
+            "shared_penalty": self.shared_penalty,
+            "spans": self.spans,
+            "n_columns": self.n_columns,
+            "block_rows": self.block_rows,
+            "blocks": [block._asdict() for block in self.blocks],
+            "solution": self.solution and self.solution._asdict(),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(
+            state["penalty"],
+            state["least_unit"],
+            state["shared_penalty"],
+            state["spans"],
+            state["candidate_penalties"],
+            state["n_columns"],
+            state["block_rows"],
+            [Moments(**block) for block in state["blocks"]],
+            state["solution"] and Solution(**state["solution"]),
+        )
 
     def _judged(self, errors: Array) -> Array:
         return errors.sum(axis=-1, keepdims=True) if self.shared_penalty else errors

@@ -6,7 +6,7 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array, as_signal
+from mesa_rc.checks import Array, State, as_signal
 from mesa_rc.readout.regression import Penalty, Ridge
 from mesa_rc.readout.solvers import ridge
 
@@ -82,6 +82,13 @@ class Readout:
         """Apply the weights to rows of [1, u, features] that are known to be valid."""
         linear = design @ self.weights
         return np.tanh(linear) if self.tanh_output else linear
+
+    def to_state(self) -> State:
+        return {"weights": self.weights, "tanh_output": self.tanh_output}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["weights"], state["tanh_output"])
 
 
 class Regressor(Protocol):

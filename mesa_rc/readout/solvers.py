@@ -63,13 +63,16 @@ class RidgePath:
         singular = self.singular[:, None]
         return self.right @ (singular / (singular**2 + penalty) * (self.left.T @ y))
 
-    def penalties(self) -> Array:
-        """The penalties worth trying: from a nearly constant output to least squares."""
+    def penalties(self, shares: Array | None = None) -> Array:
+        """The penalties worth trying: from a nearly constant output to least squares.
+
+        `shares` of the largest eigenvalue give others.
+        """
         values = self.singular**2 if len(self.singular) else np.ones(1)
         # Well below the least eigenvalue, all penalties give nearly the same weights.
         low = max(np.floor(np.log10(values[-1] / values[0]) - 1.5), LEAST_EXPONENT + 1)
         exponents = np.linspace(2, low, min(int(2 * (2 - low)) + 1, MOST_PENALTIES - 1))
-        return values[0] * 10 ** np.r_[exponents, LEAST_EXPONENT]
+        return values[0] * (10 ** np.r_[exponents, LEAST_EXPONENT] if shares is None else shares)
 
     def gcv_errors(self, y: Array, penalties: Array, n_rows: int) -> Array:
         """Mean squared errors (L, K) by generalised cross-validation, for centred x and y."""

@@ -60,3 +60,25 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             ReservoirClassifier(ESN).fit(x, y)
+
+
+def test_each_time_step_can_get_a_label():
+    bits = np.random.default_rng(3).integers(0, 2, (900, 1))
+    labels = np.array(["none", "one", "both"])[(np.roll(bits, 1) + np.roll(bits, 3)).ravel()]
+    model = ReservoirClassifier(per_step=True).fit(bits[:600], labels[:600])
+    assert model.predict(bits[600:]).tolist() == labels[600:].tolist()
+    assert model.decision_function(bits[600:]).shape == (300, 3)
+    pieces, answers = np.split(bits, [200, 500, 750]), np.split(labels, [200, 500, 750])
+    model.fit(pieces[:2], answers[:2])
+    assert [len(found) for found in model.predict(pieces[2:])] == [250, 150]
+    assert model.score(pieces[2:], answers[2:]) > 0.98
+    with pytest.raises(ValueError, match="a label for each row"):
+        model.fit(pieces[:2], answers[1:3])
+    with pytest.raises(ValueError, match="set per_step=True"):
+        ReservoirClassifier().fit(pieces, answers)
+
+
+def test_one_outlier_does_not_switch_the_reservoir_off():
+    sequences, labels = tones(0, 15)
+    sequences[3][20] = 1e7
+    assert ReservoirClassifier().fit(sequences, labels).score(*tones(1, 15)) > 0.9

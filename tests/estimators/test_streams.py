@@ -106,8 +106,8 @@ def test_an_outlier_does_not_throw_the_output_far_off():
     u[600] = 40
     y = np.tanh(np.roll(u, 2)) + 0.05 * rng.normal(size=u.shape)
     model = ReservoirRegressor(ESN).fit(u[:500], y[:500])
-    plain = ReservoirRegressor(ESN, penalty=model.penalty_[0]).fit(u[:500], y[:500])
-    guarded, unguarded = model.predict(u[500:]), plain.predict(u[500:])
+    guarded, scaled = model.predict(u[500:]), model.driver_.scale.apply(u[500:])
+    unguarded = model.readout_.predict(scaled, model.reservoir_.run(scaled))
     assert np.abs(guarded).max() < 3 and np.abs(unguarded).max() > 10
     assert np.mean(np.isclose(guarded, unguarded)[:100]) > 0.9
 
@@ -121,7 +121,7 @@ def test_a_stream_trains_as_one_fit_does(cuts):
         streamed.partial_fit(u[rows], Y[rows])
     whole = ReservoirRegressor(ESN).fit(u, Y[:700])
     np.testing.assert_allclose(streamed.predict(u[:99]), whole.predict(u[:99]), atol=1e-6)
-    assert streamed.ridge_.n_rows == 600 and streamed.opening_ is None
+    assert streamed.ridge_.n_rows == 600
 
 
 def test_a_washout_may_span_batches_and_starts_again_after_reset():
@@ -136,7 +136,7 @@ def test_a_washout_may_span_batches_and_starts_again_after_reset():
 def test_a_bad_batch_loses_nothing():
     model = ReservoirRegressor(ESN).fit(U[:600], Y[:600])
     before = pickle.dumps(model)
-    for x, y in (U[:2], [1, np.nan]), (U[:2], U[:2]), (U[:2, :1], Y[:2]), (U[:2] * 1e200, Y[:2]):
+    for x, y in (U[:2], [1, np.inf]), (U[:2], U[:2]), (U[:2, :1], Y[:2]), (U[:2] * 1e200, Y[:2]):
         with pytest.raises(ValueError):
             model.partial_fit(x, y)
     assert pickle.dumps(model) == before

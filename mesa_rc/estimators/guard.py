@@ -1,0 +1,43 @@
+"""A fallback on the inputs alone, where the features are unlike any that a ridge knows."""
+
+import numpy as np
+
+from mesa_rc.checks import Array
+from mesa_rc.readout.moments import Moments
+from mesa_rc.readout.regression import Ridge
+from mesa_rc.readout.solvers import RidgePath, compressed
+
+# A training row's leverage is at most 1, and on average the number of weights over that of rows.
+FAMILIAR_LEVERAGE = 0.5
+# Leverage counts the error due to noise alone; far from the data, that of the model is larger.
+CAUTION = 30.0
+
+
+class GuardedReadout:
+    """The readout of a validated ridge on [inputs, features].
+
+    Validation often picks a tiny penalty, and one event of a new kind then throws the output far
+    beyond anything plausible. So with f the ridge's output, l that of the inputs alone, E their
+    validation errors and h the row's leverage, the output is
+
+        l + (f - l) / (1 + CAUTION (E_f / E_l) max(h - FAMILIAR_LEVERAGE, 0)).
+
+    That is f on familiar rows, and for an exact fit.
+    """
+
+    def __init__(self, ridge: Ridge, n_inputs: int) -> None:
+        solution, whole, p = ridge.solve(), Moments.pooled(ridge.blocks), ridge.n_columns
+        linear, unit = ridge.solve_span(whole, 0, n_inputs), whole.units(ridge.floor)[:p]
+        path = RidgePath(compressed(whole.root[:, :p] / unit))
+        self.weights, self.linear = solution.weights, linear.weights[: 1 + n_inputs].copy()
+        self.doubt = CAUTION * solution.error / np.maximum(linear.error, np.finfo(float).tiny)
+        self.mean, self.axes = whole.mean[:p], path.right / unit[:, None]
+        self.precision = 1 / (path.singular[:, None] ** 2 + solution.penalty)
+
+    def predict(self, inputs: Array, features: Array) -> Array:
+        """Map inputs (T, D) and features (T, F) to outputs (T, K)."""
+        columns = np.hstack([inputs, features])
+        leverage = np.square((columns - self.mean) @ self.axes) @ self.precision
+        trust = 1 / (1 + self.doubt * np.maximum(leverage - FAMILIAR_LEVERAGE, 0))
+        full = self.weights[0] + columns @ self.weights[1:]
+        return trust * full + (1 - trust) * (self.linear[0] + inputs @ self.linear[1:])
