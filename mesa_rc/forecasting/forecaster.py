@@ -11,7 +11,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, Seed, unknown
-from mesa_rc.estimators.driver import own_reservoir
 from mesa_rc.forecasting import backtest
 from mesa_rc.forecasting.generation import Generator, spread_of, valid_steps
 from mesa_rc.forecasting.history import History
@@ -20,6 +19,7 @@ from mesa_rc.forecasting.pipeline import LOOP_STEPS, Pipeline, fill_gaps, final_
 from mesa_rc.forecasting.season import given_periods
 from mesa_rc.forecasting.state import pipeline_from, state_of
 from mesa_rc.reservoirs.base import NoReservoir, Reservoir
+from mesa_rc.reservoirs.definition import private_copy
 
 LONGEST_HORIZON = 100_000
 LOOP_ORIGINS, LONGEST_VALID_TIME, FEWEST_LOOP_ROWS = 10, 1000, 48
@@ -97,7 +97,7 @@ class Forecaster:
         under a name.
         """
         history = History.of(y)
-        reservoir = own_reservoir(self.reservoir, self.rng, self.reservoir_params)
+        reservoir = private_copy(self.reservoir, self.rng, **(self.reservoir_params or {}))
         periods = given_periods(self.season, min(map(len, history.columns())))
         self.pipelines_ = [
             Pipeline.fit(column, reservoir, periods, self.allow_negative)
@@ -259,7 +259,7 @@ class Forecaster:
             raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")
 
     def _copy(self) -> Reservoir:
-        return own_reservoir(self.reservoir_)
+        return self.reservoir_.fresh()
 
     def _filled(self) -> Array:
         """The rows for a closed loop: gaps are bridged, and rows end where any column does."""
