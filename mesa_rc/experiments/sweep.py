@@ -112,10 +112,12 @@ class Sweep:
         runs = (self._run(number) for number in range(len(wanted)) if wanted[number])
         n_wanted = int(wanted.sum())
         processes = n_wanted >= PROCESSES_FROM or not self.definition.compiled
+        check_files = self._scorer.guard_files()
         with open_workers(self.workers, self.scheduler, processes) as workers:
             report(len(self) - n_wanted, len(self))
             outcomes = workers.map(self._scorer, runs)
             for done, (run, outcome) in enumerate(outcomes, len(self) - n_wanted + 1):
+                check_files()
                 yield run.number, self._row(run, outcome)
                 report(done, len(self))
 

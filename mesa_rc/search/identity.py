@@ -5,11 +5,12 @@ import dis
 import functools
 import hashlib
 import json
+import pickle
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from types import CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any
+from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
+from typing import Any, NamedTuple
 
 from joblib.hashing import NumpyHasher
 
@@ -17,6 +18,12 @@ import mesa_rc
 from mesa_rc.source import helpers_of, is_library, own_modules
 
 SCORING_PARTS = ("tasks", "swarms", "observation", "reservoirs", "readout", "evaluation")
+
+
+class _File(NamedTuple):
+    """Counts by its text, where a plain path counts by its name."""
+
+    path: Path
 
 
 def digest(plain: object) -> str:
@@ -43,11 +50,18 @@ def fingerprint(value: object) -> str:
     return _Hasher().hash(value)[:16]
 
 
+def own_files(value: object) -> dict[Path, bytes]:
+    """The text of each of the user's files that an object's fingerprint depends on."""
+    (hasher := _Hasher()).hash(value)
+    return hasher.files
+
+
 class _Hasher(NumpyHasher):
     """joblib's hash, which knows arrays, sets and dicts, but takes all code by its name."""
 
     def __init__(self) -> None:
         super().__init__("sha256")
+        self.files: dict[Path, bytes] = {}
         self._seen: dict[int, tuple[int, object]] = {}  # holds the objects, so that ids last
 
     def save(self, value: object) -> None:
@@ -58,6 +72,8 @@ class _Hasher(NumpyHasher):
             value = [*_describe(value)] if first else f"object {number}"
         elif isinstance(value, CodeType):  # without the file's name and the numbers of its lines
             value = [value.co_code.hex(), value.co_consts, value.co_names]
+        elif isinstance(value, _File):
+            value = self.files.setdefault(value.path, value.path.read_bytes()).hex()
         elif isinstance(value, MappingProxyType):
             value = dict(value)
         elif isinstance(value, frozenset):  # joblib sorts only sets
@@ -66,7 +82,7 @@ class _Hasher(NumpyHasher):
             value = [*value]
         try:
             super().save(value)
-        except TypeError:  # such as a lock or an open file, which has no value to go by
+        except (TypeError, pickle.PicklingError):  # such as a lock, which has no value to go by
             super().save(type(value).__qualname__)
 
 
@@ -88,7 +104,7 @@ def _describe(code: Any) -> Iterator[object]:
         yield [type(code), *(getattr(code, field.name) for field in dataclasses.fields(code))]
         return
     if isinstance(code, ModuleType):
-        yield from _texts(code) or [code.__name__]
+        yield from _files(code) or [code.__name__]
         return
     module = sys.modules.get(code.__module__)
     yield code.__qualname__
@@ -102,7 +118,7 @@ def _describe(code: Any) -> Iterator[object]:
     ):
         yield module.__name__
         return
-    yield _texts(module)
+    yield _files(module)
     if isinstance(code, type):
         yield code.__bases__
         yield {
@@ -112,12 +128,12 @@ def _describe(code: Any) -> Iterator[object]:
         }
         return
     yield code.__code__, code.__defaults__, code.__kwdefaults__
-    yield [cell.cell_contents for cell in code.__closure__ or ()]
+    yield [cell.cell_contents for cell in code.__closure__ or () if cell != CellType()]
     if _is_users_function(code):
         names = _operands(code.__code__, "LOAD_GLOBAL", "LOAD_NAME")
         yield {name: code.__globals__[name] for name in names if name in code.__globals__}
         for name, file in own_modules(_operands(code.__code__, "IMPORT_NAME")):
-            yield _file_texts(file, name if file.stem == "__init__" else name.rpartition(".")[0])
+            yield _with_helpers(file, name if file.stem == "__init__" else name.rpartition(".")[0])
 
 
 def _operands(code: CodeType, *operations: str) -> Iterator[str]:
@@ -138,12 +154,12 @@ def _is_users_function(value: object) -> bool:
     return isinstance(value, FunctionType) and not is_library(value.__code__.co_filename)
 
 
-def _texts(module: ModuleType | None) -> list[str]:
+def _files(module: ModuleType | None) -> list[_File]:
     if module is None or module.__name__ == "__main__" or not _is_users(module):
         return []
-    return _file_texts(Path(module.__file__ or ""), module.__package__ or "")
+    return _with_helpers(Path(module.__file__ or ""), module.__package__ or "")
 
 
-def _file_texts(path: Path, package: str) -> list[str]:
+def _with_helpers(path: Path, package: str) -> list[_File]:
     files = [path, *helpers_of(path, package).values()] if path.is_file() else []
-    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+    return [*map(_File, files)]

@@ -78,6 +78,7 @@ class ReservoirSearch:
         definition = paper_example() if reservoir is None else define(reservoir)
         self.definition = definition.for_task(task)
         self.scorer = Scorer(self.definition, readout)
+        self._check_files = self.scorer.guard_files()
         self.metric = (metric or ("mse" if self.scorer.task.name == "switch" else "nrmse")).lower()
         if self.metric not in METRICS:
             raise unknown("metric", metric, METRICS)
@@ -118,6 +119,8 @@ class ReservoirSearch:
             )
         except ValueError as error:
             raise Forbidden(error) from error
+        finally:
+            self._check_files()
         return self.convert(float(scores[self.metric].mean(skipna=False)))
 
     def run(self, **options: Any) -> WormResult:

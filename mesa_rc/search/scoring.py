@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from pathlib import Path
 from typing import NamedTuple
 
 import mesa_rc
@@ -10,7 +11,7 @@ from mesa_rc.evaluation.benchmark import predict
 from mesa_rc.evaluation.metrics import METRICS
 from mesa_rc.readout.ridge import Regressor, check_regressor
 from mesa_rc.reservoirs.definition import Definition
-from mesa_rc.search.identity import fingerprint, release
+from mesa_rc.search.identity import fingerprint, own_files, release
 from mesa_rc.tasks import Task, as_task
 
 type Plain = bool | int | float | str | None
@@ -64,6 +65,10 @@ class Scorer:
         subtasks = {name: [name] for name in self.task.subtasks}
         return families | subtasks if len(subtasks) > 1 else {}
 
+    def guard_files(self) -> Callable[[], None]:
+        """Make a check for before a score is kept: other processes read an edited file anew."""
+        return partial(_check_files, own_files([self.definition.for_task("suite"), self.readout]))
+
     def __call__(self, run: Run) -> Row:
         """Return each measure's mean and each group's score, or else the `error` that arose."""
         try:
@@ -82,6 +87,15 @@ class Scorer:
         if capacities := [p.capacity for p in predictions.values() if p.scoring == "capacity"]:
             means["capacity"] = capacities
         return {name: sum(values) / len(values) for name, values in means.items()}
+
+
+def _check_files(texts: Mapping[Path, bytes]) -> None:
+    for path, text in texts.items():
+        if path.read_bytes() != text:
+            raise ValueError(
+                f"{path} was edited during the work, so later scores would be of other code; "
+                "undo the edit to resume, or start again"
+            )
 
 
 def as_row(outcome: Row | Exception) -> Row:

@@ -125,8 +125,10 @@ class Tuner:
         searching = replace(self.scorer, definition=definition.for_task(unseen))
         total = self.budget + sum(map(math.prod, ROUNDS)) + N_FRESH_SEEDS
         report = progress or (lambda done, total: None)
+        check_files = self.scorer.guard_files()
 
         def keep(key: str, stage: str, run: Run, outcome: Row | Exception) -> Row:
+            check_files()
             stored[key] = {"stage": stage, **run.point, "seed": run.seed, **as_row(outcome)}
             journal.record({key: stored[key]})
             report(run.number + 1, total)

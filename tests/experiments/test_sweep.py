@@ -111,15 +111,28 @@ def test_an_edit_to_a_helper_gives_new_scores_and_the_old_folder_is_refused(tmp_
         "    def advance(self, inputs): return np.roll(inputs, lag_of_echo.LAG, axis=0)\n"
     )
 
-    def run(folder):
-        options = {"task": "stm1", "seeds": 1, "workers": 1, "folder": tmp_path / folder}
-        return sweep(import_file(path).Echo, {"gain": [1]}, **options).score[0]
+    def edit(done, total):
+        if done:
+            (tmp_path / "lag_of_echo.py").write_text("LAG = 3")
+
+    def run(folder, progress=None):
+        options = {
+            "progress": progress,
+            "task": "stm1",
+            "seeds": 1,
+            "workers": 1,
+            "folder": tmp_path / folder,
+        }
+        return sweep(import_file(path).Echo, {"gain": [1, 2]}, **options).score[0]
 
     assert run("first") == run("first") == pytest.approx(1)
     (tmp_path / "lag_of_echo.py").write_text("LAG = 2")
     with pytest.raises(ValueError, match="model's code"):
         run("first")
     assert run("second") < 0.1
+    with pytest.raises(ValueError, match=r"lag_of_echo\.py was edited during"):
+        run("third", edit)
+    assert len(pd.read_parquet(tmp_path / "third")) == 1
 
 
 def test_a_users_task_observation_and_readout_are_scored_and_never_mixed(tmp_path):
