@@ -254,14 +254,3 @@ def _sums(
         for row in range(len(out)):
             for m in range(out.shape[1]):
                 out[row, m] += sums[row, m]
-
-
-def place_kernels(track: Track, n: int, rng: Any, *, breadth: float, follow: bool) -> Array:
-    placed = Spatial(SpatialParameters(n_kernels=n, kernel_scale=breadth))
-    return placed.fit(track._replace(arena=track.arena._replace(travels=follow)), rng).kernels
-
-
-def spatial(track: Track, kernels: Array) -> Array:
-    observation = Spatial(SpatialParameters())
-    observation.restore({"kernels": kernels})
-    return observation(track)

@@ -1,34 +1,76 @@
 """A recorded swarm or body, with the input that drove it, and targets for it."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from mesa_rc import tasks
-from mesa_rc.checks import unknown
-from mesa_rc.tasks.trial import N_TEST, N_TRAIN
-
-RECALLED = range(1, 11)
-TASKS = ["recall", *(name for name in tasks.TASKS if tasks.family(name) in ("stm", "pc", "narma"))]
+from mesa_rc.checks import Array, Seed, as_seed
+from mesa_rc.recordings import targets
+from mesa_rc.recordings.agents import Agents, Rows
+from mesa_rc.recordings.observers import observer_for
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording:
-    """Frames in the order of time. `recording[:1000]` takes some of them.
+    """Frames in the order of time, one trial after another. `recording[:1000]` takes some.
 
-    `inputs` and `targets` have a row for each frame, indexed by its time. `steps` counts time in
-    frames, and skips those that were dropped. A frame is a dict of arrays with a value for each
-    agent or, if there are `sensors`, an array of their readings.
+    Attributes
+    ----------
+    frames : Agents, or ndarray of shape (frames, sensors)
+    inputs, targets : DataFrame
+        A row for each frame, indexed by its time.
+    steps : ndarray of shape (frames,)
+        Time within the trial, counted in frames. It skips those that were dropped.
+    sensors : tuple of str
+    trials : ndarray of shape (frames,)
+        The number of each frame's trial.
+    frame_rate : float or None
+        Steps a second, if the source says.
+    delays : tuple of int
+        Where the targets are past inputs, how many frames ago each was.
+    summary : str
+        What was read of a table, and what was left out.
     """
 
-    frames: Any
+    frames: Agents | Array
     inputs: pd.DataFrame
     targets: pd.DataFrame
-    steps: NDArray[np.int64]
+    steps: Rows
     sensors: tuple[str, ...] = ()
+    trials: Rows = field(kw_only=True)
+    frame_rate: float | None = None
+    delays: tuple[int, ...] = ()
+    summary: str = ""
+
+    @classmethod
+    def of_trials(cls, runs: Sequence[Self]) -> Self:
+        """Join recordings of the same kind as repeated trials."""
+
+        def kind(run: Self) -> list[str]:
+            measured = run.frames.measures if isinstance(run.frames, Agents) else run.sensors
+            return [*measured, *run.inputs, *run.targets]
+
+        first, rate = runs[0], runs[0].frame_rate or 0
+        for k, run in enumerate(runs):
+            if kind(run) != kind(first) or abs((run.frame_rate or 0) - rate) > 0.02 * rate:
+                raise ValueError(
+                    f"trials must have the same columns and frame rate, but the first is {first}, "
+                    f"and number {k + 1} is {run}"
+                )
+        join = np.vstack if first.sensors else Agents.in_turn
+        starts = np.concatenate([run.elapsed == np.inf for run in runs])
+        return replace(
+            first,
+            frames=join([run.frames for run in runs]),  # type: ignore[operator]
+            inputs=pd.concat([run.inputs for run in runs]),
+            targets=pd.concat([run.targets for run in runs]),
+            steps=np.concatenate([run.steps for run in runs]),
+            trials=starts.cumsum() - 1,
+            summary="\n".join(filter(None, [run.summary for run in runs])),
+        )
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -36,53 +78,87 @@ class Recording:
     def __getitem__(self, rows: slice) -> Self:
         if not isinstance(rows, slice) or rows.step not in (None, 1):
             raise ValueError("take a stretch, as in recording[:1000]; one frame is frames[t]")
-        inputs, targets = self.inputs.iloc[rows], self.targets.iloc[rows]
-        return type(self)(self.frames[rows], inputs, targets, self.steps[rows], self.sensors)
+        return replace(
+            self,
+            frames=self.frames[rows],
+            inputs=self.inputs.iloc[rows],
+            targets=self.targets.iloc[rows],
+            steps=self.steps[rows],
+            trials=self.trials[rows],
+        )
 
     def __repr__(self) -> str:
-        what = f"{len(self.sensors)} sensors"
-        if len(self) and not self.sensors:
-            counts = [len(next(iter(frame.values()))) for frame in self.frames]
-            span = " to ".join(f"{n:,}" for n in sorted({min(counts), max(counts)}))
-            what = f"{span} agents ({', '.join(self.frames[0])})"
-        return f"{len(self):,} frames of {what}, driven by {', '.join(self.inputs)}"
+        if not len(self):
+            return "no frames"
+        what = f"{len(self.sensors):,} sensors" if self.sensors else self.frames
+        trials = f" in {n} trials" if (n := len(self.starts)) > 1 else ""
+        rate = f", at {self.frame_rate:.4g} a second" if self.frame_rate else ""
+        driven = f"driven by {', '.join(self.inputs)}" if self.inputs.shape[1] else "with no input"
+        return f"{len(self):,} frames of {what}{trials}{rate}, {driven}"
 
     @property
-    def elapsed(self) -> list[int]:
-        """The steps from the frame before to each frame."""
-        return np.diff(self.steps, prepend=self.steps[:1] - 1).tolist()
+    def starts(self) -> Rows:
+        """The first frame of each trial."""
+        return np.flatnonzero(np.diff(self.trials, prepend=-1))
+
+    @property
+    def elapsed(self) -> Array:
+        """The steps from the frame before to each frame; infinite where a trial starts."""
+        elapsed = np.diff(self.steps, prepend=0).astype(float)
+        elapsed[self.starts] = np.inf
+        return elapsed
 
     def ahead(self, n_steps: int) -> Self:
-        """Aim at the targets, or else the inputs, as they are `n_steps` later."""
-        source = self.targets if self.targets.shape[1] else self.inputs
-        return replace(self, targets=self._shifted(source, n_steps))
+        """Aim at the targets, or else the inputs, as they are `n_steps` later in their trial."""
+        source = self.targets if self.targets.shape[1] else self.checked_inputs()
+        return replace(self, targets=self._shifted(source, [n_steps]), delays=())
+
+    def recall(self, delays: Sequence[int] | None = None) -> Self:
+        """Aim at the input of so many frames ago. By default delays reach as far as they can."""
+        inputs = self.checked_inputs()
+        if delays is None:
+            delays = targets.supported_delays(self.trials, self.steps)
+        elif not len(delays) or not all(k == int(k) and k >= 1 for k in delays):
+            raise ValueError(f"delays must be whole numbers of frames from 1 up, not {delays}")
+        delays = sorted(set(map(int, delays)))
+        past = self._shifted(inputs, [-k for k in delays])
+        return replace(self, targets=past, delays=tuple(k for k in delays for _ in inputs))
 
     def with_task(self, task: str = "recall") -> Self:
-        """Aim at targets that follow from the input.
+        """Aim at targets that follow from the input: `recall`, or the benchmark's.
 
-        `recall` is the input of 1 to 10 steps ago. `stm`, `pc`, `narma` and their subtasks are
-        the benchmark's.
+        In `stm`, `pc`, `narma` and their subtasks, a step is one held value of the input.
         """
-        if (task := task.lower()) not in TASKS:
-            raise unknown("task", task, TASKS)
-        if task == "recall":
-            past = [self._shifted(self.inputs, -k) for k in RECALLED]
-            return replace(self, targets=pd.concat(past, axis=1))
-        u, bits = self.inputs.to_numpy(), tasks.family(task) != "narma"
-        if u.shape[1] > 1 or not (np.isin(u, (0, 1)) if bits else (u >= 0) & (u <= 1)).all():
-            values = "0 or 1" if bits else "from 0 to 1"
-            raise ValueError(f"task {task!r} needs one input column, whose values are {values}")
-        if max(self.elapsed) > 1:
-            gap = self.inputs.index[np.argmax(self.elapsed)]
+        if task.lower() == "recall":
+            return self.recall()
+        if (gaps := np.isfinite(self.elapsed) & (self.elapsed > 1)).any():
+            gap = self.inputs.index[gaps.argmax()]
             raise ValueError(f"task {task!r} needs every frame, and some are missing before {gap}")
-        (signal,) = tasks.signals(task)
-        assert signal.from_inputs
-        # A trial has a least length, and later inputs change no earlier target.
-        trial = tasks.narrow(signal.from_inputs(np.r_[u, np.zeros((N_TRAIN + N_TEST, 1))]), task)
-        targets = {name: target[: len(u)] for name, target in trial.targets.items()}
-        return replace(self, targets=pd.DataFrame(targets, self.inputs.index))
+        wanted = targets.of_task(task.lower(), self.checked_inputs().to_numpy(), self.starts)
+        return replace(self, targets=pd.DataFrame(wanted, self.inputs.index), delays=())
 
-    def _shifted(self, table: pd.DataFrame, n_steps: int) -> pd.DataFrame:
-        """NaN where the recording has no such frame."""
-        later = table.set_axis(self.steps).reindex(self.steps + n_steps).set_axis(table.index)
-        return later.add_suffix(f"(t{n_steps:+})")
+    def responses(self, rng: Seed = 0) -> list[tuple[Array, Array]]:
+        """For the capacities: inputs (T, D) and features (T, F) of each unbroken stretch.
+
+        There is a row for each held value of the input, from the last frame that holds it.
+        """
+        u, elapsed = self.checked_inputs().to_numpy(), self.elapsed
+        observer = observer_for(self.frames, self.sensors, elapsed, "auto", as_seed(rng))
+        features = np.hstack(list(observer.observe(self.frames, elapsed).values()))
+        return [(u[rows], features[rows]) for rows in targets.held(u, np.flatnonzero(elapsed > 1))]
+
+    def checked_inputs(self) -> pd.DataFrame:
+        """The inputs, where there must be some."""
+        if not self.inputs.shape[1]:
+            raise ValueError(
+                f"the recording is {self}: say which column is the input (--input), or give a log "
+                f"of it (--log). {self.summary}".strip()
+            )
+        return self.inputs
+
+    def _shifted(self, table: pd.DataFrame, shifts: list[int]) -> pd.DataFrame:
+        """NaN where the trial has no such frame."""
+        padded = np.vstack([table.to_numpy(float), np.full(table.shape[1], np.nan)])
+        values = [padded[targets.later(self.trials, self.steps, k)] for k in shifts]
+        names = [f"{name}(t{k:+})" for k in shifts for name in table]
+        return pd.DataFrame(np.hstack(values), table.index, names)

@@ -6,7 +6,8 @@ import pytest
 
 import mesa_rc
 from mesa_rc.recordings.reading import read_recording
-from mesa_rc.recordings.readout import RecordedReadout, score_recording
+from mesa_rc.recordings.readout import RecordedReadout
+from mesa_rc.recordings.scoring import score_recording
 from mesa_rc.tasks.narma import narma
 from mesa_rc.tasks.trial import delayed
 
@@ -31,7 +32,8 @@ def swarm(kept=0.85):
 
 
 def scores(table, **options):
-    return score_recording(read_recording(table, **options)).scores["score"].to_numpy()
+    recording = read_recording(table, **options)
+    return score_recording(recording, n_surrogates=20).scores["score"].to_numpy()
 
 
 def test_sensors_recall_what_they_hold_and_no_more():
@@ -73,7 +75,9 @@ def test_live_steps_equal_the_batch_also_after_saving(table, tmp_path):
 def test_held_out_frames_do_not_reach_the_training():
     table, changed = swarm(), swarm()
     changed.loc[changed["frame"] >= 225, ["x", "heading", "input"]] *= 0.5
-    first, second = (score_recording(read_recording(t)).readout for t in (table, changed))
+    first, second = (
+        score_recording(read_recording(t), n_surrogates=20).readout for t in (table, changed)
+    )
     np.testing.assert_array_equal(first.readout_.weights, second.readout_.weights)
 
 
@@ -119,6 +123,45 @@ def test_a_log_gives_each_frame_the_latest_input():
         read_recording(body(), log=log)
 
 
+def test_a_recording_and_its_log_may_be_timed_by_seconds():
+    table = body().rename(columns={"time": "seconds"})
+    recording = read_recording(table.drop(columns="input"), log=table[["seconds", "input"]])
+    assert recording.inputs["input"].tolist() == U.tolist()
+    assert (recording.sensors, recording.frame_rate) == (("near", "far"), pytest.approx(10))
+
+
+@pytest.mark.parametrize("rows", ["empty", "left out"])
+def test_a_target_that_the_log_lacks_is_skipped(rows):
+    log = body()[["time", "input"]].assign(aim=np.where(U > 0.5, delayed(U, 1), np.nan))
+    if rows == "left out":
+        log = log[(U > 0.5) | (log.index == 0)]
+    assert scores(body().drop(columns="input"), log=log, targets="aim") == pytest.approx([1])
+
+
+def test_the_third_dimension_is_used_also_live():
+    table = swarm()[["frame", "id", "input"]].assign(
+        x=lambda t: t["id"] % 3, y=lambda t: t["id"] // 3
+    )
+    table["z"] = 2 * delayed(U, 1)[table["frame"]]
+    recording = read_recording(table).recall([1])
+    readout = RecordedReadout().fit(recording[:200])
+    assert np.corrcoef(readout.predict(recording).iloc[200:, 0], U[199:-1])[0, 1] > 0.95
+    live = [readout.step(U[t], recording.frames[t]) for t in range(5)]
+    np.testing.assert_allclose(live, readout.predict(recording).iloc[:5, 0], atol=1e-7)
+
+
+def test_your_own_observation_serves_in_any_unit(tmp_path):
+    def turn(track):
+        return 1e-9 * np.nanmean(track.heading % (2 * np.pi), axis=1, keepdims=True)
+
+    scored = score_recording(read_recording(swarm()), observe=turn, n_surrogates=20)
+    assert scored.scores["score"].iloc[0] > 0.99
+    frame = {"id": [0], "x": [0], "y": [0], "heading": [np.pi + 0.2]}
+    assert scored.readout.step(0.5, frame)[0] == pytest.approx(0.7, abs=0.01)
+    with pytest.raises(ValueError, match="your own observation"):
+        mesa_rc.save(scored.readout, tmp_path / "own.mrc")
+
+
 def test_dates_serve_as_times_in_the_table_and_in_the_log():
     table = body().assign(time=pd.date_range("2024-03-01", periods=len(U), freq="40ms", tz="UTC"))
     log = table[["time", "input"]].astype({"time": str})
@@ -160,6 +203,7 @@ def test_a_data_collector_is_a_recording():
         (swarm().assign(input=lambda t: t["x"]), "'input', row 3: .* differs from another row"),
         (swarm().assign(id=1), "appears twice"),
         (swarm().assign(heading=lambda t: 57 * t["heading"]), "--degrees or --radians"),
+        (swarm().rename(columns={"id": "critter"}), "--column id=critter"),
         (swarm().drop(columns="y"), "--column y=NAME"),
         (swarm().rename(columns={"frame": "when"}), "--column time=NAME"),
         (swarm()[["frame", "id", "input"]], "no column is a position or a heading"),
@@ -178,5 +222,9 @@ def test_the_command(cli, tmp_path):
     assert (result.json["score"], result.json["sensors"]) == (pytest.approx(1), ["near", "far"])
     assert result.json["input_only"] == pytest.approx(0.5, abs=0.15)
     assert mesa_rc.load(saved).step(0.9, [0, 5.0002]) == pytest.approx(0.7, abs=1e-4)
-    assert plot.exists() and "input(t-10)" in cli("recorded", file).out
-    assert "it is the recording" in cli("recorded", file, "--save", file).err
+    assert plot.exists() and result.json["p_value"] < 0.05
+    said = cli("recorded", file, "--sensor", "near", "--plot", plot).out
+    assert "300 rows" in said and "left out" in said.lower() and "input(t-30)" in said
+    assert "There is evidence of memory" in said and "above chance to 0.1 s" in said
+    assert "No evidence" in cli("recorded", file, "--input", "near", "--sensor", "input").out
+    assert "it is the input itself" in cli("recorded", file, "--save", file).err

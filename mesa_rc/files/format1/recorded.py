@@ -2,16 +2,41 @@
 
 from typing import Any
 
+import numpy as np
+
 
 def upgrade(attributes: dict[str, Any]) -> dict[str, Any]:
     state = {name: attributes[name] for name in ("observe", "washout", "penalty", "rng")}
     if "readout_" not in attributes:
         return state
-    view = attributes["view_"]
+    view, inputs, weights = (
+        attributes["view_"],
+        attributes["input_scale_"],
+        attributes["readout_"].weights,
+    )
     return state | {
-        "inputs": attributes["input_scale_"],
-        "sensors" if "names" in view else "agents": view,
+        "inputs": inputs,
+        **({"sensors": view} if "names" in view else {"agents": _agents(view)}),
         "parts": attributes["parts_"],
+        # It had one set of weights, and no bound on their output.
+        "input weights": np.zeros((1 + len(inputs["names"]), weights.shape[1])),
+        "bounds": np.outer([-np.inf, np.inf], np.ones(weights.shape[1])),
         "targets": attributes["target_names_"],
-        "weights": attributes["readout_"].weights,
+        "weights": weights,
+    }
+
+
+def _agents(view: dict[str, Any]) -> dict[str, Any]:
+    def part(name: str) -> dict[str, Any]:
+        if name == "kde":
+            return {"mean_heading": view["mean_heading"], "channels": view["channels"]}
+        return {"speed": view["speed"], "kernels": {"kernels": view["kernels"][name]}}
+
+    x, y = view["last_positions"]
+    return {
+        "measures": [name for name in view["fields"] if name != "id"],
+        "follows": "id" in view["fields"],
+        "origin": (),
+        "parts": {name: part(name) for name in view["parts"]},
+        "last": {"id": view["last_ids"], "x": x, "y": y},
     }

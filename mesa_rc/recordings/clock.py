@@ -1,0 +1,116 @@
+"""Which frame and trial each row of a table belongs to, and when that was."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from mesa_rc.checks import Array
+from mesa_rc.recordings.agents import Rows
+from mesa_rc.recordings.roles import has_role, numbered_labels, usual_column
+from mesa_rc.tables.columns import numbers, refuse_cells
+from mesa_rc.tables.timeline import UnevenTimesError, count_steps
+from mesa_rc.tables.times import find_time_column, times
+
+#: How the name of a column of times may end, and the seconds in that unit.
+UNITS = {
+    "ms|msec|milliseconds": 1e-3,
+    "us|µs|microseconds": 1e-6,
+    "s|secs?|seconds?": 1.0,
+    "min|minutes": 60.0,
+    "h|hours": 3600.0,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """Frames, in the order of their trials and then of their times."""
+
+    #: The name of the times that follow from a frame rate.
+    BY_RATE = "frame / rate (s)"
+
+    frame_of: Rows  # for each row of the table
+    times: pd.Index  # for each frame, and named after its column
+    trials: Rows  # for each frame, an index into `trial_names`
+    trial_names: list[str]
+
+    @classmethod
+    def of(
+        cls, table: pd.DataFrame, time: str | None, trial: str | None, day_first: bool | None
+    ) -> Self:
+        """Without a column of times, the rows of a trial are its frames."""
+        trial_of, names = pd.Series(0, table.index), [""]
+        if trial:
+            trial_of, names = numbered_labels(table[trial])
+            refuse_cells(table[trial], trial_of < 0, "is not the name of a trial")
+        when = (
+            times(table, time, day_first=day_first)
+            if time
+            else trial_of.groupby(trial_of).cumcount()
+        )
+        moment_of, moments = pd.factorize(when, sort=True)
+        frame_of, frames = pd.factorize(trial_of.to_numpy() * len(moments) + moment_of, sort=True)
+        trials, moment = np.divmod(frames, len(moments))
+        return cls(frame_of, moments[moment].rename(time or "frame"), trials, names)
+
+    @property
+    def runs(self) -> list[slice]:
+        """The frames of each trial."""
+        bounds = self.trials.searchsorted(np.arange(len(self.trial_names) + 1))
+        return list(map(slice, bounds[:-1], bounds[1:]))
+
+    @property
+    def first_rows(self) -> Rows:
+        """The first row of each frame."""
+        rows = np.full(len(self.times), len(self.frame_of))
+        np.minimum.at(rows, self.frame_of, np.arange(len(self.frame_of)))
+        return rows
+
+    def steps(self) -> Rows:
+        """Count each trial's time in frames. A clock may jitter, and frames may be dropped."""
+        try:
+            return np.concatenate([count_steps(self.times[run]) for run in self.runs])
+        except UnevenTimesError as error:
+            raise ValueError(
+                f"column {self.times.name!r}: {error}; frames must be evenly spaced, and their "
+                "agents must share one time"
+            ) from None
+
+    def shared(self, table: pd.DataFrame, name: str) -> pd.Series:
+        """Each frame's value of a column, which may stand in all of its rows or in one."""
+        column = numbers(table, name)
+        values = column.groupby(self.frame_of).first().to_numpy()
+        refuse_cells(
+            column,
+            column.notna() & (column != values[self.frame_of]),
+            "differs from another row of the same time; for trials, use --column trial=NAME",
+        )
+        return pd.Series(values, self.times, name=column.name)
+
+
+def time_column(table: pd.DataFrame, taken: Iterable[str], of_agents: bool) -> str | None:
+    """A count of frames comes first. A "T" may be a temperature, unless it is beside agents."""
+    name = usual_column(table, "frame", taken) or usual_column(table, "time", taken)
+    if name and (of_agents or name.lower() != "t"):
+        return name
+    rest = table.drop(columns=list(taken), errors="ignore")
+    return find_time_column(rest) if rest.shape[1] else None
+
+
+def in_seconds(when: pd.Index) -> Array | None:
+    """Times in seconds, if their type or name gives a unit.
+
+    A plain "time" that rises by less than 1 a frame is taken for seconds, as trackers write it.
+    """
+    if isinstance(when, pd.DatetimeIndex):
+        return (when - when[0]).total_seconds().to_numpy()
+    name, values = str(when.name).lower(), when.to_numpy(float)
+    for ending, seconds in UNITS.items():
+        if re.search(rf"(^|[\W_]|time|stamp)({ending})\W*$", name):
+            return values * seconds
+    if has_role(name, "time") and len(values) > 1 and np.median(np.abs(np.diff(values))) < 1:
+        return values
+    return None

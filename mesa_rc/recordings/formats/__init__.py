@@ -1,0 +1,69 @@
+"""A reader for each kind of file that trackers write. None of them unpickles anything."""
+
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+
+from mesa_rc.recordings.formats import arrays, deeplabcut, hdf5
+from mesa_rc.recordings.formats.contents import Contents
+from mesa_rc.recordings.formats.poses import from_dataset
+from mesa_rc.tables.reading import MAX_BYTES, as_table, read_table
+
+#: A path, a DataFrame, an array, or a dataset of `movement`.
+type Source = Any
+
+_BINARY: dict[str, Callable[[Path], dict[str, Any]]] = {
+    ".npy": arrays.read_npy,
+    ".npz": arrays.read_npz,
+    ".mat": arrays.read_mat,
+}
+
+
+def read_contents(
+    source: Source,
+    *,
+    text: Callable[[str], bool],
+    decimal: str | None,
+    variable: str | None,
+    min_likelihood: float,
+) -> Contents:
+    """Open any source. Columns for which `text(name)` holds are not read as numbers."""
+    if isinstance(source, pd.DataFrame):
+        if "coords" in source.columns.names:
+            return deeplabcut.from_frame(source, min_likelihood)
+        if source.empty or source.columns.nlevels > 1:
+            raise ValueError("the table needs some rows, and one name for each column")
+        return Contents(as_table(source))
+    if hasattr(source, "data_vars"):
+        return from_dataset(source, min_likelihood)
+    if not isinstance(source, str | os.PathLike):
+        return arrays.from_variables({"the array": np.asarray(source)}, None)
+    path = Path(source)
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+    suffix = path.suffix.lower()
+    if suffix in (".pkl", ".pickle"):
+        raise ValueError(f"{path} is a pickle, which can run any code; export it as CSV or HDF5")
+    with path.open("rb") as file:
+        top = file.read(4096)
+    try:
+        if suffix in (".h5", ".hdf5", ".slp") or h5py.is_hdf5(path):
+            return hdf5.read(path, variable, min_likelihood)
+        if suffix in _BINARY:
+            return arrays.from_variables(_BINARY[suffix](path), variable)
+        if deeplabcut.START.match(top):
+            return deeplabcut.read(path, top, decimal, min_likelihood)
+    except arrays.DAMAGE as error:
+        raise ValueError(f"cannot read {path}: {error}") from error
+    # Pedestrian trajectories state their rate in a comment.
+    rate = re.search(rb"(?im)^#\s*frame ?rate\W+(\d+\.?\d*)", top)
+    table = read_table(path, decimal=decimal, text=text)
+    return Contents(table, frame_rate=float(rate[1]) if rate else None)

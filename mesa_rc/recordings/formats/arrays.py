@@ -1,0 +1,117 @@
+"""Named arrays, as NumPy and MATLAB save them."""
+
+import math
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import scipy.io
+from numpy.typing import NDArray
+
+from mesa_rc.checks import unknown
+from mesa_rc.recordings.agents import MEASURES, Agents
+from mesa_rc.recordings.formats.contents import Contents, check_size
+from mesa_rc.recordings.roles import bare, has_role
+
+type Variables = dict[str, NDArray[Any]]
+
+#: What the libraries raise for a damaged file.
+DAMAGE = (ValueError, OSError, EOFError, TypeError, IndexError, zipfile.BadZipFile, zlib.error)
+DAMAGE += (scipy.io.matlab.MatReadError,)  # type: ignore[assignment]
+RATE_NAMES = ("fps", "framerate", "framespersecond")
+
+
+def read_npy(path: Path) -> Variables:
+    try:
+        return {path.stem: np.array(np.lib.format.open_memmap(path, mode="r"))}
+    except ValueError as error:
+        if "Python objects" not in str(error):
+            raise
+        raise ValueError(
+            "it holds pickled objects, and a pickle can run any code. Save a plain array; "
+            "idtracker.ai writes the same trajectories as HDF5 and CSV"
+        ) from None
+
+
+def read_npz(path: Path) -> Variables:
+    with np.lib.npyio.NpzFile(path, allow_pickle=False) as file:
+        check_size(path.name, sum(entry.file_size for entry in file.zip.infolist()) // 8)
+        return {name: np.asarray(file[name]) for name in file}
+
+
+def read_mat(path: Path) -> Variables:
+    check_size(path.name, sum(math.prod(shape) for _, shape, _ in scipy.io.whosmat(path)))
+
+    def members(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+        if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:  # a struct
+            for field in value.dtype.names:
+                yield from members(f"{name}/{field}", value[field].item())
+        else:
+            yield name, value
+
+    return dict(pair for item in scipy.io.loadmat(path).items() for pair in members(*item))
+
+
+def from_variables(variables: Mapping[str, Any], wanted: str | None) -> Contents:
+    """Find the one recording among some arrays. Vectors of its length are columns beside it.
+
+    It is an array (frames, agents, 2 or 3), or arrays (frames, agents) named x, y and so on, or
+    an array (frames, sensors), or else the vectors alone.
+    """
+    arrays = {n: a for n, v in variables.items() if (a := np.asarray(v)).dtype.kind in "biuf"}
+    rate = [
+        float(a.item()) for n, a in arrays.items() if a.size == 1 and bare(_own(n)) in RATE_NAMES
+    ]
+    vectors = {n: a.ravel() for n, a in arrays.items() if a.size > 1 and a.size in a.shape}
+    matrices = {n: a for n, a in arrays.items() if a.ndim == 2 and min(a.shape) > 1}
+    measured = {m: n for m in MEASURES for n in matrices if has_role(_own(n), m)}
+    paths = [n for n, a in arrays.items() if a.ndim == 3 and a.shape[2] in (2, 3) and a.size]
+    if wanted and wanted not in (*paths, *matrices):
+        raise unknown("variable", wanted, [*paths, *matrices])
+    # TRex saves a vector for each measure, and small matrices of settings.
+    alone = not paths and (measured or any(has_role(_own(name), "x") for name in vectors))
+    candidates = [wanted] if wanted else [] if alone else paths or list(matrices)
+    if len(candidates) > 1:
+        raise ValueError(
+            f"it holds several recordings: {_listed(arrays, candidates)}. Choose one (--variable)"
+        )
+    agents, columns = None, {}
+    if candidates and (chosen := arrays[candidates[0]]).ndim == 3:
+        agents = Agents.in_columns(dict(zip("xyz", np.moveaxis(chosen, 2, 0), strict=False)))
+        n_frames = len(chosen)
+    elif candidates:
+        columns, n_frames = {f"column {k + 1}": c for k, c in enumerate(chosen.T)}, len(chosen)
+    elif measured and len({arrays[name].shape for name in measured.values()}) == 1:
+        agents = Agents.in_columns({measure: arrays[name] for measure, name in measured.items()})
+        n_frames = len(agents)
+    elif vectors and not measured:
+        n_frames = max(Counter(map(len, vectors.values())).items(), key=lambda p: p[::-1])[0]
+    else:
+        raise ValueError(
+            "expected numbers of shape (frames, agents, 2 or 3) or (frames, sensors), and found "
+            f"{_listed(arrays, list(arrays)) or 'none'}"
+        )
+    for name, vector in vectors.items():
+        if len(vector) == n_frames:
+            columns[name if _own(name) in columns else _own(name)] = vector
+        elif has_role(_own(name), "input", "frame", "time", "trial"):
+            raise ValueError(
+                f"{name!r} has {len(vector):,} values for {n_frames:,} frames; the frames must "
+                "run along the first axis of the recording"
+            )
+    table = pd.DataFrame(columns, index=range(n_frames))
+    return Contents(table, agents, rate[0] if rate else None)
+
+
+def _own(name: str) -> str:
+    """A variable's name without the groups that it is in."""
+    return name.rpartition("/")[2]
+
+
+def _listed(arrays: Variables, names: list[str]) -> str:
+    return ", ".join(f"{name} {arrays[name].shape}" for name in names[:20])

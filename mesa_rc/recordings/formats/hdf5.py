@@ -1,0 +1,55 @@
+"""HDF5 files: SLEAP's, idtracker.ai's, MATLAB's from version 7.3, and plain arrays."""
+
+from pathlib import Path
+
+import h5py
+import pandas as pd
+
+from mesa_rc.recordings.formats.arrays import from_variables
+from mesa_rc.recordings.formats.contents import Contents, check_size
+from mesa_rc.recordings.formats.poses import from_poses
+
+
+def read(path: Path, variable: str | None, min_likelihood: float) -> Contents:
+    with h5py.File(path, "r") as file:
+        if "frames" in file and "instances" in file:
+            raise ValueError("it is a SLEAP project; export it as an analysis HDF5 or CSV file")
+        if any("pandas_type" in getattr(group, "attrs", ()) for group in file.values()):
+            raise ValueError(
+                "pandas wrote it, and pickled its column names; a pickle can run any code. Export "
+                "it as CSV (in DeepLabCut, with analyze_videos_converth5_to_csv)"
+            )
+        datasets = _numeric_datasets(file)
+        if "tracks" in datasets and "node_names" in file:
+            return _sleap(file, min_likelihood)
+        # MATLAB stores its axes in the reverse order.
+        variables = {
+            n: d[()].T if "MATLAB_class" in d.attrs else d[()] for n, d in datasets.items()
+        }
+        return from_variables(variables | _frame_rate(file), variable)
+
+
+def _numeric_datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
+    names: list[str] = []
+    file.visit(names.append)
+    found = {
+        n: d for n in names if isinstance(d := file[n], h5py.Dataset) and d.dtype.kind in "biuf"
+    }
+    check_size(Path(file.filename).name, sum(dataset.size or 0 for dataset in found.values()))
+    return found
+
+
+def _frame_rate(file: h5py.File) -> dict[str, float]:
+    """idtracker.ai keeps it in an attribute."""
+    return {n: float(file.attrs[n]) for n in ("frames_per_second", "fps") if n in file.attrs}
+
+
+def _sleap(file: h5py.File, min_likelihood: float) -> Contents:
+    """Its tracks are (animals, 2, parts, frames), and its scores (animals, parts, frames)."""
+    points = file["tracks"][()].transpose(3, 0, 2, 1)
+    scores = file["point_scores"][()].transpose(2, 0, 1) if "point_scores" in file else None
+    names, parts = ([n.decode() for n in file.get(k, [])] for k in ("track_names", "node_names"))
+    if points.shape[2:] not in [(len(parts), 2), (len(parts), 3)]:
+        raise ValueError("its tracks are not (animals, 2, parts, frames), as SLEAP's usually are")
+    agents = from_poses(points, scores, names or None, parts, min_likelihood)
+    return Contents(pd.DataFrame(index=range(len(points))), agents)

@@ -1,0 +1,87 @@
+"""What a column of a tracker's table stands for, judged by its name."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+import pandas as pd
+
+from mesa_rc.checks import unknown
+from mesa_rc.recordings.agents import MEASURES
+from mesa_rc.tables.columns import find_column
+
+_NUMBERED = "(id|no|nr|number|idx|index|name)?"
+_AXIS = "(pos|position|centroid|center|centre)?{}(pos|position)?(px|mm|cm|m)?"
+#: What trackers call each column, without case, spaces or a unit. Earlier patterns come first.
+USUAL_NAMES = {
+    "frame": [f"frames?{_NUMBERED}|step|tick"],
+    "time": ["time(s|ms|sec|seconds)?|seconds?|secs?", "timestamp(s|ms|sec)?", "t(s|ms|sec)?"],
+    "trial": [f"(trial|run|session|episode|replicate){_NUMBERED}"],
+    "id": [
+        "id|(agent|track|trajectory|animal|object|robot|particle|individual|identity|fish|bird|ant"
+        f"|bee|fly|mouse|cell|pers|person|ped|pedestrian|subject|tag)s?{_NUMBERED}"
+        "|individuallocalidentifier"
+    ],
+    # TRex's plain X and Y are the head's, which it loses more often than the centroid.
+    "x": ["xwcentroid", _AXIS.format("x")],
+    "y": ["ywcentroid", _AXIS.format("y")],
+    "z": [_AXIS.format("z")],
+    "longitude": ["(gps|location)?(longitude|long?|lng)(deg)?"],
+    "latitude": ["(gps|location)?(latitude|lat)(deg)?"],
+    "vx": ["(v|vel|velocity)x"],
+    "vy": ["(v|vel|velocity)y"],
+    "vz": ["(v|vel|velocity)z"],
+    "heading": ["(heading|orientation|angle|theta|yaw)(rad|radians|deg|degrees)?"],
+    "input": ["input|u|stimulus"],
+}
+#: The roles that a user can give to a column.
+ROLES = ("time", "trial", "id", *MEASURES)
+
+
+def bare(name: str) -> str:
+    """A name without case, spaces, punctuation or a unit in brackets."""
+    return re.sub(r"[\[(].*|[\W_]", "", name.lower())
+
+
+def has_role(name: str, *roles: str) -> bool:
+    return any(re.fullmatch(pattern, bare(name)) for r in roles for pattern in USUAL_NAMES[r])
+
+
+def usual_column(table: pd.DataFrame, role: str, taken: Iterable[str] = ()) -> str | None:
+    """The column with a role's usual name. Of several, all but copies are ambiguous."""
+    taken = set(taken)
+    names = {name: bare(name) for name in table.columns if name not in taken}
+    for pattern in USUAL_NAMES[role]:
+        if found := [name for name in names if re.fullmatch(pattern, names[name])]:
+            if all(table[name].equals(table[found[0]]) for name in found[1:]):
+                return found[0]
+            role = "time" if role == "frame" else role
+            option = "--input NAME" if role == "input" else f"--column {role}=NAME"
+            raise ValueError(f"{' and '.join(map(repr, found))} could be the {role}: use {option}")
+    return None
+
+
+def given_roles(table: pd.DataFrame, columns: Mapping[str, str]) -> dict[str, str]:
+    """Check the roles that the user gave. An empty name says that no column has the role."""
+    for role in columns:
+        if role not in ROLES:
+            raise unknown("role of a column", role, ROLES)
+    return {role: name and find_column(table, name) for role, name in columns.items()}
+
+
+def natural_order(label: object) -> list[str | int]:
+    """A key that sorts "fish 2" before "fish 10"."""
+    pieces = re.split(r"(\d+)", str(label))
+    return [*(int(piece) if k % 2 else piece for k, piece in enumerate(pieces))]
+
+
+def numbered_labels(column: pd.Series) -> tuple[pd.Series, list[str]]:
+    """Number a column's labels in their natural order; -1 for an empty cell."""
+    codes, labels = pd.factorize(column)
+    # A column of whole numbers with a gap arrives as floats.
+    names = [
+        str(label).removesuffix(".0") if labels.dtype.kind == "f" else str(label)
+        for label in labels
+    ]
+    ordered = sorted(set(names), key=lambda name: (natural_order(name), name))
+    renumbered = pd.Index([*ordered]).get_indexer([*names, None])
+    return pd.Series(renumbered[codes], column.index, name=column.name), ordered

@@ -1,0 +1,173 @@
+"""Chance, trials, delays and held stimuli."""
+
+import tracemalloc
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.ndimage import gaussian_filter1d
+
+from mesa_rc import read_recording, score_recording
+from mesa_rc.recordings import surrogates
+from mesa_rc.recordings.fitting import Design
+from mesa_rc.tasks.narma import narma
+from mesa_rc.tasks.trial import delayed
+
+U = np.random.default_rng(0).random(400)
+
+
+def smooth(rng, shape, width):
+    return gaussian_filter1d(rng.normal(size=shape), width, axis=0)
+
+
+def test_smooth_sensors_seldom_recall_a_stimulus_that_they_never_saw():
+    p_values, excess = [], []
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        walks = rng.normal(size=(400, 6)).cumsum(axis=0)
+        recording = read_recording(walks, inputs=smooth(rng, 400, 2 + seed % 12))
+        scored = score_recording(recording.recall([1, 5, 20]), n_surrogates=39)
+        p_values.append(scored.p_value)
+        excess.append((scored.scores["input only"] - scored.scores["score"]).mean())
+        assert scored.evidence == (scored.scores["score"] > scored.scores["chance"] + 1e-8).any()
+    assert np.mean(np.array(p_values) < 0.05) <= 0.07 and np.mean(excess) < 0.02
+
+
+def test_a_long_memory_is_found_in_seconds():
+    u = smooth(np.random.default_rng(0), 3000, 3)
+    sensors = np.column_stack([delayed(u, k) for k in range(1, 121, 2)])
+    scored = score_recording(read_recording(sensors, inputs=u, frame_rate=60), n_surrogates=39)
+    assert scored.delays.max() == 5 and 1.6 < scored.memory < 2.2
+    assert f"above chance to {scored.memory:.3g} s" in scored.verdict
+
+
+def test_a_response_to_the_present_input_is_no_memory():
+    rng = np.random.default_rng(0)
+    u = smooth(rng, 400, 4)
+    scored = score_recording(read_recording(np.c_[u, 3 * u + rng.normal(0, 0.01, 400)], inputs=u))
+    assert scored.scores["score"].iloc[0] > 0.9 and not scored.evidence
+
+
+@pytest.mark.parametrize("u", [np.sin(np.arange(400) / 3), np.arange(400) // 11 % 2])
+def test_a_periodic_stimulus_shows_no_memory(u):
+    scored = score_recording(read_recording(np.c_[np.roll(u, 3), np.roll(u, 5)], inputs=u))
+    assert scored.p_value == 1 and "cannot be told from phase" in scored.verdict
+
+
+def test_a_prediction_of_the_wrong_sign_is_plainly_bad():
+    sign = np.where(np.arange(400) < 300, 1, -1)
+    scored = score_recording(read_recording(np.c_[sign * delayed(U - 0.5, 1), U], inputs=U))
+    assert scored.scores["score"].iloc[0] == 0
+    assert scored.scores["nrmse"].iloc[0] == pytest.approx(2, abs=0.05)
+
+
+def test_a_sensor_that_bursts_out_later_does_little_harm():
+    sensors = np.c_[delayed(U, 1), delayed(U, 2)]
+    sensors[350, 0] = 1e6
+    assert score_recording(read_recording(sensors, inputs=U)).scores["score"].iloc[0] > 0.7
+
+
+def test_the_design_gives_the_ridge_that_leaves_the_input_unpenalised():
+    rng = np.random.default_rng(0)
+    base, x, y = np.c_[np.ones(90), U[:90]], rng.normal(3, 1, (90, 25)), rng.normal(size=(90, 2))
+    design, whole = Design(base, x, 70, [np.arange(25)], 4.0), np.c_[base, x]
+    fitted = design.fit(y, np.ones(2))
+    normal = whole[:70].T @ whole[:70] + np.diag([0, 0] + [4] * 25)
+    weights = np.linalg.solve(normal, whole[:70].T @ y[:70])
+    np.testing.assert_allclose(design.weights(fitted), weights, atol=1e-9)
+    errors = np.square(whole[70:] @ weights - y[70:]).sum(axis=0)
+    np.testing.assert_allclose(design.held_out_errors(y, fitted)[0], errors)
+
+
+def test_a_surrogate_is_fitted_as_it_would_be_alone():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 6))
+    sets = [x[:, k : k + 2] + rng.normal(size=(200, 2)) for k in (0, 4)]
+    design = Design(np.ones((200, 1)), x, 150, [np.arange(3), np.arange(3, 6)])
+
+    def errors(some):
+        y = np.hstack(some)
+        return design.held_out_errors(y, design.fit(y, np.ones(2)))[0]
+
+    np.testing.assert_allclose(errors(sets), np.r_[errors(sets[:1]), errors(sets[1:])])
+
+
+def test_swapped_trials_keep_the_time_within_a_trial():
+    trials = np.repeat(range(6), 7)
+    for order in surrogates.orders("swapped trials", trials, 5, np.random.default_rng(0)):
+        assert sorted(order) == list(range(42)) and (order % 7 == np.arange(42) % 7).all()
+
+
+def in_trials(n_trials):
+    trial, frame = np.divmod(np.arange(400), 400 // n_trials)
+    return pd.DataFrame({"trial": trial + 1, "frame": frame, "input": U, "bend": delayed(U, 1)})
+
+
+def test_trials_are_held_out_whole_and_no_delay_crosses_them():
+    scored = score_recording(read_recording(in_trials(10).sample(frac=1, random_state=0)))
+    assert scored.n_train % 40 == 0 and (scored.method, scored.memory) == ("swapped trials", 1)
+    past = scored.recording.targets["input(t-3)"].to_numpy().reshape(10, 40)
+    assert np.isnan(past[:, :3]).all() and (past[:, 3:] == U.reshape(10, 40)[:, :-3]).all()
+
+
+def test_a_course_that_all_trials_share_is_no_memory():
+    rng, table = np.random.default_rng(0), in_trials(10)
+    table["input"] = np.sin(table["frame"] / 5) + rng.normal(0, 0.3, 400)
+    table["bend"] = np.cos(table["frame"] / 5)
+    scored = score_recording(read_recording(table))
+    assert (scored.scores["score"] - scored.scores["input only"]).max() > 0.3
+    assert not scored.evidence
+
+
+def test_two_trials_of_five_agents_are_not_ten_agents():
+    trial, frame, _ = np.indices((2, 50, 5)).reshape(3, -1)
+    table = pd.DataFrame({"trial": trial, "frame": frame, "heading": 0.0, "input": U[frame]})
+    recording = read_recording(table)
+    assert (len(recording), recording.frames.width, recording.starts.tolist()) == (100, 5, [0, 50])
+
+
+def test_each_trial_may_have_a_file_and_a_log():
+    runs = [run.drop(columns="trial") for _, run in in_trials(4).groupby("trial")]
+    logs = [run.pop("input").to_frame().assign(frame=run["frame"]) for run in runs]
+    apart, whole = read_recording(runs, log=logs, trials=True), read_recording(in_trials(4))
+    pd.testing.assert_frame_equal(score_recording(apart).scores, score_recording(whole).scores)
+
+
+def test_no_velocity_crosses_trials():
+    runs = [np.arange(8.0).reshape(4, 1, 2), np.arange(16.0).reshape(4, 2, 2)]
+    recording = read_recording(runs, trials=True)
+    vx = recording.frames.track(np.arange(8), recording.elapsed).vx
+    assert vx[:, 0].tolist() == [0, 2, 2, 2, 0, 4, 4, 4]
+
+
+@pytest.mark.parametrize("hold", [1, 8, 7.5])
+def test_a_step_of_a_task_is_a_held_value(hold):
+    bits = np.random.default_rng(0).integers(0, 2, 60)
+    u = bits[(np.arange(60 * hold) // hold).astype(int)]
+    recording = read_recording(np.c_[u, np.cos(range(len(u)))], inputs=u)
+    assert recording.with_task("stm2").targets["stm2"].dropna().tolist() == [0, 0, *bits[:-2]]
+    ((inputs, features),) = recording.responses()
+    assert inputs.ravel().tolist() == bits.tolist() and features.shape == (60, 2)
+
+
+def test_narma2_is_scored_where_higher_orders_diverge():
+    u = np.tile([0.9, 1.0], 200)
+    recording = read_recording(np.c_[U, delayed(u, 1)], inputs=u).with_task("narma2")
+    assert recording.targets["narma2"].tolist() == narma(u, 2).tolist()
+    assert score_recording(recording).scores.loc["narma2", "score"] == pytest.approx(1, abs=1e-3)
+
+
+def test_many_dropped_frames_leave_fewer_delays():
+    table = in_trials(1)[np.random.default_rng(1).random(400) > 0.15]
+    assert score_recording(read_recording(table)).scores["score"].iloc[0] == pytest.approx(1)
+
+
+def test_60_rows_of_8000_sensors_take_the_memory_of_60_rows():
+    recording = read_recording(np.random.default_rng(0).random((60, 2)), inputs=U[:60])
+    readings, names = np.random.default_rng(0).random((60, 8000)), tuple(map(str, range(8000)))
+    tracemalloc.start()
+    score_recording(replace(recording, frames=readings, sensors=names))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 100e6  # one matrix of 8,000 by 8,000 has 512 MB

@@ -1,0 +1,267 @@
+"""One school, saved as each tracker would save it, is one recording."""
+
+import pickle
+from types import SimpleNamespace
+
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.io
+
+from mesa_rc import read_recording, score_recording
+
+T, N, RATE = 160, 3, 28
+RNG = np.random.default_rng(0)
+U = RNG.random(T).round(3)
+HEADING = 2 * np.roll(U, 1)[:, None] + RNG.normal(0, 0.05, (T, N))
+AXIS = np.stack([np.cos(HEADING), np.sin(HEADING)], axis=-1)
+XY = (AXIS.cumsum(axis=0) + RNG.normal(0, 5, (N, 2))).round(3)
+XY[RNG.random((T, N)) < 0.1 * np.arange(N)] = np.nan
+FRAME, FISH = np.indices((T, N)).reshape(2, -1)
+SECONDS = np.arange(T) / RATE
+LOG = pd.DataFrame({"frame": range(T), "seconds": SECONDS, "stimulus": U})
+
+
+def long(id_name="id", ids=(0, 1, 2)):
+    columns = {"frame": FRAME, id_name: np.array(ids)[FISH]}
+    return pd.DataFrame(columns | {"x": XY[..., 0].ravel(), "y": XY[..., 1].ravel()}).dropna()
+
+
+def wide(pattern):
+    names = [pattern.format(axis=a, AXIS=a.upper(), k=k + 1) for k in range(N) for a in "xy"]
+    return pd.DataFrame(XY.reshape(T, -1), columns=names)
+
+
+def poses(parts):
+    """Points (T, N, parts, 2) and likelihoods. A lost fish has unlikely points in a corner."""
+    along = np.array([{"snout": 1, "tailbase": -1}.get(part, 0) for part in parts])
+    points = XY[:, :, None] + along[:, None] * AXIS[:, :, None]
+    return np.nan_to_num(points), np.where(np.isnan(points[..., 0]), 0.01, 0.99)
+
+
+def deeplabcut_table(parts=("centre",)):
+    points, likelihood = poses(parts)
+    levels = [["net"], ["a", "b", "c"], parts, ["x", "y", "likelihood"]]
+    names = ["scorer", "individuals", "bodyparts", "coords"]
+    values = np.concatenate([points, likelihood[..., None]], axis=-1).reshape(T, -1)
+    return pd.DataFrame(values, columns=pd.MultiIndex.from_product(levels, names=names))
+
+
+def sleap(path, parts=("centroid",)):
+    points, likelihood = poses(parts)
+    with h5py.File(path / "f.analysis.h5", "w") as file:
+        file["tracks"] = points.transpose(1, 3, 2, 0)
+        file["point_scores"] = likelihood.transpose(1, 2, 0)
+        file["track_names"], file["node_names"] = [b"a", b"b", b"c"], np.array(parts, "S")
+    return path / "f.analysis.h5"
+
+
+def sleap_table(parts=("centroid",)):
+    points, likelihood = poses(parts)
+    table = pd.DataFrame({"track": [f"track_{k}" for k in FISH], "frame_idx": FRAME})
+    for k, part in enumerate(parts):
+        table[[f"{part}.x", f"{part}.y"]] = points[:, :, k].reshape(-1, 2)
+        table[f"{part}.score"] = likelihood[:, :, k].ravel()
+    return table
+
+
+class Labelled:
+    """As much of xarray's DataArray as the reader uses."""
+
+    def __init__(self, values, dims):
+        self.values, self.dims, self.ndim = values, dims, len(dims)
+
+    def transpose(self, *dims):
+        return self.values.transpose([self.dims.index(name) for name in dims])
+
+
+class Dataset(SimpleNamespace):
+    def __getitem__(self, name):
+        return (self.data_vars | self.coords)[name]
+
+
+def movement(parts=("centroid",)):
+    points, likelihood = poses(parts)
+    variables = {
+        "position": Labelled(
+            points.transpose(0, 3, 2, 1), ("time", "space", "keypoints", "individuals")
+        ),
+        "confidence": Labelled(likelihood, ("time", "individuals", "keypoints")),
+    }
+    coords = {"time": SECONDS, "keypoints": parts, "individuals": ["a", "b", "c"]}
+    return Dataset(data_vars=variables, coords=coords, attrs={"time_unit": "seconds", "fps": RATE})
+
+
+def csv(path, table, **options):
+    table.to_csv(path / "f.csv", **{"index": False} | options)
+    return path / "f.csv"
+
+
+def hdf5(path, name="f.h5", attrs=None, **arrays):
+    with h5py.File(path / name, "w", userblock_size=512) as file:
+        for key, array in arrays.items():
+            file[key] = array
+            file[key].attrs.update(attrs or {})
+        file.attrs["frames_per_second"] = RATE
+    return path / name
+
+
+def trex(path, suffix):
+    files = [path / f"video_fish{k}{suffix}" for k in range(N)]
+    for k, file in enumerate(files):
+        x, y = np.nan_to_num(XY[:, k].T, nan=np.inf)
+        columns = {"frame": np.arange(T), "X": x + 1, "Y": y + 1, "time": SECONDS}
+        columns |= {"X#wcentroid": x, "Y#wcentroid": y}
+        if suffix == ".npz":
+            np.savez(file, **columns, tracklets=[[0, 50], [60, 90]])
+        else:
+            pd.DataFrame(columns).iloc[:, [0, 1, 2, 4, 5, 0, 3]].to_csv(file, index=False)
+    return files
+
+
+def pedestrians(path):
+    rows = (
+        long()[["id", "frame", "x", "y"]]
+        .sort_values("id")
+        .to_csv(sep="\t", header=False, index=False)
+    )
+    (path / "f.txt").write_text(f"# framerate: {RATE}.00\n\n# PersID\tFrame\tX\tY\n{rows}")
+    return path / "f.txt"
+
+
+def saved(path, name, save):
+    save(path / name)
+    return path / name
+
+
+LAYOUTS = {
+    "long": lambda p: csv(p, long().sample(frac=1, random_state=0)),
+    "individuals": lambda p: csv(p, long("individuals", ["c", "a", "b"])),
+    "fish": lambda p: csv(p, long("fish")),
+    "ids 1 and 01": lambda p: csv(p, long(ids=["1", "01", "001"])),
+    "ids of 18 digits": lambda p: csv(p, long(ids=10**17 + np.arange(N))),
+    "pedestrians": pedestrians,
+    "idtracker.ai csv": lambda p: csv(p, wide("{axis}{k}").assign(seconds=SECONDS.round(3))),
+    "idtracker.ai h5": lambda p: hdf5(p, trajectories=XY, id_probabilities=np.ones((T, N, 1))),
+    "AnimalTA": lambda p: csv(p, wide("{AXIS}_Arena0_Ind{k}").assign(Frame=range(T)), sep=";"),
+    "wide": lambda p: wide("fish{k}_{axis} (cm)"),
+    "DeepLabCut csv": lambda p: csv(p, deeplabcut_table(), index=True),
+    "DeepLabCut DataFrame": lambda p: deeplabcut_table(),
+    "SLEAP h5": sleap,
+    "SLEAP csv": lambda p: csv(p, sleap_table()),
+    "TRex csv": lambda p: trex(p, ".csv"),
+    "TRex npz": lambda p: trex(p, ".npz"),
+    "npy": lambda p: saved(p, "f.npy", lambda f: np.save(f, XY)),
+    "npz": lambda p: saved(p, "f.npz", lambda f: np.savez(f, positions=XY, sizes=[1, 2, 3])),
+    "mat": lambda p: saved(p, "f.mat", lambda f: scipy.io.savemat(f, {"s": {"tracks": XY}})),
+    "mat of x and y": lambda p: saved(
+        p, "f.mat", lambda f: scipy.io.savemat(f, {"X": XY[..., 0], "Y": XY[..., 1]})
+    ),
+    "mat 7.3": lambda p: hdf5(p, "f.mat", {"MATLAB_class": "double"}, tracks=XY.T),
+    "movement": lambda p: movement(),
+}
+
+
+def scores(source, **options):
+    recording = read_recording(source, log=LOG, **options).recall([1, 2])
+    return score_recording(recording, n_surrogates=20, observe="kde+relative").scores
+
+
+@pytest.fixture(scope="module")
+def expected():
+    found = scores(XY)
+    assert found["score"].iloc[0] > 0.8
+    return found
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_one_result(layout, expected, tmp_path):
+    pd.testing.assert_frame_equal(scores(LAYOUTS[layout](tmp_path)), expected, atol=1e-4)
+
+
+def test_longitude_and_latitude_become_metres_also_across_the_date_line():
+    table, metres = long(), np.radians(6_371_000)
+    longitude = (table["x"] / metres / np.cos(np.radians(60)) + 360) % 360 - 180
+    table = table[["frame", "id"]].assign(lon=longitude, lat=60 + table["y"] / metres)
+    found = np.moveaxis(read_recording(table).frames.positions(np.arange(T)), 0, -1)
+    np.testing.assert_allclose(found - found[0, 0], XY - XY[0, 0], atol=1e-3)
+
+
+@pytest.mark.parametrize("parts", [("tailbase", "snout"), ("snout", "centre", "tailbase")])
+@pytest.mark.parametrize("make", [deeplabcut_table, sleap_table, movement, sleap])
+def test_body_parts_give_a_position_and_a_heading(make, parts, tmp_path):
+    found = read_recording(make(tmp_path, parts) if make is sleap else make(parts)).frames.measures
+    np.testing.assert_allclose(np.stack([found["x"], found["y"]], axis=-1), XY, atol=1e-9)
+    np.testing.assert_allclose(found["heading"], HEADING + 0 * XY[..., 0], atol=1e-9)
+
+
+def test_deeplabcut_keeps_its_names_and_may_have_one_animal(tmp_path):
+    table = deeplabcut_table()
+    assert read_recording(csv(tmp_path, table, index=True)).frames.names == ("a", "b", "c")
+    lone = read_recording(csv(tmp_path, table.xs("a", axis=1, level=1), index=True))
+    assert lone.frames.measures["x"].tolist() == XY[:, :1, 0].tolist()
+
+
+@pytest.mark.parametrize(
+    "layout", ["idtracker.ai csv", "idtracker.ai h5", "pedestrians", "TRex csv"]
+)
+def test_a_file_that_knows_its_rate_joins_a_log_in_seconds(layout, tmp_path):
+    log = pd.DataFrame({"time (ms)": 1000 * SECONDS, "u": U})
+    recording = read_recording(LAYOUTS[layout](tmp_path), log=log)
+    assert recording.frame_rate == pytest.approx(RATE, rel=1e-4)
+    assert recording.inputs["u"].tolist() == U.tolist()
+
+
+def test_a_crowd_takes_only_as_many_columns_as_are_present_at_once():
+    table = long().assign(id=lambda t: t["id"] + N * (t["frame"] // 10))
+    agents = read_recording(table).frames
+    assert (len(agents.names), agents.width) == (T // 10 * N, N)
+    rows = np.arange(10, T, 10)  # where newcomers take over
+    assert not agents.track(rows, np.ones(len(rows))).velocity.any()
+
+
+def test_a_mat_file_may_hold_the_input_and_the_rate(tmp_path):
+    scipy.io.savemat(tmp_path / "f.mat", {"xy": XY, "stimulus": U, "fps": RATE})
+    recording = read_recording(tmp_path / "f.mat")
+    assert recording.inputs["stimulus"].tolist() == U.tolist()
+    assert recording.frame_rate == pytest.approx(RATE)
+
+
+def test_several_candidates_are_listed(tmp_path):
+    np.savez(tmp_path / "f.npz", raw=XY, smooth=XY[:, :2])
+    with pytest.raises(ValueError, match=r"raw \(160, 3, 2\), smooth \(160, 2, 2\).*--variable"):
+        read_recording(tmp_path / "f.npz")
+    assert read_recording(tmp_path / "f.npz", variable="smooth").frames.width == 2
+
+
+class Trap:
+    def __reduce__(self):
+        return pytest.fail, ("the file was unpickled",)
+
+
+def test_no_file_is_unpickled(tmp_path):
+    np.save(tmp_path / "f.npy", {"trajectories": Trap()})
+    np.savez(tmp_path / "f.npz", tracks=np.array([Trap()]))
+    (tmp_path / "f.pickle").write_bytes(pickle.dumps(Trap()))
+    with h5py.File(tmp_path / "f.h5", "w") as file:
+        file.create_group("df_with_missing").attrs["pandas_type"] = "frame_table"
+    for path in tmp_path.iterdir():
+        with pytest.raises(ValueError, match="pickle"):
+            read_recording(path)
+
+
+@pytest.mark.parametrize("layout", ["npy", "npz", "mat", "SLEAP h5"])
+@pytest.mark.parametrize("kept", [0, 100, 1000])
+def test_a_file_that_was_cut_off_is_refused(layout, kept, tmp_path):
+    path = LAYOUTS[layout](tmp_path)
+    path.write_bytes(path.read_bytes()[:kept])
+    with pytest.raises(ValueError, match="cannot read"):
+        read_recording(path)
+
+
+def test_a_small_file_of_a_huge_array_is_refused_unread(tmp_path):
+    with h5py.File(tmp_path / "f.h5", "w") as file:
+        file.create_dataset("trajectories", (10**8, 100, 2), float, chunks=True)
+    with pytest.raises(ValueError, match="over the limit"):
+        read_recording(tmp_path / "f.h5")
