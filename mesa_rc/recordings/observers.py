@@ -117,7 +117,7 @@ class AgentObserver:
         width = len(now[self.measures[0]])
         pair = {name: np.full((2, max(width, 1)), np.nan) for name in now}
         for name, values in pair.items():
-            if name in self.last:
+            if known:
                 values[0, :width] = np.append(self.last[name], np.nan)[before]
             values[1, :width] = now[name]
         agents = Agents.in_columns(pair) if self.follows else Agents(pair)

@@ -32,11 +32,11 @@ def _agents(view: dict[str, Any]) -> dict[str, Any]:
             return {"mean_heading": view["mean_heading"], "channels": view["channels"]}
         return {"speed": view["speed"], "kernels": {"kernels": view["kernels"][name]}}
 
-    x, y = view["last_positions"]
+    measures, (x, y) = [name for name in view["fields"] if name != "id"], view["last_positions"]
     return {
-        "measures": [name for name in view["fields"] if name != "id"],
+        "measures": measures,
         "follows": "id" in view["fields"],
         "origin": (),
         "parts": {name: part(name) for name in view["parts"]},
-        "last": {"id": view["last_ids"], "x": x, "y": y},
+        "last": dict.fromkeys(measures, np.nan * x) | {"id": view["last_ids"], "x": x, "y": y},
     }
