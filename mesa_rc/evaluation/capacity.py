@@ -14,8 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mesa_rc.checks import Array, Seed, require_memory
+from mesa_rc.checks import Array, Seed, as_seed, require_memory
 from mesa_rc.evaluation.probe import INPUT_RANGE, Probe, require_count
+from mesa_rc.evaluation.stimulus import Recorded, independent_rows, orthogonal_polynomials
+from mesa_rc.readout.moments import Moments
+from mesa_rc.readout.solvers import RidgePath
+from mesa_rc.tasks.trial import signal_rng
 
 N_ROWS, MAX_DELAY, MAX_DEGREE = 8000, 200, 5
 TRAIN_SHARE = 0.75
@@ -90,30 +94,51 @@ def processing_capacity(
     max_degree: int = MAX_DEGREE,
     input_range: tuple[float, float] = INPUT_RANGE,
 ) -> Capacity:
-    """Measure a reservoir (anything that `define` takes) under independent uniform inputs.
+    """Measure how much of each product of past inputs a linear readout of the features gives.
 
-    After a washout, three quarters of `n_rows` train and the rest test. The readout sees the
+    After a washout, three quarters of the rows train and the rest test. The readout sees the
     features alone, not the input.
+
+    Parameters
+    ----------
+    reservoir : anything that `define` takes, or a recording
+        A reservoir gets independent uniform inputs. A recording brings its own, which must be
+        independent too, and `n_rows` and `input_range` do not apply to it.
+    rng : seed
+    n_rows, max_delay, max_degree : int
+    input_range : (low, high)
+
+    Examples
+    --------
+    >>> from mesa_rc import define
+    >>> network = define("esn", n_units=5, leak_rate=1)
+    >>> capacity = processing_capacity(network, n_rows=2000, max_delay=10, max_degree=2)
+    >>> capacity.by_degree.index.tolist(), capacity.memory < capacity.total < 5
+    ([1, 2], True)
     """
     require_count("n_rows", n_rows, 400, 1_000_000)
     require_count("max_delay", max_delay, 0, 10_000)
     require_count("max_degree", max_degree, 1, 12)
-    probe = Probe.of(reservoir, rng, input_range)
-    washout = max(max_delay, MAX_DELAY)
-    u = probe.rng("capacity").uniform(-1, 1, washout + n_rows)
-    features = probe.run(u)[washout:]
-    score = HeldOut(features)
-    legendre = np.polynomial.legendre.legvander(u, max_degree).T.copy()
+    if isinstance(reservoir, Recorded):
+        seed = as_seed(0 if rng is None else rng)
+        u, rows, features, max_delay = independent_rows(reservoir.responses(seed), max_delay)
+        polynomials = orthogonal_polynomials(u, max_degree)
+    else:
+        probe, washout = Probe.of(reservoir, rng, input_range), max(max_delay, MAX_DELAY)
+        seed, u = probe.seed, probe.rng("capacity").uniform(-1, 1, washout + n_rows)
+        rows, features = np.arange(washout, len(u)), probe.run(u)[washout:]
+        polynomials = np.polynomial.legendre.legvander(u, max_degree).T.copy()
+    score, n_rows = HeldOut(features), len(rows)
 
     def target(delays: tuple[int, ...]) -> Array:
         factors = Counter(delays).items()
-        return np.prod([legendre[power, washout - k : len(u) - k] for k, power in factors], axis=0)
+        return np.prod([polynomials[power].take(rows - k) for k, power in factors], axis=0)
 
     frames = []
     for degree in range(1, max_degree + 1):
-        products, shuffler = products_of(degree, max_delay), probe.rng(f"shuffle {degree}")
+        products, shuffler = products_of(degree, max_delay), signal_rng(seed, f"shuffle {degree}")
         real, shuffled = [], []
-        for block in itertools.batched(products, BLOCK // n_rows):
+        for block in itertools.batched(products, max(BLOCK // n_rows, 1)):
             targets = np.array([target(delays) for delays in block])
             real.append(score(targets))
             for _ in range(max(round(N_PRODUCTS / len(products)), 1)):
@@ -133,33 +158,22 @@ def products_of(degree: int, max_delay: int) -> list[tuple[int, ...]]:
 
 
 class HeldOut:
-    """Scores any number of targets on the same features, from one decomposition.
-
-    Each target gets its own ridge penalty, by generalised cross-validation on the training rows.
-    Capacity thus does not depend on the features' units.
-    """
+    """Scores any number of targets on the same features, standardised, from one decomposition."""
 
     def __init__(self, features: Array) -> None:
         require_memory(40 * features.size, "the capacity of so many rows and features")
         self.n_train = n = int(TRAIN_SHARE * len(features))
-        mean, deviation = features[:n].mean(axis=0), features[:n].std(axis=0)
-        scaled = (features - mean) / np.where(deviation > 1e-12 * np.abs(mean), deviation, np.inf)
-        left, singular, right = np.linalg.svd(scaled[:n], full_matrices=False)
-        real = singular > 1e-12 * singular[0]
-        self.train, self.test = left[:, real], scaled[n:] @ right[real].T / singular[real]
-        self.shrinkage = 1 / (1 + n * PENALTIES[:, None] / singular[real] ** 2)
+        moments = Moments.of([features[:n]], may_square=True)
+        scaled = (features - moments.mean) / moments.units()
+        self.path, self.test = RidgePath(scaled[:n]), scaled[n:]
 
     def __call__(self, targets: Array) -> Array:
         """Map (K, T) targets within ±1 to K squared correlations; a negative one counts as 0."""
         seen, unseen = np.hsplit(targets, [self.n_train])
         mean = seen.mean(axis=1, keepdims=True)
-        parts = seen @ self.train  # the columns of `train` sum to 0, so the mean drops out
-        explained = parts**2 @ (self.shrinkage * (2 - self.shrinkage)).T
-        residual = self.n_train * seen.var(axis=1, keepdims=True) - explained
-        freedom = np.maximum(self.n_train - 1 - self.shrinkage.sum(axis=1), 1e-9)
-        best = (np.maximum(residual, 1e-12) / freedom**2).argmin(axis=1)
+        weights = self.path.gcv_weights((seen - mean).T, self.n_train * PENALTIES)
         # A feature that was all but silent in training may burst out later.
-        outputs = np.clip(mean + (parts * self.shrinkage[best]) @ self.test.T, -1, 1)
+        outputs = np.clip(mean + weights.T @ self.test.T, -1, 1)
         a, b = (side - side.mean(axis=1, keepdims=True) for side in (outputs, unseen))
         size = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
         return np.clip(np.vecdot(a, b) / np.maximum(size, 1e-12), 0, 1) ** 2

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from mesa_rc.checks import LARGEST_VALUE, Array, Seed, as_signal
+from mesa_rc.evaluation.stimulus import Recorded
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import private_copy
 from mesa_rc.tasks.trial import signal_rng
@@ -25,6 +26,10 @@ class Probe:
     @classmethod
     def of(cls, reservoir: Any, rng: Seed, input_range: tuple[float, float]) -> Self:
         """Without `rng`, a reservoir that exists keeps its seed, and any other gets seed 0."""
+        if isinstance(reservoir, Recorded):
+            raise ValueError(
+                "a recording cannot be given new inputs; only its capacities are known"
+            )
         low, high = input_range
         if not -LARGEST_VALUE <= low < high <= LARGEST_VALUE:
             raise ValueError(f"the input's range must be finite and ascend, not {low} to {high}")

@@ -62,11 +62,13 @@ def draw_echo(axes: Axes, echo: EchoState) -> None:
 
 
 def plot_diagnosis(diagnosis: Diagnosis, title: str = "") -> Figure:
-    figure = new_figure(10, 6.4)
-    memory, degrees, step, echo = figure.subplots(2, 2).flat
+    n_rows = 1 if diagnosis.step is None else 2
+    figure = new_figure(10, 3.2 * n_rows)
+    memory, degrees, *others = figure.subplots(n_rows, 2).flat
     draw_memory(memory, diagnosis.capacity)
     draw_degrees(degrees, diagnosis.capacity)
-    draw_step(step, diagnosis.step)
-    draw_echo(echo, diagnosis.echo)
+    if diagnosis.step and diagnosis.echo:
+        draw_step(others[0], diagnosis.step)
+        draw_echo(others[1], diagnosis.echo)
     figure.suptitle(literal(title))
     return figure

@@ -60,8 +60,7 @@ class RidgePath:
 
     def weights(self, y: Array, penalty: Array | float) -> Array:
         """The weights (P, K) for targets (T, K), with one penalty or one for each target."""
-        singular = self.singular[:, None]
-        return self.right @ (singular / (singular**2 + penalty) * (self.left.T @ y))
+        return self._weights(self.left.T @ y, penalty)
 
     def penalties(self, shares: Array | None = None) -> Array:
         """The penalties worth trying: from a nearly constant output to least squares.
@@ -76,10 +75,13 @@ class RidgePath:
 
     def gcv_errors(self, y: Array, penalties: Array, n_rows: int) -> Array:
         """Mean squared errors (L, K) by generalised cross-validation, for centred x and y."""
-        total, shrinkage = np.square(y).sum(axis=0), 1 / (1 + penalties[:, None] / self.singular**2)
-        residual = total - (shrinkage * (2 - shrinkage)) @ np.square(self.left.T @ y)
-        freedom = np.maximum(n_rows - 1 - shrinkage.sum(axis=1, keepdims=True), 1e-9)
-        return n_rows * np.maximum(residual, 100 * EPSILON * total) / freedom**2
+        return self._gcv_errors(y, self.left.T @ y, penalties, n_rows)
+
+    def gcv_weights(self, y: Array, penalties: Array) -> Array:
+        """The weights (P, K) at each target's best penalty by `gcv_errors`, for x of all rows."""
+        parts = self.left.T @ y
+        best = self._gcv_errors(y, parts, penalties, len(y)).argmin(axis=0)
+        return self._weights(parts, penalties[best])
 
     def block_errors(self, blocks: list[Array], penalties: Array, n_rows: int) -> Array:
         """Mean squared errors (L, K) when each block of rows is predicted from the others.
@@ -103,3 +105,13 @@ class RidgePath:
                 _, weights, failed = lapack.dposv(system.T, right_side, lower=1, overwrite_a=1)
                 error += np.inf if failed else np.square(x @ weights - y).sum(axis=0)
         return errors / n_rows
+
+    def _weights(self, parts: Array, penalty: Array | float) -> Array:
+        singular = self.singular[:, None]
+        return self.right @ (singular / (singular**2 + penalty) * parts)
+
+    def _gcv_errors(self, y: Array, parts: Array, penalties: Array, n_rows: int) -> Array:
+        total, shrinkage = np.vecdot(y, y, axis=0), 1 / (1 + penalties[:, None] / self.singular**2)
+        residual = total - (shrinkage * (2 - shrinkage)) @ np.square(parts)
+        freedom = np.maximum(n_rows - 1 - shrinkage.sum(axis=1, keepdims=True), 1e-9)
+        return n_rows * np.maximum(residual, 100 * EPSILON * total) / freedom**2

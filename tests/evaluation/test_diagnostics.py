@@ -6,6 +6,7 @@ from scipy.signal import lfilter
 
 from mesa_rc import define, make_reservoir
 from mesa_rc.evaluation.capacity import memory_capacity, processing_capacity
+from mesa_rc.evaluation.diagnosis import diagnose
 from mesa_rc.evaluation.response import echo_state, step_response
 
 QUICK = {"n_rows": 2000, "max_delay": 12}
@@ -128,3 +129,36 @@ def test_the_command_reports_what_the_functions_measure(cli, tmp_path):
 def test_mistakes_are_named(cli, arguments, message):
     result = cli("diagnose", *arguments.split())
     assert result.status and message in result.err
+
+
+class Taps:
+    """A recording, in trials, of three taps and the product of the first two."""
+
+    def __init__(self, *trials):
+        self.trials = trials
+
+    def responses(self, rng):
+        lagged = [
+            np.column_stack([np.r_[np.zeros(k), u][: len(u)] for k in range(3)])
+            for u in self.trials
+        ]
+        return [(x[:, :1], np.c_[x, x[:, 0] * x[:, 1]]) for x in lagged]
+
+
+@pytest.mark.parametrize("draw", ["random", "standard_normal", "bits"])
+def test_a_recording_has_the_capacity_of_its_features_whatever_its_inputs(draw):
+    rng = np.random.default_rng(0)
+    u = rng.integers(0, 2, (10, 300)) if draw == "bits" else getattr(rng, draw)((10, 300))
+    capacity, step, echo = diagnose(Taps(*(40 + 7.0 * u)), max_delay=5, max_degree=3)
+    np.testing.assert_allclose(capacity.by_degree, [3, 1, 0], atol=0.06)
+    assert step is None and echo is None
+
+
+def test_a_recording_that_cannot_show_a_capacity_is_refused():
+    noise = np.random.default_rng(0).normal(size=2000)
+    with pytest.raises(ValueError, match="too smooth"):
+        memory_capacity(Taps(lfilter([1], [1, -0.5], noise)))
+    with pytest.raises(ValueError, match="need 200 successive values"):
+        memory_capacity(Taps(noise[:100]))
+    with pytest.raises(ValueError, match="cannot be given new inputs"):
+        step_response(Taps(noise))

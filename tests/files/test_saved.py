@@ -11,9 +11,11 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.svm import SVR
 
 import mesa_rc
 from mesa_rc import ReservoirRegressor, define, load, make_reservoir, save, side_by_side
+from mesa_rc.files import format1
 from mesa_rc.files.encoding import decode, encode
 from mesa_rc.reservoirs.esn import ESN
 from mesa_rc.reservoirs.registry import RESERVOIRS
@@ -91,7 +93,10 @@ def test_a_default_that_has_changed_since_keeps_its_saved_value(path):
 @pytest.mark.parametrize(
     "reservoir", ["esn", ESN, ["esn", "none"], {"a": define("esn", n_units=3)}, define("esn+none")]
 )
-@pytest.mark.parametrize("seed", [np.int64(3), np.random.default_rng(3), np.random.SeedSequence(3)])
+@pytest.mark.parametrize(
+    "seed",
+    [np.int64(3), np.random.default_rng(3), np.random.SeedSequence(3), np.random.RandomState(3)],
+)
 def test_an_unfitted_estimator_keeps_its_parameters(path, reservoir, seed):
     model = ReservoirRegressor(reservoir, washout=3, input_range=(-1, 1), rng=seed)
     save(model, path)
@@ -144,6 +149,44 @@ def test_own_code_is_refused_and_the_old_file_is_kept(path):
     with pytest.raises(ValueError, match=r"save\(model, path\)"):
         save(path, ESN())
     assert path.read_bytes() == before and list(path.parent.iterdir()) == [path]
+
+
+def test_a_scikit_learn_readout_and_a_function_are_refused(path):
+    labels = np.arange(12) % 2
+    classifier = mesa_rc.ReservoirClassifier("none", readout=SVR()).fit(np.split(U, 12), labels)
+    regressor = ReservoirRegressor("none", readout=SVR()).fit(U, U)
+    for model in classifier, regressor, ReservoirRegressor(readout=SVR()):
+        with pytest.raises(ValueError, match="scikit-learn readout"):
+            save(model, path)
+    with pytest.raises(ValueError, match="a function of your own"):
+        save(ReservoirRegressor("boids", reservoir_params={"observe": lambda track: track}), path)
+
+
+def test_a_file_names_no_private_class(path):
+    def tags(node):
+        children = (
+            node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+        )
+        return {node.get("type") if isinstance(node, dict) else None}.union(*map(tags, children))
+
+    for file in samples.FOLDER.glob("*.mrc"):
+        save(load(file), path)
+        with zipfile.ZipFile(path) as archive:
+            assert not tags(json.loads(archive.read("model.json"))) & format1.PARTS
+        np.testing.assert_array_equal(samples.continued(load(path)), samples.continued(load(file)))
+
+
+def test_what_an_estimator_knows_of_its_training_rows_is_kept(path):
+    frame = pd.DataFrame({"u": U[:, 0]}, pd.date_range("2020", periods=len(U)))
+    model = mesa_rc.ReservoirTransformer(samples.SMALL).set_output(transform="pandas")
+    features = model.fit_transform(frame)
+    save(model, path)
+    pd.testing.assert_frame_equal(load(path).transform(frame), features)
+    with pytest.warns(UserWarning, match="begins before"):
+        load(path).transform(frame[50:])
+    steps = mesa_rc.ReservoirClassifier(samples.SMALL, per_step=True).fit(U, U[:, 0] > 0.5)
+    save(steps, path)
+    np.testing.assert_array_equal(load(path).decision_function(U), steps.decision_function(U))
 
 
 def test_a_file_cut_anywhere_is_refused(path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -26,24 +27,41 @@ def main(
     input_range: Annotated[
         tuple[float, float], typer.Option(metavar="LOW HIGH", help="Range of the input.")
     ] = (0.0, 1.0),
+    stimulus: Annotated[
+        str | None, typer.Option("--input", metavar="NAME", help="A recording's input column.")
+    ] = None,
+    log: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A table of a recording's times and inputs.")
+    ] = None,
     as_json: options.Json = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the four diagnostics (png, svg, pdf).")
     ] = None,
 ) -> None:
-    """Measure memory, nonlinearity, step response and echo state."""
-    from mesa_rc.cli.output import print_json, progress_bar
-    from mesa_rc.evaluation.diagnosis import diagnose
+    """Measure memory, nonlinearity, step response and echo state; of a recording, the first two."""
+    import mesa_rc
+    from mesa_rc.cli.output import check_outputs, print_json, progress_bar
 
-    definition = options.definition_from(reservoir, settings, None)
-    if plot:
-        from mesa_rc.plots.diagnostics import plot_diagnosis
-        from mesa_rc.plots.figures import figure_path, save_figure
-
-        figure_path(plot)
-    with progress_bar(definition.name) as report:
-        diagnosis = diagnose(
-            definition,
+    check_outputs(reservoir, log, figure=plot)
+    system: Any
+    path = Path(reservoir)
+    if path.suffix.lower() not in ("", ".py", ".toml") and path.is_file():
+        if settings:
+            raise ValueError(f"{path} is a recording, which has no parameters to --set")
+        system = mesa_rc.read_recording(path, inputs=stimulus, log=log)
+        print(system.summary, file=sys.stderr)
+        title, about, inputs = path.name, {"recording": str(path), "seed": seed}, "recorded inputs"
+    else:
+        if stimulus or log:
+            raise ValueError(f"--input and --log are for a recording, and {reservoir} is none")
+        system = options.definition_from(reservoir, settings, None)
+        title = ", ".join([system.name, *(f"{k}={v}" for k, v in system.settings.items())])
+        about = {"reservoir": system.name, "parameters": dict(system.settings)}
+        about |= {"seed": seed, "input_range": input_range}
+        inputs = f"inputs from {input_range[0]:g} to {input_range[1]:g}"
+    with progress_bar(title.split(",")[0]) as report:
+        diagnosis = mesa_rc.diagnose(
+            system,
             rng=seed,
             n_rows=rows,
             max_delay=max_delay,
@@ -51,15 +69,15 @@ def main(
             input_range=input_range,
             progress=report,
         )
-    title = ", ".join([definition.name, *(f"{k}={v}" for k, v in definition.settings.items())])
     if as_json:
-        about = {"reservoir": definition.name, "parameters": dict(definition.settings)}
-        print_json(about | {"seed": seed, "input_range": input_range} | _record(diagnosis))
+        print_json(about | _record(diagnosis))
     else:
-        print(f"{title}, seed {seed}, inputs from {input_range[0]:g} to {input_range[1]:g}\n")
+        print(f"{title}, seed {seed}, {inputs}\n")
         _print_diagnosis(diagnosis)
     if plot:
-        save_figure(plot_diagnosis(diagnosis, title), plot)
+        from mesa_rc.plots.figures import save_figure
+
+        save_figure(mesa_rc.plot_diagnosis(diagnosis, title), plot)
 
 
 def _record(diagnosis: Diagnosis) -> dict[str, Any]:
@@ -72,8 +90,9 @@ def _record(diagnosis: Diagnosis) -> dict[str, Any]:
         "by_degree": capacity.by_degree.to_dict(),
         "cutoffs": capacity.products.groupby("degree")["cutoff"].first().to_dict(),
         "cut_short": capacity.cut_short,
-        "step": {"settling_time": step.settling_time, "delays": step.delays},
-        "echo_state": {
+        "step": step and {"settling_time": step.settling_time, "delays": step.delays},
+        "echo_state": echo
+        and {
             "converges": echo.converges,
             "forgetting_time": echo.forgetting_time,
             "residual": echo.residual,
@@ -99,6 +118,8 @@ def _print_diagnosis(diagnosis: Diagnosis) -> None:
     print_table(["degree", "capacity", "delays tried", "cut-off"], [*rows, total])
     curve = " ".join(f"{value:.2f}" for value in capacity.memory_curve[:12])
     print(f"\nRecall at delay 0, 1, 2, ...: {curve}")
+    if step is None or echo is None:
+        return
     if not step.change.any():
         print("Step response: the features do not move.")
     elif step.settling_time is None:
