@@ -63,7 +63,8 @@ def values_of(definition: Definition, name: str, fields: list[ui.Field]) -> list
         span = Span.check({field.label: field.value for field in fields})
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
-    values = np.linspace(span.first, span.last, span.values)
+    spaced = np.geomspace if declared.log and min(span.first, span.last) > 0 else np.linspace
+    values = spaced(span.first, span.last, span.values)
     return [round(v) if declared.type is int else float(f"{v:.6g}") for v in values]
 
 

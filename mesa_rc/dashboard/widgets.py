@@ -45,7 +45,8 @@ def declared_field(name: str, declared: Declaration, value: Any, **more: Any) ->
     slider = None
     if declared.usual:
         low, high = declared.usual
-        step = 1 if declared.type is int else 10.0 ** (int(f"{high - low:e}".split("e")[1]) - 2)
+        span = min(high - low, 100 * low) if declared.log else high - low
+        step = 1 if declared.type is int else 10.0 ** (int(f"{span:e}".split("e")[1]) - 2)
         slider = {"min": low, "max": high, "step": step}
     return Field(name, name, value, help, slider=slider, **more)
 

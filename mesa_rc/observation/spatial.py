@@ -77,7 +77,9 @@ class Spatial(Observation):
         position, velocity = np.asarray(position, float), np.asarray(velocity, float)
         _centre(position, bool(self.kernels[-1, 0]), self.edges)
         depth = True if n_axes == 3 else None  # None compiles the third dimension away
-        _observe(position, velocity, self._origin, self._unit, *self._scaled, depth, out)
+        for kernels in self._scaled:  # most swarms never need, and so never compile, the second
+            if not _observe(position, velocity, self._origin, self._unit, kernels, depth, out):
+                break
         return out.reshape(n_rows, n_features)
 
     def snapshot(self) -> Snapshot:
@@ -88,9 +90,10 @@ class Spatial(Observation):
         self.kernels = kernels = np.array(snapshot["kernels"], float)
         #: The width and height at which the arena's edges join, or 0; and 1 if they flip.
         self.edges = np.array(snapshot.get("edges", (0, 0, 0)), float)
-        shaped = kernels.ndim == 2 and len(kernels) in (4, 5) and self.edges.shape == (3,)
-        if not (shaped and kernels.size and np.isfinite(kernels).all() and kernels[-2].min() > 0):
-            raise ValueError("spatial kernels need finite centres, and variances above 0")
+        n = self.parameters.n_kernels
+        shaped = kernels.shape in ((4, n), (5, n)) and self.edges.shape == (3,)
+        if not (shaped and np.isfinite(kernels.sum() + self.edges.sum()) and kernels[-2].min() > 0):
+            raise ValueError(f"expected {n} spatial kernels, finite and with variances above 0")
         # Lengths are taken from amid the kernels and in their own unit, which singles can hold.
         centres, variance = kernels[:-2], kernels[-2]
         self._origin, self._unit = centres.mean(axis=1), math.sqrt(variance.mean())
@@ -178,39 +181,23 @@ def _compiled_gaussian(power: Any) -> Any:
 
 
 @kernel
-def _observe(
-    position: Array,
-    velocity: Array,
-    origin: Array,
-    unit: float,
-    singles: NDArray[np.float32],
-    doubles: Array,
-    depth: bool | None,
-    out: Array,
-) -> None:
-    for t in range(len(out)):
-        n, squares, fastest = 0, 0.0, 0.0
-        for axis in range(velocity.shape[1]):
-            n, total, square = 0, 0.0, 0.0
-            for v in velocity[t, axis]:
-                if not math.isnan(v):
-                    n, total, square, fastest = (
-                        n + 1,
-                        total + v,
-                        square + v * v,
-                        max(fastest, abs(v)),
-                    )
-            squares += square - total * total / n
-        if fastest > LARGEST_VALUE:
-            raise ValueError("velocities must be finite, with NaN for an absent agent")
-        if squares > n * (CALM * unit) ** 2 and 1e-15 < fastest < 1e15:
-            _sums(position[t], velocity[t], origin, unit, singles, depth, out[t])
-        else:
-            _sums(position[t], velocity[t], origin, unit, doubles, depth, out[t])
+def _is_calm(velocity: Array, unit: float) -> bool:
+    """Whether (axes, agents) velocities hardly differ, or are beyond the range of singles."""
+    variance, fastest = 0.0, 0.0
+    for axis in range(len(velocity)):
+        n, total, squares = 0, 0.0, 0.0
+        for v in velocity[axis]:
+            if not math.isnan(v):
+                n, total, squares = n + 1, total + v, squares + v * v
+                fastest = max(fastest, abs(v))
+        variance += squares / n - (total / n) ** 2
+    if fastest > LARGEST_VALUE:
+        raise ValueError("velocities must be finite, with NaN for an absent agent")
+    return not (variance > (CALM * unit) ** 2 and 1e-15 < fastest < 1e15)
 
 
 @kernel
-def _sums(
+def _observe(
     position: Array,
     velocity: Array,
     origin: Array,
@@ -218,39 +205,45 @@ def _sums(
     kernels: NDArray[Any],
     depth: bool | None,
     out: Array,
-) -> None:
-    """Eqs. 2.4 to 2.7 for one row, in the precision of `kernels`. NaN adds nothing."""
-    n_axes, n_agents = position.shape
+) -> int:
+    """Eqs. 2.4 to 2.7, for the rows that suit the precision of `kernels`. Count the others."""
+    (_, n_axes, n_agents), n_left = position.shape, 0
     place, speed = np.empty((3, BLOCK), kernels.dtype), np.empty((3, BLOCK), kernels.dtype)
     sums = np.empty((4, kernels.shape[1]), kernels.dtype)
-    for start in range(0, n_agents, BLOCK):
-        n = min(BLOCK, n_agents - start)
-        for axis in range(n_axes):
-            for a in range(n):
-                place[axis, a] = (position[axis, start + a] - origin[axis]) / unit
-                v = velocity[axis, start + a]
-                speed[axis, a] = 0.0 if math.isnan(v) else v
-            for a in range(n, -(-n // GROUP) * GROUP):
-                place[axis, a], speed[axis, a] = np.nan, 0.0
-        sums[:] = 0
-        for first in range(0, n, GROUP):
-            for m in range(kernels.shape[1]):
-                count, flow_x, flow_y, flow_z = sums[0, m], sums[1, m], sums[2, m], sums[3, m]
-                for k in range(GROUP):
-                    a = np.uint64(first + k)
-                    dx, dy = place[0, a] - kernels[1, m], place[1, a] - kernels[2, m]
-                    square = dx * dx + dy * dy
+    for t in range(len(out)):
+        if _is_calm(velocity[t], unit) != (kernels.itemsize == 8):
+            n_left += 1
+            continue
+        for start in range(0, n_agents, BLOCK):
+            n = min(BLOCK, n_agents - start)
+            for axis in range(n_axes):
+                for a in range(n):
+                    place[axis, a] = (position[t, axis, start + a] - origin[axis]) / unit
+                    v = velocity[t, axis, start + a]
+                    speed[axis, a] = 0.0 if math.isnan(v) else v
+                for a in range(n, -(-n // GROUP) * GROUP):
+                    place[axis, a], speed[axis, a] = np.nan, 0.0
+            sums[:] = 0
+            for first in range(0, n, GROUP):
+                for m in range(kernels.shape[1]):
+                    count, flow_x, flow_y, flow_z = sums[0, m], sums[1, m], sums[2, m], sums[3, m]
+                    for k in range(GROUP):
+                        a = np.uint64(first + k)
+                        dx, dy = place[0, a] - kernels[1, m], place[1, a] - kernels[2, m]
+                        square = dx * dx + dy * dy
+                        if depth is not None:
+                            dz = place[2, a] - kernels[3, m]
+                            square += dz * dz
+                        psi = _gaussian(kernels[0, m] * square)
+                        count += psi
+                        flow_x += psi * speed[0, a]
+                        flow_y += psi * speed[1, a]
+                        if depth is not None:
+                            flow_z += psi * speed[2, a]
+                    sums[0, m], sums[1, m], sums[2, m] = count, flow_x, flow_y
                     if depth is not None:
-                        square += (place[2, a] - kernels[3, m]) * (place[2, a] - kernels[3, m])
-                    psi = _gaussian(kernels[0, m] * square)
-                    count += psi
-                    flow_x += psi * speed[0, a]
-                    flow_y += psi * speed[1, a]
-                    if depth is not None:
-                        flow_z += psi * speed[2, a]
-                sums[0, m], sums[1, m], sums[2, m] = count, flow_x, flow_y
-                if depth is not None:
-                    sums[3, m] = flow_z
-        for row in range(len(out)):
-            for m in range(out.shape[1]):
-                out[row, m] += sums[row, m]
+                        sums[3, m] = flow_z
+            for row in range(out.shape[1]):
+                for m in range(out.shape[2]):
+                    out[t, row, m] += sums[row, m]
+    return n_left

@@ -146,9 +146,14 @@ class ESN(Reservoir):
 
     def restore(self, snapshot: Snapshot) -> None:
         super().restore(snapshot)
+        shapes = {"bias": self.state.shape, "state": self.state.shape}
+        shapes |= {"input": (self.n_inputs, len(self.state))} if self.n_inputs else {}
+        for name, array in snapshot.items():
+            if array.shape != shapes.get(name, array.shape) or not np.isfinite(array).all():
+                raise ValueError(f"the network's {name} has the wrong shape, or is not finite")
         rows = snapshot["values"], snapshot["sources"], snapshot["starts"]
         self.recurrent = sparse.csr_array(rows, shape=self.recurrent.shape, copy=True)
         self.recurrent.check_format()  # the kernel trusts its indices
         self.bias[:], self.state[:] = snapshot["bias"], snapshot["state"]
         if self.n_inputs:
-            self._pack(snapshot["input"].reshape(self.n_inputs, len(self.state)).astype(float))
+            self._pack(np.array(snapshot["input"], float, order="C"))

@@ -5,6 +5,7 @@ import math
 import pickle
 import shutil
 import weakref
+from functools import partial
 
 import mesa
 import numpy as np
@@ -14,6 +15,7 @@ from scipy.signal import lfilter
 from mesa_rc import (
     KDELayer,
     MesaReservoir,
+    ReservoirRegressor,
     benchmark,
     define,
     make_reservoir,
@@ -214,3 +216,62 @@ def test_spent_models_do_not_pile_up(monkeypatch):
     monkeypatch.setattr("mesa_rc.checks._resident_when_clean", 0)
     models = [weakref.ref(Heavy(rng=seed).model) for seed in range(4)]
     assert [model() for model in models[:2]] == [None, None]
+
+
+@pytest.mark.parametrize(
+    "link",
+    [
+        weakref.ref,
+        lambda agent: partial(getattr, weakref.proxy(agent), "itself"),
+        lambda agent: lambda: agent,
+        lambda agent: partial(weakref.WeakValueDictionary(a=agent).__getitem__, "a"),
+        lambda agent: partial(lambda keys: next(iter(keys)), weakref.WeakKeyDictionary({agent: 1})),
+    ],
+)
+def test_a_copy_reaches_its_own_agent_however_the_model_refers_to_it(link):
+    class Linked(MesaReservoir):
+        def make_model(self, rng):
+            model = mesa.Model(rng=rng)
+            agent = mesa.Agent(model)
+            agent.itself, agent.past, model.find = agent, [0, 0, 0], link(agent)
+            return model
+
+        def apply(self, model, u):
+            model.find().past = [u, *model.find().past[:2]]
+
+        def observe(self, model):
+            return model.agents[0].past
+
+    u = np.random.default_rng(0).random((300, 1))
+    target = np.roll(u[:, 0], 2)
+    regressor = ReservoirRegressor(Linked).fit(u[:200], target[:200])
+    for _ in range(2):
+        np.testing.assert_allclose(regressor.predict(u[200:]), target[200:], atol=1e-3)
+
+
+@pytest.mark.parametrize("angle", [math.inf, -math.inf, 1e308])
+def test_an_infinite_heading_is_refused(angle):
+    with pytest.raises(ValueError, match="headings gave an infinite angle at row 0"):
+        variant(headings=lambda self, model: [0, angle, angle])().run([1])
+
+
+def test_edits_to_a_plain_model_are_kept_and_mere_runs_are_not():
+    reservoir = Leaky(rng=0)
+    model = reservoir.model
+    reservoir.run([1])
+    assert define(reservoir).build(0).run([0]).item() == 0
+    model.level = 7
+    assert define(reservoir, gain=1).build(0).run([1]).item() == 8
+    with pytest.raises(ValueError, match="cannot set keep"):
+        define(reservoir, keep=0.5)
+
+
+def test_a_plain_model_goes_through_any_observation():
+    flockers = read_definition(EXAMPLES[0])
+    seen = flockers.updated(observe=lambda track: np.c_[track.x, track.arena.width]).build(0)
+    row = seen.run(U[:3])[-1]
+    assert row.tolist() == [*(boid.position[0] for boid in seen.model.agents), 20]
+    spatial = flockers.updated(observe="spatial", n_kernels=5, kernel_scale=1e6).build(0)
+    assert spatial.run(U[:3])[:, :5] == pytest.approx(8, abs=0.01)  # each kernel holds all 8
+    with pytest.raises(ValueError, match="placed on agents' positions, and there are none"):
+        variant(headings=lambda self, model: [0])(observe="spatial")
