@@ -45,7 +45,7 @@ class Results(NamedTuple):
 
 
 def run(job: Job, definition: Definition, first_seed: int, n_seeds: str) -> None:
-    seeds, task = read_seeds(first_seed, n_seeds), definition.task
+    seeds, task = read_seeds(first_seed, n_seeds), str(definition.task)
     entrants = {label(definition): definition} | BASELINES
     scored: list[Entry] = []
 
@@ -129,7 +129,7 @@ def Benchmark(setting: Setting, shown: bool) -> None:
 
     solara.Text(EXPLANATION, classes=["rc-explanation"])
     with solara.Div(classes=["rc-toolbar"]):
-        ui.Fields(scoring_fields(definition.task, form["seeds"]), edit)
+        ui.Fields(scoring_fields(form["task"], form["seeds"]), edit)
         ui.Button("Run benchmark", start, "primary")
         ui.Progress(job, job.status)
         ui.Download("Download CSV", "benchmark.csv", results.csv if results else None)

@@ -96,7 +96,7 @@ def run(
                 job.progress(len(rows), n_points * len(seeds))
                 job.preview(results)
     job.show(results())
-    if errors := [row["error"].removeprefix("ValueError: ") for row in rows if row["error"]]:
+    if errors := [str(row["error"]).removeprefix("ValueError: ") for row in rows if row["error"]]:
         raise ValueError(f"{len(errors)} of {len(rows)} runs failed, the first so: {errors[0]}")
     return f"{len(rows)} runs done."
 
@@ -143,7 +143,7 @@ def Sweep(setting: Setting, shown: bool) -> None:
         ui.Fields([ui.choice("x", "Vary", x, names), *spans[x]], edit)
         ui.Fields([ui.choice("y", "against", y, others), *spans.get(y, [])], edit)
     with solara.Div(classes=["rc-toolbar"]):
-        ui.Fields(scoring_fields(definition.task, form["seeds"]), edit)
+        ui.Fields(scoring_fields(form["task"], form["seeds"]), edit)
         ui.Button("Run sweep", start, "primary")
         ui.Progress(job, job.status)
         ui.Download("Download CSV", "sweep.csv", results.csv if results else None)

@@ -117,7 +117,7 @@ def Worm(setting: Setting, shown: bool) -> None:
         budget = ui.Field(
             "budget", "Budget", form["budget"], Limits.declared()["budget"].description
         )
-        ui.Fields([*scoring_fields(definition.task, form["seeds"]), budget], edit)
+        ui.Fields([*scoring_fields(form["task"], form["seeds"]), budget], edit)
         ui.Button("Start search", start, "primary")
         ui.Progress(job, job.status)
         ui.Download("Download winner", "winner.toml", results.toml if results else None)

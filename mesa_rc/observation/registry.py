@@ -66,13 +66,15 @@ def observation_parameters(defaults: Mapping[str, Any]) -> type[Parameters]:
     """Declare `observe` and the parameters of every observation, with a model's own defaults."""
     or_callable = WrapValidator(lambda value, check: value if callable(value) else check(value))
     names: Any = Literal[tuple(OBSERVATIONS)]
-    observe = (
+    observe: Any = (
         Annotated[names, or_callable],
         parameter("kde", "What the readout sees of the agents."),
     )
     kinds = dict.fromkeys(kind.Parameters for kind in reversed(OBSERVATIONS.values()))
-    bases = tuple(kind for kind in kinds if kind is not Parameters)
-    generic = create_model("AnyObservation", __base__=(Choice, *bases), observe=observe)
+    bases: Any = tuple(kind for kind in kinds if kind is not Parameters)
+    generic: type[Parameters] = create_model(
+        "AnyObservation", __base__=(Choice, *bases), observe=observe
+    )
     checked = generic.check(defaults)
     fields: dict[str, Any] = {}
     for name in defaults:

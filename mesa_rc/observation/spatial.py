@@ -163,7 +163,8 @@ def _gaussian(power: Any) -> Any:
 def _compiled_gaussian(power: Any) -> Any:
     """A form that vectorises: a polynomial in the fraction, and the whole part as exponent bits."""
     single = power.bitwidth == 32
-    real, bits, degree = (np.float32, np.int32, 4) if single else (np.float64, np.int64, 9)
+    types: Any = (np.float32, np.int32, 4) if single else (np.float64, np.int64, 9)
+    real, bits, degree = types
     series = Chebyshev.interpolate(lambda r: np.expm1(r * math.log(2)) / r, degree | 1, (-0.5, 0.5))
     first, *rest = map(real, [*series.truncate(degree + 1).convert(kind=Polynomial).coef[::-1], 1])
     coefficients, shift, faintest = tuple(rest), np.finfo(real).nmant, real(FAINTEST)
@@ -228,18 +229,18 @@ def _observe(
                 for m in range(kernels.shape[1]):
                     count, flow_x, flow_y, flow_z = sums[0, m], sums[1, m], sums[2, m], sums[3, m]
                     for k in range(GROUP):
-                        a = np.uint64(first + k)
-                        dx, dy = place[0, a] - kernels[1, m], place[1, a] - kernels[2, m]
+                        agent = np.uint64(first + k)
+                        dx, dy = place[0, agent] - kernels[1, m], place[1, agent] - kernels[2, m]
                         square = dx * dx + dy * dy
                         if depth is not None:
-                            dz = place[2, a] - kernels[3, m]
+                            dz = place[2, agent] - kernels[3, m]
                             square += dz * dz
                         psi = _gaussian(kernels[0, m] * square)
                         count += psi
-                        flow_x += psi * speed[0, a]
-                        flow_y += psi * speed[1, a]
+                        flow_x += psi * speed[0, agent]
+                        flow_y += psi * speed[1, agent]
                         if depth is not None:
-                            flow_z += psi * speed[2, a]
+                            flow_z += psi * speed[2, agent]
                     sums[0, m], sums[1, m], sums[2, m] = count, flow_x, flow_y
                     if depth is not None:
                         sums[3, m] = flow_z

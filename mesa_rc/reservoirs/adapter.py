@@ -233,8 +233,11 @@ class MesaReservoir(ModelReservoir, metaclass=Adapting):
         self._n_features = len(row)
         return row
 
-    def checksum(self) -> int:
-        return zlib.crc32(pickled(self._model)[0])
+    def checksum(self) -> float:
+        try:
+            return zlib.crc32(pickled(self._model)[0])
+        except ValueError:  # it can still run. It counts as edited, so that a copy is refused
+            return np.nan
 
     def snapshot(self) -> Snapshot:
         """Copy the whole model, which serves within this process but cannot be saved."""
@@ -271,7 +274,9 @@ def _defines(kind: Any, method: str) -> bool:
 
 def _attributes(kind: type) -> dict[str, Any]:
     """What the user's classes set, other than methods and the names that we give a meaning."""
-    ours = {"name", *dir(MesaReservoir)}
+    ours = {"name", *dir(MesaReservoir)} - {
+        name for name in ("positions", "velocities", "arena") if not callable(getattr(kind, name))
+    }
     return {
         name: getattr(kind, name)
         for name in dir(kind)

@@ -175,9 +175,10 @@ def define(reservoir: Any, /, **settings: Any) -> Definition:
             edited = reservoir.edited_model() if isinstance(reservoir, ModelReservoir) else None
             definition = Definition(kind, dict(reservoir.settings), kind.task, original=edited)
         case _ if is_swarm(type(reservoir)):
-            kind, values = as_kind(type(reservoir)), reservoir.parameters
+            model: Any = reservoir
+            kind, values = as_kind(type(model)), model.parameters
             given = {name: value for name, value in values if name in values.model_fields_set}
-            edited = None if reservoir.is_pristine() else duplicate(reservoir)
+            edited = None if model.is_pristine() else duplicate(model)
             definition = Definition(kind, given, kind.task, original=edited)
         case _ if hasattr(reservoir, "run") and hasattr(reservoir, "reset"):
             definition = Definition(Foreign, original=reservoir)

@@ -19,11 +19,13 @@ class ModelReservoir(Reservoir):
 
     _model: Any
     _original: Any = None
+    _checksum: float | None = None  # of the model as we left it, once it has been handed out
+    _edited = False
 
     def new_model(self) -> Any:
         raise NotImplementedError
 
-    def checksum(self) -> int:
+    def checksum(self) -> float:
         """A number that changes with the model's state."""
         raise NotImplementedError
 
@@ -39,8 +41,7 @@ class ModelReservoir(Reservoir):
         self._model, self._edited = model, True
 
     def start(self) -> None:
-        self._checksum: int | None = None
-        self._edited = False
+        self._checksum, self._edited = None, False
         self._model = self.new_model() if self._original is None else duplicate(self._original)
 
     def start_from(self, original: Any) -> Self:

@@ -10,10 +10,11 @@ from typing import Any, Self
 import numpy as np
 from pydantic import create_model
 
+from mesa_rc import parameters
 from mesa_rc.checks import Array, Seed, Snapshot, as_seed
 from mesa_rc.observation.base import Observation
 from mesa_rc.observation.registry import chosen_observation, observation_parameters
-from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.base import allocate_features
 from mesa_rc.reservoirs.modelled import ModelReservoir
 from mesa_rc.reservoirs.registry import by_file
@@ -34,7 +35,11 @@ class SwarmKind:
     name = property(lambda self: self.Model.name)
     task = property(lambda self: self.Model.default_task)
     compiled = property(lambda self: self.Model.runs_in_threads())
-    Parameters = property(lambda self: type(_defaults(self.Model)))
+    Parameters = property(lambda self: type(self.defaults))
+
+    @property
+    def defaults(self) -> parameters.Parameters:
+        return _defaults(self.Model)  # type: ignore[arg-type]
 
     def defaults_for(self, trial: Trial) -> Mapping[str, Any]:
         return self.Model.defaults_for(trial)
@@ -53,7 +58,7 @@ class SwarmKind:
 
 
 @functools.lru_cache(256)
-def _defaults(Model: type[SwarmModel]) -> Parameters:
+def _defaults(Model: Any) -> parameters.Parameters:
     """Join a swarm's parameters with those of the observations."""
     defaults, fields = dict(Model.observation), dict[str, Any]()
     if "pool_species" in defaults:
@@ -66,7 +71,7 @@ def _defaults(Model: type[SwarmModel]) -> Parameters:
             f'rename it or, to set its default, write observation = {{"{min(both)}": ...}}'
         )
     joined = create_model(Model.__name__, __base__=(observing, Model.Parameters), **fields)
-    defaulted: Parameters = joined.model_construct()
+    defaulted: parameters.Parameters = joined.model_construct()
     return defaulted
 
 
@@ -80,12 +85,12 @@ class SwarmReservoir(ModelReservoir):
 
     def __init__(self, kind: SwarmKind, settings: dict[str, Any], seed: int) -> None:
         self._kind, self.settings, self.seed = kind, settings, seed
-        self.parameters = _defaults(kind.Model).model_copy(update=settings)
+        self.parameters = kind.defaults.model_copy(update=settings)
         self.observations: dict[str, Observation] = {}
         self.reset()
 
-    name = property(lambda self: self._kind.name)  # type: ignore[assignment]
-    Parameters = property(lambda self: self._kind.Parameters)  # type: ignore[assignment]
+    name = property(lambda self: self._kind.name)
+    Parameters = property(lambda self: self._kind.Parameters)
 
     def new_model(self) -> SwarmModel:
         own = self._kind.Model.Parameters.declared()

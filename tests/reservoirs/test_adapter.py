@@ -266,11 +266,20 @@ def test_edits_to_a_plain_model_are_kept_and_mere_runs_are_not():
         define(reservoir, keep=0.5)
 
 
+def test_a_model_that_cannot_be_copied_still_runs():
+    reservoir = Leaky(rng=0)
+    reservoir.model.numbers = (k for k in range(3))
+    assert reservoir.run([1]).item() == reservoir.model.level == 2
+    with pytest.raises(ValueError, match="cannot copy the model"):
+        define(reservoir)
+
+
 def test_a_plain_model_goes_through_any_observation():
     flockers = read_definition(EXAMPLES[0])
     seen = flockers.updated(observe=lambda track: np.c_[track.x, track.arena.width]).build(0)
     row = seen.run(U[:3])[-1]
     assert row.tolist() == [*(boid.position[0] for boid in seen.model.agents), 20]
+    assert define(seen).original is None
     spatial = flockers.updated(observe="spatial", n_kernels=5, kernel_scale=1e6).build(0)
     assert spatial.run(U[:3])[:, :5] == pytest.approx(8, abs=0.01)  # each kernel holds all 8
     with pytest.raises(ValueError, match="placed on agents' positions, and there are none"):
