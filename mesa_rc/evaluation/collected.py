@@ -13,7 +13,7 @@ from mesa_rc.evaluation.benchmark import measure, open_loop
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.reservoirs.registry import RESERVOIRS
 from mesa_rc.reservoirs.swarm import SwarmReservoir
-from mesa_rc.swarms.track import FIELDS, Track, Tracks
+from mesa_rc.swarms.track import FIELDS, Tracks
 from mesa_rc.tasks.trial import Trial
 
 COLUMNS = ["Step", "AgentID", "swarm", "species", "input", *FIELDS]
@@ -102,12 +102,11 @@ def _tracks(run: pd.DataFrame, empty: Tracks) -> Tracks:
         for species, group in run.groupby("species")
     }
     steps = np.unique(run["Step"])
-    return {
-        species: Track(*(np.array(t[f].reindex(steps), float, order="C") for f in FIELDS))._replace(
-            arena=empty[species].arena
-        )
+    fields: dict[str, Any] = {
+        species: {f: np.array(t[f].reindex(steps), float, order="C") for f in FIELDS}
         for species, t in wide.items()
     }
+    return {species: empty[species]._replace(**own) for species, own in fields.items()}
 
 
 def _built_in(name: str) -> str:
