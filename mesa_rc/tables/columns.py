@@ -14,21 +14,23 @@ NUMBER = {
     ",": r"[-+]?(((\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?|,\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)",
 }
 QUANTITY = rf"({NUMBER['.']}|{NUMBER[',']})( ?[^\d\s]{{1,4}})?"  # Perhaps with a unit.
-MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
+    r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
+)
 DATE = (  # Wider than what can be read, so that no column of times goes unnoticed.
-    rf"(?i:\d[-/.]\d\d?[-/.]\d|\d:\d\d|\d[-. ]*(?:{MONTH})|(?:{MONTH})[a-z]*[-. ']*\d"
-    r"|(?:^|\D)(?:19|20)\d\d(?:\D|$)|\b(?:q[1-4]|fy)\W*\d\d|\dq\d|\d{8}t\d|^\d\d/\d\d$)"
+    rf"(?i:\d[-/.]\d\d?[-/.]\d|\d:\d\d|\d[-. ]*{MONTH}(?![a-z])|\b{MONTH}[-. ']*\d|^\d\d/\d\d$"
+    r"|\b(?:19|20)\d\d(?!\d)|\b(?:q[1-4]|fy)\W*\d\d|\dq\d|\d{8}t\d)"
 )
 
 
 def is_value(cell: str) -> bool:
-    """Whether a cell looks like a number or a date, and not like a name."""
-    if re.fullmatch(r"[\W\d]*\d[\W\d]*", cell):
-        return True
-    words = rf"(?i)({MONTH}|mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)[etqmw](?=[-+\d])"
-    if re.search(DATE, cell):  # A date may hold short words, such as FY, Q, PM and CEST.
-        words += r"|(?<![a-z])(fy|[qmwtz]|[ap]m|utc|(?-i:[A-Z]{2,3}T)|st|nd|rd|th)(?![a-z])"
-    return bool(re.fullmatch(r"[\W\d]*\d[\W\d]*|\d[\d.,]* [^\W\d]{1,3}", re.sub(words, "", cell)))
+    """Whether a cell looks like a number, perhaps with a unit, or a date, and not like a name."""
+    value = r"[\W\d]*\d([eE][-+]?\d)?[\W\d]*|\d[\d.,]* [^\W\d]{1,3}"
+    if not re.fullmatch(value, cell) and re.search(DATE, cell):
+        words = rf"(?i){MONTH}|(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?-i:[A-Z]{{2,3}}T)|utc|[ap]m|fy"
+        cell = re.sub(rf"{words}|st|nd|rd|th|[qmwtz]", "", cell)
+    return bool(re.fullmatch(value, cell))
 
 
 def find_column(table: pd.DataFrame, name: str) -> str:

@@ -74,7 +74,7 @@ def trim(body: pd.DataFrame, names: list[str], left_out: list[int]) -> pd.DataFr
     kept = filled.any(axis=1)
     if body.iloc[:, 0].dtype.kind != "f":
         kept &= ~body.iloc[:, 0].astype("string").str.match(r"#(\s|$)|```", na=False)
-    kept[_closing_rows(body.loc[kept.index[kept][-SAMPLE_ROWS:]])] = False
+    kept[_closing_rows(body.loc[kept.index[kept][-20:]])] = False
     left_out = left_out + list(body.index[filled.any(axis=1) & ~kept])
     columns: dict[str, pd.Series] = {}
     for i in body.columns[filled[kept].any()]:
@@ -93,8 +93,8 @@ def trim(body: pd.DataFrame, names: list[str], left_out: list[int]) -> pd.DataFr
 def _closing_rows(end: pd.DataFrame) -> list[int]:
     """The last rows, if they are totals, or lone notes such as "Source: ERP"."""
     closing: list[int] = []
-    rows = {row: [str(cell) for cell in cells.dropna()] for row, cells in end.tail(20).iterrows()}
-    usual = next(iter(rows.values()), [])
+    rows = {row: [str(cell) for cell in cells.dropna()] for row, cells in end.iterrows()}
+    usual = max(rows.values(), key=lambda cells: sum(map(is_value, cells)), default=[])
     for row, cells in reversed(rows.items()):
         words = [cell for cell in cells if not is_value(cell) and cell.lower() not in MISSING]
         # In a row with all of its values, "total" is only a word in a remark.

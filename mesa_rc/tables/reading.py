@@ -2,6 +2,7 @@
 
 import csv
 import re
+import zlib
 from collections.abc import Callable
 from contextlib import closing
 from itertools import islice
@@ -11,13 +12,17 @@ from zipfile import BadZipFile
 import charset_normalizer
 import pandas as pd
 
+from mesa_rc.checks import require_memory
 from mesa_rc.tables.columns import convert_numbers, is_value, shown_mark
 from mesa_rc.tables.layout import SAMPLE_ROWS, find_header, trim
 
 MAX_BYTES = 1_000_000_000
 SAMPLE_BYTES = 4_000_000
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]  # A header is too short to tell more apart.
+# The likeliest first. A header is too little text to rank them by, or to tell more of them apart.
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 ONE_COLUMN = "\x1f"  # A separator that no line holds.
+# What the libraries raise for a damaged file. Broken XML is a SyntaxError.
+DAMAGE = ValueError, TypeError, OSError, LookupError, SyntaxError, BadZipFile, zlib.error, csv.Error
 # From pandas 3.1 on, every number is read to its last digit, and the option is deprecated.
 EXACT = {"float_precision": "round_trip"} if re.match(r"2\.|3\.0", pd.__version__) else {}
 
@@ -61,8 +66,7 @@ def read_table(
             table, separator = _read_workbook(path), ""
         else:
             table, separator, decimal = _read_text(path, decimal, is_text)
-    # Each parser of XML has its own kind of SyntaxError.
-    except (ValueError, OSError, LookupError, SyntaxError, BadZipFile, csv.Error) as error:
+    except DAMAGE as error:
         raise ValueError(f"cannot read {path}: {str(error).strip()}") from error
     if table.empty:
         raise ValueError(f"{path} has no rows of data")
@@ -82,7 +86,7 @@ def _read_workbook(path: Path) -> pd.DataFrame:
 
     def cells(computed: bool) -> list:
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=computed)) as book:
-            sheet = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"][0]  # noqa: RUF015
+            sheet = min(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
             sheet.reset_dimensions()  # Some programs state them wrongly.
             return list(sheet.rows)
 
@@ -94,10 +98,9 @@ def _read_workbook(path: Path) -> pd.DataFrame:
                     f"the formula in cell {cell.coordinate} has no stored value; "
                     "open the file in a spreadsheet program and save it again"
                 )
-    values = [["NA" if cell.data_type == "e" else cell.value for cell in row] for row in rows]
-    grid = _grid(values)
+    grid = _grid([["NA" if cell.data_type == "e" else cell.value for cell in row] for row in rows])
     names, start, left_out = find_header(grid.head(SAMPLE_ROWS))
-    return trim(grid.loc[start:], names, left_out).infer_objects()
+    return trim(grid.loc[start:].copy(), names, left_out).infer_objects()
 
 
 def _read_text(
@@ -107,9 +110,8 @@ def _read_text(
     with path.open("rb") as file:
         head = file.read(SAMPLE_BYTES)
     head = head.rsplit(b"\n", 1)[0] if len(head) == SAMPLE_BYTES else head
-    found = charset_normalizer.from_bytes(
-        head, cp_isolation=ENCODINGS, threshold=10, preemptive_behaviour=False
-    ).best()
+    fitting = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=100)
+    found = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
     if found is None or "\0" in str(found)[:100]:
         raise ValueError("it is not text in a known encoding; save it as CSV UTF-8 or xlsx")
     lines = [line + "\n" for line in re.split("\r\n?|\n", str(found), maxsplit=2 * SAMPLE_ROWS)]
@@ -154,6 +156,7 @@ def _read_text(
 def _grid(rows: list[list]) -> pd.DataFrame:
     """Rows numbered from 1, with a column to spare for a stray separator further down."""
     width = max(map(len, rows), default=0) + 1
+    require_memory(16 * width * len(rows), "its cells")
     padded = [row + [""] * (width - len(row)) for row in rows]
     return pd.DataFrame(padded, range(1, len(rows) + 1), dtype=object)
 

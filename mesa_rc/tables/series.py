@@ -74,12 +74,10 @@ def series_in(
     known = set(map(folded, table))
     used = list(dict.fromkeys(find_column(table, name) for name in names if folded(name) in known))
     others = table.drop(columns=used)
-    if isinstance(time, str):
-        time_name: str | None = find_column(table, time)
-    else:
-        time_name = (
-            find_time_column(table if others.empty else others) if time or not used else None
-        )
+    time_name = find_column(table, time) if isinstance(time, str) else None
+    if not time_name and (time or not used):
+        time_name = find_time_column(table)
+        time_name = find_time_column(others) if time_name in used else time_name
     timing = {time_name, *time_parts(table, time_name).values()} if time_name else set()
     when = times(table, time_name, day_first=day_first) if time and time_name else None
     keys = [] if when is None else find_keys(others.drop(columns=[*timing], errors="ignore"), when)
@@ -97,9 +95,8 @@ def series_in(
     else:
         when = undo_clock_changes(when).sort_values(kind="stable")
         series = series.loc[when.index].set_axis(pd.Index(when, name=time_name))
-    if chosen := [
-        find_column(series if keys else table, n) for n in names if folded(n) not in known
-    ]:
+    if chosen := [name for name in names if folded(name) not in known]:
+        chosen = [find_column(series if keys else table, name) for name in chosen]
         series = series[list(dict.fromkeys(chosen))].dropna(how="all")
     if when is not None and len(series) > 1:
         try:

@@ -164,7 +164,7 @@ def _by_months(dates: pd.DatetimeIndex) -> tuple[Timeline, Rows] | None:
     monthly = Timeline("month", origin, int((months[-1] - months[0]) // steps[-1]))
     weekday = "".join(str(int(day == dates[0].day_of_week)) for day in range(7))
     candidates = [
-        replace(monthly, days=(day,), weekmask=mask, roll=roll)  # type: ignore[arg-type]
+        replace(monthly, days=(day,), weekmask=mask, roll=roll)
         for mask in ([weekday] if in_weeks else ["1111111", "1111100"])
         for day in (31, *range(1, 31))
         for roll in ("backward", "forward")

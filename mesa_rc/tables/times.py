@@ -45,7 +45,7 @@ def find_time_column(table: pd.DataFrame) -> str | None:
     dated = [n for n in table if looks_dated(table[n]) and (n in named or table[n].nunique() > 1)]
     if dated:  # A date comes before a time of day, and a telling name before any other.
         return min(dated, key=lambda name: (_mostly(table[name], CLOCK), name not in named))
-    if table.shape[1] == 1:
+    if table.shape[1] < 2:
         return None
     years = [name for name in table if _mostly(table[name], r"(1[89]|20)\d\d")]
     for name in [*named, *years, table.columns[0]]:

@@ -287,3 +287,18 @@ def test_a_spelling_may_first_appear_far_down(read, late):
     series = read("t,y", *(f"{i},{i % 7}" for i in range(500)), f"500,{late}")
     expected = {"n/a": np.nan, "1e3": 1000}.get(late, 1234.5)
     np.testing.assert_array_equal(series.y, [*np.arange(500) % 7, expected])
+
+
+def test_names_that_begin_like_months_are_not_dates(read):
+    assert list(read("mark1,mark2", "5,1", "3,2", "4,7")) == ["mark1", "mark2"]
+    series = read("frame,part,y", *rows(f"{i},marker{i}" for i in range(20))[::-1])
+    assert_sales(series, 20)
+
+
+def test_the_times_are_found_when_the_only_other_column_is_chosen(read):
+    assert_sales(read("t,y", *rows(range(20))[::-1], columns="y"), 20)
+
+
+def test_utf_8_is_preferred_to_a_code_page_that_also_fits(read):
+    series = read("t\tGröße", *(f"{i}\t−{i}916%" for i in range(1, 13)))
+    assert series["Größe"].iloc[0] == -1916

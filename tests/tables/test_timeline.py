@@ -7,6 +7,7 @@ from dateutil import tz
 
 from mesa_rc.tables.timeline import UnevenTimesError, count_steps, place
 
+LAST_THURSDAY = pd.offsets.LastWeekOfMonth(weekday=3)
 KEPT = np.delete(np.arange(150), [1, 40, 41, 42, 97])
 
 
@@ -15,7 +16,7 @@ KEPT = np.delete(np.arange(150), [1, 40, 41, 42, 97])
     "step",
     [
         *("20ms", "15min", "h", "bh", "D", "B", "W", "2W", "4W", "MS", "ME", "QS", "QE", "YS"),
-        *("YE", "SMS", "SME", "BME", "BMS", "BQE", "BYE", "WOM-1FRI", "WOM-3WED", "LWOM-THU"),
+        *("YE", "SMS", "SME", "BME", "BMS", "BQE", "BYE", "WOM-1FRI", "WOM-3WED", LAST_THURSDAY),
     ],
 )
 def test_gaps_are_found_and_dates_continue_as_pandas_would(step, zone):
