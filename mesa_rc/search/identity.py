@@ -104,7 +104,7 @@ def _describe(code: Any) -> Iterator[object]:
         yield [type(code), *(getattr(code, field.name) for field in dataclasses.fields(code))]
         return
     if isinstance(code, ModuleType):
-        yield from _files(code) or [code.__name__]
+        yield _files(code) or code.__name__
         return
     module = sys.modules.get(code.__module__)
     yield code.__qualname__

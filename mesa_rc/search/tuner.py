@@ -92,8 +92,10 @@ class Tuner:
             raise ValueError(f"budget must be from 1 to {MOST_TRIALS:,} trials, not {budget!r}")
         self.scorer, self.budget, self.metric, self.sampler = scorer, int(budget), metric, sampler
         self.seed = as_seed(rng)
-        definition, self._trials = scorer.definition, scorer.task.trials(self.seed)
-        wanted = by_name(tunable(definition, self._trials) if vary is None else vary)
+        definition, signals = scorer.definition, scorer.task.trials(self.seed)
+        # Threads would queue for the GIL in a closed loop.
+        self._processes = not definition.compiled or any(s.n_feedback for s in signals)
+        wanted = by_name(tunable(definition, signals) if vary is None else vary)
         if not wanted:
             raise ValueError(
                 f"{definition.name} has no parameter left to tune: set fewer, or name one to vary"
@@ -141,9 +143,7 @@ class Tuner:
                 keep(keys[run.number], stage, run, outcome)
             return [stored[key] for key in keys.values()]
 
-        # Threads would queue for the GIL in a closed loop.
-        processes = not definition.compiled or any(t.n_feedback for t in self._trials)
-        with open_workers(workers, scheduler, processes) as pool:
+        with open_workers(workers, scheduler, self._processes) as pool:
             trials = [row for row in stored.values() if row["stage"] == "trial"][: self.budget]
             report(len(trials), total)
             ahead = max(AT_ONCE, 2 * len(pool))

@@ -32,13 +32,7 @@ def main(
     settings: options.Settings = None,
     seeds: options.Seeds = 10,
     seed: options.Seed = 0,
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FOLDER",
-            help="Where the rows are kept. By default under results/, named after the settings.",
-        ),
-    ] = None,
+    out: options.Folder = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,

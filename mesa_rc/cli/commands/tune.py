@@ -36,13 +36,7 @@ def main(
         ),
     ] = False,
     seed: options.Seed = 0,
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FOLDER",
-            help=f"Takes {DEFINITION}, {PLOT} and the trials. By default a folder in results/.",
-        ),
-    ] = None,
+    out: options.Folder = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     as_json: options.Json = False,

@@ -57,13 +57,7 @@ def main(
     seeds: options.Seeds = 3,
     seed: options.Seed = 0,
     workers: options.Workers = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FOLDER",
-            help=f"Takes {DEFINITION}, {PLOT} and {EVALUATIONS}. By default a folder in results/.",
-        ),
-    ] = None,
+    out: options.Folder = None,
     as_json: options.Json = False,
 ) -> None:
     """Find the smallest reservoir that meets a target.
