@@ -1,6 +1,11 @@
+import io
+import sys
+from pathlib import Path
+
 import pandas as pd
 import pytest
 
+from mesa_rc.cli import main
 from mesa_rc.evaluation.benchmark import benchmark
 
 SMALL = "--task", "narma2", "--seeds", 2
@@ -62,3 +67,12 @@ def test_a_mistake_is_one_line_and_leaves_nothing(cli, tmp_path, arguments, mess
     assert (result.status, result.err.count("\n")) == (1, 1)
     assert message in result.err
     assert not list(tmp_path.iterdir())
+
+
+def test_output_that_is_redirected_as_cp1252_is_escaped(monkeypatch):
+    Path("课.py").write_text("def task(rng): return (u := rng.random(100)), u**2")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(out := io.BytesIO(), "cp1252"))
+    with pytest.raises(SystemExit, match="0"):
+        main(["sweep", "esn", "--task", "课.py", "--vary", "n_units=2", "--seeds", "2"])
+    sys.stdout.flush()
+    assert "esn on \\u8bfe.py" in (text := out.getvalue().decode("cp1252")) and "±" in text
