@@ -2,7 +2,9 @@
 
 python benchmarks/tuning.py [--budget 300] [--repeats 3] [--samplers TPE random CMA-ES]
 
-CMA-ES needs the package cmaes. The reservoir is `predator`, with 50 agents and 50 kernels.
+The reservoir is `predator`, with 50 agents and 50 kernels. CMA-ES needs the package cmaes. It
+discards the trials that are under way when a generation ends, so it gets the fewest at once, on
+one core: compare its score, not its time.
 """
 
 import argparse
@@ -12,6 +14,7 @@ from functools import partial
 import pandas as pd
 from optuna.samplers import CmaEsSampler, RandomSampler
 
+from mesa_rc.search import tuner
 from mesa_rc.search.tuning import tune
 from mesa_rc.tasks.trial import delayed
 
@@ -38,10 +41,12 @@ def main():
     options = parser.parse_args()
     size = {"n_agents": 50, "n_kernels": 50}
     tune("predator", partial(recall_and_multiply, DELAYS[0]), budget=1, **size)  # compiles
-    rows = []
+    rows, at_once = [], tuner.AT_ONCE
     for repeat in range(options.repeats):
         delays = DELAYS[repeat % len(DELAYS)]
         for name in options.samplers:
+            serial = name == "CMA-ES"
+            tuner.AT_ONCE = 1 if serial else at_once
             start = time.perf_counter()
             result = tune(
                 "predator",
@@ -49,6 +54,7 @@ def main():
                 budget=options.budget,
                 rng=1000 * (repeat + 1),
                 sampler=SAMPLERS[name],
+                workers=1 if serial else None,
                 **size,
             )
             seconds = time.perf_counter() - start
