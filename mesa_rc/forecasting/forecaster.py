@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array, Seed, unknown
+from mesa_rc.checks import Array, Seed, as_settings, unknown
 from mesa_rc.forecasting import backtest
 from mesa_rc.forecasting.generation import Generator, spread_of, valid_steps
 from mesa_rc.forecasting.history import History
@@ -97,7 +97,7 @@ class Forecaster:
         under a name.
         """
         history = History.of(y)
-        reservoir = private_copy(self.reservoir, self.rng, **(self.reservoir_params or {}))
+        reservoir = private_copy(self.reservoir, self.rng, **as_settings(self.reservoir_params))
         periods = given_periods(self.season, min(map(len, history.columns())))
         self.pipelines_ = [
             Pipeline.fit(column, reservoir, periods, self.allow_negative)
