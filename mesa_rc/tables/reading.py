@@ -69,7 +69,8 @@ def read_table(
     except DAMAGE as error:
         raise ValueError(f"cannot read {path}: {str(error).strip()}") from error
     if table.empty:
-        raise ValueError(f"{path} has no rows of data")
+        where = " on its first visible sheet, the only one read" * suffix.startswith(".xls")
+        raise ValueError(f"{path} has no rows of data{where}")
     names = [name for name in table if not is_text(name)]
     return convert_numbers(table, names, decimal, separator).rename_axis("row")
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 type Rows = NDArray[np.int64]
 
 DAY = 86_400 * 10**9  # ns
-JITTER = 0.3  # How far an interval may be from a whole number of steps.
+JITTER = 0.3  # How far a series' interval may be from a whole number of steps.
 DRIFT = 0.002  # How far a clock may wander from its timeline, as a share of the whole span.
 # A zone for each rule by which clocks go back.
 ZONES = ["Europe/Berlin", "Europe/London", "Europe/Athens", "America/New_York"]
@@ -86,15 +86,18 @@ class Timeline:
         return step + (f" ({len(self.slots)} a week)" if self.cycle > 1 else "")
 
 
-def count_steps(times: pd.Index) -> Rows:
+def count_steps(times: pd.Index, jitter: float = 0.5) -> Rows:
     """How many steps each of these rising times lies after the first.
 
-    A clock may jitter, and steps may be skipped. Any other time is an `UnevenTimesError`.
+    Steps may be skipped, and an interval may be off by `jitter` steps. Any other time is an
+    `UnevenTimesError`.
 
     >>> count_steps(pd.Index([0.0, 0.033, 0.067, 0.133, 0.167])).tolist()
     [0, 1, 2, 4, 5]
     """
-    return _count(times, _intervals(times)) if len(times) > 1 else np.zeros(len(times), np.int64)
+    if len(times) < 2:
+        return np.zeros(len(times), np.int64)
+    return _count(times, _intervals(times), jitter)
 
 
 def place(times: pd.Index) -> tuple[Timeline, Rows]:
@@ -108,7 +111,7 @@ def place(times: pd.Index) -> tuple[Timeline, Rows]:
         timeline, steps = _by_months(dates) or _by_duration(dates)
         timeline = replace(timeline, zone=_zone(times))
     else:
-        steps = count_steps(times)
+        steps = count_steps(times, JITTER)
         origin, step = float(times[0]), float(times[-1] - times[0]) / int(steps[-1])
         whole = origin.is_integer() and step.is_integer()
         timeline = Timeline("number", *((int(origin), int(step)) if whole else (origin, step)))
@@ -160,7 +163,7 @@ def _by_months(dates: pd.DatetimeIndex) -> tuple[Timeline, Rows] | None:
         steps = (months - months[0]) * len(days) + which - which[0]
         return Timeline("month", origin, 1, tuple(days.tolist())), steps.astype(np.int64)
 
-    steps = _count(dates, np.diff(months))
+    steps = _count(dates, np.diff(months), JITTER)
     monthly = Timeline("month", origin, int((months[-1] - months[0]) // steps[-1]))
     weekday = "".join(str(int(day == dates[0].day_of_week)) for day in range(7))
     candidates = [
@@ -177,7 +180,7 @@ def _by_months(dates: pd.DatetimeIndex) -> tuple[Timeline, Rows] | None:
 
 
 def _by_duration(dates: pd.DatetimeIndex) -> tuple[Timeline, Rows]:
-    intervals, steps = _intervals(dates), count_steps(dates)
+    intervals, steps = _intervals(dates), count_steps(dates, JITTER)
     # A logger's clock wanders, so take the mean step, unless the usual one leads to the end.
     step = int(_typical(intervals))
     if (intervals == step).mean() < 0.5 or abs(intervals.sum() / step - steps[-1]) > JITTER:
@@ -211,12 +214,12 @@ def _typical(intervals: NDArray[np.float64]) -> float:
     return float(np.quantile(intervals, 0.4, method="lower"))
 
 
-def _count(times: pd.Index, intervals: NDArray[np.float64]) -> Rows:
+def _count(times: pd.Index, intervals: NDArray[np.float64], jitter: float) -> Rows:
     _refuse(times[1:], ~np.isfinite(intervals), "is not finite")
     _refuse(times, np.r_[False, intervals == 0], "is repeated")
     ratios = intervals / intervals[np.abs(intervals / _typical(intervals) - 1) < 0.5].mean()
     counts = np.rint(ratios)
-    off = (counts < 1) | (counts > 1e15) | (np.abs(ratios - counts) > JITTER * np.sqrt(counts))
+    off = (counts < 1) | (counts > 1e15) | (np.abs(ratios - counts) > jitter * np.sqrt(counts))
     _refuse(times, np.r_[False, off])
     return np.r_[0, np.cumsum(counts)].astype(np.int64)
 

@@ -87,5 +87,5 @@ def test_uneven_dates_are_refused_or_continue_after_the_last():
 
 
 def test_frames_are_counted_through_jitter_and_drops():
-    seconds = KEPT / 30 + np.random.default_rng(0).uniform(0, 0.005, len(KEPT))
+    seconds = KEPT / 30 + np.random.default_rng(0).uniform(0, 0.014, len(KEPT))
     np.testing.assert_array_equal(count_steps(pd.Index(seconds)), KEPT)
