@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from numbers import Integral
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array, Seed, as_settings, unknown
+from mesa_rc.checks import Array, Seed, State, as_settings, unknown
 from mesa_rc.forecasting import backtest
 from mesa_rc.forecasting.generation import Generator, spread_of, valid_steps
 from mesa_rc.forecasting.history import History
@@ -187,7 +187,7 @@ class Forecaster:
             for i in range(path.shape[1])
         ]
 
-    def to_state(self) -> dict[str, object]:
+    def to_state(self) -> State:
         """What `save` stores: the parameters, and what was fitted."""
         state = {name: getattr(self, name) for name in PARAMETERS}
         if hasattr(self, "history_"):
@@ -197,7 +197,7 @@ class Forecaster:
         return state
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
+    def from_state(cls, state: State) -> Self:
         """Rebuild a forecaster from what `to_state` gave."""
         self = cls(**{name: state[name] for name in PARAMETERS})
         if "history" in state:

@@ -1,14 +1,12 @@
 """What is saved of a fitted column. The keys are the file format, and must stay as they are."""
 
-from collections.abc import Mapping
-from typing import Any
-
+from mesa_rc.checks import State
 from mesa_rc.forecasting.pipeline import Branch, Pipeline
 from mesa_rc.forecasting.season import Season
 from mesa_rc.forecasting.smoothing import Smoother
 
 
-def state_of(pipeline: Pipeline) -> dict[str, object]:
+def state_of(pipeline: Pipeline) -> State:
     return {
         "unit": pipeline.unit,
         "floor": pipeline.floor,
@@ -19,7 +17,7 @@ def state_of(pipeline: Pipeline) -> dict[str, object]:
     }
 
 
-def pipeline_from(state: Mapping[str, Any]) -> Pipeline:
+def pipeline_from(state: State) -> Pipeline:
     return Pipeline(
         state["unit"],
         state["floor"],
@@ -30,7 +28,7 @@ def pipeline_from(state: Mapping[str, Any]) -> Pipeline:
     )
 
 
-def _branch_state(branch: Branch) -> dict[str, object]:
+def _branch_state(branch: Branch) -> State:
     smoother = branch.smoother
     return {
         "scaling": (branch.logarithmic, branch.centre, branch.scale),
@@ -41,7 +39,7 @@ def _branch_state(branch: Branch) -> dict[str, object]:
     }
 
 
-def _branch_from(state: Mapping[str, Any]) -> Branch:
+def _branch_from(state: State) -> Branch:
     logarithmic, centre, scale = state["scaling"]
     seasons = [Season(period, shape) for period, shape in state["seasons"]]
     adjusted, smoother = state["adjusted_series"], Smoother(*state["smoothing"])

@@ -1,13 +1,12 @@
 """A Forecaster of format 1."""
 
-from typing import Any
-
 import numpy as np
 
+from mesa_rc.checks import State
 from mesa_rc.files.format1 import history
 
 
-def upgrade(attributes: dict[str, Any]) -> dict[str, object]:
+def upgrade(attributes: State) -> State:
     state = {
         "reservoir": attributes["reservoir"],
         "reservoir_params": None,
@@ -23,7 +22,7 @@ def upgrade(attributes: dict[str, Any]) -> dict[str, object]:
     return state
 
 
-def _column(pipeline: dict[str, Any], values: np.ndarray) -> dict[str, object]:
+def _column(pipeline: State, values: np.ndarray) -> State:
     return {
         "unit": pipeline["unit"],
         "floor": 0.0 if np.nanmin(values) >= 0 else -np.inf,
@@ -34,7 +33,7 @@ def _column(pipeline: dict[str, Any], values: np.ndarray) -> dict[str, object]:
     }
 
 
-def _model(branch: dict[str, Any]) -> dict[str, object]:
+def _model(branch: State) -> State:
     smoother = branch["smoother"]
     return {
         "scaling": (branch["logarithmic"], branch["centre"], branch["scale"]),
