@@ -69,7 +69,7 @@ def _draw_frames(axes: Axes, recording: Recording) -> None:
     rows = np.arange(min([N_DRAWN, len(recording), *recording.starts[1:2]]))
     rate = recording.frame_rate
     time = (recording.steps[rows] - recording.steps[0]) / (rate or 1)
-    span = f"first {time[-1]:.3g} s" if rate else f"first {len(rows)} frames"
+    span = f"first {len(rows) / rate:.3g} s" if rate else f"first {len(rows)} frames"
     axes.set_prop_cycle(color=COLOURS)
     axes.set_xlabel(f"time ({'s' if rate else 'frames'})")
     if not isinstance(frames, Agents):

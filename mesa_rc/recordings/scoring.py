@@ -179,5 +179,5 @@ def score_recording(
             "chance": plain + (1 - plain) * (1 if method == "periodic" else by_chance),
         },
         list(predictions),
-    )
+    ).round(10)  # so that a readout of the input alone is not above chance by a rounding error
     return Scored(scores, predictions, readout, n_train, p_value, method, recording, rows)
