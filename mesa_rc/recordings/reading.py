@@ -101,7 +101,7 @@ def read_recording(
     contents = [opened(one, variable) for one in sources]
     if len(contents) > 1 and not trials:
         contents, choices = [_of_animals(contents, sources)], choices.with_column("id", "animal")
-    tables = [opened(one).table for one in logs] or [None]
+    tables = [opened(one).table.dropna(how="all") for one in logs] or [None]
     runs = [
         assemble(one._replace(frame_rate=frame_rate or one.frame_rate), table, choices)
         for one, table in zip(contents, tables * len(contents), strict=False)

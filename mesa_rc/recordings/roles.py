@@ -13,7 +13,7 @@ _NUMBERED = "(id|no|nr|number|idx|index|name)?"
 _AXIS = "(pos|position|centroid|center|centre)?{}(pos|position)?(px|mm|cm|m)?"
 #: What trackers call each column, without case, spaces or a unit. Earlier patterns come first.
 USUAL_NAMES = {
-    "frame": [f"frames?{_NUMBERED}|step|tick"],
+    "frame": [f"frames?{_NUMBERED}|fr|step|tick"],
     "time": ["time(s|ms|sec|seconds)?|seconds?|secs?", "timestamp(s|ms|sec)?", "t(s|ms|sec)?"],
     "trial": [f"(trial|run|session|episode|replicate){_NUMBERED}"],
     "id": [

@@ -13,7 +13,6 @@ import pandas as pd
 import mesa_rc
 from mesa_rc.files.saved import FORMAT
 from mesa_rc.recordings.readout import RecordedReadout
-from mesa_rc.recordings.recording import Recording
 
 ROOT = Path(__file__).parents[2]
 FOLDER = Path(__file__).with_name("format-1")
@@ -28,8 +27,11 @@ def frame(t):
 
 
 def recorded(frames, sensors=(), **options):
-    inputs = pd.DataFrame({"u": U[:40, 0]})
-    recording = Recording(frames, inputs, inputs.cumsum(), np.arange(40), sensors)
+    tables = (pd.DataFrame(one).assign(frame=t) for t, one in enumerate(frames))
+    table = pd.DataFrame(frames, columns=sensors) if sensors else pd.concat(tables)
+    recording = mesa_rc.read_recording(
+        table, inputs=U[:40], targets=U[:40].cumsum(), sensors=sensors
+    )
     readout = RecordedReadout(**options).fit(recording)
     readout.step(U[49], frame(49) if not sensors else [1, 2])
     return readout

@@ -147,6 +147,9 @@ LAYOUTS = {
     "AnimalTA": lambda p: csv(p, wide("{AXIS}_Arena0_Ind{k}").assign(Frame=range(T)), sep=";"),
     "wide": lambda p: wide("fish{k}_{axis} (cm)"),
     "DeepLabCut csv": lambda p: csv(p, deeplabcut_table(), index=True),
+    "DeepLabCut csv, saved again": lambda p: csv(
+        p, deeplabcut_table(), index=True, sep=";", encoding="utf-8-sig", lineterminator=";\r\n"
+    ),
     "DeepLabCut DataFrame": lambda p: deeplabcut_table(),
     "SLEAP h5": sleap,
     "SLEAP csv": lambda p: csv(p, sleap_table()),

@@ -18,6 +18,7 @@ from mesa_rc.tables.reading import MAX_BYTES, as_table, read_table
 #: A path, a DataFrame, an array, or a dataset of `movement`.
 type Source = Any
 
+TOP_LINES = 30  # in which a text file shows its format
 _BINARY: dict[str, Callable[[Path], dict[str, Any]]] = {
     ".npy": arrays.read_npy,
     ".npz": arrays.read_npz,
@@ -52,18 +53,18 @@ def read_contents(
     suffix = path.suffix.lower()
     if suffix in (".pkl", ".pickle"):
         raise ValueError(f"{path} is a pickle, which can run any code; export it as CSV or HDF5")
-    with path.open("rb") as file:
-        top = file.read(4096)
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        top = "".join(file.readline(10**6) for _ in range(TOP_LINES))
     try:
         if suffix in (".h5", ".hdf5", ".slp") or h5py.is_hdf5(path):
             return hdf5.read(path, variable, min_likelihood)
         if suffix in _BINARY:
             return arrays.from_variables(_BINARY[suffix](path), variable)
-        if deeplabcut.START.match(top):
-            return deeplabcut.read(path, top, decimal, min_likelihood)
+        if header := deeplabcut.HEADER.search(top):
+            return deeplabcut.read(path, header, decimal, min_likelihood)
     except arrays.DAMAGE as error:
         raise ValueError(f"cannot read {path}: {error}") from error
     # Pedestrian trajectories state their rate in a comment.
-    rate = re.search(rb"(?im)^#\s*frame ?rate\W+(\d+\.?\d*)", top)
+    rate = re.search(r"(?im)^#\s*frame ?rate\W+(\d+\.?\d*)", top)
     table = read_table(path, decimal=decimal, text=text)
     return Contents(table, frame_rate=float(rate[1]) if rate else None)

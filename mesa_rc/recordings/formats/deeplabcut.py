@@ -1,5 +1,6 @@
 """DeepLabCut's tables, whose columns are named by scorer, individual, body part and coordinate."""
 
+import csv
 import re
 from pathlib import Path
 
@@ -10,29 +11,34 @@ from mesa_rc.checks import Array
 from mesa_rc.recordings.formats.contents import Contents
 from mesa_rc.recordings.formats.poses import from_poses
 
-START = re.compile(rb'(?:\xef\xbb\xbf)?"?scorer"?([,;\t])')
+#: The rows of the header; the group is the separator.
+HEADER = re.compile(r'(?im)^\W*?scorer[" ]*([,;\t]).*\n(?:.*\n){1,2}?\W*?coords\b.*\n')
 
 
-def read(path: Path, top: bytes, decimal: str | None, min_likelihood: float) -> Contents:
-    """Read a CSV file that begins with the bytes `top`, which match `START`."""
-    (separator,) = START.findall(top, endpos=16)
-    levels = pd.read_csv(path, sep=separator.decode(), header=None, usecols=[0], nrows=4)[0]
+def read(path: Path, header: re.Match[str], decimal: str | None, min_likelihood: float) -> Contents:
+    """Read a CSV file, at the top of which the `header` was found."""
+    rows = csv.reader(header[0].strip().splitlines(), delimiter=header[1], skipinitialspace=True)
+    labels = pd.DataFrame({row[0].strip().lower(): pd.Series(row[1:]).str.strip() for row in rows})
+    labels["coords"] = labels["coords"].str.lower()
     frame = pd.read_csv(
         path,
-        sep=separator.decode(),
+        sep=header[1],
         decimal=decimal or ".",
-        header=list(range(3 + levels.eq("individuals").any())),
-        index_col=0,
+        skiprows=header.string.count("\n", 0, header.end()),
+        names=range(len(labels) + 1),
+        usecols=range(len(labels) + 1),
+        skipinitialspace=True,
+        encoding_errors="replace",
     )
-    return from_frame(frame.dropna(how="all") if frame.index.hasnans else frame, min_likelihood)
+    frame = frame.dropna(how="all").set_index(0)
+    return from_frame(frame.set_axis(pd.MultiIndex.from_frame(labels), axis=1), min_likelihood)
 
 
 def from_frame(frame: pd.DataFrame, min_likelihood: float) -> Contents:
     labels = frame.columns.to_frame(index=False)
-    if not {"bodyparts", "coords"} <= set(labels) or frame.index.dtype.kind not in "iuf":
-        raise ValueError(
-            "expected DeepLabCut's tracks: headers of bodyparts and coords, above numbered frames"
-        )
+    if not {"bodyparts", "coords"} <= set(labels):
+        raise ValueError("expected DeepLabCut's header, with rows for bodyparts and coords")
+    labels = labels[labels["coords"].isin(["x", "y", "z", "likelihood"])]
     if "individuals" not in labels:
         labels["individuals"] = "0"
     labels = labels[labels["individuals"] != "single"]  # its name for landmarks of the arena
@@ -52,4 +58,4 @@ def from_frame(frame: pd.DataFrame, min_likelihood: float) -> Contents:
     axes = "xyz" if labels["coords"].eq("z").any() else "xy"
     points = np.stack([grid(axis) for axis in axes], axis=-1)
     agents = from_poses(points, grid("likelihood"), names, list(map(str, parts)), min_likelihood)
-    return Contents(pd.DataFrame({"frame": frame.index}), agents)
+    return Contents(pd.DataFrame({"frame": frame.index}, range(1, len(frame) + 1)), agents)
