@@ -161,14 +161,15 @@ def _agents(
     long = bool(said) or len(table) >= LONG * len(clock.times)
     # With one row for each frame, a plain x and y may as well be an accelerometer's.
     telling = any(has_role(n, "longitude") or bare(n) == "xwcentroid" for n in rest)
-    named = any(has_role(name, "id") for name in rest)
+    named = any(has_role(n, "id") and (long or table[n].nunique() <= len(table) / 3) for n in rest)
     # SLEAP's centroid.x is a body part's, since it comes with a score.
-    plain = any(has_role(n, "x") and f"{n[:-1]}score" not in rest for n in rest)
-    parts = {} if plain else layouts.column_groups(rest)
+    plain = [n for n in rest if has_role(n, *MEASURES) and f"{n[:-1]}score" not in rest]
+    located = any(has_role(name, "x", "longitude") for name in plain)
+    parts = {} if located else layouts.column_groups([n for n in rest if n not in plain])
     if not (said or named) and parts and (groups := layouts.wide_groups(rest)):
         agents = layouts.wide_agents(table, groups, choices.degrees, choices.min_likelihood)
         return agents.at(_only_rows(table, clock)), [n for g in groups.values() for n in g.values()]
-    placed = parts or any(has_role(name, "x", "heading") for name in rest)
+    placed = located or any("likelihood" in group for group in parts.values())
     if not timed and (said or any(has_role(name, "x", "heading", "longitude") for name in rest)):
         raise ValueError(
             "tracked agents need a column of times (--column time=NAME); if these are sensors, "

@@ -49,10 +49,17 @@ class Log:
                     return cls(table, entries, entries.times, frames, frame_times)
                 if seconds is not None and (theirs := in_seconds(frame_times)) is not None:
                     return cls(table, entries, pd.Index(seconds), frames, pd.Index(theirs))
+        if counted := usual_column(table, "frame"):
+            # A log that counts exactly the recording's frames needs no other time.
+            entries = Clock.of(table, counted, trial, day_first)
+            if np.array_equal(entries.times - entries.times[0], steps := frames.steps()):
+                return cls(
+                    table, entries, entries.times, frames, entries.times[0] + pd.Index(steps)
+                )
         names = " or ".join(repr(clock.name) for clock in clocks if clock.name != Clock.BY_RATE)
         raise ValueError(
-            f"the log needs a column {names}, like the recording; or give the frame rate "
-            "(--frame-rate), or a time that both have (--column time=NAME)"
+            f"the log needs a column {names}, like the recording; or choose a time that both "
+            "have (--time NAME). To join frames to a log in seconds, give --frame-rate"
         )
 
     def held(self, name: str) -> pd.Series:

@@ -162,6 +162,19 @@ def test_your_own_observation_serves_in_any_unit(tmp_path):
         mesa_rc.save(scored.readout, tmp_path / "own.mrc")
 
 
+def test_a_log_that_counts_frames_must_count_all_to_join_seconds():
+    table, log = body().drop(columns="input"), pd.DataFrame({"frame": range(300), "u": U})
+    assert read_recording(table, log=log).inputs["u"].tolist() == U.tolist()
+    with pytest.raises(ValueError, match="needs a column 'time'"):
+        read_recording(table[::2], log=log)
+
+
+@pytest.mark.parametrize("names", [("x", "y"), ("acc_x", "acc_y"), ("angle1", "angle2")])
+def test_sensors_with_axes_and_numbered_rows_are_no_agents(names):
+    table = body().rename(columns=dict(zip(("near", "far"), names, strict=True)))
+    assert read_recording(table.assign(id=range(300))).sensors == names
+
+
 def test_dates_serve_as_times_in_the_table_and_in_the_log():
     table = body().assign(time=pd.date_range("2024-03-01", periods=len(U), freq="40ms", tz="UTC"))
     log = table[["time", "input"]].astype({"time": str})

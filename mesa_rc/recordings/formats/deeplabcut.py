@@ -12,13 +12,14 @@ from mesa_rc.recordings.formats.contents import Contents
 from mesa_rc.recordings.formats.poses import from_poses
 
 #: The rows of the header; the group is the separator.
-HEADER = re.compile(r'(?im)^\W*?scorer[" ]*([,;\t]).*\n(?:.*\n){1,2}?\W*?coords\b.*\n')
+HEADER = re.compile(r'(?im)^\W*?scorer[" ]*([,;\t]).*\n(?:.*\n){1,4}?\W*?coords\b.*\n')
 
 
 def read(path: Path, header: re.Match[str], decimal: str | None, min_likelihood: float) -> Contents:
     """Read a CSV file, at the top of which the `header` was found."""
     rows = csv.reader(header[0].strip().splitlines(), delimiter=header[1], skipinitialspace=True)
-    labels = pd.DataFrame({row[0].strip().lower(): pd.Series(row[1:]).str.strip() for row in rows})
+    levels = {row[0].strip().lower(): row[1:] for row in rows if "".join(row).strip()}
+    labels = pd.DataFrame({name: pd.Series(row).str.strip() for name, row in levels.items()})
     labels["coords"] = labels["coords"].str.lower()
     frame = pd.read_csv(
         path,
@@ -42,6 +43,9 @@ def from_frame(frame: pd.DataFrame, min_likelihood: float) -> Contents:
     if "individuals" not in labels:
         labels["individuals"] = "0"
     labels = labels[labels["individuals"] != "single"]  # its name for landmarks of the arena
+    for point, coords in labels.groupby(["individuals", "bodyparts"])["coords"]:
+        if not ({"x", "y"} <= set(coords) and coords.is_unique):
+            raise ValueError(f"the header must give {' '.join(map(str, point))} one x and one y")
     animal, names = pd.factorize(labels["individuals"])
     part, parts = pd.factorize(labels["bodyparts"])
     try:
