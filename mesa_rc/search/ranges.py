@@ -68,7 +68,8 @@ def range_of(definition: Definition, given: str | Dimension) -> Dimension | Choi
 def tunable(definition: Definition, trials: list[Trial]) -> list[str]:
     """The numbers that shape a reservoir's dynamics or observation, and that are not set.
 
-    Sizes and noise are left out, and so is whatever changes the number of features.
+    Sizes and noise are left out, and so is whatever changes the number of features. So is an
+    effect that is off by default: a search would never draw exactly 0 again.
     """
     fixed = {*definition.settings, *definition.unused}
     if not any(trial.n_feedback for trial in trials):
@@ -77,7 +78,8 @@ def tunable(definition: Definition, trials: list[Trial]) -> list[str]:
         name
         for name, declared in definition.declared.items()
         if name not in fixed
-        and _usual(declared)
+        and (usual := _usual(declared))
+        and not declared.default == usual[0] == 0
         and not _TERMS.fullmatch(name.rpartition(".")[2])
         and not (declared.type is int and _sets_width(definition, name, trials[0]))
     ]

@@ -23,7 +23,7 @@ from mesa_rc.tasks.trial import Trial
 
 SIGNS = {"score": -1, "nrmse": 1, "mse": 1}  # that make each metric a loss
 BUDGET, MOST_TRIALS = 300, 10_000  # TPE's time for a trial grows with the trials before it
-AT_ONCE = 8  # trials under way, or two a worker if that is more
+AT_ONCE = 8  # trials under way, or about two a worker if that is more
 MOST_FAILURES = 30  # before any trial has worked; then the fault is hardly in the points
 ROUNDS = (16, 2), (4, 10)  # of the final: so many points, each on so many seeds
 N_FRESH_SEEDS = 10
@@ -146,7 +146,7 @@ class Tuner:
         with open_workers(workers, scheduler, self._processes) as pool:
             trials = [row for row in stored.values() if row["stage"] == "trial"][: self.budget]
             report(len(trials), total)
-            ahead = max(AT_ONCE, 2 * len(pool))
+            ahead = max(AT_ONCE, 2 * len(pool) - 1)
             for run, outcome in pool.map(searching, self._proposals(trials, ahead), ahead):
                 trials.append(keep(f"trial {run.number:05}", "trial", run, outcome))
                 if len(trials) >= MOST_FAILURES:

@@ -19,6 +19,7 @@ class Mixer(Reservoir):
     class Parameters(Parameters):
         pitch: float = parameter(3.0, "", 0, 1e6, (1e-3, 100), log=True)
         idle: float = 2.0
+        switched_off: float = parameter(0.0, "", 0, 1)
         copies: int = parameter(1, "", 1, 9)
         sensor_noise: float = parameter(0.0, "", 0, 1)
 
