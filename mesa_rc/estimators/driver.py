@@ -1,27 +1,20 @@
 """An estimator's own reservoir, behind the scaling of its inputs."""
 
 import copy
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from mesa_rc.checks import Array, Seed, State, as_settings
+from mesa_rc.checks import Array, State
 from mesa_rc.estimators.order import begins_with, distinctive_prefix
 from mesa_rc.estimators.scaling import Scale
 from mesa_rc.reservoirs.base import Reservoir, allocate_features
-from mesa_rc.reservoirs.definition import private_copy
 
 CHUNK_ROWS = 4096  # features of a long signal never exist all at once
 SETTLING_ROWS = 100
 SHORTEST_BATCH = 32  # Fewer rows can come twice by chance.
-
-
-def own_reservoir(
-    reservoir: Any, rng: Seed = None, settings: Mapping[str, Any] | None = None
-) -> Reservoir:
-    return private_copy(reservoir, rng, **as_settings(settings))
 
 
 @dataclass(eq=False)

@@ -19,7 +19,7 @@ class _Container(TransformerMixin, StreamEstimator):
         return features[0]
 
 
-class _Transformer(_Container, auto_wrap_output_keys=None):
+class _Transformer(_Container, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Not wrapped by scikit-learn, which would make one frame of several sequences' features."""
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -127,7 +127,7 @@ def processing_capacity(
         probe, washout = Probe.of(reservoir, rng, input_range), max(max_delay, MAX_DELAY)
         seed, u = probe.seed, probe.rng("capacity").uniform(-1, 1, washout + n_rows)
         rows, features = np.arange(washout, len(u)), probe.run(u)[washout:]
-        polynomials = np.polynomial.legendre.legvander(u, max_degree).T.copy()
+        polynomials = np.polynomial.legendre.legvander(u, max_degree).T.astype(float, "C")
     score, n_rows = HeldOut(features), len(rows)
 
     def target(delays: tuple[int, ...]) -> Array:

@@ -111,7 +111,7 @@ class RidgePath:
         return self.right @ (singular / (singular**2 + penalty) * parts)
 
     def _gcv_errors(self, y: Array, parts: Array, penalties: Array, n_rows: int) -> Array:
-        total, shrinkage = np.vecdot(y, y, axis=0), 1 / (1 + penalties[:, None] / self.singular**2)
+        total, shrinkage = np.vecdot(y.T, y.T), 1 / (1 + penalties[:, None] / self.singular**2)
         residual = total - (shrinkage * (2 - shrinkage)) @ np.square(parts)
         freedom = np.maximum(n_rows - 1 - shrinkage.sum(axis=1, keepdims=True), 1e-9)
         return n_rows * np.maximum(residual, 100 * EPSILON * total) / freedom**2
