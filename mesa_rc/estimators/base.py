@@ -27,15 +27,7 @@ SKLEARN_ATTRIBUTES = {
 
 
 class ReservoirEstimator(BaseEstimator):
-    """Owns a reservoir, whose parameters scikit-learn sees as `reservoir__name`.
-
-    Parameters
-    ----------
-    reservoir : a name, a reservoir, or anything else that `define` takes
-    reservoir_params : dict of its parameters, which can also be set as `reservoir__name`
-    input_range : (low, high) onto which each training column is mapped; None for no scaling
-    rng : the reservoir's seed; with None, that of the given reservoir, or else 0
-    """
+    """Owns a reservoir, whose parameters scikit-learn sees as `reservoir__name`."""
 
     driver_: Driver
 

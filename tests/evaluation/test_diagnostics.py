@@ -162,3 +162,13 @@ def test_a_recording_that_cannot_show_a_capacity_is_refused():
         memory_capacity(Taps(noise[:100]))
     with pytest.raises(ValueError, match="cannot be given new inputs"):
         step_response(Taps(noise))
+
+
+def test_the_command_takes_a_recording_whose_inputs_are_held(cli, tmp_path):
+    u = np.random.default_rng(0).random(600)
+    table = np.repeat(np.c_[u, u, np.roll(u, 1)], 3, axis=0)
+    np.savetxt(tmp_path / "a.csv", table, delimiter=",", header="drive,a,b", comments="")
+    options = "--input drive --max-degree 1 --max-delay 4 --json"
+    result = cli("diagnose", tmp_path / "a.csv", *options.split(), "--plot", tmp_path / "a.png")
+    assert result.json["memory_curve"] == pytest.approx([1, 1, 0, 0, 0], abs=1e-6)
+    assert result.json["step"] is None and (tmp_path / "a.png").exists()
