@@ -124,13 +124,13 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
 
     def _from_scores(self, X: Any, convert: Callable[[Array], NDArray[Any]]) -> Any:
         check_is_fitted(self)
-        if isinstance(scorer := self.scorer_, ReservoirRegressor):
-            scores = scorer.predict(X)
+        if isinstance(self.scorer_, ReservoirRegressor):
+            scores = self.scorer_.predict(X)
             return list(map(convert, scores)) if isinstance(scores, list) else convert(scores)
         # One at a time, so that a sequence's scores do not depend on the others, even by rounding.
         sequences, forks = self._sequences(X), self.driver_.forks(self.driver_.at_rest)
-        summaries = (_summary(next(forks), sequence)[None] for sequence in sequences)
-        return convert(np.vstack([scorer.predict(summary, []) for summary in summaries]))
+        predict = self.scorer_.predict
+        return convert(np.vstack([predict(_summary(next(forks), s)[None], []) for s in sequences]))
 
     def _fit_steps(self, X: Any, y: Any) -> Self:
         sequences = self._read(X, first=True)
