@@ -129,7 +129,7 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
             return list(map(convert, scores)) if isinstance(scores, list) else convert(scores)
         # One at a time, so that a sequence's scores do not depend on the others, even by rounding.
         sequences, forks = self._sequences(X), self.driver_.forks(self.driver_.at_rest)
-        predict = self.scorer_.predict
+        predict: Callable[..., Array] = self.scorer_.predict
         return convert(np.vstack([predict(_summary(next(forks), s)[None], []) for s in sequences]))
 
     def _fit_steps(self, X: Any, y: Any) -> Self:
