@@ -3,7 +3,8 @@
 python benchmarks/tuning.py [--budget 300] [--repeats 3] [--samplers TPE random CMA-ES]
 
 The reservoir is `predator`, with 50 agents and 50 kernels. CMA-ES needs the package cmaes. It
-discards the trials that are under way when a generation ends, so it runs one at a time: compare its score, not its time.
+discards the trials that are under way when a generation ends, so it runs one at a time:
+compare its score, not its time.
 """
 
 import argparse
