@@ -2,7 +2,7 @@
 
 python benchmarks/recorded.py null [FILE...]   # smooth tracks, and any real ones that are given
 python benchmarks/recorded.py power
-python benchmarks/recorded.py hour FOLDER      # writes 450 MB there, once
+python benchmarks/recorded.py hour FOLDER      # writes 350 MB there, once
 """
 
 import argparse
@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.csv
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import lfilter
 
@@ -111,7 +112,7 @@ def write_hour(path):
     x, y = school(rng, u, n_fish, gain=0.5).reshape(-1, 2).T
     frame, fish = np.indices((n_frames, n_fish)).reshape(2, -1)
     table = pd.DataFrame({"frame": frame, "id": fish, "x": x, "y": y, "input": u[frame]})
-    table.round(4).to_csv(path, index=False)
+    pyarrow.csv.write_csv(pyarrow.table(table.round(4)), path)
 
 
 def hour(folder):

@@ -55,7 +55,7 @@ def _shown_targets(scored: Scored) -> list[str]:
     if scored.memory is None:
         return list(scores.index[:4])
     best = (scores["score"] - scores["input only"]).idxmax()
-    last = scores.index[scored.delays == scored.memory][:1]
+    last = scores["score"][scored.delays == scored.memory].nlargest(1).index
     return list(dict.fromkeys([best, *last, scores.index[-1]]))[:2]
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import pandas as pd
 
@@ -37,6 +38,7 @@ USUAL_NAMES = {
 ROLES = ("time", "trial", "id", *MEASURES)
 
 
+@lru_cache(2**16)
 def bare(name: str) -> str:
     """A name without case, spaces, punctuation or a unit in brackets."""
     return re.sub(r"[\[(].*|[\W_]", "", name.lower())
