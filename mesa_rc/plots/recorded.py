@@ -14,6 +14,7 @@ from mesa_rc.recordings.scoring import Scored
 
 N_DRAWN = 300  # frames of tracks and of predictions; more would be a tangle
 MOST_SENSORS = 6
+CHANCE = "chance (95%, all targets)"
 
 
 def plot_recorded(scored: Scored) -> Figure:
@@ -34,7 +35,9 @@ def plot_recorded(scored: Scored) -> Figure:
     """
     shown = _shown_targets(scored)
     figure = new_figure(9, 4.2 + 1.5 * len(shown))
-    top, bottom = figure.subfigures(2, height_ratios=[3.6, 1.5 * len(shown) + 0.4])
+    top, bottom = figure.subfigures(2, squeeze=False, height_ratios=[3.6, 1.5 * len(shown) + 0.4])[
+        :, 0
+    ]
     tracks, curve = top.subplots(1, 2, width_ratios=[2, 3])
     _draw_frames(tracks, scored.recording)
     _draw_scores(curve, scored)
@@ -97,11 +100,11 @@ def _draw_frames(axes: Axes, recording: Recording) -> None:
 
 
 def _draw_scores(axes: Axes, scored: Scored) -> None:
-    band = {"color": GREY, "alpha": 0.25, "lw": 0, "label": "chance (95%, all targets)"}
+    band: dict = {"color": GREY, "alpha": 0.25, "lw": 0}
     scores, inputs = scored.scores, list(scored.recording.inputs)
     if scored.memory is None:
         places = np.arange(len(scores))
-        axes.bar(places, scores["chance"], **band)
+        axes.bar(places, scores["chance"], label=CHANCE, **band)
         axes.plot(places, scores["input only"], "_", color=VERMILION, ms=14, label="input only")
         axes.plot(places, scores["score"], "o", color=BLUE, label="readout")
         axes.set_xticks(places, map(literal, scores.index), rotation=45 * (len(scores) > 5))
@@ -110,7 +113,7 @@ def _draw_scores(axes: Axes, scored: Scored) -> None:
         for k, name in enumerate(inputs):
             own, delays = scores.iloc[k :: len(inputs)], scored.delays.iloc[k :: len(inputs)]
             hidden = "_" * (k > 0)  # from the legend
-            axes.fill_between(delays, own["chance"], **band | {"label": f"{hidden}{band['label']}"})
+            axes.fill_between(delays, own["chance"], label=hidden + CHANCE, **band)
             axes.plot(delays, own["input only"], "--", color=VERMILION, label=f"{hidden}input only")
             label = "readout" if len(inputs) == 1 else f"readout of {literal(name)}"
             axes.plot(delays, own["score"], "o-", color=COLOURS[2 * k % 6], ms=3.5, label=label)

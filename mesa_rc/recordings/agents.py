@@ -51,7 +51,7 @@ class Agents:
     ) -> Self:
         """Take a value for each detection. `who` indexes `names`, and is -1 where unknown."""
         column_of = _assign_columns(frame_of, who, len(names))
-        shape = frame_of.max() + 1, column_of.max() + 1
+        shape = int(frame_of.max()) + 1, int(column_of.max()) + 1
         require_memory(8 * len(measures) * math.prod(shape), "so many frames and agents")
 
         def spread(values: NDArray[Any], absent: Any) -> NDArray[Any]:

@@ -65,8 +65,8 @@ def assemble(contents: Contents, logged: pd.DataFrame | None, choices: Choices) 
     if frames is None and not choices.sensors:
         frames, measured = _agents(table, rest, given, clock, bool(time), choices)
         used += measured
-    elif frames is not None:
-        frames = frames.at(_only_rows(table, clock))
+    elif contents.agents is not None:
+        frames = contents.agents.at(_only_rows(table, clock))
     if frames is None:
         rows = _only_rows(table, clock)
         sensors = [find_column(table, name) for name in choices.sensors or []]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, is_dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,12 +20,22 @@ N_SAMPLED = 500  # frames, on which channels and kernels are placed
 CHUNK = 2**19  # detections that are observed at once
 
 
-def observer_for(
-    frames: Agents | Array, sensors: Sequence[str], elapsed: Array, observe: Observe, seed: int
-) -> "AgentObserver | SensorObserver":
+def observed(
+    frames: Agents | Array,
+    sensors: Sequence[str],
+    elapsed: Array,
+    n_train: int,
+    observe: Observe,
+    seed: int,
+) -> tuple["AgentObserver | SensorObserver", dict[str, Array]]:
+    """Fit an observer to the first `n_train` frames. Give it, and its features of all frames."""
     if isinstance(frames, Agents):
-        return AgentObserver.fit(frames, elapsed, observe, np.random.default_rng(seed))
-    return SensorObserver.fit(sensors, frames)
+        of_agents = AgentObserver.fit(
+            frames[:n_train], elapsed, observe, np.random.default_rng(seed)
+        )
+        return of_agents, of_agents.observe(frames, elapsed)
+    of_sensors = SensorObserver.fit(sensors, frames[:n_train])
+    return of_sensors, of_sensors.observe(frames, elapsed)
 
 
 @dataclass(eq=False)
@@ -107,13 +117,13 @@ class AgentObserver:
 
     def step(self, frame: Frame, elapsed: float) -> dict[str, Array]:
         now = {name: _numbers(_take(frame, name), name) for name in self.measures}
-        ids = np.array(_take(frame, "id"), object).ravel().tolist() if self.follows else None
+        ids = np.array(_take(frame, "id"), object).ravel().tolist() if self.follows else []
         if len({len(values) for values in [*now.values(), *[ids] * self.follows]}) > 1:
             names = ", ".join([*["id"] * self.follows, *self.measures])
             raise ValueError(f"a frame needs equally many values of {names}")
         # Two frames, of which the first has each agent where it last was.
         known = {name: k for k, name in enumerate(self.last.get("id", [])) if name is not None}
-        before = [known.get(name, -1) for name in ids or []]
+        before = [known.get(name, -1) for name in ids]
         width = len(now[self.measures[0]])
         pair = {name: np.full((2, max(width, 1)), np.nan) for name in now}
         for name, values in pair.items():
@@ -129,7 +139,8 @@ class AgentObserver:
         self.last = {}
 
     def to_state(self) -> dict[str, Any]:
-        return vars(self) | {"parts": {name: asdict(part) for name, part in self.parts.items()}}
+        parts = {name: asdict(part) for name, part in self.parts.items() if is_dataclass(part)}
+        return vars(self) | {"parts": parts}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
@@ -70,7 +71,6 @@ def read_recording(
 
     Examples
     --------
-    >>> import numpy as np
     >>> read_recording(np.zeros((90, 8, 2)), inputs=np.arange(90), frame_rate=30)
     90 frames of 8 agents (x, y; 8.0 seen in a mean frame), at 30 a second, driven by input
     """
@@ -109,7 +109,7 @@ def read_recording(
     recording = runs[0] if len(runs) == 1 else Recording.of_trials(runs)
     given = {"inputs": inputs, "targets": targets}
     values = {k: _values(v, k[:-1], recording) for k, v in given.items() if not _are_names(v)}
-    return replace(recording, **values)  # type: ignore[arg-type]
+    return replace(recording, **values)
 
 
 def _as_list(source: Source) -> list[Source]:
@@ -127,11 +127,7 @@ def _names(given: Names | ArrayLike) -> list[str] | None:
     """None asks for the default, and an empty list for no column, since values were given."""
     if not _are_names(given):
         return []
-    return (
-        [given]
-        if isinstance(given, str)
-        else list(dict.fromkeys(() if given is None else given)) or None
-    )  # type: ignore[arg-type]
+    return list(dict.fromkeys(map(str, np.ravel([] if given is None else given)))) or None
 
 
 def _values(given: Names | ArrayLike, role: str, recording: Recording) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """A recorded swarm or body, with the input that drove it, and targets for it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -10,7 +10,7 @@ import pandas as pd
 from mesa_rc.checks import Array, Seed, as_seed
 from mesa_rc.recordings import targets
 from mesa_rc.recordings.agents import Agents, Rows
-from mesa_rc.recordings.observers import observer_for
+from mesa_rc.recordings.observers import observed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,11 +60,11 @@ class Recording:
                     f"trials must have the same columns and frame rate, but the first is {first}, "
                     f"and number {k + 1} is {run}"
                 )
-        join = np.vstack if first.sensors else Agents.in_turn
+        join: Callable = np.vstack if first.sensors else Agents.in_turn
         starts = np.concatenate([run.elapsed == np.inf for run in runs])
         return replace(
             first,
-            frames=join([run.frames for run in runs]),  # type: ignore[operator]
+            frames=join([run.frames for run in runs]),
             inputs=pd.concat([run.inputs for run in runs]),
             targets=pd.concat([run.targets for run in runs]),
             steps=np.concatenate([run.steps for run in runs]),
@@ -143,8 +143,8 @@ class Recording:
         There is a row for each held value of the input, from the last frame that holds it.
         """
         u, elapsed = self.checked_inputs().to_numpy(), self.elapsed
-        observer = observer_for(self.frames, self.sensors, elapsed, "auto", as_seed(rng))
-        features = np.hstack(list(observer.observe(self.frames, elapsed).values()))
+        _, parts = observed(self.frames, self.sensors, elapsed, len(self), "auto", as_seed(rng))
+        features = np.hstack(list(parts.values()))
         return [(u[rows], features[rows]) for rows in targets.held(u, np.flatnonzero(elapsed > 1))]
 
     def checked_inputs(self) -> pd.DataFrame:

@@ -23,7 +23,7 @@ def method_for(signal: Array, trials: Rows) -> Method:
     Of T circular shifts, those shorter than the memory find it too, which bounds p from below.
     A few cuts lift that bound, and are harmless where the signal soon forgets its past.
     """
-    correlation = autocorrelation(signal).sum(axis=1) / max(signal.any(axis=0).sum(), 1)
+    correlation = autocorrelation(signal).sum(axis=1) / max(int(signal.any(axis=0).sum()), 1)
     fallen = np.logical_or.accumulate(correlation < COHERENT)
     if (correlation[fallen] > PERIODIC).any():
         return "periodic"

@@ -11,7 +11,7 @@ from mesa_rc.checks import Array
 from mesa_rc.observation.registry import Observe
 from mesa_rc.recordings.agents import Rows
 from mesa_rc.recordings.fitting import Design
-from mesa_rc.recordings.observers import SensorObserver, observer_for
+from mesa_rc.recordings.observers import SensorObserver, observed
 from mesa_rc.recordings.parts import OWN, candidates_for
 from mesa_rc.recordings.recording import Recording
 from mesa_rc.recordings.surrogates import correlation_time
@@ -57,11 +57,9 @@ class Training:
         self.n_fitted = n = int(self.rows.searchsorted(n_train))
         self.target_names = list(recording.targets)
         self.inputs = SensorObserver.fit(list(recording.inputs), u[:n_train])
-        frames, elapsed = recording.frames, recording.elapsed
-        self.observer = observer_for(
-            frames[:n_train], recording.sensors, elapsed[:n_train], observe, seed
+        self.observer, parts = observed(
+            recording.frames, recording.sensors, recording.elapsed, n_train, observe, seed
         )
-        parts = self.observer.observe(frames, elapsed)  # type: ignore[arg-type]
         self.candidates = candidates_for(observe, list(parts))
         owner = np.repeat(list(parts), [part.shape[1] for part in parts.values()])
         features = np.hstack([u[self.rows, :0], *(part[self.rows] for part in parts.values())])

@@ -39,8 +39,9 @@ def read_npy(path: Path) -> Variables:
 
 
 def read_npz(path: Path) -> Variables:
-    with np.lib.npyio.NpzFile(path, allow_pickle=False) as file:
-        check_size(path.name, sum(entry.file_size for entry in file.zip.infolist()) // 8)
+    with zipfile.ZipFile(path) as archive:
+        check_size(path.name, sum(entry.file_size for entry in archive.infolist()) // 8)
+    with np.load(path, allow_pickle=False) as file:
         return {name: np.asarray(file[name]) for name in file}
 
 

@@ -64,7 +64,7 @@ def from_dataset(dataset: Any, min_likelihood: float) -> Contents:
     def arranged(variable: str, *last: str) -> Array:
         wanted = ("time", "individual", "keypoint", *last)
         array = dataset[variable].transpose(*(dimension[d] for d in wanted if d in dimension))
-        lacking = [k for k, name in enumerate(wanted) if name not in dimension]
+        lacking = tuple(k for k, name in enumerate(wanted) if name not in dimension)
         return np.expand_dims(np.asarray(array, float), lacking)
 
     def labels(name: str) -> list[str]:
