@@ -46,6 +46,9 @@ def assemble(contents: Contents, logged: pd.DataFrame | None, choices: Choices) 
         listed = ", ".join(map(repr, logged.columns[:30]))
         raise ValueError(f"say which column of the log is the input (--input), among {listed}")
     given = given_roles(table, choices.columns)
+    if contents.sensors and not (choices.sensors or given):
+        aims = set(map(str.casefold, [*inputs, *targets]))
+        choices = replace(choices, sensors=[name for name in contents.sensors if name not in aims])
     named = set(map(str.casefold, [*inputs, *targets, *(choices.sensors or [])]))
     used = [name for name in table if name.casefold() in named or name in given.values()]
     rest = [name for name in table if name not in used]

@@ -146,7 +146,7 @@ def _of_animals(contents: list[Contents], sources: list[Source]) -> Contents:
     if len(set(names)) < len(names):
         names = [f"{name} {k + 1}".strip() for k, name in enumerate(names)]
     tables = {}
-    for name, (table, agents, _) in zip(names, contents, strict=True):
+    for name, (table, agents, *_) in zip(names, contents, strict=True):
         if agents is not None:
             if agents.width > 1:
                 raise ValueError(

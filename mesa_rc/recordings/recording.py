@@ -58,7 +58,7 @@ class Recording:
             if kind(run) != kind(first) or abs((run.frame_rate or 0) - rate) > 0.02 * rate:
                 raise ValueError(
                     f"trials must have the same columns and frame rate, but the first is {first}, "
-                    f"and number {k + 1} is {run}"
+                    f"and number {k + 1} is {run}; sensors can be named (--sensor)"
                 )
         join: Callable = np.vstack if first.sensors else Agents.in_turn
         starts = np.concatenate([run.elapsed == np.inf for run in runs])

@@ -231,6 +231,10 @@ def test_a_mat_file_may_hold_the_input_and_the_rate(tmp_path):
     assert recording.frame_rate == pytest.approx(RATE)
 
 
+def test_every_column_of_an_array_is_a_sensor_even_if_it_rises():
+    assert len(read_recording(np.c_[SECONDS, U.cumsum(), U]).sensors) == 3
+
+
 def test_several_candidates_are_listed(tmp_path):
     np.savez(tmp_path / "f.npz", raw=XY, smooth=XY[:, :2])
     with pytest.raises(ValueError, match=r"raw \(160, 3, 2\), smooth \(160, 2, 2\).*--variable"):

@@ -97,6 +97,7 @@ def from_variables(variables: Mapping[str, Any], wanted: str | None) -> Contents
             "expected numbers of shape (frames, agents, 2 or 3) or (frames, sensors), and found "
             f"{_listed(arrays, list(arrays)) or 'none'}"
         )
+    sensors = tuple(columns)
     for name, vector in vectors.items():
         if len(vector) == n_frames:
             columns[name if _own(name) in columns else _own(name)] = vector
@@ -106,7 +107,7 @@ def from_variables(variables: Mapping[str, Any], wanted: str | None) -> Contents
                 "run along the first axis of the recording"
             )
     table = pd.DataFrame(columns, index=range(n_frames))
-    return Contents(table, agents, rate[0] if rate else None)
+    return Contents(table, agents, rate[0] if rate else None, sensors)
 
 
 def _own(name: str) -> str:

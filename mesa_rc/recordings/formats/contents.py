@@ -16,6 +16,7 @@ class Contents(NamedTuple):
     table: pd.DataFrame
     agents: Agents | None = None
     frame_rate: float | None = None
+    sensors: tuple[str, ...] = ()  # where the format says which columns they are
 
 
 def check_size(name: str, n_values: int) -> None:
