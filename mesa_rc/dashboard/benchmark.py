@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from mesa_rc import tasks
 from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.scoring import read_seeds, scoring_fields
+from mesa_rc.dashboard.scoring import read_seeds, read_task, scoring_fields
 from mesa_rc.dashboard.setting import Setting, label
 from mesa_rc.evaluation.benchmark import BASELINES, DEFAULT_SEEDS, benchmark, summarise
 from mesa_rc.files.definitions import to_toml
@@ -121,7 +121,7 @@ def Table(rows: list[list[str]]) -> None:
 def Benchmark(setting: Setting, shown: bool) -> None:
     job = use_job()
     form, edit = ui.use_form(task="", seeds=str(DEFAULT_SEEDS))
-    definition = setting.definition.for_task(form["task"])
+    definition = setting.definition.for_task(read_task(form["task"]))
     results: Results | None = job.status.result
 
     def start() -> None:
@@ -129,7 +129,7 @@ def Benchmark(setting: Setting, shown: bool) -> None:
 
     solara.Text(EXPLANATION, classes=["rc-explanation"])
     with solara.Div(classes=["rc-toolbar"]):
-        ui.Fields(scoring_fields(form["task"], form["seeds"]), edit)
+        ui.Fields(scoring_fields(str(definition.task), form["seeds"]), edit)
         ui.Button("Run benchmark", start, "primary")
         ui.Progress(job, job.status)
         ui.Download("Download CSV", "benchmark.csv", results.csv if results else None)

@@ -3,6 +3,7 @@
 from mesa_rc import tasks
 from mesa_rc.dashboard.widgets import Field, choice
 from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.tasks.catalogue import named_task
 
 NOTHING = "nothing"  # in place of a second parameter
 
@@ -17,6 +18,11 @@ def scoring_fields(task: str, n_seeds: str) -> list[Field]:
         choice("task", "Score on", task, options, "The suite, a family of subtasks, or one."),
         Field("seeds", "Seeds", n_seeds, Repeats.declared()["seeds"].description),
     ]
+
+
+def read_task(name: str) -> tasks.Task | None:
+    """The chosen task, if any. Only by name: text from a browser must never name a file to run."""
+    return named_task(name) if name else None
 
 
 def read_seeds(first: int, n_seeds: str) -> range:

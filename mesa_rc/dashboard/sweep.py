@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.scoring import NOTHING, read_seeds, scoring_fields
+from mesa_rc.dashboard.scoring import NOTHING, read_seeds, read_task, scoring_fields
 from mesa_rc.dashboard.setting import Setting, label
 from mesa_rc.experiments import sweep
 from mesa_rc.experiments.grid import checked_grid, count_points
@@ -126,7 +126,7 @@ def plot(definition: Definition, grid: dict[str, list[Any]], frame: pd.DataFrame
 def Sweep(setting: Setting, shown: bool) -> None:
     job = use_job()
     form, edit = ui.use_form(task="", seeds="3", x="", y="")
-    definition = setting.definition.for_task(form["task"])
+    definition = setting.definition.for_task(read_task(form["task"]))
     unused = definition.unused
     names = [name for name in definition.declared if name not in unused]
     x = form["x"] if form["x"] in names else names[0]
@@ -143,7 +143,7 @@ def Sweep(setting: Setting, shown: bool) -> None:
         ui.Fields([ui.choice("x", "Vary", x, names), *spans[x]], edit)
         ui.Fields([ui.choice("y", "against", y, others), *spans.get(y, [])], edit)
     with solara.Div(classes=["rc-toolbar"]):
-        ui.Fields(scoring_fields(form["task"], form["seeds"]), edit)
+        ui.Fields(scoring_fields(str(definition.task), form["seeds"]), edit)
         ui.Button("Run sweep", start, "primary")
         ui.Progress(job, job.status)
         ui.Download("Download CSV", "sweep.csv", results.csv if results else None)

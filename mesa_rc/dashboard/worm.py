@@ -8,7 +8,7 @@ import solara
 
 from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.scoring import NOTHING, read_seeds, scoring_fields
+from mesa_rc.dashboard.scoring import NOTHING, read_seeds, read_task, scoring_fields
 from mesa_rc.dashboard.setting import Setting
 from mesa_rc.evaluation.benchmark import benchmark
 from mesa_rc.files.definitions import to_toml
@@ -81,7 +81,7 @@ def Worm(setting: Setting, shown: bool) -> None:
         **FIRST_AIMS["swarm"],
     )
     definition = setting.definition if form["reservoir"] == "swarm" else paper_example()
-    definition = definition.for_task(form["task"])
+    definition = definition.for_task(read_task(form["task"]))
     numbers = [name for name, d in definition.declared.items() if d.type in (int, float)]
     numbers = [name for name in numbers if name not in definition.unused]
     size = next(name for name in numbers if name in SIZE_NAMES)
@@ -117,7 +117,7 @@ def Worm(setting: Setting, shown: bool) -> None:
         budget = ui.Field(
             "budget", "Budget", form["budget"], Limits.declared()["budget"].description
         )
-        ui.Fields([*scoring_fields(form["task"], form["seeds"]), budget], edit)
+        ui.Fields([*scoring_fields(str(definition.task), form["seeds"]), budget], edit)
         ui.Button("Start search", start, "primary")
         ui.Progress(job, job.status)
         ui.Download("Download winner", "winner.toml", results.toml if results else None)

@@ -75,16 +75,16 @@ class Probes(NamedTuple):
     weight: Array
 
 
-type Probe = tuple[int, int, float, float, float]  # near, far, wavenumber, phase, weight
+type Interference = tuple[int, int, float, float, float]  # near, far, wavenumber, phase, weight
 
 
-def pairs(p: ShapeParameters) -> list[Probe]:
+def pairs(p: ShapeParameters) -> list[Interference]:
     """Long cosines, nearly 1 - (q d)² / 2. Together they span all products of the first slopes."""
     places = range(p.pair_places + 1)
     return [(a, b, p.pair_wavenumber, math.pi / 2, 1.0) for b in places for a in range(b)]
 
 
-def bends(p: ShapeParameters) -> list[Probe]:
+def bends(p: ShapeParameters) -> list[Interference]:
     """Stretches that are evenly spread behind the pairs, each at a phase of its own."""
     first = p.pair_places + p.bend_span
     ends = np.linspace(first, max(p.n_slopes, first), p.n_bends).round().astype(int)
@@ -94,7 +94,7 @@ def bends(p: ShapeParameters) -> list[Probe]:
     ]
 
 
-def fringes(p: FringeParameters) -> list[Probe]:
+def fringes(p: FringeParameters) -> list[Interference]:
     """Wavenumbers from all over a wide band, so that none is matched to one size of input.
 
     The spread of the offset at place k grows as √k, and so does the number of its fringes.

@@ -6,7 +6,7 @@ import pytest
 import solara
 
 from mesa_rc import BoidsModel
-from mesa_rc.dashboard import LiveView
+from mesa_rc.dashboard import LiveView, Page
 from mesa_rc.dashboard.live.view import Player
 from mesa_rc.dashboard.setting import Setting, parameter_fields, swarms
 from mesa_rc.parameters import parameter
@@ -63,6 +63,19 @@ def test_the_notebook_view_trains_the_swarm_it_is_given():
     finally:
         context.close()
     assert (run.task, run.reservoir.seed, len(run.reservoir.model.agents)) == ("pc1", 7, 9)
+
+
+def test_the_whole_page_renders():
+    _, context = solara.render(Page(), handle_error=False)
+    try:
+        assert wait_until(lambda: context.find(Player).widget.camera).run.task == "stm3"
+    finally:
+        context.close()
+
+
+def test_only_the_chosen_observation_has_controls():
+    names = {field.name for field in parameter_fields(define("wave", observe="spatial"))}
+    assert names & {"n_agents", "n_kernels", "n_slopes", "n_channels"} == {"n_agents", "n_kernels"}
 
 
 def test_importing_the_dashboard_turns_telemetry_off():
