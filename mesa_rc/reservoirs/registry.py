@@ -19,6 +19,7 @@ RESERVOIRS = {
     "wave": "mesa_rc.swarms.wave.model:WaveModel",
     "predator": "mesa_rc.swarms.predator.model:PredatorModel",
     "esn": "mesa_rc.reservoirs.esn:ESN",
+    "nvar": "mesa_rc.reservoirs.nvar:NVAR",
     "delay": "mesa_rc.reservoirs.delay:DelayLine",
     "none": "mesa_rc.reservoirs.base:NoReservoir",
 }
