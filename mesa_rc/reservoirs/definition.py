@@ -18,7 +18,7 @@ from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.composite import Foreign, SideBySide
 from mesa_rc.reservoirs.copying import duplicate
 from mesa_rc.reservoirs.modelled import ModelReservoir
-from mesa_rc.reservoirs.registry import as_kind, is_swarm, reservoir_class, resolved
+from mesa_rc.reservoirs.registry import RESERVOIRS, as_kind, is_swarm, reservoir_class, resolved
 from mesa_rc.tasks import Task, TaskLike, as_task
 from mesa_rc.tasks.trial import Trial
 
@@ -130,6 +130,20 @@ class Definition:
             return Foreign(self.original, rng=seed)
         reservoir = self.kind(rng=seed, **{**self._suited(trial), **self.settings})
         return reservoir if self.original is None else reservoir.start_from(self.original)
+
+    def __repr__(self) -> str:
+        """The call that makes it."""
+        settings = "".join(f", {name}={value!r}" for name, value in self.settings.items())
+        if self.parts:
+            source, settings = repr(dict(self.parts)), ""
+        elif self.original is not None:
+            source = repr(self.original)
+        else:
+            own = self.kind if isinstance(self.kind, type) else self.kind.Model
+            named = self.name in RESERVOIRS and reservoir_class(self.name) is own
+            source = repr(self.name) if named else own.__name__
+        task = "" if self.task == self.kind.task else f".for_task({self.task!r})"
+        return f"define({source}{settings}){task}"
 
     def _suited(self, trial: Trial | None) -> Mapping[str, Any]:
         return self.kind.defaults_for(trial) if trial and self.original is None else {}

@@ -143,3 +143,12 @@ def test_a_damaged_snapshot_is_refused(name, key, damage):
     snapshot = reservoir.snapshot()
     with pytest.raises(ValueError):
         reservoir.restore(snapshot | {key: damage(snapshot[key])})
+
+
+def test_a_definition_prints_as_the_call_that_makes_it():
+    joint = define([define("esn", n_units=3), "predator"]).for_task("narma")
+    assert repr(joint) == (
+        "define({'esn': define('esn', n_units=3), 'predator': define('predator')})"
+        ".for_task('narma')"
+    )
+    assert repr(define(type("Shy", (BoidsModel,), {}), hold=2)) == "define(Shy, hold=2)"
