@@ -9,6 +9,14 @@ from typing import Any
 # Each name is imported on first use: Mesa, Numba and scikit-learn take seconds to load.
 _PUBLIC = {
     "parameters": ["parameter"],
+    "swarms.agent": ["SwarmAgent"],
+    "swarms.model": ["SwarmModel"],
+    "swarms.engine.state": ["Column"],
+    "swarms.engine.fields": ["Field"],
+    "swarms.track": ["Arena", "Track"],
+    "search.tuning": ["tune"],
+    "search.journal": ["read_runs"],
+    "plots.tuning": ["plot_tuning"],
     "swarms.boids.model": ["BoidsModel"],
     "swarms.boids.agents": ["Bird"],
     "swarms.ants.model": ["AntsModel"],

@@ -1,6 +1,7 @@
 """How kernels are compiled, and the elementary functions that they share."""
 
 import functools
+import hashlib
 import inspect
 import math
 import multiprocessing
@@ -16,7 +17,42 @@ from numba.core import event
 from numba.extending import is_jitted
 
 
-def _compile[F: Callable[..., Any]](function: F, *fastmath: str, forceinline: bool = False) -> F:
+class _Notice(event.Listener):
+    """Explains the wait, once, when a kernel of ours is not in the cache."""
+
+    given = False
+    text = "compiling on first use; later runs start faster"
+
+    def on_start(self, started: event.Event) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith("mesa_rc.")
+        if ours and not self.given and multiprocessing.parent_process() is None:
+            self.given = True
+            print(f"mesa-rc: {self.text}", file=sys.stderr)
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+_NOTICE = _Notice()
+event.register("numba:compile", _NOTICE)
+
+
+def cached(decorator: Any, *signature: Any, **options: Any) -> Callable[[Any], Any]:
+    """Apply one of Numba's decorators, with its cache on disk if any folder can be written."""
+
+    def decorate(function: Any) -> Any:
+        try:
+            return decorator(*signature, cache=True, **options)(function)
+        except RuntimeError as error:
+            if "no locator available" not in str(error):
+                raise
+            _NOTICE.text = "compiling; to keep the result, set NUMBA_CACHE_DIR to a writable folder"
+            return decorator(*signature, **options)(function)
+
+    return decorate
+
+
+def _compile[F: Callable[..., Any]](function: F, *fastmath: str, **options: Any) -> F:
     # Numba's cache notices edits to a function's own file only. So its name, which is part of the
     # cache's key, gets a checksum of the files whose kernels it may have built in.
     stamp = zlib.crc32(_source(__name__))
@@ -25,16 +61,20 @@ def _compile[F: Callable[..., Any]](function: F, *fastmath: str, forceinline: bo
             stamp = zlib.crc32(
                 _source(other.__module__) + other.py_func.__qualname__.encode(), stamp
             )
+    if ".engine." in function.__module__:  # its kernels also share constants and intrinsics
+        stamp = zlib.crc32(engine_source(), stamp)
     function.__qualname__ += f"_{stamp:x}"
     # Without the GIL, threads run simulations in parallel. Division follows IEEE 754, since
     # Python's test for zero would keep loops from being vectorised.
-    options: Any = {
-        "cache": True,
-        "nogil": True,
-        "error_model": "numpy",
-        "forceinline": forceinline,
-    }
-    return cast(F, numba.njit(function, fastmath={"contract", *fastmath}, **options))
+    options |= {"nogil": True, "error_model": "numpy", "fastmath": {"contract", *fastmath}}
+    return cast(F, cached(numba.njit, **options)(function))
+
+
+@functools.cache
+def engine_source() -> bytes:
+    """A digest of the files that every swarm's machine code depends on."""
+    files = [Path(__file__), *sorted(Path(__file__).parent.glob("swarms/engine/*.py"))]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
 @functools.cache
@@ -55,6 +95,11 @@ def summing_kernel[F: Callable[..., Any]](function: F) -> F:
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile a function into the body of each caller, where its loop can be vectorised."""
     return _compile(function, forceinline=True)
+
+
+def bare[F: Callable[..., Any]](function: F) -> F:
+    """Compile a function that allocates nothing. Its calls then count no references to arrays."""
+    return _compile(function, _nrt=False)
 
 
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
@@ -85,19 +130,5 @@ def rotate(x: float, y: float, angle: float) -> tuple[float, float]:
     return x * cos - y * sin, x * sin + y * cos
 
 
-class _Notice(event.Listener):
-    """Explains the wait, once, when a kernel of ours is not in the cache."""
-
-    given = False
-
-    def on_start(self, started: event.Event) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("mesa_rc.")
-        if ours and not self.given and multiprocessing.parent_process() is None:
-            self.given = True
-            print("mesa-rc: compiling on first use; later runs start faster", file=sys.stderr)
-
-    def on_end(self, ended: event.Event) -> None:
-        pass
-
-
-event.register("numba:compile", _Notice())
+#: What a compiled rule calls in place of these functions.
+FAST_MATH: dict[Any, Any] = {}

@@ -1,9 +1,9 @@
 """The Mesa model that every swarm builds on."""
 
-from collections.abc import Iterator, Mapping
-from functools import partial
-from itertools import chain, repeat
-from operator import attrgetter
+import copy
+import zlib
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import mesa
@@ -13,57 +13,93 @@ from numpy.typing import ArrayLike
 
 from mesa_rc import tasks
 from mesa_rc.checks import Array, Seed, Snapshot, as_seed, as_signal
-from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.parameters import parameter
+from mesa_rc.source import users_code
+from mesa_rc.swarms.agent import SwarmAgent
+from mesa_rc.swarms.collector import SwarmCollector
+from mesa_rc.swarms.declaring import Declared, agent_count, ticks_held
+from mesa_rc.swarms.engine.code import Code, definitions
+from mesa_rc.swarms.engine.runner import padded
 from mesa_rc.swarms.population import Population
-from mesa_rc.swarms.track import FIELDS, Tracks
+from mesa_rc.swarms.track import Tracks
 from mesa_rc.tasks.trial import Trial
 
-#: With narrower spatial kernels, the benchmark's small penalty overfits.
+#: With narrower spatial kernels, the thesis's small penalty overfits.
 BROAD_KERNELS: dict[str, Any] = {"kernel_scale": 200.0}
-
-
-def agent_count(default: int) -> Any:
-    """Declare `n_agents`, for a swarm with a default of its own."""
-    return parameter(default, "Number of agents.", 1, 1_000_000, (1, max(200, 2 * default)))
-
-
-def ticks_held(default: int, usual: tuple[int, int], whose: str = "each") -> Any:
-    """Declare a hold."""
-    return parameter(default, f"Ticks for which {whose} input is held.", 1, 100_000, usual)
-
-
-class SwarmParameters(Parameters):
-    n_agents: int = agent_count(20)
-    heading_noise: float = parameter(
-        0.0, "Deviation of the random turn that each agent makes (rad per tick).", 0, 10, (0, 0.1)
-    )
-
-
-class ArenaParameters(Parameters):
-    width: float = parameter(1200.0, "Width of the arena.", 10, 1e6, (800, 2400))
-    height: float = parameter(800.0, "Height of the arena.", 10, 1e6, (800, 2400))
+_OURS = frozenset(("input", "input_row", "tick", "tracks", "running", "steps", "time"))
 
 
 class SwarmModel(mesa.Model):
-    """A swarm that takes one input value at each step.
+    """A swarm that takes one input at each step. Subclass it, and name its `Agent`.
 
-    Pass `inputs`, of shape (T,) or (T, D), or a `task` whose signal the seed then fixes;
-    `running` turns false when they end. With neither, each step applies `model.input`, which
-    you may set. Other keywords are the swarm's parameters.
+    Each number among a subclass's attributes is a parameter, which `parameter` can describe.
+    Setting a parameter between steps takes effect.
+
+    Parameters
+    ----------
+    inputs : array-like of shape (T,) or (T, D), optional
+        The signal; `running` turns false when it ends. With neither this nor a `task`, each step
+        applies `model.input`, which you may set.
+    task : str, optional
+        A task with one signal, which the seed then fixes.
+    rng : int or Generator, optional
+        The seed.
+    **parameters
+        Values for the swarm's parameters.
+
+    Examples
+    --------
+    >>> class Drifter(SwarmAgent):
+    ...     def step(self):
+    ...         self.vx, self.vy = self.model.gain * self.model.input, 0.0
+    >>> class Drift(SwarmModel):
+    ...     Agent = Drifter
+    ...     gain = parameter(2.0, "Speed for an input of 1.", 0, 10)
+    >>> model = Drift(inputs=[0.5], n_agents=2, compiled=False)
+    >>> model.run_model()
+    >>> model.agents.get("vx")
+    [1.0, 1.0]
     """
 
-    name: ClassVar[str]  # of the reservoir that observes this model
-    Parameters: ClassVar[type[SwarmParameters]]
+    _opaque = True  # the engine has its own compiled form of what this class defines
+    Agent: ClassVar[type[SwarmAgent]]
+    Parameters: ClassVar[Any] = Declared()
+    #: Names the swarm in results. By default, its class's name.
+    name: ClassVar[str]
+    #: "torus", "walls", "open" or "flipped". On the open plane, agents start within the size.
+    edges: ClassVar[str] = "torus"
+    #: Whether the group as a whole moves on, so that spatial kernels have to follow it.
+    travels: ClassVar[bool] = True
+    #: An agent moves by this much of its velocity in a tick.
+    time_step: ClassVar[float] = 1.0
+    #: The number of columns that the rule needs, if it takes no other.
+    input_columns: ClassVar[int | None] = None
     #: The task that `bench` runs unless it is given one.
     default_task: ClassVar[str] = "suite"
     #: This swarm's defaults for `observe` and for the observations' parameters.
     observation: ClassVar[Mapping[str, Any]] = {}
+    #: Parameters that only `populate` reads, so that they cannot be changed later.
+    used_to_build: ClassVar[tuple[str, ...]] = ()
+
+    n_agents: int = agent_count(20)
+    hold: int = ticks_held(1, (1, 20))
+    width: float = parameter(100.0, "Width of the arena.", 1e-6, 1e9, (10, 1000))
+    height: float = parameter(100.0, "Height of the arena.", 1e-6, 1e9, (10, 1000))
+    heading_noise: float = parameter(
+        0.0, "Deviation of the random turn that each agent makes (rad per tick).", 0, 10, (0, 0.1)
+    )
+    interact: bool = parameter(True, "Whether agents sense each other and each other's trails.")
+    compiled: bool = parameter(True, "Whether the rule is compiled, or else run as plain Python.")
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.name = vars(cls).get("name", cls.__name__)
 
     def __init__(
         self,
         *,
         inputs: ArrayLike | None = None,
-        task: str | None = None,
+        task: tasks.TaskLike | None = None,
         rng: Seed = None,
         scenario: Any = None,
         **parameters: Any,
@@ -71,86 +107,53 @@ class SwarmModel(mesa.Model):
         # SolaraViz hands every model that takes keywords a scenario, with nothing of ours in it.
         if scenario is not None and type(scenario) is not Scenario:
             raise ValueError("a swarm takes its parameters as keywords, not in a scenario")
+        Parameters, earlier = self.Parameters, dict(vars(self))  # as a subclass's __init__ set them
+        given = {name: v for name, v in earlier.items() if name in Parameters.model_fields}
         self.seed = as_seed(rng)
         super().__init__(rng=self.seed)
-        suited: Mapping[str, Any] = {}
         if task is not None:
             trial, *others = tasks.trials(task, self.seed)
             if others:
                 raise ValueError(f"task {task!r} has several signals; name one family or subtask")
             inputs = trial.inputs if inputs is None else inputs
-            suited = self.defaults_for(trial)
-        self.parameters: Any = self.Parameters.check({**suited, **parameters})
-        self.populations = {p.agent_class.species: p for p in self.populate()}
-        self.inputs = None if inputs is None else self._checked(inputs).copy()
-        self.input: Any = 0.0
-        self.running = self.inputs is None or len(self.inputs) > 0
-        self.tracks: Tracks = {}  # as last collected
+            given = {**self.defaults_for(trial), **given}
+        self.parameters: Any = Parameters.check(given | parameters)
+        vars(self).update(self.parameters)
+        self.inputs: Array | None = None
+        self.take_input(np.zeros(self.input_columns or 1), 0)
+        self.tracks: Tracks = {}  # as last sampled
         self.datacollector = SwarmCollector()
-        self._row = 0
+        self.populations: dict[str, Population] = {}
+        self._row, self._driven = 0, False
+        self._known = {*vars(self), "_known"} - (earlier.keys() - given.keys())
+        self.populate()
+        with users_code(self.name):
+            self.place()
+        if not self.interact:
+            next(iter(self.populations.values())).separate_fields()
+        if inputs is not None:
+            self.inputs = self._checked(inputs).copy()
+            self.running = len(self.inputs) > 0
+
+    def place(self) -> None:
+        """Override this to change the agents' first values. It is plain Python, and runs once."""
+
+    def populate(self) -> None:
+        """Create a population of agents for each species."""
+        Population(self, getattr(self, "Agent", object), self.n_agents)
+
+    @classmethod
+    def check_parameters(cls, p: Any) -> None:
+        """Override this to refuse, with a ValueError, values that do not go together."""
 
     @classmethod
     def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
         """Give the values that suit a trial. They apply where the user has set none."""
         return {}
 
-    @classmethod
-    def runs_in_threads(cls) -> bool:
-        """Whether it runs compiled, without the GIL."""
-        return True
-
-    def populate(self) -> list[Population]:
-        """Create the agents, in a population for each species."""
-        raise NotImplementedError
-
-    @property
-    def space(self) -> Any:
-        """The space that Mesa's visualisation draws."""
-        return next(iter(self.populations.values()))
-
-    def check_width(self, n_columns: int) -> None:
-        for population in self.populations.values():
-            population.check_width(n_columns)
-
-    def advance(self, inputs: Array) -> Tracks:
-        """Drive the agents with (T, D) valid inputs, without collecting or counting steps."""
-        return {name: p.move(inputs, p.hold, p.sample_tick) for name, p in self.populations.items()}
-
-    @property
-    def agent_ticks(self) -> int:
-        """The work of one input."""
-        return sum(p.hold * len(p.active_agents) for p in self.populations.values())
-
-    def twin(self) -> Self:
-        """Make a fresh model of the same class, parameters and seed."""
-        return type(self)(rng=self.seed, **self.parameters.model_dump())
-
-    def warm_up(self, rng: np.random.Generator) -> Tracks:
-        """Run a fresh twin on a built-in signal, for an observation to be fitted to."""
-        return self.twin().advance(rng.random((200, 1)))
-
-    def is_pristine(self) -> bool:
-        """Whether the model is just as its class, parameters and seed make it."""
-        own, fresh = self.snapshot(), self.twin().snapshot()
-        return own.keys() == fresh.keys() and all(np.array_equal(own[k], fresh[k]) for k in own)
-
-    def snapshot(self) -> Snapshot:
-        """Copy the state, as arrays under "species/name"."""
-        return {
-            f"{species}/{name}": array
-            for species, population in self.populations.items()
-            for name, array in population.snapshot().items()
-        }
-
-    def restore(self, snapshot: Snapshot) -> None:
-        """Take over the snapshot of a model with the same parameters. Other keys are ignored."""
-        for species, population in self.populations.items():
-            own = [key for key in snapshot if key.startswith(f"{species}/")]
-            population.restore({key.partition("/")[2]: snapshot[key] for key in own})
-
     def step(self) -> None:
         """Hold the next input for `hold` ticks, and collect the agents' headings."""
-        if self.inputs is None:
+        if self.inputs is None or self._driven:
             row = self._checked([self.input])
         elif self._row < len(self.inputs):
             row = self.inputs[self._row : self._row + 1]
@@ -158,8 +161,191 @@ class SwarmModel(mesa.Model):
             self.running = self._row < len(self.inputs)
         else:
             return
-        self.input = row.item() if row.size == 1 else tuple(row[0].tolist())
-        self.datacollector.collect(self, self.advance(row))
+        self.tracks = self._move(row)
+        # A collector that the user has put in the place of ours is the user's to call.
+        if not self._driven and isinstance(self.datacollector, SwarmCollector):
+            self.datacollector.collect(self, self.tracks)
+
+    def advance(self, inputs: Array) -> Tracks:
+        """Drive the agents with (T, D) valid inputs, and collect nothing.
+
+        All inputs go through compiled code at once, unless Python has to run between them.
+        """
+        if not (len(inputs) and self._needs_steps()):
+            return self._move(inputs)
+        samples, self._driven = [], True
+        try:
+            for row in inputs:
+                self.take_input(row, 0)
+                self.tracks = {}
+                with users_code(self.name):
+                    self.step()
+                if not self.tracks:
+                    raise ValueError(
+                        f"{self.name}.step must call super().step(), to move the agents"
+                    )
+                samples.append(self.tracks)
+        finally:
+            self._driven = False
+        return {
+            name: p.track(*padded([np.vstack(tracks[name][:4]) for tracks in samples]))
+            for name, p in self.populations.items()
+        }
+
+    def take_input(self, row: Array, tick: int) -> None:
+        """Show an input as rules see it: `input` is a float or a tuple, `input_row` an array."""
+        value = row.item() if row.size == 1 else tuple(row.tolist())
+        vars(self).update(input=value, input_row=row.view(), tick=tick)
+        self.input_row.flags.writeable = False
+
+    def check_width(self, n_columns: int) -> None:
+        if self.input_columns not in (None, n_columns):
+            raise ValueError(
+                f"the input has {n_columns} columns, but {self.name} takes {self.input_columns}"
+            )
+        for population in self.populations.values():
+            population.check_width(n_columns)
+
+    def population_for(self, kind: type[SwarmAgent]) -> Population:
+        """Find the population that an agent of a class joins: its species', or the only one."""
+        if kind.species not in self.populations and len(self.populations) != 1:
+            raise ValueError(f"{kind.__name__} must subclass one of this model's agent classes")
+        return self.populations.get(kind.species) or next(iter(self.populations.values()))
+
+    @property
+    def space(self) -> Any:
+        """The space that Mesa's visualisation draws."""
+        return next(iter(self.populations.values()))
+
+    @property
+    def agent_ticks(self) -> int:
+        """The work of one input."""
+        return sum(p.hold * p.n for p in self.populations.values())
+
+    @classmethod
+    def runs_in_threads(cls) -> bool:
+        """Whether it runs compiled, without the GIL. If that is unclear, threads do no harm."""
+        with suppress(ValueError):
+            model = cls(rng=0)
+            model.advance(np.zeros((1, cls.input_columns or 1)))
+            plans = [p.runner(not cls.input_columns).plan for p in model.populations.values()]
+            return all(plan.rules is not None for plan in plans) and not model._needs_steps()
+        return True
+
+    def twin(self) -> Self:
+        """Make a fresh model of the same class, parameters and seed."""
+        return type(self)(rng=self.seed, **self.parameters.model_dump(exclude_unset=True))
+
+    def warm_up(self, rng: np.random.Generator) -> Tracks:
+        """Run a fresh twin on a built-in signal, for an observation to be fitted to."""
+        return self.twin().advance(rng.random((200, self.input_columns or 1)))
+
+    def is_pristine(self) -> bool:
+        """Whether the model is just as its class, parameters and seed make it."""
+        return self.checksum() == self.twin().checksum()
+
+    def checksum(self) -> int:
+        """Reduce the state to a number that any edit changes."""
+        total = zlib.crc32(repr((self.parameters, len(self._event_list))).encode())
+        for array in self._arrays().values():
+            total = zlib.crc32(array.tobytes(), total)
+        if self._has_objects():
+            own = {k: v for k, v in vars(self).items() if k not in self._known}
+            agents = [
+                (type(a).__qualname__, {name: vars(a).get(name) for name in sorted(a.space.loose)})
+                for a in self.agents
+            ]
+            with np.printoptions(threshold=2**62, floatmode="unique"):
+                total = zlib.crc32(repr((own, agents)).encode(), total)
+        return total
+
+    def snapshot(self) -> Snapshot:
+        """Copy the state, as arrays under "species/name".
+
+        What does not fit in arrays makes it a copy of the whole model, which cannot be saved.
+        """
+        whole = {"model": np.array(copy.deepcopy(self), object)} if self._has_objects() else {}
+        return self._arrays() | whole
+
+    def restore(self, snapshot: Snapshot) -> None:
+        """Take over the snapshot of a model with the same parameters. Other keys are ignored."""
+        if "model" in snapshot and isinstance(saved := snapshot["model"].item(), type(self)):
+            state = copy.deepcopy(vars(saved), {id(saved): self})
+            vars(self).clear()
+            vars(self).update(state)
+            return
+        for species, population in self.populations.items():
+            own = [key for key in snapshot if key.startswith(f"{species}/")]
+            population.restore({key.partition("/")[2]: snapshot[key] for key in own})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Validate a parameter, and let compiled rules know of whatever they have built in."""
+        state = vars(self)
+        if name in _OURS or "_known" not in state:
+            return super().__setattr__(name, value)
+        if name in type(self.parameters).model_fields:
+            given = self.parameters.model_dump(exclude_unset=True) | {name: value}
+            parameters = type(self.parameters).check(given)
+            if (value := getattr(parameters, name)) != state[name] and self._is_fixed(name):
+                raise ValueError(
+                    f"{name} is used only to build the swarm, so setting it now would have no "
+                    f"effect; make a new model with {name}={value!r}"
+                )
+            state["parameters"] = parameters
+        elif name in ("Agent", "edges", "travels"):
+            raise ValueError(f"{name} cannot change in a model that exists; set it in a subclass")
+        if name == "compiled" or _form(state.get(name)) != _form(value):
+            for population in self.populations.values():
+                population.replan()
+        return super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The class of the parameters is made at run time, and has no name to be found by."""
+        return vars(self) | {"parameters": self.parameters.model_dump(exclude_unset=True)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, parameters=self.Parameters.model_construct(**state["parameters"]))
+
+    def _is_fixed(self, name: str) -> bool:
+        """Whether only the building of the swarm reads a parameter."""
+        populations = self.populations.values()
+        if name in ("n_agents", "width", "height") or name in self.used_to_build:
+            return True
+        if name == "interact":
+            return any(p.fields for p in populations)
+        if name in SwarmModel.Parameters.model_fields or any(
+            p.mentions({name}) for p in populations
+        ):
+            return False
+        return name in Code("place", [type(self)]).names - Code("step", [type(self)]).names
+
+    def _move(self, inputs: Array) -> Tracks:
+        tracks = {
+            name: p.move(inputs, p.hold, p.sample_tick) for name, p in self.populations.items()
+        }
+        if len(inputs):
+            self.take_input(inputs[-1].copy(), 0)
+        return tracks
+
+    def _needs_steps(self) -> bool:
+        """Whether the model has a `step` or events of its own, or a rule reads Mesa's clock."""
+        if any(definitions(type(self).__mro__, "step")) or len(self._event_list) > 1:
+            return True
+        return any(p.mentions({"steps", "time"}) for p in self.populations.values())
+
+    def _has_objects(self) -> bool:
+        """Whether there may be any state beside the populations' arrays."""
+        if not vars(self).keys() <= self._known or self._needs_steps():
+            return True
+        populations = self.populations.values()
+        return any(p.loose or len(p.kinds) > 1 or p.mentions({"rng"}) for p in populations)
+
+    def _arrays(self) -> Snapshot:
+        return {
+            f"{species}/{name}": array
+            for species, population in self.populations.items()
+            for name, array in population.snapshot().items()
+        }
 
     def _checked(self, inputs: ArrayLike) -> Array:
         signal = as_signal(inputs)
@@ -167,43 +353,8 @@ class SwarmModel(mesa.Model):
         return signal
 
 
-def _sampled(field: str, agent: Any) -> float:
-    return float(getattr(agent.model.tracks[agent.species], field)[0, agent._mesa_index])
-
-
-class SwarmCollector(mesa.DataCollector):
-    """Collects each agent's heading, position, velocity, species, swarm and input, as sampled.
-
-    Ants are sampled early in the hold, so these may differ from their present attributes.
-    """
-
-    def __init__(self) -> None:
-        fields = ["heading", *FIELDS[:-1]]
-        super().__init__(
-            model_reporters={"input": "input"},
-            agent_reporters={name: partial(_sampled, name) for name in fields}
-            | {"species": attrgetter("species"), "swarm": attrgetter("model.name")}
-            | {"input": attrgetter("model.input")},
-        )
-        self._own_reporters = dict(self.agent_reporters)
-
-    def collect(self, model: SwarmModel, sample: Tracks | None = None) -> None:
-        """Collect a step's sample or, when called by hand, the agents as they are now."""
-        model.tracks = sample or {name: p.present() for name, p in model.populations.items()}
-        super().collect(model)
-
-    def _record_agents(self, model: SwarmModel) -> Iterator[tuple[Any, ...]]:
-        """Read whole arrays, ten times as fast as Mesa's loop, unless reporters were added."""
-        if self.agent_reporters != self._own_reporters:
-            return super()._record_agents(model)
-        return chain.from_iterable(
-            zip(
-                repeat(model.time),
-                map(attrgetter("unique_id"), model.populations[species].active_agents),
-                *(field[0].tolist() for field in (track.heading, *track[:4])),
-                repeat(species),
-                repeat(model.name),
-                repeat(model.input),
-            )
-            for species, track in model.tracks.items()
-        )
+def _form(value: Any) -> Any:
+    """What of a model's attribute is built into machine code."""
+    if isinstance(value, np.ndarray):
+        return value.dtype, value.shape
+    return repr(value) if isinstance(value, str | tuple) else type(value)

@@ -1,157 +1,316 @@
-"""One species in its own space, held as arrays with a row for each agent."""
+"""The agents of one species in their arena: a Mesa space whose state is one matrix."""
 
 from __future__ import annotations
 
 import json
 import zlib
-from typing import TYPE_CHECKING, Any, ClassVar
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
+import numba
 import numpy as np
 from mesa.experimental.continuous_space import ContinuousSpace
 from numpy.typing import ArrayLike, NDArray
 
-from mesa_rc.checks import Array, Snapshot, require_memory
-from mesa_rc.swarms.agent import Column, SwarmAgent
+from mesa_rc.checks import Array, Snapshot, require_memory, unknown
+from mesa_rc.swarms.agent import SwarmAgent
+from mesa_rc.swarms.engine import edges as edge
+from mesa_rc.swarms.engine.draws import Draws
+from mesa_rc.swarms.engine.fields import Field, Layers
+from mesa_rc.swarms.engine.neighbors import Before
+from mesa_rc.swarms.engine.plan import codes_of
+from mesa_rc.swarms.engine.runner import Runner
+from mesa_rc.swarms.engine.state import (
+    CHANNEL,
+    ID,
+    INDEX,
+    KIND,
+    MOTION,
+    N_FIXED,
+    Column,
+    Slot,
+    declared,
+    new_matrix,
+)
 from mesa_rc.swarms.track import Arena, Track
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.model import SwarmModel
 
-_NO_NOISE = np.empty((0, 0, 0))
-
 
 class Population(ContinuousSpace):
-    """A Mesa space that keeps its agents' columns in step with their positions.
+    """Agents that can see each other, which may be of several classes.
 
-    A subclass names its `agent_class`, fills the rows in its constructor, and supplies `rule`.
+    The thesis's swarms subclass it for their own `start`. This is the one module that touches the
+    private attributes of Mesa's space.
     """
 
-    agent_class: ClassVar[type[SwarmAgent]]
-    #: Whether the group as a whole moves on, so that an observer has to follow it.
-    travels: ClassVar[bool] = True
-    edges: ClassVar[Any] = "open"
+    #: For a swarm of thousands. A run does not depend on their number.
+    threads: int = min(numba.config.NUMBA_NUM_THREADS, 8)  # type: ignore[attr-defined]
+    # These three are set only within a stage in plain Python.
+    before: Before | None = None
+    stepping: SwarmAgent | None = None
+    draws: Draws | None = None
 
     def __init__(
         self,
         model: SwarmModel,
-        dimensions: ArrayLike,
-        *,
+        agent_class: type[SwarmAgent],
         n_agents: int,
-        hold: int,
-        torus: bool = False,
+        *,
+        edges: str | None = None,
+        travels: bool | None = None,
+        hold_name: str = "hold",
     ) -> None:
-        super().__init__(np.array(dimensions, float), torus, model.random, n_agents)
-        self.model = model
-        self.hold = hold
-        self.sample_tick = hold
-        self.heading_noise = model.parameters.heading_noise
+        if not (isinstance(agent_class, type) and issubclass(agent_class, SwarmAgent)):
+            raise ValueError(
+                f"{model.name} needs a line Agent = ..., with a subclass of SwarmAgent"
+            )
+        if (edges := edges or model.edges) not in edge.EDGES:
+            raise unknown("kind of edges", edges, edge.EDGES)
+        self.model, self.agent_class, self.hold_name = model, agent_class, hold_name
+        self.edges = edge.EDGES.index(edges)
+        size = model.width or 2.0, model.height or 2.0
+        super().__init__(np.c_[[0.0, 0.0], size], self.edges >= edge.TORUS, model.random, 0)
+        extent = (np.inf, np.inf) if edges == "open" else size
+        self.arena = Arena(edges, *extent, model.travels if travels is None else travels)  # type: ignore[arg-type]
         # A stream for each species: the birds of one seed are the same with and without ants.
-        stream = zlib.crc32(self.agent_class.species.encode())
+        stream = zlib.crc32(agent_class.species.encode())
         self.rng = np.random.Generator(np.random.PCG64(model.seed).jumped(stream))
-        self.columns: dict[str, NDArray[Any]] = {}
-        #: Any state that belongs to no agent. The rule changes these arrays in place.
-        self.shared: dict[str, NDArray[Any]] = {}
-        self._defaults: dict[str, NDArray[Any]] = {}
-        for name in dir(self.agent_class):
-            if isinstance(column := getattr(self.agent_class, name), Column):
-                self._defaults[name] = column.default
-                self.columns[name] = np.repeat(column.default[None], n_agents, axis=0)
-        self.agent_class.create_agents(model, n_agents, self)
+        self.key = int(np.random.SeedSequence([model.seed, stream]).generate_state(1, "u8")[0] >> 1)
+        self.clock, self.reach = 0, 0.0  # ticks so far; the largest radius that was asked for
+        self.kinds: list[type[SwarmAgent]] = []
+        self.layout: dict[str, Slot] = dict(MOTION)
+        self.fields: dict[str, Layers] = {}
+        self.loose: set[str] = set()  # attributes of agents that are not columns
+        self._runner: Runner | None = None
+        self._defaults = np.zeros(N_FIXED)
+        self._defaults[:2] = self.center
+        self.state = np.empty((N_FIXED, 0))
+        self._resize(n_agents)
+        if not model.populations:
+            self._add_fields(declared([type(model)], Field))
+        self._add_kind(agent_class)
+        for name, values in self.start(n_agents).items():
+            self.state[self.layout[name].rows, :n_agents] = np.transpose(values)
+        model.populations[agent_class.species] = self
+        agent_class.create_agents(model, n_agents)
 
-    def rule(self, inputs: Array, ticks: int, sample: int, noise: Array, out: Array) -> None:
-        """Hold each of the (T, D) inputs for `ticks` ticks.
+    def start(self, n: int) -> dict[str, ArrayLike]:
+        """Give the first values of some columns: anywhere, at speed 1, in any direction."""
+        angle = self.rng.uniform(-np.pi, np.pi, n)
+        velocity = np.c_[np.cos(angle), np.sin(angle)]
+        return {"position": self.size * self.rng.random((n, 2)), "velocity": velocity}
 
-        After tick number `sample` of input t, write x, y, vx and vy to `out[:, t]`. `noise` is
-        (T, ticks, agents) turns in radians, or empty. No state may depend on where one call
-        ends and the next begins.
-        """
-        raise NotImplementedError
+    def channels(self) -> NDArray[np.integer]:
+        """Number the agents that follow the input. Each takes the column of its number, in turn."""
+        return np.arange(self.n)
 
     def check_width(self, n_columns: int) -> None:
         """Refuse inputs with a number of columns that these agents cannot take."""
 
-    def move(self, inputs: Array, ticks: int, sample: int) -> Track:
-        """Apply the rule with heading noise. `move(inputs, 1, 1)` shows single ticks."""
-        n = len(self.active_agents)
-        noise = _NO_NOISE
-        if self.heading_noise:
-            require_memory(8 * len(inputs) * ticks * n, "heading_noise at this hold and n_agents")
-            noise = self.heading_noise * self.rng.standard_normal((len(inputs), ticks, n))
-        out = np.empty((4, len(inputs), n))
-        self.rule(inputs, ticks, sample, noise, out)
-        return self._track(*out)
+    @property
+    def n(self) -> int:
+        return len(self.active_agents)
+
+    @property
+    def hold(self) -> int:
+        ticks: int = getattr(self.model, self.hold_name)
+        return ticks
+
+    @property
+    def sample_tick(self) -> int:
+        """The tick of a hold after which the agents are observed."""
+        return self.hold
+
+    def move(self, inputs: Array, ticks: int, sample: int, first: int = 0) -> Track:
+        """Run the ticks of each input's hold from `first` to `ticks`; observe after `sample`.
+
+        `move(inputs, 1, 1)` shows single ticks.
+        """
+        if inputs.shape[1] > 1:
+            self.state[CHANNEL, : self.n] = self.channels() % inputs.shape[1]
+        return self.track(*self.runner(inputs.shape[1] == 1).run(inputs, (first, ticks, sample)))
+
+    def runner(self, one_column: bool) -> Runner:
+        if not (self._runner and self._runner.plan.is_current(one_column)):
+            self._runner = Runner(self, one_column)
+        return self._runner
+
+    def mentions(self, names: set[str]) -> bool:
+        """Whether the agents' rules mention any of these attributes."""
+        codes = codes_of(tuple(self.kinds), type(self.model))
+        return any(names & code.names for code in codes)
+
+    def replan(self) -> None:
+        """Call after a change to anything that a `Plan` is made from."""
+        self._runner = None
+
+    def separate_fields(self) -> None:
+        """Give each agent its own copy of the shared fields, so that it senses only itself."""
+        for layers in self.fields.values():
+            if not layers.private:
+                layers.separate(self.state.shape[1])
+        self.replan()
+
+    def note_attribute(self, name: str) -> None:
+        if name not in self.loose:
+            self.loose.add(name)
+            self.replan()
 
     def present(self) -> Track:
         """The agents as they are now, as a track of one row."""
-        return self._track(*np.c_[self.agent_positions, self.rows("velocity")].T[:, None])
+        return self.track(*self.state[:4, None, : self.n].copy())
 
-    def _track(self, x: Array, y: Array, vx: Array, vy: Array) -> Track:
-        size = (np.inf, np.inf) if self.edges == "open" else self.size.tolist()
-        arena = Arena(self.edges, size[0], size[1], self.travels)
-        return Track(x, y, vx, vy, self.agent_class.headings(vx, vy), arena=arena)
+    def track(self, x: Array, y: Array, vx: Array, vy: Array) -> Track:
+        return Track(x, y, vx, vy, self.agent_class.headings(vx, vy), arena=self.arena)
 
-    def rows(self, name: str) -> NDArray[Any]:
-        """View a column's present rows. Fetch it anew after agents are added or removed."""
-        return self.columns[name][: len(self.active_agents)]
+    def rows(self, name: str) -> Array:
+        """View a column as floats, a row for each agent. Fetch it anew after adding agents."""
+        return self.state[self.layout[name].rows, : self.n].T
 
     def snapshot(self) -> Snapshot:
-        """Copy the agents' rows, the shared arrays and the random stream."""
-        stream = np.array(json.dumps(self.rng.bit_generator.state))
-        return {name: array.copy() for name, array in self._arrays().items()} | {"rng": stream}
+        """Copy the agents' columns, the fields and the random streams."""
+        stream = json.dumps(self.rng.bit_generator.state)
+        others = {"rng": stream, "clock": self.clock, "reach": min(self.reach, 1e100)}
+        return {name: np.array(value) for name, value in (self._arrays() | others).items()}
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take over a snapshot, adding or removing agents to match it."""
         n = len(snapshot["position"])
         for agent in self.active_agents[n:][::-1]:
             agent.remove()
-        self.agent_class.create_agents(self.model, n - len(self.active_agents), self)
+        self.agent_class.create_agents(self.model, n - self.n)
         for name, array in self._arrays().items():
-            array[...] = snapshot[name]
+            values = snapshot.get(name, array)  # what a later release added starts as it is
+            if values.size != array.size or not np.isfinite(values).all():
+                raise ValueError(f"the agents' {name} does not fit this swarm, or is not finite")
+            array[...] = values.reshape(array.shape)
         self.rng.bit_generator.state = json.loads(str(snapshot["rng"]))
+        self.clock, self.reach = int(snapshot.get("clock", 0)), abs(float(snapshot.get("reach", 0)))
 
-    def _arrays(self) -> Snapshot:
-        rows = {name: self.rows(name) for name in self.columns}
-        return {"position": self.agent_positions, **rows, **self.shared}
+    def _arrays(self) -> dict[str, Any]:
+        arrays = {
+            name: self.rows(name) for name in self.layout if name not in ("x", "y", "vx", "vy")
+        }
+        for name, f in self.fields.items():
+            arrays |= {name: f.levels[: f.n_layers], f"{name}_ground": f.ground[: f.n_layers]}
+        return arrays
+
+    def _add_kind(self, kind: type[SwarmAgent]) -> None:
+        self.kinds.append(kind)
+        for name, column in declared([kind], Column).items():
+            size = column.default.size if column.default.ndim else None
+            slot = self.layout.get(name) or Slot(self._add_rows(column.default), size, column.type)
+            if slot[1:] != (size, column.type):
+                raise ValueError(
+                    f"{kind.__name__}.{name} has another type than other agents' {name}"
+                )
+            self.layout = self.layout | {name: slot}
+        own = {name: f for name, f in declared([kind], Field).items() if name not in self.fields}
+        self._add_fields(own)
+        for name in own:
+            self.fields[name].separate(self.state.shape[1])
+        self.replan()
+
+    def _add_fields(self, fields: dict[str, Field]) -> None:
+        for name, field in fields.items():
+            self.fields[name] = Layers(field, self, self._add_rows(np.zeros(2)))
+
+    def _add_rows(self, defaults: Array) -> int:
+        self._defaults = np.append(self._defaults, defaults)
+        self._resize(self.state.shape[1] - 1)
+        return len(self._defaults) - defaults.size
+
+    def _resize(self, n_agents: int) -> None:
+        require_memory(24 * len(self._defaults) * n_agents, "the columns of so many agents")
+        old, self.state = self.state, new_matrix(len(self._defaults), n_agents)
+        self.state[:] = self._defaults[:, None]
+        self.state[: len(old), : old.shape[1]] = old
+        for layers in self.fields.values():
+            if layers.private and len(layers.ground) < self.state.shape[1]:
+                layers.separate(self.state.shape[1])
+        self._link()
+        self.replan()
+
+    def _link(self) -> None:
+        self._agent_positions, self._n_agents = self.state[:2].T, self.n
+        self.agent_positions = self._agent_positions[: self.n]
 
     def _add_agent(self, agent: SwarmAgent) -> int:
-        index: int = super()._add_agent(agent)
-        self.agent_positions[index] = self.center
-        for name, column in self.columns.items():
-            if index == len(column):
-                spare = np.empty((index // 4 + 1, *column.shape[1:]), column.dtype)
-                spare[:] = self._defaults.get(name, 0)
-                self.columns[name] = np.concatenate([column, spare])
+        index, kind = self.n, type(agent)
+        if kind not in self.kinds:
+            self._add_kind(kind)
+        if index + 1 == self.state.shape[1]:
+            self._resize(index + index // 4 + 1)
+        if kind is not self.agent_class:
+            for name, column in (
+                declared([kind], Column).items() - declared([SwarmAgent], Column).items()
+            ):
+                self.state[self.layout[name].rows, index] = column.default
+        self.state[ID, index], self.state[KIND, index] = agent.unique_id, self.kinds.index(kind)
+        for name in vars(agent).keys() - {"model", "unique_id"}:
+            self.note_attribute(name)
+        agent._mesa_index = index
+        self.active_agents.append(agent)
+        self._link()
         return index
 
     def _remove_agent(self, agent: SwarmAgent) -> None:
-        last = len(self.active_agents) - 1
-        for name, column in self.columns.items():  # as Mesa does with the positions
-            column[agent._mesa_index] = column[last]
-            column[last] = self._defaults.get(name, 0)
-        super()._remove_agent(agent)
+        """The last agent takes the place of the one that leaves."""
+        index, last = agent.index, self.n - 1
+        self.active_agents[index] = self.active_agents[last]
+        self.active_agents.pop()._mesa_index = index
+        self.state[:, index] = self.state[:, last]
+        self.state[:, last] = self._defaults
+        for layers in self.fields.values():
+            for array in (layers.levels, layers.ground) if layers.private else ():
+                array[index], array[last] = array[last].copy(), 0
+        self.state[INDEX] = np.arange(self.state.shape[1])
+        self._link()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_runner": None, "_agent_positions": None, "agent_positions": None}
 
-class OpenPlane(Population):
-    """A population with no walls. Its limits, which Mesa draws by, follow the agents."""
-
-    def __init__(self, model: SwarmModel, *, n_agents: int, hold: int) -> None:
-        super().__init__(model, [[-1, 1], [-1, 1]], n_agents=n_agents, hold=hold)
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.state = new_matrix(len(self.state), self.state.shape[1] - 1)
+        self.state[:] = state["state"]
+        self._link()
 
     def in_bounds(self, point: ArrayLike) -> bool:
-        return bool(np.isfinite(point).all())
+        if not np.isfinite(point).all():
+            raise ValueError(f"position must be finite, not {point!r}")
+        return self.edges == edge.OPEN or bool(super().in_bounds(point))
+
+    def torus_correct(self, point: ArrayLike) -> Array:
+        return np.array(edge.inside(*np.asarray(point, float), self.edges, *self.size))
+
+    def calculate_difference_vector(
+        self, point: ArrayLike, agents: Iterable[SwarmAgent] | None = None
+    ) -> Array:
+        """Find the shortest way from a point to each agent."""
+        rows: Any = slice(None) if agents is None else [agent.index for agent in agents]
+        x, y = self.torus_correct(point) if self.torus else np.asarray(point, float)
+        return edge.ways(x, y, self.agent_positions[rows].copy(), self.edges, *self.size)
+
+    def calculate_distances(
+        self, point: ArrayLike, agents: Iterable[SwarmAgent] | None = None, **_: Any
+    ) -> tuple[Array, list[SwarmAgent]]:
+        agents = list(self.active_agents if agents is None else agents)
+        return np.linalg.norm(self.calculate_difference_vector(point, agents), axis=1), agents
 
     def _limit(self, axis: int, side: int) -> float:
-        points = self.agent_positions if self.active_agents else self.dimensions.T
-        middle = (points[:, axis].min() + points[:, axis].max()) / 2
-        return float(middle + side * self.width / 2)
+        """Mesa draws by these. On the open plane they follow the agents."""
+        middle, extent = self.center[axis], self.size[axis]
+        if self.edges == edge.OPEN and self.n:
+            low, high = self.agent_positions.min(axis=0), self.agent_positions.max(axis=0)
+            middle, extent = (low + high)[axis] / 2, 1.1 * (high - low).max() or 2.0
+        return float(middle + side * extent / 2)
 
-    @property
-    def width(self) -> float:
-        extent = np.ptp(self.agent_positions, axis=0).max() if self.active_agents else 0
-        return float(1.1 * extent) or 2.0
-
-    height = width
     x_min = property(lambda self: self._limit(0, -1))
     x_max = property(lambda self: self._limit(0, 1))
     y_min = property(lambda self: self._limit(1, -1))
     y_max = property(lambda self: self._limit(1, 1))
+    width = property(lambda self: self.x_max - self.x_min)
+    height = property(lambda self: self.y_max - self.y_min)

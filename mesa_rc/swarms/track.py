@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from mesa_rc.checks import Array
-from mesa_rc.compiled import inlined
 
 #: The arrays that every track has.
 FIELDS = ("x", "y", "vx", "vy", "heading")
@@ -71,11 +70,3 @@ class Track(NamedTuple):
 
 
 type Tracks = Mapping[str, Track]  # by species
-
-
-@inlined
-def record(position: Array, velocity: Array, out: Array, t: int) -> None:
-    """Write (n, 2) positions and velocities to row t of a rule's `out`."""
-    for a in range(len(position)):
-        out[0, t, a], out[1, t, a] = position[a, 0], position[a, 1]
-        out[2, t, a], out[3, t, a] = velocity[a, 0], velocity[a, 1]

@@ -1,9 +1,11 @@
+import copy
 import gc
 
 import numpy as np
 import psutil
 import pytest
 from mesa.discrete_space import PropertyLayer
+from numpy.random import default_rng
 
 from mesa_rc import Ant, AntsModel
 from tests import naive
@@ -16,12 +18,12 @@ SMALL |= {"forage_deposit": 80, "forage_evaporation": 1.5}
 
 @pytest.mark.parametrize(("columns", "deviation"), [(1, 0), (2, 0.05)])
 def test_a_long_walk_agrees_with_the_oracle(columns, deviation):
-    model, rng = AntsModel(n_agents=7, rng=2, **SMALL), np.random.default_rng(0)
+    model, rng = AntsModel(n_agents=7, heading_noise=deviation, rng=2, **SMALL), default_rng(0)
     model.space.agent_positions[:] = rng.uniform(0, [300, 200], (7, 2))
     oracle = naive.Colony(model)
     for u in rng.random((4, columns)):
-        noise, out = rng.normal(0, deviation, (1, 90, 7)), np.empty((4, 1, 7))
-        model.space.rule(u[None], 90, 30, noise, out)
+        noise = deviation * copy.deepcopy(model.space.rng).standard_normal((1, 90, 7))
+        out = np.array(model.space.move(u[None], 90, 30)[:4])
         for tick in range(90):
             oracle.tick(u, noise[0, tick])
             if tick + 1 == 30:
@@ -80,7 +82,7 @@ def test_dropped_colonies_do_not_pile_up():
     gc.disable()  # as good as what happens when few objects are made
     try:
         for seed in range(25):
-            AntsModel(n_agents=100, rng=seed).space.rows("trail")[:] = 1  # 31 MB
+            AntsModel(n_agents=100, rng=seed).space.fields["trail"].levels[:] = 1  # 31 MB
             growth.append(process.memory_info().rss - before)
     finally:
         gc.enable()

@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 
@@ -24,24 +26,21 @@ def test_each_tick_agrees_with_the_oracle(settings, u):
     flock, n, rng = model.space, settings["n_agents"], np.random.default_rng(0)
     flock.rows("velocity")[:] = rng.normal(0, 6, (n, 2))
     for _ in range(2 if n > 100 else 12):
-        noise = rng.normal(0, model.parameters.heading_noise, (1, 1, n))
-        state = flock.agent_positions, flock.rows("velocity"), flock.rows("senses_input")
-        position, velocity = naive.boids_tick(*state, u, model.parameters, noise[0, 0])
-        out = np.empty((4, 1, n))
-        flock.rule(np.array([u]), 1, 1, noise, out)
-        np.testing.assert_allclose(out[:, 0].T, np.c_[position, velocity], atol=1e-4)
+        noise = model.heading_noise * copy.deepcopy(flock.rng).standard_normal(n)
+        state = flock.agent_positions, flock.rows("velocity"), flock.rows("senses_input") > 0
+        position, velocity = naive.boids_tick(*state, u, model.parameters, noise)
+        track = flock.move(np.array([u]), 1, 1)
+        np.testing.assert_allclose(np.vstack(track[:4]).T, np.c_[position, velocity], atol=1e-9)
 
 
-def test_threads_do_not_change_a_large_flock(monkeypatch):
+def test_threads_do_not_change_a_large_flock():
     def run(threads):
         arena = {"width": 3000, "height": 2000, "start_spread": 3000, "cohesion_radius": 80}
         flock = make_reservoir("boids", n_agents=5000, hold=3, observe="raw", rng=0, **arena)
         flock.model.space.threads = threads
         return flock.run([0.2, 0.9])
 
-    np.testing.assert_array_equal(run(3), threaded := run(1))
-    monkeypatch.setattr("mesa_rc.swarms.boids.model.THREADS_FROM", 10**6)
-    np.testing.assert_allclose(run(1), threaded, atol=1e-6)
+    np.testing.assert_array_equal(run(3), run(1))
 
 
 def test_birds_start_at_rest_and_half_sense_the_input():

@@ -126,3 +126,105 @@ def test_dropped_models_are_freed(kind):
     del model
     gc.collect()
     assert alive() is None
+
+
+class Still(mesa_rc.Bird):
+    laziness = mesa_rc.Column(0.25)
+
+    def step(self):
+        self.vx, self.vy = self.laziness, 0.0
+
+
+def test_agents_of_several_classes_keep_their_own_rules_and_see_each_other():
+    def run(compiled, mixed):
+        model = mesa_rc.BoidsModel(n_agents=5, compiled=compiled, inputs=U[:2], rng=0)
+        if mixed:
+            Still(model, position=(600, 400), laziness=0.5)
+        model.run_model()
+        return model.space.agent_positions
+
+    np.testing.assert_allclose(run(True, True), run(False, True), atol=1e-8)
+    assert run(True, True)[5].tolist() == [616, 400]
+    assert np.abs(run(True, True)[:5] - run(True, False)).max() > 1
+
+
+def test_a_parameter_set_between_steps_acts_or_is_refused():
+    changed, built = mesa_rc.BoidsModel(rng=0), mesa_rc.BoidsModel(cohesion_factor=5, hold=3, rng=0)
+    changed.cohesion_factor, changed.hold = 5, 3
+    changed.step()
+    built.step()
+    np.testing.assert_array_equal(headings(changed), headings(built))
+    for name, value in {"n_agents": 3, "width": 900, "input_ratio": 1, "edges": "walls"}.items():
+        with pytest.raises(ValueError, match=name):
+            setattr(changed, name, value)
+    with pytest.raises(ValueError, match="cohesion_radius must be from 0 to 400"):
+        changed.cohesion_radius = 500
+
+
+def test_stepping_agents_by_hand_says_what_to_do():
+    with pytest.raises(RuntimeError, match=r"call model.step\(\)"):
+        mesa_rc.BoidsModel().agents.do("step")
+
+
+class Doubling(mesa_rc.WaveModel):
+    def step(self):
+        self.input_gain = self.steps
+        super().step()
+
+
+def test_a_models_own_step_runs_in_a_reservoir_and_its_copies():
+    reservoir = mesa_rc.make_reservoir(Doubling, n_agents=1, observe="raw", rng=0)
+    expected = np.arctan(0.1 * np.arange(1, 6))
+    np.testing.assert_allclose(reservoir.run([0.1] * 3).ravel(), expected[:3])
+    copies = reservoir.copies()
+    for _ in range(2):
+        np.testing.assert_allclose(next(copies).run([0.1] * 2).ravel(), expected[3:])
+
+
+def test_a_step_that_moves_nothing_is_refused_in_a_reservoir():
+    class Idle(mesa_rc.WaveModel):
+        def step(self):
+            pass
+
+    with pytest.raises(ValueError, match=r"must call super\(\).step\(\)"):
+        mesa_rc.make_reservoir(Idle).run(U)
+
+
+def test_scheduled_events_happen_in_a_reservoir():
+    class Culled(mesa_rc.WaveModel):
+        def place(self):
+            self.schedule_event(self.cull, at=2.5)
+
+        def cull(self):
+            self.agents[0].remove()
+
+    track = Culled(n_agents=3).advance(U[:4, None])["goose"]
+    assert np.isfinite(track.x).sum(axis=1).tolist() == [3, 3, 2, 2]
+
+
+def test_any_edit_is_noticed():
+    edits = [
+        lambda model: setattr(model.agents[0], "vx", 1),
+        lambda model: setattr(model.agents[0], "tag", 1),
+        lambda model: setattr(model, "note", 1),
+        lambda model: Still(model),
+        lambda model: model.step(),
+    ]
+    for edit in edits:
+        model = mesa_rc.BoidsModel(rng=0)
+        assert model.is_pristine()
+        edit(model)
+        assert not model.is_pristine()
+
+
+def test_class_attributes_declare_parameters():
+    class School(mesa_rc.SwarmModel):
+        Agent = Still
+        n_agents, width, pace = 7, 30, 2.0
+        sight: float = mesa_rc.parameter(3, "Sight.", 0, 5)
+
+    declared = School.Parameters.declared()
+    assert [declared[n].default for n in ("n_agents", "width", "pace", "sight")] == [7, 30, 2, 3]
+    assert (declared["n_agents"].low, declared["width"].type) == (1, float)
+    assert (School(sight=0.5).sight, len(School().agents), School.name) == (0.5, 7, "School")
+    assert mesa_rc.SwarmModel.Parameters.declared()["n_agents"].default == 20

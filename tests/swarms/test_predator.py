@@ -20,7 +20,7 @@ def test_ticks_follow_the_oracle(settings, n_agents, spread):
         expected = naive_predator.tick(prey.agent_positions, prey.rows("velocity"), [predator], p)
         model.step()
         np.testing.assert_allclose(
-            [prey.agent_positions, prey.rows("velocity")], expected, atol=1e-3
+            [prey.agent_positions, prey.rows("velocity")], expected, atol=1e-9
         )
 
 
@@ -64,4 +64,4 @@ def test_lorenz_prediction():
 
 
 def test_one_column_is_remembered():
-    assert benchmark("predator", "stm1", seeds=1, n_agents=50, n_kernels=40)["score"].item() > 0.6
+    assert benchmark("predator", "stm1", seeds=4, n_agents=50, n_kernels=40)["score"].mean() > 0.7

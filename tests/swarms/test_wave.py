@@ -1,3 +1,5 @@
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -33,12 +35,12 @@ def assert_in_file(track, u):
     noise=st.sampled_from([0.0, 0.02, 1.5]),
 )
 def test_the_rule_agrees_with_the_oracle(seed, n_columns, noise, **settings):
-    model, rng = WaveModel(rng=seed, input_gain=1.5, **settings), np.random.default_rng(seed)
+    model = WaveModel(rng=seed, input_gain=1.5, heading_noise=noise, **settings)
+    rng = np.random.default_rng(seed)
     skein, ticks = model.space, n_columns * settings["hold"]
     inputs = rng.normal(size=(6, n_columns))
-    turns = noise * rng.normal(size=(6, ticks, settings["n_agents"]))
-    positions, out = skein.agent_positions @ [1, 1j], np.empty((4, 6, settings["n_agents"]))
-    skein.rule(inputs, ticks, ticks, turns if noise else np.empty((0, 0, 0)), out)
+    turns = noise * copy.deepcopy(skein.rng).standard_normal((6, ticks, settings["n_agents"]))
+    positions, out = skein.agent_positions @ [1, 1j], np.array(model.advance(inputs)["goose"][:4])
     for t, row in enumerate(inputs):
         for u, turn in zip(np.tile(row, settings["hold"]), turns[t], strict=True):
             velocities = skein_tick(positions, u, model.parameters, turn)

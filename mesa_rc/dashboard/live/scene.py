@@ -13,11 +13,11 @@ from numpy.typing import ArrayLike, NDArray
 from mesa_rc.checks import Array
 from mesa_rc.compiled import kernel
 from mesa_rc.plots.figures import BLUE, GREEN, GREY, ORANGE, PINK, SKY, VERMILION
-from mesa_rc.swarms.ants import rules as ant_rules
+from mesa_rc.swarms.ants import agents as ant_rules
 from mesa_rc.swarms.ants.model import Colony
 from mesa_rc.swarms.boids.model import Flock
-from mesa_rc.swarms.population import OpenPlane, Population
-from mesa_rc.swarms.predator.model import PredatorModel, Shoal
+from mesa_rc.swarms.population import Population
+from mesa_rc.swarms.predator.model import Herd, PredatorModel
 from mesa_rc.swarms.wave.model import Skein
 
 type Layer = dict[str, Any]
@@ -69,14 +69,14 @@ def walls(population: Population) -> Layer:
 @singledispatch
 def portray(population: Population, moment: Moment) -> Scene:
     layers = [agents(population, moment, population.agent_class.species, BLUE)]
-    if isinstance(population, OpenPlane):
+    if population.arena.edges == "open":
         return Scene(layers, around(moment.positions, 0.05 * population.width))
     return Scene([walls(population), *layers], population.dimensions.T)
 
 
 @portray.register
 def _flock(flock: Flock, moment: Moment) -> Scene:
-    senses = flock.rows("senses_input")
+    senses = flock.rows("senses_input") > 0
     layers = [
         walls(flock),
         agents(flock, moment, "bird", BLUE, ~senses),
@@ -102,22 +102,22 @@ def _skein(skein: Skein, moment: Moment) -> Scene:
 
 
 @portray.register
-def _shoal(shoal: Shoal, moment: Moment) -> Scene:
+def _herd(herd: Herd, moment: Moment) -> Scene:
     """Look at the prey's home, from far enough to see wherever the predator goes."""
-    p, model = moment.parameters, cast(PredatorModel, shoal.model)
-    model.input = moment.input
+    p, model = moment.parameters, cast(PredatorModel, herd.model)
+    model.take_input(moment.input, 0)
     reach = max(np.abs(moment.positions).max(), p.input_gain * np.abs(moment.input_range).max())
     layers = [
         discs(model.predators, p.predator_radius, "predator, at the input", VERMILION),
         discs(model.predators, 0, "", VERMILION),
-        agents(shoal, moment, "prey", BLUE),
+        agents(herd, moment, "prey", BLUE),
     ]
     return Scene(layers, around([[0, 0]], 1.05 * reach))
 
 
 @portray.register
 def _colony(colony: Colony, moment: Moment) -> Scene:
-    p, carrying = moment.parameters, colony.rows("carrying")
+    p, carrying = moment.parameters, colony.rows("carrying") > 0
 
     def food_at(angles: Array) -> Array:
         return colony.center + p.food_distance * np.column_stack([np.cos(angles), np.sin(angles)])
@@ -138,10 +138,11 @@ def _colony(colony: Colony, moment: Moment) -> Scene:
 
 def _trails(colony: Colony, corners: Array) -> list[Layer]:
     """Image both pheromones, a little beyond where the ants go."""
-    shared = colony.pheromone.data
+    shared, trail = colony.model.pheromone.data, colony.fields["trail"]
+    shared = shared.max(axis=2) if shared.ndim == 3 else shared  # without interaction
     cells = np.clip(corners / ant_rules.CELL + [[-20], [20]], 0, shared.shape).astype(int)
     (left, bottom), (right, top) = cells
-    own = strongest(colony.rows("trail"), colony.rows("ground"), left, right, bottom, top)
+    own = strongest(trail.levels[: colony.n], trail.ground, left, right, bottom, top)
     fields = ("own trails", SKY, own), ("shared trail", PINK, shared[left:right, bottom:top])
     every = max(own.shape) // MOST_CELLS + 1
     return [

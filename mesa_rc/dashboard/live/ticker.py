@@ -32,9 +32,9 @@ class Ticker:
             goal = math.ceil(phase * population.hold)
             for stop in sorted({population.sample_tick, goal - 1, goal}):
                 if self._ticks[species] < stop <= goal:
-                    ticks, self._ticks[species] = stop - self._ticks[species], stop
+                    first, self._ticks[species] = self._ticks[species], stop
                     self._before[species] = population.agent_positions.copy()
-                    track = population.move(u[None], ticks, ticks)
+                    track = population.move(u[None], stop, stop, first)
                     if stop == population.sample_tick:
                         self._samples[species] = track
 

@@ -22,6 +22,8 @@ from mesa_rc.reservoirs.swarm import SwarmReservoir
 from mesa_rc.search.identity import release
 from mesa_rc.search.journal import open_journal
 from mesa_rc.search.workers import open_workers
+from mesa_rc.swarms.ants.model import AntsModel
+from mesa_rc.swarms.boids.model import BoidsModel
 from mesa_rc.swarms.track import Track
 
 type SharedRuns = tuple[int, dict[str, Definition]]  # a seed, and what shares a population, by key
@@ -88,10 +90,12 @@ def _features(reservoir: Reservoir, inputs: Array, simulated: Simulated, goes_on
     if not isinstance(reservoir, SwarmReservoir):
         return reservoir.run(inputs)
     tracks = {}
-    populations: dict[str, Any] = reservoir.model.populations
-    for species, p in populations.items():
+    model = reservoir.model
+    for species, p in model.populations.items():
         timing = p.hold, p.sample_tick
-        key = species, len(p.active_agents), timing, p.heading_noise, p.constants.tolist()
+        own = (AntsModel if species == "ant" else BoidsModel).Parameters.declared()
+        values = (getattr(model, name) for name in own if name not in ("n_agents", "hold"))
+        key = species, p.n, timing, *values
         if key not in simulated:
             simulated[key] = p.move(inputs, *timing), p.snapshot() if goes_on else {}
         elif goes_on:

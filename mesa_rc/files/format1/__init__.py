@@ -21,7 +21,7 @@ KEYS = {
 
 def snapshot(arrays: Snapshot) -> Snapshot:
     """Give a reservoir's state under today's keys."""
-    return {KEYS[key]: array for key, array in arrays.items() if key in KEYS} | arrays
+    return {KEYS.get(key, key): array for key, array in arrays.items()}
 
 
 def upgrade(tag: str, attributes: State) -> State:

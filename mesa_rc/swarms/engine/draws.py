@@ -1,0 +1,71 @@
+"""An agent's `self.random`.
+
+A draw is a hash of the seed, the tick, the stage, the agent and the number of its earlier draws.
+So it is the same compiled and plain, in any order of the agents, and on any number of threads.
+"""
+
+import math
+import random
+from collections.abc import Sequence
+
+import numpy as np
+
+from mesa_rc.compiled import inlined
+
+_GOLDEN, _A, _B = map(np.uint64, (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB))
+
+
+@inlined
+def _mix(state: np.uint64, count: int) -> np.uint64:
+    """The output of SplitMix64 (Steele, Lea and Flood 2014), `count` steps on from a state."""
+    z = state + _GOLDEN * np.uint64(count + 1)
+    z = (z ^ (z >> np.uint64(30))) * _A
+    z = (z ^ (z >> np.uint64(27))) * _B
+    return z ^ (z >> np.uint64(31))
+
+
+@inlined
+def draw(key: int, clock: int, stage: int, agent: int, n_before: int) -> float:
+    bits = _mix(_mix(_mix(np.uint64(key), 3 * clock + stage), agent), n_before)
+    return np.int64(bits >> np.uint64(11)) * 2.0**-53
+
+
+class Distributions:
+    """The methods of `random.Random` that compile. They build on `random` alone."""
+
+    def random(self) -> float:
+        raise NotImplementedError
+
+    def uniform(self, a: float = 0.0, b: float = 1.0) -> float:
+        return a + (b - a) * self.random()
+
+    def gauss(self, mu: float = 0.0, sigma: float = 1.0) -> float:
+        radius = math.sqrt(-2 * math.log(1 - self.random()))  # Box and Muller
+        return mu + sigma * radius * math.cos(math.tau * self.random())
+
+    normalvariate = gauss
+
+    def expovariate(self, lambd: float = 1.0) -> float:
+        return -math.log(1 - self.random()) / lambd
+
+    def randint(self, a: int, b: int) -> int:
+        if b < a:
+            raise ValueError("randint needs a <= b")
+        return a + int((b - a + 1) * self.random())
+
+    def choice[T](self, seq: Sequence[T]) -> T:
+        return seq[self.randint(0, len(seq) - 1)]
+
+
+class Draws(Distributions, random.Random):  # type: ignore[misc]
+    """The draws of one agent in one stage, in plain Python."""
+
+    _opaque = True
+
+    def __init__(self, place: tuple[int, int, int, int]) -> None:
+        self._place, self._n_drawn = place, 0
+
+    def random(self) -> float:
+        self._n_drawn += 1
+        with np.errstate(over="ignore"):  # hashing wraps round, also where Numba is switched off
+            return float(draw(*self._place, self._n_drawn - 1))

@@ -1,0 +1,248 @@
+"""The Numba types of what a rule handles: `self`, its model, a neighbourhood, a neighbour.
+
+Each is a view on the *frame*, a block on the stack that holds the context, the model's numbers and
+the stepping agent's columns. Once all methods are inlined, LLVM keeps the frame in registers.
+A view's `program` (see `attributes.py`) says what its attributes mean.
+"""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.imputils import RefType, impl_ret_borrowed, iternext_impl
+from numba.core.typing.templates import AttributeTemplate, infer_getattr
+from numba.extending import (
+    intrinsic,
+    lower_builtin,
+    lower_getattr_generic,
+    models,
+    overload,
+    register_model,
+)
+
+from mesa_rc.swarms.engine.memory import I64, load
+from mesa_rc.swarms.engine.state import CONTEXT
+
+if TYPE_CHECKING:
+    from mesa_rc.swarms.engine.attributes import Program
+
+_FRAME = "frame", types.CPointer(types.float64)
+
+
+class Member(NamedTuple):
+    """An attribute's type, and a function of (context, builder, view) that emits its value."""
+
+    type: types.Type
+    emit: Callable[[Any, ir.IRBuilder, Any], Any]
+
+
+class View(types.Type):
+    """Shows the frame as an agent of a class, or as the model, a field or `self.random`."""
+
+    def __init__(self, program: "Program", role: str, number: int = 0) -> None:
+        self.program, self.role, self.number = program, role, number
+        super().__init__(f"{role}{number}_{program.digest}")
+
+    def members(self) -> list[tuple[str, types.Type]]:
+        return [_FRAME]
+
+
+class Neighbor(View):
+    """Column `index` of the matrix at `address`, and the way to that agent."""
+
+    def __init__(self, program: "Program") -> None:
+        super().__init__(program, "neighbor")
+
+    def members(self) -> list[tuple[str, types.Type]]:
+        way = [(name, types.float64) for name in ("dx", "dy", "squared_distance")]
+        place = [("address", types.int64), ("index", types.int64)]
+        return [_FRAME, *place, *way, ("in_range", types.boolean)]
+
+
+class Neighborhood(View, types.IterableType):
+    """The candidates whose squared distance is under `limit`, with their count and their sums."""
+
+    def __init__(self, program: "Program", unfiltered: bool = False) -> None:
+        super().__init__(program, "neighborhood", unfiltered)
+
+    def members(self) -> list[tuple[str, types.Type]]:
+        sums = types.UniTuple(types.float64, 1 + len(self.program.summed))
+        return [_FRAME, ("limit", types.float64), ("sums", sums)]
+
+    @property
+    def iterator_type(self) -> "Cursor":
+        return Cursor(self)
+
+
+class Cursor(types.SimpleIteratorType):
+    def __init__(self, near: Neighborhood) -> None:
+        self.near = near
+        super().__init__(f"cursor({near})", Neighbor(near.program))
+
+    def members(self) -> list[tuple[str, types.Type]]:
+        return [_FRAME, ("limit", types.float64), ("next", types.EphemeralPointer(types.int64))]
+
+
+@register_model(View)
+@register_model(Neighbor)
+@register_model(Neighborhood)
+@register_model(Cursor)
+class _Struct(models.StructModel):
+    def __init__(self, manager: Any, view: Any) -> None:
+        super().__init__(manager, view, view.members())
+
+
+class Method(types.BoundFunction):
+    """A Numba function whose first argument is a view."""
+
+    def __init__(self, function: types.Callable, this: View) -> None:
+        self.function, self.this, self.typing_key = function, this, function
+        types.Opaque.__init__(self, f"{function} of {this}")
+
+    @property
+    def key(self) -> Any:
+        return self.function, self.this
+
+    def get_call_type(self, context: Any, args: Any, keywords: Any) -> Any:
+        return self.function.get_call_type(context, (self.this, *args), keywords).as_method()
+
+    def get_call_signatures(self) -> Any:
+        return [], True
+
+    def get_impl_key(self, signature: Any) -> Any:
+        return self.function.get_impl_key(signature)
+
+
+register_model(Method)(lambda manager, method: _Struct(manager, method.this))
+
+
+@infer_getattr
+class _Attributes(AttributeTemplate):
+    key = View
+
+    def generic_resolve(self, view: View, name: str) -> types.Type:
+        return view.program.member(view, name).type
+
+
+@lower_getattr_generic(View)
+def _attribute(context: Any, builder: ir.IRBuilder, view: View, value: Any, name: str) -> Any:
+    return view.program.member(view, name).emit(context, builder, value)
+
+
+@intrinsic(prefer_literal=True)
+def assign(typing: Any, view: Any, name: Any, value: Any) -> Any:
+    """Stands for ``view.name = value``. Numba's own would cast a float to an integer column."""
+    if not isinstance(name, types.StringLiteral):
+        return None
+    if isinstance(view, View):
+        value = types.unliteral(value)
+        emit = view.program.setter(view, name.literal_value, value)
+    else:
+        usual = typing.resolve_setattr(view, name.literal_value, value)
+        value = usual.args[1]
+
+        def emit(context: Any, builder: ir.IRBuilder, args: Any) -> Any:
+            context.get_setattr(name.literal_value, usual)(builder, args)
+            return context.get_dummy_value()
+
+    return types.none(view, name, value), lambda c, builder, _, args: emit(c, builder, args[::2])
+
+
+def frame_of(builder: ir.IRBuilder, view: Any, offset: int = 0) -> Any:
+    """Point to a place in the frame."""
+    return builder.gep(builder.extract_value(view, 0), [I64(offset)], inbounds=True)
+
+
+def place_of(name: str) -> int:
+    """Find an entry of the context in the frame."""
+    return CONTEXT.names.index(name)  # type: ignore[union-attr]
+
+
+def entry_of(builder: ir.IRBuilder, view: Any, name: str) -> Any:
+    pointer = frame_of(builder, view, place_of(name))
+    whole = CONTEXT[name].kind == "i"
+    return builder.load(builder.bitcast(pointer, I64.as_pointer()) if whole else pointer)
+
+
+def pack(context: Any, builder: ir.IRBuilder, view: types.Type, *members: Any) -> Any:
+    value = context.get_value_type(view)(ir.Undefined)
+    for i, member in enumerate(members):
+        value = builder.insert_value(value, member, i)
+    return value
+
+
+def way_at(builder: ir.IRBuilder, view: Any, index: Any, *kind: ir.Type) -> list[Any]:
+    """Load dx, dy and the squared distance of the candidate, or vector of them, at an index."""
+    address, stride = entry_of(builder, view, "ways"), entry_of(builder, view, "stride")
+    places = [builder.add(builder.mul(stride, I64(row)), index) for row in range(3)]
+    return [load(builder, address, place, f"way{row}", *kind) for row, place in enumerate(places)]
+
+
+@lower_builtin("getiter", Neighborhood)
+def _start(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+    frame, limit = (builder.extract_value(args[0], i) for i in range(2))
+    position = cgutils.alloca_once_value(builder, I64(0))
+    return pack(context, builder, signature.return_type, frame, limit, position)
+
+
+@lower_builtin("iternext", Cursor)
+@iternext_impl(RefType.UNTRACKED)
+def _next(context: Any, builder: ir.IRBuilder, signature: Any, args: Any, result: Any) -> None:
+    (cursor,), (value,) = signature.args, args
+    frame, limit, position = cgutils.unpack_tuple(builder, value, 3)
+    search, found, done = (builder.append_basic_block() for _ in range(3))
+    builder.branch(search)
+    builder.position_at_end(search)
+    index = builder.load(position)
+    result.set_valid(left := builder.icmp_signed("<", index, entry_of(builder, value, "count")))
+    builder.cbranch(left, found, done)
+    builder.position_at_end(found)
+    builder.store(builder.add(index, I64(1), flags=["nsw"]), position)
+    way = way_at(builder, value, index)
+    near = builder.fcmp_ordered("<", way[2], limit)
+    members = frame, entry_of(builder, value, "seen"), index, *way, near
+    result.yield_(pack(context, builder, cursor.yield_type, *members))
+    builder.cbranch(cgutils.true_bit if cursor.near.number else near, done, search)
+    builder.position_at_end(done)
+
+
+@intrinsic
+def candidates(_: Any, iterable: Any) -> Any:
+    """Make a neighbourhood yield those out of range too, and leave anything else as it is."""
+    near = isinstance(iterable, Neighborhood)
+    result = Neighborhood(iterable.program, unfiltered=True) if near else iterable
+    return result(iterable), lambda c, builder, _, args: impl_ret_borrowed(
+        c, builder, result, *args
+    )
+
+
+@intrinsic
+def in_range(_: Any, item: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        return builder.extract_value(args[0], 6) if isinstance(item, Neighbor) else cgutils.true_bit
+
+    return types.boolean(item), emit
+
+
+@intrinsic
+def _count(_: Any, near: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        return builder.fptosi(builder.extract_value(args[0], [2, 0]), I64)
+
+    return types.int64(near), emit
+
+
+@overload(len, strict=False, inline="always")
+def _len(near: Any) -> Any:
+    if isinstance(near, Neighborhood):
+        return lambda near: _count(near)
+
+
+@overload(bool, strict=False, inline="always")
+def _bool(view: Any) -> Any:
+    if isinstance(view, Neighborhood):
+        return lambda view: _count(view) > 0
+    if isinstance(view, Neighbor):
+        return lambda view: True
