@@ -119,16 +119,3 @@ class Parameters(BaseModel):
             name = str(fault["loc"][0])
             message = f"{name} must be {declared[name].valid}, not {fault['input']!r}"
             raise ValueError(message) from None
-
-    @classmethod
-    def constants(cls, values: "Parameters") -> Any:
-        """Pack this class's numeric fields into a record, which compiled rules read by name."""
-        dtype = cls._record_type()
-        row = tuple(getattr(values, name) for name in dtype.names or ())
-        return np.array([row], dtype).view(np.recarray)[0]
-
-    @classmethod
-    @functools.cache
-    def _record_type(cls) -> np.dtype[Any]:
-        fields = [(name, d.type) for name, d in cls.declared().items() if d.type is not str]
-        return np.dtype((np.record, np.dtype(fields, align=True)))

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -135,10 +134,7 @@ class SwarmReservoir(ModelReservoir):
         return features
 
     def checksum(self) -> int:
-        total = zlib.crc32(repr(self._model.parameters).encode())
-        for array in self._model.snapshot().values():
-            total = zlib.crc32(array.tobytes(), total)
-        return total
+        return self._model.checksum()
 
     def snapshot(self) -> Snapshot:
         observed = {

@@ -73,7 +73,7 @@ def test_trails_are_drawn_under_the_ants_in_an_arena_that_is_not_square():
     layers = {layer.get("label"): layer for layer in Camera(run).frame()["layers"]}
     colony = run.reservoir.model.space
     own = np.max([ant.trail for ant in colony.agents], axis=0)
-    for label, expected in {"own trails": own, "shared trail": colony.pheromone.data}.items():
+    for label, expected in {"own trails": own, "shared trail": colony.model.pheromone.data}.items():
         (left, bottom), (_, top) = layers[label]["corners"].astype(int) // 5
         rows, columns = np.nonzero(levels := layers[label]["levels"])
         assert len(rows) == (expected >= 1).sum() > 0

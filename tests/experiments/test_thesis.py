@@ -29,8 +29,8 @@ def test_shared_simulations_score_exactly_as_the_benchmark_does(tmp_path, monkey
         "suggested": line("boids", "n_agents", 3),
         "esn": line("esn", "n_units", 3),
     }
-    rule, lengths = Colony.rule, []
-    monkeypatch.setattr(Colony, "rule", lambda *a: lengths.append(len(a[1])) or rule(*a))
+    rule, lengths = Colony.move, []
+    monkeypatch.setattr(Colony, "move", lambda *a: lengths.append(len(a[1])) or rule(*a))
     tables = scoring.score_lines(lines, ONE_SEED, tmp_path, workers=1)
     assert [n for n in lengths if n > 1] == [1520, 1550, 1000, 1000]  # once for each signal
     for label, own in lines.items():
