@@ -100,7 +100,7 @@ def null_cases(files, n, seed):
 
 
 def power_cases(n, seed):
-    pairings = itertools.cycle(itertools.product([boids, driven_school], list(STIMULI)[:3]))
+    pairings = itertools.cycle(itertools.product([boids, driven_school], STIMULI))
     for k, (swarm, stimulus) in enumerate(itertools.islice(pairings, n)):
         rng = np.random.default_rng([seed, k])
         yield swarm.__name__, stimulus, swarm(rng, STIMULI[stimulus](rng, 900))
