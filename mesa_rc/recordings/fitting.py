@@ -19,7 +19,7 @@ from mesa_rc.recordings.agents import Rows
 N_BLOCKS = 4
 PENALTIES = 10.0 ** np.array([0, -1, -2, -3, -4.5, -7, -12])  # over the features' scatter
 #: A choice counts by its mean gain over the blocks, less so many standard errors.
-CAUTION = 2.0
+CAUTION = 1.0
 MOST_BY_CHANCE = 0.5
 NEGLIGIBLE = 0.01  # Validation skips an axis that the penalty shrinks to under this share.
 MARGIN = 0.5  # of a target's range in training, by which an output may leave that range
