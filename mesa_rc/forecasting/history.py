@@ -13,7 +13,7 @@ from mesa_rc.tables.columns import holds_numbers
 from mesa_rc.tables.reading import as_table
 from mesa_rc.tables.series import series_in
 from mesa_rc.tables.timeline import Timeline, place, undo_clock_changes
-from mesa_rc.tables.times import looks_dated, refuse_countdown, times
+from mesa_rc.tables.times import IGNORE, looks_dated, refuse_hidden_times, times
 
 FEWEST_ROWS = 12
 MOST_ROWS = 20_000  # Older rows are left out.
@@ -96,6 +96,8 @@ class History:
                 f"column {name!r} lacks {len(column) - len(known):,} of {len(column):,} values, "
                 f"{gaps.max():,} of them in a row from {start}; "
                 "a third may be missing in all, and a fifth in a row"
+                + ". If it ends before the others, forecast it alone (--column)"
+                * (len(self.names) > 1)
             )
 
 
@@ -118,11 +120,15 @@ def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
         # Unnamed numbers are what sorting or filtering a table leaves behind, and not times.
         return frame.reset_index(drop=True)
     table = pd.DataFrame({"index": index})
-    if is_numeric_dtype(index) or looks_dated(table["index"]):
+    try:
+        if not (is_numeric_dtype(index) or looks_dated(table["index"])):
+            refuse_hidden_times(table["index"], is_label=True)
+            return frame.reset_index(drop=True)
         when = undo_clock_changes(times(table, "index"))
-        return frame.set_axis(pd.Index(when).rename(index.name)).sort_index(kind="stable")
-    refuse_countdown(table["index"])
-    return frame.reset_index(drop=True)
+    except ValueError as error:
+        remedy = "or take the rows as they come, with reset_index(drop=True)"
+        raise ValueError(str(error).replace(IGNORE, remedy)) from error
+    return frame.set_axis(pd.Index(when).rename(index.name)).sort_index(kind="stable")
 
 
 def _holds_labels(column: pd.Series) -> bool:

@@ -13,7 +13,8 @@ NUMBER = {
     ".": r"[-+]?(((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)",
     ",": r"[-+]?(((\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?|,\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)",
 }
-QUANTITY = rf"({NUMBER['.']}|{NUMBER[',']})( ?[^\d\s]{{1,4}})?"  # Perhaps with a unit.
+# A number, perhaps with a currency, a bound or a unit.
+QUANTITY = rf"([A-Z]{{3}} |[<>~] ?)?({'|'.join(NUMBER.values())})( ?[^\d\s]{{1,9}}| \D+/m\d)?"
 MONTH = (
     r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)"
@@ -56,15 +57,16 @@ def numbers(table: pd.DataFrame, name: str) -> pd.Series:
         advice = "could hold a decimal mark or a thousands mark; give the decimal mark (--decimal)"
         refuse_cells(column, text.str.contains("[.,]", na=False), advice)
         column = _to_float(column, text, ".")
-    values = column.astype(float)
-    refuse_cells(column, np.isinf(values), "is not a finite number; correct or empty the cell")
+    values = column if column.dtype == float else column.astype(float)
+    if np.isinf(values.to_numpy()).any():
+        refuse_cells(column, np.isinf(values), "is not a finite number; correct or empty the cell")
     return values
 
 
 def holds_numbers(column: pd.Series) -> bool:
     """Whether a column is meant to hold numbers, though some of its cells may be faulty."""
     if is_numeric_dtype(column):
-        return bool(column.notna().any())
+        return bool(pd.notna(column.to_numpy()).any())
     text = _spelt(column.dropna().head(1000).astype(str)).dropna()
     numeric = text.str.fullmatch(QUANTITY) & ~text.str.contains(MONTH, case=False)
     return 2 * numeric.sum() > len(text)
@@ -119,7 +121,7 @@ def _spelt(column: pd.Series) -> pd.Series:
     text = text.mask(text.str.lower().isin(MISSING))
     if text.str.contains(r"[^-+0-9.,eE]", na=False).any():
         text = text.str.normalize("NFKC").str.replace("−", "-").str.replace("’", "'")
-        text = text.str.replace(r" ?[$€£¥₹%] ?", "", regex=True)
+        text = text.str.replace(r" ?([A-Z]{0,2}\$|[£¥₠-₿%]) ?", "", regex=True)
         text = text.str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     return text
 

@@ -5,20 +5,21 @@ import re
 import pandas as pd
 
 from mesa_rc.tables.columns import MISSING, is_value
-from mesa_rc.tables.times import TIME_NAME
+from mesa_rc.tables.times import SAMPLE_COLUMNS, TIME_NAME
 
-SAMPLE_ROWS = 200  # The layout is judged from the top of the file.
+SAMPLE_ROWS = 200  # The layout is judged from the file's top left corner.
 UNIT = re.compile(
     r"[\[(].*|.*[/°%].*|([kmµunc]|kilo|milli|micro)?(m|s|g|w|wh|v|hz|pa|(sec|second|volt|amp|watt"
-    r"|meter|metre|gram|strain)s?)|rad(ians)?|deg(rees)?|eur|usd|[$€£]",
+    r"|meter|metre|gram|strain|newton)s?)|rad(ians)?|deg(rees)?|eur|usd|[$€£]"
+    r"|rpm|bar|celsius|kelvin|percent|dollars|euros",
     re.IGNORECASE,
 )
 TOTAL = re.compile(r"\b((sub)?totals?|sum|mean|average|summe|gesamt)\b", re.IGNORECASE)
 
 
-def find_header(top: pd.DataFrame) -> tuple[list[str], int, list[int]]:
+def find_header(grid: pd.DataFrame) -> tuple[list[str], int, list[int]]:
     """The columns' names, the number of the first row of data, and the other rows above it."""
-    top = top.map(lambda cell: "" if pd.isna(cell) else str(cell).strip())
+    top = grid.iloc[:, :SAMPLE_COLUMNS].map(_as_text)
     top = top[(top != "").any(axis=1)]
     if top.empty:
         raise ValueError("it has no rows of data")
@@ -35,7 +36,7 @@ def find_header(top: pd.DataFrame) -> tuple[list[str], int, list[int]]:
         above = top.loc[: first - 1, filled.loc[first:].any()]
         header = max(above.index[::-1], key=lambda row: _likeness(list(above.loc[row])))
     if header is None:
-        return [""] * top.shape[1], top.index[0], []
+        return [""] * grid.shape[1], top.index[0], []
     # Text right under the header gives units. A row with any value is data, however faulty.
     start = header + 1
     for row in top.loc[start : first - 1].index:
@@ -43,7 +44,11 @@ def find_header(top: pd.DataFrame) -> tuple[list[str], int, list[int]]:
             break
         start = row + 1
     left_out = [row for row in top.loc[: start - 1].index if row != header]
-    return [" ".join(name.lstrip("# ").split()) for name in top.loc[header]], start, left_out
+    return [_as_text(name).lstrip("# ") for name in grid.loc[header]], start, left_out
+
+
+def _as_text(cell: object) -> str:
+    return "" if pd.isna(cell) else " ".join(str(cell).split())
 
 
 def _likeness(cells: list[str]) -> float:
@@ -70,22 +75,21 @@ def trim(body: pd.DataFrame, names: list[str], left_out: list[int]) -> pd.DataFr
         if pd.api.types.is_string_dtype(column):
             column = column.str.strip()
         body[i] = column.mask(column == "")
-    filled = body.notna()
+    filled = body.notna().copy()  # In one block, which is quicker for a wide table.
     kept = filled.any(axis=1)
     if body.iloc[:, 0].dtype.kind != "f":
         kept &= ~body.iloc[:, 0].astype("string").str.match(r"#(\s|$)|```", na=False)
-    kept[_closing_rows(body.loc[kept.index[kept][-20:]])] = False
+    kept[_closing_rows(body.iloc[:, :SAMPLE_COLUMNS].loc[kept.index[kept][-20:]])] = False
     left_out = left_out + list(body.index[filled.any(axis=1) & ~kept])
-    columns: dict[str, pd.Series] = {}
-    for i in body.columns[filled[kept].any()]:
-        column = body[i] if kept.all() else body[i][kept]
-        # A comma inside a number spills the row over the header's end, and shifts its cells.
-        row = column.first_valid_index()
-        if any(names) and not any(names[i:]) and is_value(str(column[row])):
+    used = body.columns[filled[kept].any()]
+    table = pd.DataFrame({i: body[i] if kept.all() else body[i][kept] for i in used}, copy=False)
+    # A comma inside a number spills the row over the header's end, and shifts its cells.
+    for i in used[used > max((i for i, name in enumerate(names) if name), default=len(names))]:
+        if is_value(str(table.at[row := table[i].first_valid_index(), i])):
             raise ValueError(f"row {row} has more cells than the header")
-        name, repeats = names[i] or f"column {i + 1}", names[: i + 1].count(names[i])
-        columns[f"{name} ({repeats})" if names[i] and repeats > 1 else name] = column
-    table = pd.DataFrame(columns, copy=False)
+    given = pd.Series([name or f"column {i + 1}" for i, name in enumerate(names)])
+    repeats = given.groupby(given).cumcount()
+    table.columns = list(given.mask(repeats > 0, given + (repeats + 1).map(" ({})".format))[used])
     table.attrs["left_out"] = tuple(map(int, left_out))
     return table
 
@@ -97,9 +101,10 @@ def _closing_rows(end: pd.DataFrame) -> list[int]:
     usual = max(rows.values(), key=lambda cells: sum(map(is_value, cells)), default=[])
     for row, cells in reversed(rows.items()):
         words = [cell for cell in cells if not is_value(cell) and cell.lower() not in MISSING]
-        # In a row with all of its values, "total" is only a word in a remark.
+        # In a row that keeps its time, "total" is a series' name or a word in a remark.
         is_total = any(map(TOTAL.search, words)) and not any(map(TOTAL.search, usual))
         is_total &= cells[0] in words or sum(map(is_value, cells)) < sum(map(is_value, usual))
+        is_total &= not any(re.match(r"\d+[-/.]\w+[-/.]\d\d(\d\d)?\b", cell) for cell in cells)
         is_note = cells == words[:1] and bool(re.search(r"\w: |\w \w+ \w", cells[0]))
         if not (is_total or is_note):
             break

@@ -12,8 +12,8 @@ from mesa_rc.tables.times import TIME_NAME
 
 def find_keys(table: pd.DataFrame, when: pd.Series) -> list[str]:
     """The fewest columns that tell a long table's series apart; none if it is not long."""
-    if "unique_id" in table:
-        return ["unique_id"]
+    if named := [name for name in table if name.lower() == "unique_id"]:
+        return named
     if len(when) < 1.25 * when.nunique():
         return []
     labels = [n for n in table if not TIME_NAME.fullmatch(n) and table[n].nunique() < len(when) / 2]

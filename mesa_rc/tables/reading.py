@@ -18,8 +18,8 @@ from mesa_rc.tables.layout import SAMPLE_ROWS, find_header, trim
 
 MAX_BYTES = 1_000_000_000
 SAMPLE_BYTES = 4_000_000
-# The likeliest first. A header is too little text to rank them by, or to tell more of them apart.
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# A header is little text to judge by, so each encoding's chaos is raised by how unlikely it is.
+ENCODINGS = {"utf_8": -99, "utf_16": -50, "cp1252": 0, "cp1250": 0.4, "cp1251": 0.41, "cp932": 0.3}
 ONE_COLUMN = "\x1f"  # A separator that no line holds.
 # What the libraries raise for a damaged file. Broken XML is a SyntaxError.
 DAMAGE = ValueError, TypeError, OSError, LookupError, SyntaxError, BadZipFile, zlib.error, csv.Error
@@ -107,21 +107,20 @@ def _read_workbook(path: Path) -> pd.DataFrame:
 def _read_text(
     path: Path, decimal: str | None, is_text: Callable[[str], object]
 ) -> tuple[pd.DataFrame, str, str | None]:
-    """The table, its separator, and the decimal mark if its first rows show it."""
+    """The table, the separator whose convention it follows, and the decimal mark if shown."""
     with path.open("rb") as file:
         head = file.read(SAMPLE_BYTES)
     head = head.rsplit(b"\n", 1)[0] if len(head) == SAMPLE_BYTES else head
-    fitting = charset_normalizer.from_bytes(head, cp_isolation=ENCODINGS, threshold=100)
-    found = min(fitting, key=lambda match: ENCODINGS.index(match.encoding), default=None)
-    if found is None or "\0" in str(found)[:100]:
-        raise ValueError("it is not text in a known encoding; save it as CSV UTF-8 or xlsx")
-    lines = [line + "\n" for line in re.split("\r\n?|\n", str(found), maxsplit=2 * SAMPLE_ROWS)]
+    encoding, text = _decode(head)
+    lines = [line + "\n" for line in re.split("\r\n?|\n", text, maxsplit=2 * SAMPLE_ROWS)]
     separator = _find_separator(lines[:SAMPLE_ROWS])
     top = _grid(_split(lines[: 2 * SAMPLE_ROWS], separator))
     names, start, left_out = find_header(top)
     decimal = decimal or shown_mark(top.loc[start:])
-    mark = decimal or ("," if separator == ";" else ".")
-    encoding = found.encoding.replace("utf_8", "utf_8_sig")
+    # Those who write 31.01.2024 write decimal commas too, as do those who use semicolons.
+    dotted = separator == "\t" and any(re.search(r"\d\.\d\d\.\d{4}", line) for line in lines[:20])
+    convention = ";" if dotted else separator
+    mark = decimal or ("," if convention == ";" else ".")
 
     def parse(numeric: list[int]) -> pd.DataFrame:
         with path.open(encoding=encoding) as file:
@@ -141,7 +140,8 @@ def _read_text(
 
     # Plain numbers go straight through the C parser. If a later row is not plain, all is text.
     plain = re.compile(rf"[-+]?\d*(\{mark}\d*)?([eE][-+]?\d+)?|NA|NaN|nan|-?inf").fullmatch
-    numeric = [i for i in top if all(map(plain, top.loc[start:, i])) and not is_text(names[i])]
+    columns = enumerate(top.loc[start:].to_numpy().T)
+    numeric = [i for i, cells in columns if all(map(plain, cells)) and not is_text(names[i])]
     try:
         body = parse(numeric if separator != ONE_COLUMN else [])
     except ValueError:
@@ -151,7 +151,19 @@ def _read_text(
         rows = enumerate(path.read_text(encoding).split("\n"), 1)
         body.loc[[row for row, line in rows if line == '""' and row >= start], 0] = "NA"
     _refuse_open_quotes(body, separator)
-    return trim(body, names, left_out), separator, decimal
+    return trim(body, names, left_out), convention, decimal
+
+
+def _decode(head: bytes) -> tuple[str, str]:
+    """The encoding and the text. The first words decide, since rows of numbers tell nothing."""
+    fitting = charset_normalizer.from_bytes(
+        head, steps=1, chunk_size=32, threshold=50, cp_isolation=list(ENCODINGS)
+    )
+    ranked = [(m.chaos + ENCODINGS[e], e, str(m)) for m in fitting for e in m.could_be_from_charset]
+    _, encoding, text = min(ranked, default=(0, "", "\0"))
+    if "\0" in text[:100]:
+        raise ValueError("it is not text in a known encoding; save it as CSV UTF-8 or xlsx")
+    return encoding.replace("utf_8", "utf_8_sig"), text
 
 
 def _grid(rows: list[list]) -> pd.DataFrame:
@@ -169,7 +181,7 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
 
 def _find_separator(lines: list[str]) -> str:
     """The first separator that cuts most lines."""
-    lines = [line.strip(" \n") for line in lines if line.strip() and line[0] != "#"]
+    lines = [line[:2000].strip(" \n") for line in lines if line.strip() and line[0] != "#"]
     for separator in "\t;|, ":
         rows = [_split([line], separator)[0] for line in lines]
         width = sorted(map(len, rows))[len(rows) // 2] if rows else 0

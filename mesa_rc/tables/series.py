@@ -13,9 +13,10 @@ from mesa_rc.tables.summary import describe
 from mesa_rc.tables.timeline import UnevenTimesError, place, undo_clock_changes
 from mesa_rc.tables.times import (
     IGNORE,
+    SAMPLE_COLUMNS,
     TIME_NAME,
     find_time_column,
-    refuse_countdown,
+    refuse_hidden_times,
     time_parts,
     times,
 )
@@ -88,7 +89,7 @@ def series_in(
     series = pd.DataFrame({name: numbers(table, name) for name in used})
     if when is None:
         if time:
-            _refuse_doubtful_rows(table, series)
+            _refuse_doubtful_rows(others, series)
         series.index = pd.RangeIndex(1, len(series) + 1, name="step")
     elif keys:
         series = widened(series, table[keys], when.rename(time_name))
@@ -109,7 +110,7 @@ def series_in(
                 f"correct it, {IGNORE}"
             ) from error
     index = None if when is None else series.index
-    unused = [name for name in table if name not in {*used, *keys, *timing}]
+    unused = list(table.columns.difference([*used, *keys, *timing], sort=False))
     series.attrs = {"summary": describe(table, used, index, keys), "unused": unused}
     return series
 
@@ -118,24 +119,26 @@ def _is_series(table: pd.DataFrame, name: str) -> bool:
     """Whether a column holds numbers, and does not only count rows, as pandas' and R's index do."""
     column = table[name]
     counter = name.lower() in ("column 1", "unnamed: 0", "row", "no") or TIME_NAME.fullmatch(name)
-    if table.shape[1] == 1 or not (counter or ID_NAME.fullmatch(name)):
-        return holds_numbers(column)
-    steps = pd.to_numeric(column, errors="coerce").diff().abs()
-    return bool(counter) and holds_numbers(column) and (steps.iloc[1:] == 1).mean() < 0.75
+    if counter and table.shape[1] > 1:
+        steps = pd.to_numeric(column, errors="coerce").diff().abs()
+        return holds_numbers(column) and (steps.iloc[1:] == 1).mean() < 0.75
+    return holds_numbers(column) and (table.shape[1] == 1 or not ID_NAME.fullmatch(name))
 
 
 def _refuse_doubtful_rows(table: pd.DataFrame, series: pd.DataFrame) -> None:
-    """With no times to check, a total, or rows that run backwards or sideways, would pass."""
+    """With no times to check, a total would pass, or rows that run backwards, sideways or twice."""
     if sum(bool(re.match(r"(19|20)\d\d\b", name)) for name in series) > 1:
         raise ValueError(f"the times run along the header; turn them into a column, {IGNORE}")
-    advice = f"may mark a total; remove the row, {IGNORE}"
+    table = table.iloc[:, :SAMPLE_COLUMNS]
     for name, column in table.items():
-        if TIME_NAME.fullmatch(name) or not holds_numbers(column):
-            refuse_countdown(column)
-            refuse_cells(column, column.isna() & column.iloc[:-1].notna().all(), advice)
-            bare = ~column.astype("string").str.contains(r"\d", na=False)
-            refuse_cells(column, bare & (bare.mean() < 0.2) & column[~bare].is_unique, advice)
-    above, last = series.iloc[:-1], series.iloc[-1]
+        if TIME_NAME.fullmatch(name) and (keys := find_keys(table, column)):
+            raise ValueError(f"{name!r} repeats for each {keys[0]!r}; use --time {name}, {IGNORE}")
+        if list(series) != [name]:  # The only series cannot be its own times.
+            refuse_hidden_times(
+                column, is_label=not holds_numbers(column) or bool(ID_NAME.fullmatch(name))
+            )
+    above, last = series.iloc[:-1, :SAMPLE_COLUMNS], series.iloc[-1, :SAMPLE_COLUMNS]
     summed = ((above.sum() - last).abs() < 1e-4 * last) & ((above > 0).mean() > 0.9)
     if len(above) > 7 and summed.any():
-        refuse_cells(table[summed.idxmax()], pd.Series(True, table.index[-1:]), advice)
+        advice = f"may mark a total; remove the row, {IGNORE}"
+        refuse_cells(series[summed.idxmax()], pd.Series(True, series.index[-1:]), advice)

@@ -2,14 +2,14 @@
 
 import re
 from datetime import timezone
-from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
-from mesa_rc.tables.columns import DATE, find_column, holds_numbers, numbers, refuse_cells
+from mesa_rc.tables.columns import DATE, MONTH, find_column, holds_numbers, numbers, refuse_cells
 from mesa_rc.tables.timeline import is_even
 
+SAMPLE_COLUMNS = 50
 TIME_NAME = re.compile(
     r"(?!T\b)(?i:(date|time|date.?time|time.?stamp|datum|zeit|fecha|ds|ts?|year|quarter|month|week|day"
     r"|hour|minute|seconds?|period|step|tick|frame|index)([ _]*[\[(].*|[ _](s|ms|sec|utc|ending))?)"
@@ -31,30 +31,36 @@ FIELDS = {  # Replacements that leave only those fields, with a space between th
     r"^([a-z]+) (\d\d)$": r"\1 \2 ?",  # "Jan 24" may be a day or a year, so it is refused.
     r"(?<=\d{4})(\d\d)|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d)": r" \1",
     r"\b((mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|m|t)\b": "",
-    r"\b([a-z]{3})[a-z]+": r"\1",
+    rf"\b{MONTH}\b": lambda month: month[0][:3],
     r"[-/.,' ]+": " ",
     r"\bw \d+ ?$": r"\g<0> 1",
     **{rf"\bq {i + 1}\b": month for i, month in enumerate(["jan", "apr", "jul", "oct"])},
 }
+TEMPERATURE = re.compile(
+    r"(T|(?i:temp(erat[a-z]*)?))(?![a-z])"
+)  # It falls evenly in a cooling run.
 IGNORE = "or take the rows as they come (--time none)"
 
 
 def find_time_column(table: pd.DataFrame) -> str | None:
     """The column that holds dates, or else one whose name or values mark it as the time."""
     named = [name for name in table if TIME_NAME.fullmatch(name)]
-    dated = [n for n in table if looks_dated(table[n]) and (n in named or table[n].nunique() > 1)]
+    # Beyond the first columns of a wide table, numbers with no telling name are measurements.
+    likely = dict.fromkeys([*table.columns[:SAMPLE_COLUMNS], *named, *_not_numeric(table)])
+    dated = [n for n in likely if looks_dated(table[n]) and (n in named or table[n].nunique() > 1)]
     if dated:  # A date comes before a time of day, and a telling name before any other.
         return min(dated, key=lambda name: (_mostly(table[name], CLOCK), name not in named))
-    if table.shape[1] < 2:
-        return None
-    years = [name for name in table if _mostly(table[name], r"(1[89]|20)\d\d")]
-    for name in [*named, *years, table.columns[0]]:
+    for name in named:
+        if name.lower() == "year" and {"month", "quarter"} & set(time_parts(table, name)):
+            return name
+    years = [name for name in likely if _mostly(table[name], r"(1[89]|20)\d\d")]
+    for name in [*named, *years, table.columns[0]] if table.shape[1] > 1 else []:
         steps = _counted(table[name]).dropna().diff().dropna()
         in_order = steps.any() and ((steps >= 0).all() or (steps <= 0).all())
         if name in named:
             found = in_order or (steps.any() and re.match("(?i)dat|time|ds|year", name))
         elif name in years:
-            found = in_order and steps.abs().max() == 1
+            found = (in_order and steps.abs().max() == 1) or _usual_step(steps) in (1, -1)
         else:  # A falling first column may be any quantity, unless it is pandas' index.
             found = in_order and len(steps) > 1 and np.allclose(steps, steps.mean(), 1e-3, 0)
             found = found and holds_numbers(table[name]) and (steps.max() > 0 or name == "column 1")
@@ -63,12 +69,23 @@ def find_time_column(table: pd.DataFrame) -> str | None:
     return None
 
 
-def refuse_countdown(labels: pd.Series) -> None:
-    """Labels that fall, as weeks 2, 1, 52 do, hint that the newest row comes first."""
-    counts = [[*map(int, re.findall("[0-9]+", str(label)))] for label in labels]
-    falls = pd.Series([False, *(b < a for a, b in pairwise(counts))], labels.index)
-    if falls.mean() > 0.7:
-        refuse_cells(labels, falls, f"counts down; give the times (--time NAME), {IGNORE}")
+def refuse_hidden_times(column: pd.Series, is_label: bool) -> None:
+    """Refuse a column that counts down, or labels that neither count up nor stay the same."""
+    counts = _counted(column)
+    steps = counts.diff()
+    if _usual_step(steps.dropna()) < 0 and not TEMPERATURE.match(str(column.name)):
+        refuse_cells(column, steps < 0, f"counts down; if it is a time, use --time NAME, {IGNORE}")
+    if is_label and column.nunique(dropna=False) > 1 and column.iloc[1:-1].notna().all():
+        odd = counts.isna() & ~column.duplicated(keep=False)
+        advice = f"may mark a total, a time or a series; give each row a date or number, {IGNORE}"
+        refuse_cells(column, odd if odd.any() else counts.isna() | (steps == 0), advice)
+
+
+def _usual_step(steps: pd.Series) -> float:
+    """The step that most rows take, give or take a month's length; 0 if there is none."""
+    return (
+        steps.median() if steps.size and np.isclose(steps, steps.median(), 0.15).mean() > 0.7 else 0
+    )
 
 
 def looks_dated(column: pd.Series) -> bool:
@@ -123,13 +140,17 @@ def times(table: pd.DataFrame, name: str, *, day_first: bool | None = None) -> p
 
 def time_parts(table: pd.DataFrame, name: str) -> dict[str, str]:
     """By their unit, the columns that complete a column of years or of dates."""
-    others = [other for other in table if other != name]
-    names = {re.split("[ _(]", n.lower())[0]: n for n in others if TIME_NAME.fullmatch(n)}
-    clocks = [other for other in others if _mostly(table[other], CLOCK)]
+    names = {re.split("[ _(]", n.lower())[0]: n for n in table if TIME_NAME.fullmatch(n)}
+    names = {unit: other for unit, other in names.items() if other != name}
+    clocks = [n for n in _not_numeric(table) if n != name and _mostly(table[n], CLOCK)]
     units = [] if clocks else ["hour", "minute"]
     if name.lower() == "year" and {"month", "quarter"} & set(names):
         units += ["quarter", "month", "day"]
     return {u: names[u] for u in units if u in names} | ({"clock": clocks[0]} if clocks else {})
+
+
+def _not_numeric(table: pd.DataFrame) -> list[str]:
+    return [name for name, dtype in table.dtypes.items() if dtype.kind not in "fiu"]
 
 
 def _text(column: pd.Series) -> pd.Series:
@@ -145,8 +166,12 @@ def _counted(column: pd.Series) -> pd.Series:
     """Numbers, also from labels such as "W12" and "March"; NaN for any other cell."""
     if column.dtype.kind != "O":
         return column.astype(float)
-    months = pd.to_datetime(_text(column).str[:3], format="%b", errors="coerce").dt.month
-    return _text(column).str.extract(r"^\D*(\d+)$")[0].astype(float).fillna(months)
+    text = _text(column).str.lower()
+    prefix = "".join(re.findall(r"^[^\W\d]\D*", text.iloc[len(text) // 2]))
+    months = pd.to_datetime(text.where(text.str.fullmatch(MONTH)).str[:3], format="%b").dt.month
+    return (
+        pd.to_numeric(text.str.removeprefix(prefix), errors="coerce").astype(float).fillna(months)
+    )
 
 
 def _clock(column: pd.Series) -> pd.Series:

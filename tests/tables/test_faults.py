@@ -205,6 +205,99 @@ def test_a_falling_temperature_is_not_the_time(read):
     assert series.to_dict("list") == {"T": [*range(90, 70, -1)], "pressure": [*range(1, 21)]}
 
 
+@pytest.mark.parametrize(
+    "times",
+    [range(20), 1.7e9 + 3600 * np.arange(20), [d for d in range(45000, 45030) if d % 7 > 1]],
+)
+@pytest.mark.parametrize("before", ["", "A,"])
+def test_a_falling_column_under_an_unknown_name_is_refused(read, times, before):
+    lines = f"{before}czas,sales", *rows(f"{before}{time}" for time in times)[::-1]
+    with pytest.raises(ValueError, match=r"column 'czas', row 3: .* counts down"):
+        read(*lines)
+    assert_sales(read(*lines, time="czas"), len(times))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [*(f"W{i % 7}" for i in range(20)), "All"],
+        [*(f"W{i}" for i in range(20)), "YTD 2024"],
+        [*"A" * 20, "All"],
+        [*"A" * 10, *"B" * 10],
+        [f"{month}-{year}" for year in (22, 21) for month in ("дек", "ноя", "окт")],
+        DAYS.strftime("%a"),
+    ],
+)
+def test_with_no_times_labels_that_are_not_understood_are_refused(read, labels):
+    with pytest.raises(ValueError, match=r"column 'label', row \d+: .* may mark a total"):
+        read("label,sales", *rows(labels))
+    assert_sales(read("label,sales", *rows(labels), time=False), len(labels))
+
+
+def test_labels_that_count_up_keep_the_order_of_the_file(read):
+    assert_sales(
+        read("m,sales", *rows(pd.date_range("2020", periods=30, freq="MS").month_name())), 30
+    )
+
+
+def test_a_foreign_month_is_not_taken_for_an_english_one(read):
+    with pytest.raises(ValueError, match="'1 marraskuuta 2024' is not a date"):  # November
+        read("date,sales", *rows(f"{day} marraskuuta 2024" for day in range(1, 21)))
+
+
+def test_series_one_below_another_are_not_joined(read):
+    lines = rows(f"{shop},{year}" for shop in (7, 8) for year in range(2001, 2021))
+    with pytest.raises(ValueError, match="'step' repeats for each 'shop'; use --time step"):
+        read("shop,step,sales", *lines)
+    for series in read("shop,step,sales", *lines, time="step"), read("shop,Jahr,sales", *lines):
+        np.testing.assert_array_equal(series, SALES[:40].reshape(2, 20).T)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "header"),
+    [
+        ("cp1252", "Päivä;Määrä"),
+        ("cp1252", "Città;Quantità"),
+        ("cp1250", "Data;Sprzedaż;Ilość"),
+        ("cp1251", "Дата;Продажи"),
+        ("cp932", "年月日;平均気温"),
+    ],
+)
+def test_code_pages(path, encoding, header):
+    names = header.split(";")
+    path.write_text(header + f"\n{';'.join('5' * len(names))}" * 300, encoding)
+    assert list(read_table(path)) == names
+
+
+@pytest.mark.parametrize("spelling", ["R$ {}", "US${}", "₩{}", "{} ₽"])
+def test_currency_signs(read, spelling):
+    assert list(read("t,y", "0," + spelling.format(5), "1," + spelling.format(3)).y) == [5, 3]
+
+
+@pytest.mark.parametrize("cell", ["CHF 5", "<5", "5 pieces", "5 kWh/m2"])
+def test_other_quantities_do_not_vanish(read, cell):
+    with pytest.raises(ValueError, match=f"'{cell}' is not a number"):
+        read("t,y,z", f"0,{cell},1", f"1,{cell},2")
+
+
+def test_a_date_in_parts_within_one_year(read):
+    hours = pd.date_range("2024-01-31 12:00", periods=40, freq="h")
+    series = read("Year,Month,Day,Hour,y", *rows(hours.strftime("%Y,%m,%d,%H"))[::-1])
+    assert_sales(series, 40)
+    assert list(series.index) == list(hours)
+
+
+def test_a_series_may_be_called_total(read):
+    series = read("shop,date,y", *rows(f"{shop},{d}" for d in DAYS.date for shop in ("a", "Total")))
+    np.testing.assert_array_equal(series, SALES[:80].reshape(40, 2))
+
+
+def test_points_between_tabs_are_ambiguous_beside_dates_with_points(read):
+    with pytest.raises(ValueError, match=r"'1\.780' could hold"):
+        read("Datum\tUmsatz", "13.01.2024\t1.780", "14.01.2024\t987")
+    assert list(read("date\ty", "2024-01-13\t1.780", "2024-01-14\t1.609").y) == [1.78, 1.609]
+
+
 def test_a_header_of_years(read, path):
     with pytest.raises(ValueError, match="the times run along the header"):
         read("region,2020,2021", "north,5,6", "south,7,8")

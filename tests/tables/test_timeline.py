@@ -63,7 +63,10 @@ def test_twelve_business_days_skip_their_weekends():
 @pytest.mark.parametrize("step", ["h", "D"])
 @pytest.mark.parametrize("zone", [tz.gettz("Europe/Berlin"), tz.tzutc(), tz.tzoffset(None, 3600)])
 def test_zones_of_dateutil(zone, step):
-    dates = pd.date_range("2021-03-24", periods=190, freq=step, tz=zone)
+    try:
+        dates = pd.date_range("2021-03-24", periods=190, freq=step, tz=zone)
+    except AttributeError:
+        pytest.skip("pandas 2.2 cannot make dates in a zone of dateutil 4")
     continued = place(dates[:60])[0].at(np.arange(190))
     assert list(map(str, continued)) == list(map(str, dates))
 
