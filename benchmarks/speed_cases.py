@@ -8,6 +8,7 @@ import mesa
 import numpy as np
 from mesa.examples.basic.boid_flockers.model import BoidFlockers, BoidsScenario
 from reservoirpy.nodes import Reservoir, Ridge
+from rules import Looping, School, Summing, in_numpy
 from scipy.stats import gaussian_kde
 
 import mesa_rc
@@ -65,6 +66,33 @@ def swarms():
     yield Case("`batch_run`, 50 birds", "agent-tick", Work(batch, 50_000), mesa_flock(50))
 
 
+def rules():
+    """Users' rules, observed by raw headings, beside Mesa's BoidFlockers of the same size"""
+    raw = {"observe": "raw"}
+    for label, Model, settings in [
+        ("a loop over neighbours", Looping, raw),
+        ("the same, all in sight", Looping, raw | {"vision": 100}),
+        ("neighbourhood sums", Summing, raw),
+        ("sums, a loop and trigonometry", School, raw),
+    ]:
+        for n in (20, 60, 200):
+            yield Case(
+                f"{label}, {n}", "agent-tick", swarm_run(Model, n, 2000, **settings), mesa_flock(n)
+            )
+
+
+def vectorised():
+    """A user's loop over neighbours, beside the same rule vectorised by hand"""
+    for n in (20, 60, 200):
+        model = Looping(n_agents=n, rng=0)
+        ours = make_reservoir(Looping, n_agents=n, observe="raw", rng=0)
+        np.testing.assert_allclose(in_numpy(model, U[:5]), ours.run(U[:5]), atol=1e-9)
+        ours = Work(partial(ours.run, U[:2000]), 2000 * n)
+        yield Case(
+            f"NumPy, {n}", "agent-tick", ours, Work(partial(in_numpy, model, U[:200]), 200 * n)
+        )
+
+
 def networks():
     """Echo state networks beside reservoirpy, both at 10% connectivity unless dense"""
 
@@ -89,7 +117,7 @@ def networks():
 
     def fit_ours(n):
         esn = make_reservoir("esn", n_units=n, connectivity=10, spectral_radius=0.9, rng=0)
-        return esn, Readout.fit(u, esn.run(u), y, washout=100)
+        return esn, Readout.fit(u, esn.run(u), y, washout=100, penalty=1e-4)
 
     def fit_peer(n):
         esn = Reservoir(n, lr=0.3, sr=0.9, seed=0) >> Ridge(ridge=1e-4)
@@ -177,7 +205,7 @@ def interfaces():
         reservoir = make_reservoir(name, rng=0)
         single = Work(lambda r=reservoir: [r.run(row) for row in U[:500]], 500)
         yield Case(f"{name}, a row at a time", "row", single)
-        readout = Readout.fit(U[:300], reservoir.run(U[:300]), U[:300])
+        readout = Readout.fit(U[:300], reservoir.run(U[:300]), U[:300], penalty=1e-4)
         loop = Work(partial(close_loop, reservoir, readout, 0.5, 500, bounds=(0, 1)), 500)
         yield Case(f"{name}, closed loop", "step", loop)
     for name in ("esn", "wave", "boids", "combined"):
@@ -196,4 +224,6 @@ def interfaces():
         yield Case(f"`Forecaster`, {n:,} rows", "forecast", work)
 
 
-SECTIONS = {f.__name__: f for f in (swarms, networks, observations, scaling, interfaces)}
+SECTIONS = {
+    f.__name__: f for f in (swarms, rules, vectorised, networks, observations, scaling, interfaces)
+}

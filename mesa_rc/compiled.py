@@ -121,14 +121,3 @@ def exp(x: float) -> float:
 def tanh(x: float) -> float:
     """Compute tanh x to within 1e-14, in a form that vectorises."""
     return 1.0 - 2.0 / (exp(2.0 * x) + 1.0)
-
-
-@inlined
-def rotate(x: float, y: float, angle: float) -> tuple[float, float]:
-    """Turn the vector (x, y) anticlockwise."""
-    cos, sin = math.cos(angle), math.sin(angle)
-    return x * cos - y * sin, x * sin + y * cos
-
-
-#: What a compiled rule calls in place of these functions.
-FAST_MATH: dict[Any, Any] = {}

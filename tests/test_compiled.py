@@ -34,7 +34,7 @@ def test_kernels_give_the_same_without_the_compiler(name, settings, tmp_path):
 
 
 def test_only_the_first_run_says_that_it_compiles(tmp_path):
-    script = "from mesa_rc.compiled import rotate; rotate(1.0, 0.0, 1.0)"
+    script = "from mesa_rc.compiled import exp; exp(1.0)"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (
         subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True).stderr

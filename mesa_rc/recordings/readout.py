@@ -169,9 +169,3 @@ def _order(names: Sequence[str], wanted: list[str], what: str) -> list[int]:
     if missing := [name for name in wanted if name.casefold() not in place]:
         raise ValueError(f"the recording lacks the {what} {', '.join(missing)}")
     return [place.get(name, place[name.casefold()]) for name in wanted]
-
-
-def __getattr__(name: str) -> Any:  # until mesa_rc/__init__.py looks in recordings.scoring
-    if name != "score_recording":
-        raise AttributeError(name)
-    return __import__("pkgutil").resolve_name(f"mesa_rc.recordings.scoring:{name}")

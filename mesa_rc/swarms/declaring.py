@@ -11,7 +11,7 @@ from mesa_rc.parameters import Parameters, parameter
 
 PLAIN = (bool, int, float)
 #: Class attributes that are settings of the engine.
-NOT_PARAMETERS = {"travels", "time_step", "input_columns"}
+NOT_PARAMETERS = {"travels", "time_step", "input_columns", "single_precision_sums"}
 RESERVED = {"rng", "seed", "time", "steps", "tick", "input", "inputs", "task", "running", "random"}
 
 

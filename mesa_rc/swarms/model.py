@@ -72,6 +72,8 @@ class SwarmModel(mesa.Model):
     travels: ClassVar[bool] = True
     #: An agent moves by this much of its velocity in a tick.
     time_step: ClassVar[float] = 1.0
+    #: Whether `neighbors` counts and sums to 7 digits, which is twice as fast in a crowd.
+    single_precision_sums: ClassVar[bool] = False
     #: The number of columns that the rule needs, if it takes no other.
     input_columns: ClassVar[int | None] = None
     #: The task that `bench` runs unless it is given one.
@@ -292,7 +294,7 @@ class SwarmModel(mesa.Model):
                     f"effect; make a new model with {name}={value!r}"
                 )
             state["parameters"] = parameters
-        elif name in ("Agent", "edges", "travels"):
+        elif name in ("Agent", "edges", "travels", "single_precision_sums"):
             raise ValueError(f"{name} cannot change in a model that exists; set it in a subclass")
         if name == "compiled" or _form(state.get(name)) != _form(value):
             for population in self.populations.values():

@@ -94,7 +94,9 @@ class Population(ContinuousSpace):
         for name, values in self.start(n_agents).items():
             self.state[self.layout[name].rows, :n_agents] = np.transpose(values)
         model.populations[agent_class.species] = self
+        self._n_placed = n_agents  # whose columns `start` has filled
         agent_class.create_agents(model, n_agents)
+        self._n_placed = 0
 
     def start(self, n: int) -> dict[str, ArrayLike]:
         """Give the first values of some columns: anywhere, at speed 1, in any direction."""
@@ -243,12 +245,14 @@ class Population(ContinuousSpace):
             self._add_kind(kind)
         if index + 1 == self.state.shape[1]:
             self._resize(index + index // 4 + 1)
-        if kind is not self.agent_class:
+        if index >= self._n_placed or kind is not self.agent_class:
+            self.state[:, index] = self._defaults
             for name, column in (
                 declared([kind], Column).items() - declared([SwarmAgent], Column).items()
             ):
                 self.state[self.layout[name].rows, index] = column.default
         self.state[ID, index], self.state[KIND, index] = agent.unique_id, self.kinds.index(kind)
+        self.state[INDEX, index] = index
         for name in vars(agent).keys() - {"model", "unique_id"}:
             self.note_attribute(name)
         agent._mesa_index = index
@@ -262,11 +266,10 @@ class Population(ContinuousSpace):
         self.active_agents[index] = self.active_agents[last]
         self.active_agents.pop()._mesa_index = index
         self.state[:, index] = self.state[:, last]
-        self.state[:, last] = self._defaults
         for layers in self.fields.values():
             for array in (layers.levels, layers.ground) if layers.private else ():
                 array[index], array[last] = array[last].copy(), 0
-        self.state[INDEX] = np.arange(self.state.shape[1])
+        self.state[INDEX, index] = index
         self._link()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -291,8 +294,8 @@ class Population(ContinuousSpace):
     ) -> Array:
         """Find the shortest way from a point to each agent."""
         rows: Any = slice(None) if agents is None else [agent.index for agent in agents]
-        x, y = self.torus_correct(point) if self.torus else np.asarray(point, float)
-        return edge.ways(x, y, self.agent_positions[rows].copy(), self.edges, *self.size)
+        origin = self.torus_correct(point) if self.torus else np.asarray(point, float)
+        return edge.ways(origin, self.agent_positions[rows], self.edges, self.size)
 
     def calculate_distances(
         self, point: ArrayLike, agents: Iterable[SwarmAgent] | None = None, **_: Any

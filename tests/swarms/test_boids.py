@@ -30,7 +30,7 @@ def test_each_tick_agrees_with_the_oracle(settings, u):
         state = flock.agent_positions, flock.rows("velocity"), flock.rows("senses_input") > 0
         position, velocity = naive.boids_tick(*state, u, model.parameters, noise)
         track = flock.move(np.array([u]), 1, 1)
-        np.testing.assert_allclose(np.vstack(track[:4]).T, np.c_[position, velocity], atol=1e-9)
+        np.testing.assert_allclose(np.vstack(track[:4]).T, np.c_[position, velocity], atol=1e-4)
 
 
 def test_threads_do_not_change_a_large_flock():

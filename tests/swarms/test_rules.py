@@ -10,10 +10,13 @@ import warnings
 import numba
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import mesa_rc
 from mesa_rc import Column, Field, SwarmAgent, SwarmModel, define, parameter
+from mesa_rc.swarms.engine import trigonometry
 from mesa_rc.swarms.engine.plan import NotCompiledWarning
 
 pytestmark = pytest.mark.filterwarnings("error::mesa_rc.swarms.engine.plan.NotCompiledWarning")
@@ -34,9 +37,10 @@ def state_after(Model, inputs=U, **settings):
 
 def assert_compiled_as_plain(Model, inputs=U, **settings):
     compiled, plain = (state_after(Model, inputs, compiled=c, **settings) for c in (True, False))
+    tolerance = 1e-3 if Model.single_precision_sums else 1e-8
     for name, values in plain.items():
         if values.dtype == float and not name.endswith("reach"):
-            assert_allclose(compiled[name], values, atol=1e-8, err_msg=name)
+            assert_allclose(compiled[name], values, atol=tolerance, err_msg=name)
 
 
 @pytest.mark.parametrize("interact", [True, False])
@@ -57,7 +61,7 @@ def test_without_interaction_an_agent_moves_as_if_alone(name):
         (track,) = model.advance(np.tile(U, (3, 1))).values()
         return track.x[:, 0]
 
-    assert_allclose(first_agent(False, False), first_agent(True, True), atol=1e-9)
+    assert_allclose(first_agent(False, False), first_agent(True, True), atol=1e-8)
     assert np.abs(first_agent(False, True) - first_agent(True, True)).max() > 1e-3
 
 
@@ -74,10 +78,13 @@ class Counter(SwarmAgent):
         self.vx = self.vy = 0.0
 
 
-@pytest.mark.parametrize("edges", ["torus", "walls", "open", "flipped"])
+@pytest.mark.parametrize(
+    ("edges", "single"),
+    [("torus", False), ("walls", False), ("open", True), ("flipped", False), ("flipped", True)],
+)
 @pytest.mark.parametrize(("n", "radius"), [(9, 3), (9, math.inf), (600, 0.4), (600, 1.5), (600, 6)])
-def test_neighbours_are_those_that_brute_force_finds(edges, n, radius):
-    model = swarm(Counter, edges=edges)(n_agents=n, rng=0)
+def test_neighbours_are_those_that_brute_force_finds(edges, single, n, radius):
+    model = swarm(Counter, edges=edges, single_precision_sums=single)(n_agents=n, rng=0)
     radii = np.minimum(radius * model.rng.uniform(0.5, 1, n), 1e99)
     model.space.rows("radius")[:], points = radii, model.space.agent_positions.copy()
     model.step()
@@ -92,7 +99,7 @@ def test_neighbours_are_those_that_brute_force_finds(edges, n, radius):
         agent = model.agents[i]
         assert (agent.count, agent.looped) == (near.sum(), (1 + np.flatnonzero(near)).sum())
         mean = ways[near, 1].sum() / max(near.sum(), 1)
-        assert agent.way == pytest.approx([ways[near, 0].sum(), mean])
+        assert agent.way == pytest.approx([ways[near, 0].sum(), mean], abs=1e-3 if single else 1e-9)
 
 
 class Mood(enum.IntEnum):
@@ -398,3 +405,12 @@ def test_a_subclass_changes_one_force():
 
     expected = mesa_rc.BoidsModel(cohesion_factor=0, rng=0).advance(U)["bird"]
     assert_allclose(Loners(rng=0).advance(U)["bird"].x, expected.x, atol=1e-8)
+
+
+@given(st.floats(allow_infinity=False, allow_nan=False), st.floats(-1e5, 1e5), st.floats(-7, 7))
+def test_trigonometry_agrees_with_libm(large, medium, small):
+    for x in large, medium, small, -0.0:
+        expected = math.sin(x), math.cos(x)
+        assert trigonometry.sine_and_cosine(x) == pytest.approx(expected, abs=1e-15)
+        for y in large, small + 1, 0.0, -0.0:
+            assert trigonometry.atan2(y, x) == pytest.approx(math.atan2(y, x), abs=1e-15)

@@ -49,6 +49,7 @@ class BoidsModel(ThesisModel):
     name = "boids"
     Agent = Bird
     edges = "flipped"  # Fig. 3.3
+    single_precision_sums = True
     used_to_build = ("input_ratio", "start_spread")
 
     hold = ticks_held(16, (1, 20))

@@ -16,12 +16,20 @@ from mesa_rc.swarms.engine import primitives
 from mesa_rc.swarms.engine.code import CONSTANTS, MISSING, definitions, own_function
 from mesa_rc.swarms.engine.draws import Draws
 from mesa_rc.swarms.engine.edges import TORUS
-from mesa_rc.swarms.engine.memory import F64, I64, view_of
+from mesa_rc.swarms.engine.memory import (
+    F64,
+    I64,
+    column_at,
+    entry_of,
+    frame_of,
+    own_columns_of,
+    view_of,
+)
 from mesa_rc.swarms.engine.neighbors import Neighborhood
-from mesa_rc.swarms.engine.primitives import WAY, column_at
 from mesa_rc.swarms.engine.rewriting import Translator
 from mesa_rc.swarms.engine.state import ID, Slot
-from mesa_rc.swarms.engine.views import Member, Method, View, entry_of, frame_of, pack
+from mesa_rc.swarms.engine.sums import WAY
+from mesa_rc.swarms.engine.views import Member, Method, View, pack
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.engine.plan import Plan
@@ -38,9 +46,17 @@ class Program:
         numbers = [name for name, slot in self.layout.items() if slot.size is None]
         #: What `neighbors` adds up as it goes.
         self.summed = sorted(plan.codes[stage].strings & {*WAY, "distance", *numbers})
+        self.sites: list[int] = []
+        self.frame_size = self.n_given + 1
         self.translator = Translator(self.digest)
         self._random = primitives.random_for(stage)
         self._fields = [primitives.field_methods(*f, plan.edges) for f in plan.fields.values()]
+
+    def new_site(self) -> int:
+        """Reserve the places in the frame for a call of `neighbors`: see `sums`."""
+        self.sites.append(self.frame_size)
+        self.frame_size += 2 + len(self.summed)
+        return self.sites[-1]
 
     def call(self, function: Any, owner: type | None, *given: types.Type) -> Member:
         """Type a call of a Python function. The result's `emit` takes the list of arguments."""
@@ -76,7 +92,9 @@ class Program:
 
     def _of_agent(self, view: View, name: str) -> Member:
         if (slot := self.layout.get(name)) and slot.size is None:
-            return _number(slot.type, partial(_read, self.n_given + slot.row))
+            return _number(
+                slot.type, lambda b, me: b.load(own_columns_of(b, me, self.n_given, slot.row))
+            )
         if slot:
             return _array(np.dtype(float), partial(_own_vector, self.n_given, slot), readonly=False)
         if found := self._of_class(view, [self.plan.kinds[view.number]], name):
@@ -226,7 +244,7 @@ def _array(dtype: np.dtype[Any], locate: Emit, n_axes: int = 1, readonly: bool =
 
 
 def _own_vector(n_given: int, slot: Slot, builder: ir.IRBuilder, view: Any) -> Any:
-    return frame_of(builder, view, n_given + slot.row), [I64(slot.size)], [I64(8)]
+    return own_columns_of(builder, view, n_given, slot.row), [I64(slot.size)], [I64(8)]
 
 
 def _other_vector(slot: Slot, builder: ir.IRBuilder, other: Any) -> Any:

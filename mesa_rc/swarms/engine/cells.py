@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from mesa_rc.checks import Array
 from mesa_rc.compiled import bare
 from mesa_rc.swarms.engine.edges import FLIPPED, OPEN, TORUS
-from mesa_rc.swarms.engine.state import ORDER, RANK, X, Y
+from mesa_rc.swarms.engine.state import ORDER, RANK, X, Y, whole_vectors
 
 #: Row 0 lists the agents by cell. Cell c has those from place [1, c] to place [1, c + 1].
 type Cells = NDArray[np.uint32]
 
-AGENTS_A_CELL = 12  # with fewer, gathering the candidates costs more than it saves
-GRID_FROM, TILES_FROM = 160, 512  # agents, in an arena and on the open plane
+AGENTS_A_CELL = 5  # with fewer, gathering the candidates costs more than it saves
+GRID_FROM, TILES_FROM = 100, 512  # agents, in an arena and on the open plane
 
 
 @bare
@@ -79,6 +79,24 @@ def gather(c: Any, state: Array, rows: Any, cells: Cells, cell: int, seen: Array
     for row in range(len(rows)):
         for k in range(count if rows[row] else 0):
             seen[row, k] = state[row, cells[3, k]]
+    pad(seen, count)
+
+
+@bare
+def pad(seen: Array, count: int) -> None:
+    """Fill the last vector with candidates that are never in range."""
+    for k in range(count, whole_vectors(count)):
+        seen[X, k] = np.nan
+
+
+@bare
+def copy_as_singles(c: Any, rows: Any, seen: Array, first: int, singles: Any) -> None:
+    """Positions are taken from one of the agents, so that they lose few digits."""
+    c.origin_x, c.origin_y = seen[X, first], seen[Y, first]
+    for row in range(len(rows)):
+        origin = c.origin_x if row == X else c.origin_y if row == Y else 0.0
+        for k in range(whole_vectors(c.count) if rows[row] else 0):
+            singles[row, k] = seen[row, k] - origin
 
 
 @bare

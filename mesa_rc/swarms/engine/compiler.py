@@ -14,11 +14,21 @@ from mesa_rc.checks import LARGEST_VALUE
 from mesa_rc.compiled import cached
 from mesa_rc.swarms.engine.attributes import Program
 from mesa_rc.swarms.engine.code import Obstacle, definitions, own_function
-from mesa_rc.swarms.engine.memory import F64, I64, peek, store
-from mesa_rc.swarms.engine.primitives import column_at, context_of, measure
+from mesa_rc.swarms.engine.memory import (
+    F64,
+    I64,
+    column_at,
+    entry_of,
+    keep_apart,
+    own_columns_of,
+    peek,
+    store,
+)
+from mesa_rc.swarms.engine.primitives import context_of
 from mesa_rc.swarms.engine.rewriting import OPTIONS
-from mesa_rc.swarms.engine.state import INDEX, KIND, STAGES
-from mesa_rc.swarms.engine.views import View, entry_of, frame_of, pack
+from mesa_rc.swarms.engine.state import INDEX, KIND, STAGES, X, Y
+from mesa_rc.swarms.engine.sums import add_up, limit_place
+from mesa_rc.swarms.engine.views import View, pack
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.engine.plan import Plan
@@ -52,9 +62,15 @@ def _loop(program: Program, stage: int) -> Any:
     @intrinsic
     def new_frame(_: Any, address: Any) -> Any:
         def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
-            frame = cgutils.alloca_once(builder, F64, program.n_given + program.plan.n_rows)
+            frame = cgutils.alloca_once(builder, F64, program.frame_size)
             given = builder.inttoptr(args[0], frame.type)
             cgutils.raw_memcpy(builder, frame, given, I64(program.n_given), 8, align=8)
+            own = cgutils.alloca_once(builder, F64, program.plan.n_rows)
+            place = builder.gep(frame, [I64(program.n_given)])
+            builder.store(own, builder.bitcast(place, own.type.as_pointer()))
+            for number, site in enumerate(program.sites):
+                usual = builder.gep(frame, [I64(limit_place(number))])
+                builder.store(builder.load(usual), builder.gep(frame, [I64(site)]))
             return pack(context, builder, view, frame)
 
         return view(address), emit
@@ -69,8 +85,9 @@ def _loop(program: Program, stage: int) -> Any:
         for k in range(c.first, c.last):
             c.index, c.draws = k, 0
             if sees:
-                c.index = int(peek(c.seen, INDEX * c.stride + k, "state"))
-                measure(c.seen, c.ways, c.stride, c.count, k, c.wraps * c.edges, c.width, c.height)
+                c.place, c.index = k, int(peek(c.seen, INDEX * c.stride + k, "state"))
+                c.x = peek(c.seen, X * c.stride + k, "state")
+                c.y = peek(c.seen, Y * c.stride + k, "state")
             valid &= step_agent(frame)
         return valid
 
@@ -90,19 +107,24 @@ def _agent_step(program: Program, stage: int) -> Callable[..., Any]:
         state, after, stride, index = (
             entry_of(builder, view, name) for name in ("state", "after", "stride", "index")
         )
-        own = [frame_of(builder, view, program.n_given + row) for row in range(plan.n_rows)]
+        own = [own_columns_of(builder, view, program.n_given, row) for row in range(plan.n_rows)]
         for row, place in enumerate(own):
             builder.store(column_at(builder, view, state, row, index), place)
+        if program.sites:
+            add_up(program, builder, view, program.sites)
         for number, call in calls.items():
             matches = builder.fcmp_ordered("==", builder.load(own[KIND]), F64(number))
             with builder.if_then(matches if len(plan.kinds) > 1 else cgutils.true_bit):
                 call.emit(context, builder, args)
         valid, fabs = cgutils.true_bit, builder.module.declare_intrinsic("llvm.fabs", [F64])
+        stores = []
         for row in plan.writes(stage):
             value, start = builder.load(own[row]), builder.mul(stride, I64(row))
-            store(builder, after, builder.add(start, index), f"after{row}", value)
+            stores.append(store(builder, after, builder.add(start, index), f"after{row}", value))
             finite = builder.fcmp_ordered("<=", builder.call(fabs, [value]), F64(LARGEST_VALUE))
             valid = builder.and_(valid, finite)
+        if not program.sites:  # the loop over the agents may then be vectorised
+            keep_apart(builder, stores)
         return valid
 
     return emit

@@ -1,11 +1,12 @@
 """What an arena's edges do to positions and to the way between two points."""
 
-import math
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from mesa_rc.checks import Array
-from mesa_rc.compiled import inlined, kernel
+from mesa_rc.compiled import inlined
 
 EDGES = ("open", "walls", "torus", "flipped")
 OPEN, WALLS, TORUS, FLIPPED = range(4)
@@ -24,27 +25,28 @@ def inside(x: float, y: float, edges: int, width: float, height: float) -> tuple
     return x - crossings * width, y - np.floor(y * (1 / height)) * height
 
 
-@inlined
 def way(
-    x0: float, y0: float, x1: float, y1: float, edges: int, width: float, height: float
-) -> tuple[float, float]:
-    """Find the shortest way from one point to another, directly (Eq. 3.4) or by an edge (3.5)."""
+    xp: Any, edges: int, start: Sequence[Any], end: Sequence[Any], sizes: Sequence[Any]
+) -> tuple[Any, Any]:
+    """Find the shortest way from a point to others, directly (Eq. 3.4) or by an edge (Eq. 3.5).
+
+    `xp` is NumPy or, for compiled rules, an `Emitter`. `start` is x, y and the y of its mirror
+    image; `sizes` are the width, the height and their inverses.
+    """
+    (x0, y0, mirrored_y0), (x1, y1), (width, height, per_width, per_height) = start, end, sizes
     dx, dy = x1 - x0, y1 - y0
     if edges < TORUS:
         return dx, dy
-    dy -= height * np.rint(dy * (1 / height))
+    dy = dy - height * xp.rint(dy * per_height)
     if edges == TORUS:
-        return dx - width * np.rint(dx * (1 / width)), dy
-    across_x, across_y = dx - math.copysign(width, dx), height - y1 - y0
-    across_y -= height * np.rint(across_y * (1 / height))
-    direct = dx * dx + dy * dy <= across_x * across_x + across_y * across_y
-    return dx if direct else across_x, dy if direct else across_y
+        return dx - width * xp.rint(dx * per_width), dy
+    across_x, across_y = dx - xp.copysign(width, dx), mirrored_y0 - y1
+    across_y = across_y - height * xp.rint(across_y * per_height)
+    shorter = across_x * across_x + across_y * across_y < dx * dx + dy * dy
+    return xp.where(shorter, across_x, dx), xp.where(shorter, across_y, dy)
 
 
-@kernel
-def ways(x: float, y: float, points: Array, edges: int, width: float, height: float) -> Array:
-    """Find the way from (x, y) to each of the (n, 2) points."""
-    out = np.empty((len(points), 2))
-    for i in range(len(points)):
-        out[i, 0], out[i, 1] = way(x, y, points[i, 0], points[i, 1], edges, width, height)
-    return out
+def ways(point: Array, others: Array, edges: int, size: Array) -> Array:
+    """Find the way from a point to each of (n, 2) others."""
+    start = *point, size[1] - point[1]
+    return np.column_stack(way(np, edges, start, list(others.T), [*size, *(1 / size)]))

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 from mesa_rc.checks import Array, free_spent_models, require_memory
 from mesa_rc.compiled import bare, inlined
 from mesa_rc.swarms.engine.edges import OPEN, TORUS, inside
-from mesa_rc.swarms.engine.state import X, Y
+from mesa_rc.swarms.engine.state import X, Y, whole_vectors
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.population import Population
@@ -192,22 +192,26 @@ def cell_of(
     return int(np.floor(i) * ny + np.floor(j))
 
 
-@bare
-def _rounded(amount: float, f: Any) -> float:
-    return np.floor(amount * (1 / f.resolution) + 0.5) * f.resolution if f.resolution else amount
+@inlined
+def _rounded(amount: float, resolution: float) -> float:
+    return np.floor(amount * (1 / resolution) + 0.5) * resolution
 
 
 @bare
-def deposit(c: Any, f: Any, state: Array, levels: Array, ground: Array) -> None:
-    """Add what the agents have left in the state to the flattened levels."""
+def deposit(c: Any, f: Any, state: Array, levels: Array, ground: Array, places: Any) -> None:
+    """Add what the agents have left in the state to the flattened levels. `places` is scratch."""
     amounts, nx, ny, per_length, cap = state[f.row], f.nx, f.ny, f.per_length, f.cap
-    edges, width, height, private = c.edges, c.width, c.height, f.private
-    for a in range(c.n):
+    edges, width, height, private = c.edges, c.width, c.height, np.uint64(f.private)
+    x, y, size, resolution = state[X], state[Y], np.uint64(nx * ny), f.resolution
+    for a in range(whole_vectors(c.n)):  # apart, so that it is vectorised
+        places[a] = cell_of(x[a], y[a], nx, ny, per_length, edges, width, height)
+    for a in range(whole_vectors(c.n) if resolution else 0):
+        amounts[a] = _rounded(amounts[a], resolution)
+    for a in range(np.uint64(c.n)):
         if amounts[a] != 0:
-            cell = cell_of(state[X, a], state[Y, a], nx, ny, per_length, edges, width, height)
-            layer, here = np.uint64(a * private), np.uint64(a * private * nx * ny + cell)
-            level = max(levels[here], ground[layer]) + _rounded(amounts[a], f)
-            levels[here], amounts[a] = min(level, ground[layer] + cap), 0.0
+            floor, here = ground[a * private], a * private * size + places[a]
+            levels[here] = min(max(levels[here], floor) + amounts[a], floor + cap)
+            amounts[a] = 0.0
 
 
 @bare
@@ -227,6 +231,6 @@ def clear(c: Any, f: Any, state: Array, levels: Array, ground: Array) -> None:
 
 @bare
 def evaporate(f: Any, ground: Array) -> None:
-    rate = _rounded(f.evaporation, f)
+    rate = _rounded(f.evaporation, f.resolution) if f.resolution else f.evaporation
     for layer in range(len(ground)):
         ground[layer] += rate

@@ -11,11 +11,14 @@ from numba import types
 from numba.extending import intrinsic
 from numba.np.arrayobj import populate_array
 
-F64, I64, I32 = ir.DoubleType(), ir.IntType(64), ir.IntType(32)
+from mesa_rc.swarms.engine.state import CONTEXT
+
+F64, F32, I64, I32 = ir.DoubleType(), ir.FloatType(), ir.IntType(64), ir.IntType(32)
 
 
 def _element(builder: ir.IRBuilder, address: Any, index: Any, kind: ir.Type) -> Any:
-    pointer = builder.gep(builder.inttoptr(address, F64.as_pointer()), [index], inbounds=True)
+    start = builder.inttoptr(address, getattr(kind, "element", kind).as_pointer())
+    pointer = builder.gep(start, [index], inbounds=True)
     return builder.bitcast(pointer, kind.as_pointer())
 
 
@@ -26,14 +29,29 @@ def _within(region: str, builder: ir.IRBuilder, access: Any) -> Any:
     return access
 
 
+def keep_apart(builder: ir.IRBuilder, stores: list[Any]) -> None:
+    """Promise that nothing else in the function, or in what it calls, touches what these write.
+
+    LLVM forgets the region of a load under a condition, but not this.
+    """
+    add = builder.module.add_metadata
+    scope = add([add(["stores", add(["mesa_rc stores"])])])
+    for block in builder.function.blocks:
+        for instruction in block.instructions:
+            if isinstance(instruction, ir.LoadInstr | ir.CallInstr):
+                instruction.set_metadata("noalias", scope)
+    for instruction in stores:
+        instruction.set_metadata("alias.scope", scope)
+
+
 def load(builder: ir.IRBuilder, address: Any, index: Any, region: str, kind: ir.Type = F64) -> Any:
     """Emit a load of the float, or vector of floats, at an index from an address."""
-    return _within(region, builder, builder.load(_element(builder, address, index, kind), align=8))
+    return _within(region, builder, builder.load(_element(builder, address, index, kind), align=4))
 
 
-def store(builder: ir.IRBuilder, address: Any, index: Any, region: str, value: Any) -> None:
+def store(builder: ir.IRBuilder, address: Any, index: Any, region: str, value: Any) -> Any:
     pointer = _element(builder, address, index, value.type)
-    _within(region, builder, builder.store(value, pointer, align=8))
+    return _within(region, builder, builder.store(value, pointer, align=8))
 
 
 @intrinsic(prefer_literal=True)
@@ -45,18 +63,6 @@ def peek(_: Any, address: Any, index: Any, region: Any) -> Any:
 
     if isinstance(region, types.StringLiteral):
         return types.float64(types.int64, types.int64, region), emit
-
-
-@intrinsic(prefer_literal=True)
-def poke(_: Any, address: Any, index: Any, region: Any, value: Any) -> Any:
-    """`store`, for compiled Python."""
-
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
-        store(builder, args[0], args[1], region.literal_value, args[3])
-        return context.get_dummy_value()
-
-    if isinstance(region, types.StringLiteral):
-        return types.none(types.int64, types.int64, region, types.float64), emit
 
 
 def view_of(context: Any, builder: ir.IRBuilder, kind: Any, start: Any, *form: Any) -> Any:
@@ -76,6 +82,15 @@ def floats_at(_: Any, address: Any, length: Any) -> Any:
 
 
 @intrinsic
+def singles_at(_: Any, address: Any, n_rows: Any, stride: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        strides = [builder.mul(args[2], I64(4)), I64(4)]
+        return view_of(context, builder, signature.return_type, args[0], args[1:], strides)
+
+    return types.float32[:, ::1](types.int64, types.int64, types.int64), emit
+
+
+@intrinsic
 def call(_: Any, function: Any, argument: Any) -> Any:
     """Call the C function at an address, which takes and returns an integer."""
 
@@ -84,3 +99,36 @@ def call(_: Any, function: Any, argument: Any) -> Any:
         return builder.call(pointer, [args[1]])
 
     return types.int64(types.int64, types.int64), emit
+
+
+def frame_of(builder: ir.IRBuilder, view: Any, offset: int = 0) -> Any:
+    """Point to a place in the frame."""
+    return builder.gep(builder.extract_value(view, 0), [I64(offset)], inbounds=True)
+
+
+def place_of(name: str) -> int:
+    """Find an entry of the context in the frame."""
+    return CONTEXT.names.index(name)  # type: ignore[union-attr]
+
+
+def entry_of(builder: ir.IRBuilder, view: Any, name: str) -> Any:
+    pointer = frame_of(builder, view, place_of(name))
+    whole = CONTEXT[name].kind == "i"
+    return builder.load(builder.bitcast(pointer, I64.as_pointer()) if whole else pointer)
+
+
+def column_at(
+    builder: ir.IRBuilder, view: Any, address: Any, row: int, index: Any, kind: ir.Type = F64
+) -> Any:
+    """Load from a row of the state, or of the candidates' copy of it."""
+    start = builder.mul(entry_of(builder, view, "stride"), I64(row))
+    return load(builder, address, builder.add(start, index), "state", kind)
+
+
+def own_columns_of(builder: ir.IRBuilder, view: Any, n_given: int, row: int = 0) -> Any:
+    """Point to a column of the stepping agent. The frame holds their address after what is given.
+
+    They are apart from the frame, as an index into a vector column would keep it out of registers.
+    """
+    place = builder.bitcast(frame_of(builder, view, n_given), F64.as_pointer().as_pointer())
+    return builder.gep(builder.load(place), [I64(row)], inbounds=True)

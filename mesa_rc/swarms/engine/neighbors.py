@@ -29,8 +29,8 @@ class Before:
 
     def around(self, agent: "SwarmAgent", radius: float) -> "Neighborhood":
         space, own = self.space, self.places.get(agent)
-        x, y = agent.position if own is None else self.points[own]
-        offsets = ways(x, y, self.points, space.edges, *space.size.tolist())
+        point = agent.position if own is None else self.points[own]
+        offsets = ways(point, self.points, space.edges, space.size)
         near = (offsets**2).sum(axis=1) < radius * abs(radius)
         near &= (np.arange(len(near)) != own) & space.model.interact
         return Neighborhood(

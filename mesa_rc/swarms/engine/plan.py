@@ -51,6 +51,7 @@ class Plan:
     def __init__(self, space: Population, one_column: bool) -> None:
         model = space.model
         self.kinds, self.model_class, self.edges = tuple(space.kinds), type(model), space.edges
+        self.single = model.single_precision_sums
         self.layout, self.n_rows = space.layout, len(space.state)
         self.fields = {name: (f.row, f.private) for name, f in space.fields.items()}
         self.codes = codes_of(self.kinds, self.model_class)
@@ -124,7 +125,15 @@ class Plan:
 
     def _digest(self) -> str:
         constants = [(k, v is MISSING or repr(v)) for k, v in self.constants.items()]
-        form = len(self.kinds), self.edges, self.layout, self.fields, self.one_column, self.given
+        form = (
+            len(self.kinds),
+            self.edges,
+            self.single,
+            self.layout,
+            self.fields,
+            self.one_column,
+            self.given,
+        )
         parts = (
             engine_source(),
             [code.digest for code in self.codes],

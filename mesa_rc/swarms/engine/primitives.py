@@ -5,30 +5,27 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from mesa_rc.compiled import inlined, kernel
 from mesa_rc.swarms.engine.draws import draw
-from mesa_rc.swarms.engine.edges import FLIPPED, OPEN, TORUS, way
 from mesa_rc.swarms.engine.fields import FIELD, cell_of
-from mesa_rc.swarms.engine.memory import F64, I32, I64, load, peek, poke, store
-from mesa_rc.swarms.engine.state import CHANNEL, CONTEXT, LANES, ORDER, RANK, Slot, X, Y
-from mesa_rc.swarms.engine.views import (
-    Neighbor,
-    Neighborhood,
+from mesa_rc.swarms.engine.memory import (
+    F64,
+    I64,
     entry_of,
     frame_of,
-    pack,
+    load,
+    own_columns_of,
+    peek,
     place_of,
-    way_at,
+    store,
 )
-
-VECTOR = ir.VectorType(F64, LANES)
-WAY = ("dx", "dy", "squared_distance")
+from mesa_rc.swarms.engine.state import CHANNEL, CONTEXT, ORDER, RANK, Slot, X, Y
+from mesa_rc.swarms.engine.sums import Emitter, add_up, limit_place
+from mesa_rc.swarms.engine.views import Neighbor, Neighborhood, pack
 
 
 def _pointer(kind: types.Type, view: Any, offset: int) -> Any:
@@ -50,88 +47,33 @@ def field_of(_: Any, view: Any) -> Any:
 
 @intrinsic
 def own_columns(_: Any, view: Any) -> Any:
-    return _pointer(types.CPointer(types.float64), view, view.program.n_given)
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        return own_columns_of(builder, args[0], view.program.n_given)
 
-
-@inlined
-def _measure(
-    seen: int, ways: int, stride: int, count: int, k: int, edges: int, width: float, height: float
-) -> None:
-    x, y = peek(seen, X * stride + k, "state"), peek(seen, Y * stride + k, "state")
-    for j in range((count + LANES - 1) // LANES * LANES):
-        there_x, there_y = peek(seen, X * stride + j, "state"), peek(seen, Y * stride + j, "state")
-        dx, dy = way(x, y, there_x, there_y, edges, width, height)
-        poke(ways, j, "way0", dx)
-        poke(ways, stride + j, "way1", dy)
-        poke(ways, 2 * stride + j, "way2", dx * dx + dy * dy if (j != k) & (j < count) else np.inf)
-
-
-@kernel
-def measure(
-    seen: int, ways: int, stride: int, count: int, k: int, edges: int, width: float, height: float
-) -> None:
-    """Find the ways from candidate k to all others. Itself and the padding are infinitely far."""
-    if edges == TORUS:  # a loop for each kind, so that none has a branch
-        _measure(seen, ways, stride, count, k, TORUS, width, height)
-    elif edges == FLIPPED:
-        _measure(seen, ways, stride, count, k, FLIPPED, width, height)
-    else:
-        _measure(seen, ways, stride, count, k, OPEN, width, height)
-
-
-def _function(builder: ir.IRBuilder, name: str, result: ir.Type, *args: Any) -> Any:
-    kind = ir.FunctionType(result, [arg.type for arg in args])
-    function = cgutils.get_or_insert_function(builder.module, kind, name)
-    return builder.call(function, args, fastmath=("reassoc", "nsz"))
-
-
-def column_at(
-    builder: ir.IRBuilder, view: Any, address: Any, row: int, index: Any, *kind: Any
-) -> Any:
-    start = builder.mul(entry_of(builder, view, "stride"), I64(row))
-    return load(builder, address, builder.add(start, index), "state", *kind)
+    return types.CPointer(types.float64)(view), emit
 
 
 @intrinsic
 def neighbors(_: Any, self: Any, radius: Any) -> Any:
-    """Count the neighbours, and add up all that the rule names, in one loop without a branch.
-
-    LLVM drops each sum that is not used, and the loop itself if none is.
-    """
     program, near = self.program, Neighborhood(self.program)
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
-        view, radius = args
-        with cgutils.if_unlikely(
-            builder, builder.fcmp_ordered(">", radius, entry_of(builder, view, "reach"))
-        ):
-            place = entry_of(builder, view, "own_address"), I64(place_of("asked")), "asked"
-            largest = _function(builder, "llvm.maxnum.f64", F64, radius, load(builder, *place))
-            store(builder, *place, largest)
-        limit = builder.fmul(radius, _function(builder, "llvm.fabs.f64", F64, radius))
-        limits = builder.insert_element(VECTOR(ir.Undefined), limit, I32(0))
-        limits = builder.shuffle_vector(limits, limits, ir.VectorType(I32, LANES)(None))
-        totals = [cgutils.alloca_once_value(builder, VECTOR(None)) for _ in [0, *program.summed]]
-        n_vectors = builder.udiv(
-            builder.add(entry_of(builder, view, "count"), I64(LANES - 1)), I64(LANES)
+        (view, radius), xp, site = args, Emitter(builder), program.new_site()
+        limit = (xp(radius) * xp.fabs(xp(radius))).value
+        usual = builder.load(frame_of(builder, view, site))
+        with cgutils.if_unlikely(builder, builder.fcmp_unordered("!=", limit, usual)):
+            builder.store(limit, frame_of(builder, view, site))
+            add_up(program, builder, view, [site])
+            kept = I64(limit_place(program.sites.index(site)))
+            store(builder, entry_of(builder, view, "own_address"), kept, "asked", limit)
+            with builder.if_then((xp(entry_of(builder, view, "reach")) < xp(radius)).value):
+                place = entry_of(builder, view, "own_address"), I64(place_of("asked")), "asked"
+                store(builder, *place, xp.maxnum(xp(radius), xp(load(builder, *place))).value)
+        places = range(site + 1, site + 2 + len(program.summed))
+        sums = cgutils.pack_array(
+            builder, [builder.load(frame_of(builder, view, i)) for i in places]
         )
-        with cgutils.for_range(builder, n_vectors) as loop:
-            index = builder.mul(loop.index, I64(LANES))
-            terms = dict(zip(WAY, way_at(builder, view, index, VECTOR), strict=True))
-            squares, seen = terms["squared_distance"], entry_of(builder, view, "seen")
-            terms["distance"] = _function(builder, f"llvm.sqrt.v{LANES}f64", VECTOR, squares)
-            for name in set(program.summed) - set(terms):
-                row = program.layout[name].row
-                terms[name] = column_at(builder, view, seen, row, index, VECTOR)
-            within = builder.fcmp_ordered("<", squares, limits)
-            addends = [VECTOR([1.0] * LANES), *(terms[name] for name in program.summed)]
-            for total, addend in zip(totals, addends, strict=True):
-                before = builder.load(total)
-                builder.store(builder.select(within, builder.fadd(before, addend), before), total)
-        reduce = f"llvm.vector.reduce.fadd.v{LANES}f64"
-        sums = [_function(builder, reduce, F64, F64(0), builder.load(total)) for total in totals]
-        frame = builder.extract_value(view, 0)
-        return pack(context, builder, near, frame, limit, cgutils.pack_array(builder, sums))
+        return pack(context, builder, near, builder.extract_value(view, 0), limit, sums)
 
     if isinstance(radius, types.Number):
         return near(self, types.float64), emit
@@ -155,9 +97,8 @@ def _total(near: Any, name: Any, divided: bool) -> Any:
             total = looped.emit(context, builder, args)
         else:
             total = builder.extract_value(args[0], [2, 1 + program.summed.index(key)])
-        count = _function(
-            builder, "llvm.maxnum.f64", F64, builder.extract_value(args[0], [2, 0]), F64(1)
-        )
+        xp = Emitter(builder)
+        count = xp.maxnum(xp(builder.extract_value(args[0], [2, 0])), xp(F64(1))).value
         return builder.fmul(total, builder.fdiv(F64(1), count)) if divided else total
 
     return types.float64(near, name), emit

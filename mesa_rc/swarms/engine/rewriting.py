@@ -12,8 +12,9 @@ from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.untyped_passes import InlineClosureLikes
 
-from mesa_rc.compiled import FAST_MATH, bare
+from mesa_rc.compiled import bare
 from mesa_rc.swarms.engine.code import Obstacle, closure, own_function, references
+from mesa_rc.swarms.engine.trigonometry import FASTER
 from mesa_rc.swarms.engine.views import assign, candidates, in_range
 
 #: Sums may be reordered, so that they are vectorised. NaN and infinity keep their meaning.
@@ -78,7 +79,7 @@ class Translator:
 
 
 def _faster(value: Any) -> Any:
-    return FAST_MATH.get(value, value) if callable(value) else value
+    return FASTER.get(value, value) if callable(value) else value
 
 
 def _reason(error: Exception) -> str:

@@ -20,7 +20,7 @@ from mesa_rc.swarms.engine.plan import Plan
 from mesa_rc.swarms.engine.state import (
     ADVANCE,
     CONTEXT,
-    INDEX,
+    N_LIMITS,
     ON_INPUT,
     ORDER,
     RANK,
@@ -45,8 +45,9 @@ class Workspace:
         self.context = self.block[: len(CONTEXT)].view(CONTEXT).view(np.recarray)
         self.fields = self.block[len(CONTEXT) : end].view(fields.FIELD).view(np.recarray)
         self.numbers, self.c = self.block[end:], self.context[0]
-        self.seen, self.ways = new_matrix(plan.n_rows, n_agents), new_matrix(3, n_agents)
-        self.addresses = self.ways.ctypes.data, self.block.ctypes.data
+        self.seen = new_matrix(2 * plan.n_rows, n_agents)  # its second half is for the singles
+        singles = self.seen[plan.n_rows].ctypes.data if plan.single else 0
+        self.addresses = self.block.ctypes.data, singles
 
 
 class Runner:
@@ -59,16 +60,16 @@ class Runner:
         self.spaces = [Workspace(self.plan, room)]
         self._addresses = space.state.ctypes.data, self.after.ctypes.data
         self._tables = [np.asarray(t) for t in (self.spaces[0].context, self.spaces[0].fields)]
-        space.state[INDEX] = np.arange(room + 1)
 
     def load(self) -> None:
         """Tell compiled code the present values of all that it does not own."""
         space, model, main = self.space, self.space.model, self.spaces[0]
-        ways, own_address = main.addresses
+        size = space.size.tolist()
         self._tables[0][0] = (
-            *(*self._addresses, 0, ways, *[0] * 11, own_address),
-            *(space.n, space.state.shape[1], space.edges, model.interact, space.key, space.clock),
-            *(*space.size.tolist(), model.time_step, space.reach, 0),
+            *(*self._addresses, *main.addresses, space.n, space.state.shape[1], space.edges),
+            *(model.interact, space.key, space.clock, *[0] * 13),
+            *(*size, 1 / size[0], 1 / size[1], model.time_step, space.reach, *[0] * 5),
+            *[np.nan] * N_LIMITS,
         )
         for k, layers in enumerate(space.fields.values()):
             self._tables[1][k] = layers.record()
@@ -119,7 +120,7 @@ class Runner:
         self.load()
         for f, layers in zip(main.fields, space.fields.values(), strict=True):
             levels, ground = layers.levels.reshape(-1), layers.ground
-            fields.deposit(main.c, f, space.state, levels, ground)
+            fields.deposit(main.c, f, space.state, levels, ground, self.cells[3])
             fields.clear(main.c, f, space.state, levels, ground)
             if stage == STEP:
                 fields.evaporate(f, ground)
@@ -164,7 +165,7 @@ class Runner:
             ticks.prepare(c, uses, space.state, self.cells)
             for work in self.spaces[1:n_parts]:
                 work.block[:] = main.block
-                work.c.ways, work.c.own_address = work.addresses
+                work.c.own_address, work.c.singles = work.addresses
             others = _pool(os.getpid()).map(visit, range(1, n_parts))
             success = all([visit(0), *others])
             c.asked = max(work.c.asked for work in self.spaces[:n_parts])

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import LARGEST_VALUE, Array
+from mesa_rc.compiled import inlined
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.agent import SwarmAgent
@@ -15,19 +16,24 @@ if TYPE_CHECKING:
 #: that it follows. INDEX counts the agents. ORDER lists them from front to back, and RANK is each
 #: one's place in that list.
 X, Y, VX, VY, ID, KIND, CHANNEL, INDEX, ORDER, RANK, N_FIXED = range(11)
-LANES = 8  # numbers in a vector; rows are padded to a whole number of vectors
+LANES = 16  # single-precision numbers in a vector; rows are padded to a whole number of vectors
 
 #: The methods that the engine calls on each agent. Agents move between the last two.
 STAGES = ("on_input", "step", "advance")
 ON_INPUT, STEP, ADVANCE = range(3)
 
-#: What a compiled rule is told about the present tick. The first five are addresses of matrices.
+#: What a compiled rule is told. `seen` is the matrix of `count` candidates, in which the agents
+#: from `first` to `last` are to step. The one that does is at `place` there, and at `index` in the
+#: state; it stands at (x, y). `singles`, if any, is `seen` in single precision, from the origin.
+_ADDRESSES = "state", "after", "own_address", "singles"
+_PER_CALL = "n", "stride", "edges", "interact", "key", "clock"
+_PER_TICK = "seen", "input", "n_columns", "tick", "nx", "ny", "count", "first", "last", "wraps"
+_REAL = "width", "height", "per_width", "per_height", "time_step", "reach", "asked"
+_REAL += "x", "y", "origin_x", "origin_y"  # type: ignore[assignment]
+N_LIMITS = 6  # squared radii, kept from one call of a rule to the next: see `sums`
 CONTEXT = np.dtype(
-    [(name, np.int64) for name in ("state", "after", "seen", "ways", "input")]
-    + [(name, np.int64) for name in ("count", "first", "last", "wraps", "index", "draws")]
-    + [(name, np.int64) for name in ("nx", "ny", "tick", "n_columns", "own_address")]
-    + [(name, np.int64) for name in ("n", "stride", "edges", "interact", "key", "clock")]
-    + [(name, np.float64) for name in ("width", "height", "time_step", "reach", "asked")],
+    [(name, np.int64) for name in (*_ADDRESSES, *_PER_CALL, *_PER_TICK, "place", "index", "draws")]
+    + [(name, np.float64) for name in (*_REAL, *(f"limit{i}" for i in range(N_LIMITS)))],
     align=True,
 )
 
@@ -107,6 +113,12 @@ def declared[T](classes: Iterable[type], kind: type[T]) -> dict[str, T]:
         own = {name: value for base in owner.__mro__[::-1] for name, value in vars(base).items()}
         found |= {name: value for name, value in own.items() if isinstance(value, kind)}
     return found
+
+
+@inlined
+def whole_vectors(n: int) -> int:
+    """Round up, so that a vectorised loop needs no slow remainder."""
+    return (n + LANES - 1) // LANES * LANES
 
 
 def new_matrix(n_rows: int, n_agents: int) -> Array:

@@ -10,12 +10,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array
-from mesa_rc.compiled import bare, rotate
+from mesa_rc.compiled import bare
 from mesa_rc.swarms.engine import fields
-from mesa_rc.swarms.engine.cells import Cells, gather, may_wrap, sort_front_to_back, sort_into_cells
+from mesa_rc.swarms.engine.cells import (
+    Cells,
+    copy_as_singles,
+    gather,
+    may_wrap,
+    pad,
+    sort_front_to_back,
+    sort_into_cells,
+)
 from mesa_rc.swarms.engine.edges import inside
-from mesa_rc.swarms.engine.memory import call, floats_at
-from mesa_rc.swarms.engine.state import ADVANCE, LANES, ON_INPUT, ORDER, STEP, VX, VY, X, Y
+from mesa_rc.swarms.engine.memory import call, floats_at, singles_at
+from mesa_rc.swarms.engine.state import (
+    ADVANCE,
+    ON_INPUT,
+    ORDER,
+    STEP,
+    VX,
+    VY,
+    X,
+    Y,
+    whole_vectors,
+)
+from mesa_rc.swarms.engine.trigonometry import sine_and_cosine
 
 #: Which rows of the state a stage reads of the neighbours, and which it writes: (2, rows).
 type Uses = NDArray[np.bool_]
@@ -29,6 +48,7 @@ def prepare(c: Any, uses: Uses, state: Array, cells: Cells) -> None:
     c.nx = c.ny = 1
     c.asked = 0.0
     if uses[READS, X]:
+        pad(state, c.n)
         sort_into_cells(c, state, cells)
     if uses[READS, ORDER]:
         sort_front_to_back(state, c.n)
@@ -41,17 +61,25 @@ def visit(
     """Apply a rule to one of several equal parts of the agents, and tell whether it succeeded."""
     n_cells, success = c.nx * c.ny, True
     if n_cells == 1:
-        c.seen, c.count = c.state, c.n * c.interact
         c.first, c.last = c.n * part // n_parts, c.n * (part + 1) // n_parts
-        c.wraps = uses[READS, X] and may_wrap(c, state)
-        return call(rule, c.own_address) != 0
-    c.seen = seen.ctypes.data
+        c.count = c.n * c.interact
+        return _apply(c, rule, uses, state, 0)
     for cell in range(n_cells * part // n_parts, n_cells * (part + 1) // n_parts):
         if cells[1, cell] < cells[1, cell + 1]:
             gather(c, state, uses[READS], cells, cell, seen)
-            c.wraps = may_wrap(c, seen)
-            success &= call(rule, c.own_address) != 0
+            success &= _apply(c, rule, uses, seen, c.first)
     return success
+
+
+@bare
+def _apply(c: Any, rule: int, uses: Uses, seen: Array, origin: int) -> bool:
+    c.seen = seen.ctypes.data
+    if uses[READS, X]:
+        c.wraps = may_wrap(c, seen)
+        if c.singles:
+            singles = singles_at(c.singles, uses.shape[1], c.stride)
+            copy_as_singles(c, uses[READS], seen, origin, singles)
+    return call(rule, c.own_address) != 0
 
 
 @bare
@@ -63,7 +91,7 @@ def widen(c: Any) -> bool:
 
 @bare
 def commit(c: Any, uses: Uses, state: Array, after: Array) -> None:
-    n = (c.n + LANES - 1) // LANES * LANES
+    n = whole_vectors(c.n)
     for row in range(len(state)):
         for a in range(n if uses[WRITES, row] else 0):
             state[row, a] = after[row, a]
@@ -73,12 +101,13 @@ def commit(c: Any, uses: Uses, state: Array, after: Array) -> None:
 def move(c: Any, state: Array, turns: Array) -> None:
     """Turn each agent by its noise, if there is any, and move it by its velocity."""
     for a in range(len(turns)):
-        state[VX, a], state[VY, a] = rotate(state[VX, a], state[VY, a], turns[a])
+        (sin, cos), x, y = sine_and_cosine(turns[a]), state[VX, a], state[VY, a]
+        state[VX, a], state[VY, a] = x * cos - y * sin, x * sin + y * cos
     edges, width, height, time_step = c.edges, c.width, c.height, c.time_step
-    x, y, vx, vy = state[X], state[Y], state[VX], state[VY]
-    for a in range(c.n):
-        x[a], y[a] = inside(
-            x[a] + time_step * vx[a], y[a] + time_step * vy[a], edges, width, height
+    xs, ys, vx, vy = state[X], state[Y], state[VX], state[VY]
+    for a in range(whole_vectors(c.n)):
+        xs[a], ys[a] = inside(
+            xs[a] + time_step * vx[a], ys[a] + time_step * vy[a], edges, width, height
         )
 
 
@@ -129,7 +158,7 @@ def run(
                     levels = floats_at(f.levels, f.n_layers * f.nx * f.ny)
                     ground = floats_at(f.ground, f.n_layers)
                     if used[WRITES, f.row]:
-                        fields.deposit(c, f, state, levels, ground)
+                        fields.deposit(c, f, state, levels, ground, cells[3])
                     if used[WRITES, f.row + 1]:
                         fields.clear(c, f, state, levels, ground)
                     if stage == STEP:

@@ -22,8 +22,8 @@ from numba.extending import (
     register_model,
 )
 
-from mesa_rc.swarms.engine.memory import I64, load
-from mesa_rc.swarms.engine.state import CONTEXT
+from mesa_rc.swarms.engine.memory import F64, I64, entry_of
+from mesa_rc.swarms.engine.sums import Emitter, for_edges, way_to
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.engine.attributes import Program
@@ -82,7 +82,8 @@ class Cursor(types.SimpleIteratorType):
         super().__init__(f"cursor({near})", Neighbor(near.program))
 
     def members(self) -> list[tuple[str, types.Type]]:
-        return [_FRAME, ("limit", types.float64), ("next", types.EphemeralPointer(types.int64))]
+        places = ("next", types.EphemeralPointer(types.int64)), ("end", types.int64)
+        return [_FRAME, ("limit", types.float64), *places]
 
 
 @register_model(View)
@@ -150,22 +151,6 @@ def assign(typing: Any, view: Any, name: Any, value: Any) -> Any:
     return types.none(view, name, value), lambda c, builder, _, args: emit(c, builder, args[::2])
 
 
-def frame_of(builder: ir.IRBuilder, view: Any, offset: int = 0) -> Any:
-    """Point to a place in the frame."""
-    return builder.gep(builder.extract_value(view, 0), [I64(offset)], inbounds=True)
-
-
-def place_of(name: str) -> int:
-    """Find an entry of the context in the frame."""
-    return CONTEXT.names.index(name)  # type: ignore[union-attr]
-
-
-def entry_of(builder: ir.IRBuilder, view: Any, name: str) -> Any:
-    pointer = frame_of(builder, view, place_of(name))
-    whole = CONTEXT[name].kind == "i"
-    return builder.load(builder.bitcast(pointer, I64.as_pointer()) if whole else pointer)
-
-
 def pack(context: Any, builder: ir.IRBuilder, view: types.Type, *members: Any) -> Any:
     value = context.get_value_type(view)(ir.Undefined)
     for i, member in enumerate(members):
@@ -173,35 +158,39 @@ def pack(context: Any, builder: ir.IRBuilder, view: types.Type, *members: Any) -
     return value
 
 
-def way_at(builder: ir.IRBuilder, view: Any, index: Any, *kind: ir.Type) -> list[Any]:
-    """Load dx, dy and the squared distance of the candidate, or vector of them, at an index."""
-    address, stride = entry_of(builder, view, "ways"), entry_of(builder, view, "stride")
-    places = [builder.add(builder.mul(stride, I64(row)), index) for row in range(3)]
-    return [load(builder, address, place, f"way{row}", *kind) for row, place in enumerate(places)]
-
-
 @lower_builtin("getiter", Neighborhood)
 def _start(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
     frame, limit = (builder.extract_value(args[0], i) for i in range(2))
     position = cgutils.alloca_once_value(builder, I64(0))
-    return pack(context, builder, signature.return_type, frame, limit, position)
+    end = builder.and_(builder.add(entry_of(builder, args[0], "count"), I64(7)), I64(-8))  # padded
+    if signature.args[0].program.summed:  # the count then costs next to nothing
+        some = builder.fcmp_ordered(">", builder.extract_value(args[0], [2, 0]), F64(0))
+        end = builder.select(some, end, I64(0))
+    return pack(context, builder, signature.return_type, frame, limit, position, end)
 
 
 @lower_builtin("iternext", Cursor)
 @iternext_impl(RefType.UNTRACKED)
 def _next(context: Any, builder: ir.IRBuilder, signature: Any, args: Any, result: Any) -> None:
     (cursor,), (value,) = signature.args, args
-    frame, limit, position = cgutils.unpack_tuple(builder, value, 3)
+    frame, limit, position, end = cgutils.unpack_tuple(builder, value, 4)
     search, found, done = (builder.append_basic_block() for _ in range(3))
     builder.branch(search)
     builder.position_at_end(search)
     index = builder.load(position)
-    result.set_valid(left := builder.icmp_signed("<", index, entry_of(builder, value, "count")))
+    result.set_valid(left := builder.icmp_signed("<", index, end))
     builder.cbranch(left, found, done)
     builder.position_at_end(found)
     builder.store(builder.add(index, I64(1), flags=["nsw"]), position)
-    way = way_at(builder, value, index)
-    near = builder.fcmp_ordered("<", way[2], limit)
+    places = [cgutils.alloca_once(builder, F64) for _ in range(3)]
+    for edges in for_edges(builder, value, cursor.near.program.plan.edges):
+        for place, number in zip(
+            places, way_to(Emitter(builder), value, index, edges), strict=True
+        ):
+            builder.store(number.value, place)
+    way = list(map(builder.load, places))
+    other = builder.icmp_signed("!=", index, entry_of(builder, value, "place"))
+    near = builder.and_(builder.fcmp_ordered("<", way[2], limit), other)
     members = frame, entry_of(builder, value, "seen"), index, *way, near
     result.yield_(pack(context, builder, cursor.yield_type, *members))
     builder.cbranch(cgutils.true_bit if cursor.near.number else near, done, search)
