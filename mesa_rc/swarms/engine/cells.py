@@ -14,9 +14,10 @@ from numpy.typing import NDArray
 from mesa_rc.checks import Array
 from mesa_rc.compiled import bare
 from mesa_rc.swarms.engine.edges import FLIPPED, OPEN, TORUS
-from mesa_rc.swarms.engine.state import ORDER, RANK, X, Y, whole_vectors
+from mesa_rc.swarms.engine.state import INDEX, ORDER, RANK, X, Y, whole_vectors
 
-#: Row 0 lists the agents by cell. Cell c has those from place [1, c] to place [1, c + 1].
+#: Row 0 lists the agents by cell, and cell c has those from place [1, c] to place [1, c + 1].
+#: Row 2 is scratch.
 type Cells = NDArray[np.uint32]
 
 AGENTS_A_CELL = 5  # with fewer, gathering the candidates costs more than it saves
@@ -73,12 +74,12 @@ def gather(c: Any, state: Array, rows: Any, cells: Cells, cell: int, seen: Array
             if other == cell:
                 c.first, c.last = count, count + start[cell + 1] - start[cell]
             for k in range(start[other], start[other + 1]):
-                cells[3, np.uint64(count)] = order[k]
+                seen[INDEX, np.uint64(count)] = order[k]
                 count += 1
     c.count = count
     for row in range(len(rows)):
-        for k in range(count if rows[row] else 0):
-            seen[row, k] = state[row, cells[3, k]]
+        for k in range(count if rows[row] and row != INDEX else 0):
+            seen[row, k] = state[row, np.uint32(seen[INDEX, k])]
     pad(seen, count)
 
 

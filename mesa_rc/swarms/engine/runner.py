@@ -56,7 +56,7 @@ class Runner:
     def __init__(self, space: Population, one_column: bool) -> None:
         self.space, self.plan = space, Plan(space, one_column)
         room = space.state.shape[1] - 1
-        self.after, self.cells = new_matrix(len(space.state), room), np.zeros((4, room + 3), "u4")
+        self.after, self.cells = new_matrix(len(space.state), room), np.zeros((3, room + 3), "u4")
         self.spaces = [Workspace(self.plan, room)]
         self._addresses = space.state.ctypes.data, self.after.ctypes.data
         self._tables = [np.asarray(t) for t in (self.spaces[0].context, self.spaces[0].fields)]
@@ -120,7 +120,7 @@ class Runner:
         self.load()
         for f, layers in zip(main.fields, space.fields.values(), strict=True):
             levels, ground = layers.levels.reshape(-1), layers.ground
-            fields.deposit(main.c, f, space.state, levels, ground, self.cells[3])
+            fields.deposit(main.c, f, space.state, levels, ground, self.cells[2])
             fields.clear(main.c, f, space.state, levels, ground)
             if stage == STEP:
                 fields.evaporate(f, ground)

@@ -158,7 +158,7 @@ def run(
                     levels = floats_at(f.levels, f.n_layers * f.nx * f.ny)
                     ground = floats_at(f.ground, f.n_layers)
                     if used[WRITES, f.row]:
-                        fields.deposit(c, f, state, levels, ground, cells[3])
+                        fields.deposit(c, f, state, levels, ground, cells[2])
                     if used[WRITES, f.row + 1]:
                         fields.clear(c, f, state, levels, ground)
                     if stage == STEP:
