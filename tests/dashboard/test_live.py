@@ -3,9 +3,9 @@ import pytest
 
 from mesa_rc.dashboard.live.frames import Camera, pack
 from mesa_rc.dashboard.live.run import LiveRun
-from mesa_rc.dashboard.live.ticker import Ticker
 from mesa_rc.dashboard.setting import swarms
 from mesa_rc.evaluation.benchmark import predict
+from mesa_rc.plots.ticker import Ticker
 from mesa_rc.reservoirs.definition import define, make_reservoir
 
 

@@ -8,9 +8,9 @@ from matplotlib.colors import to_hex
 
 from mesa_rc.checks import Array
 from mesa_rc.dashboard.live.run import LiveRun
-from mesa_rc.dashboard.live.scene import INK, Moment, around, portray
 from mesa_rc.observation.kde import KDEParameters, kde
 from mesa_rc.plots.figures import BLUE
+from mesa_rc.plots.scene import INK, Moment, around, portray
 
 MOST_CHANNELS = 200  # rows of the heat map
 HAND_REACH = 0.5  # how far beyond the task's inputs the hand may steer

@@ -10,9 +10,9 @@ import numpy as np
 
 from mesa_rc import tasks
 from mesa_rc.checks import Array, require_memory
-from mesa_rc.dashboard.live.ticker import Ticker
 from mesa_rc.evaluation.benchmark import closed_loop, open_loop, train
 from mesa_rc.evaluation.metrics import Prediction
+from mesa_rc.plots.ticker import Ticker
 from mesa_rc.readout.ridge import design_matrix
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.reservoirs.swarm import SwarmReservoir
