@@ -162,7 +162,7 @@ def _decode(head: bytes) -> tuple[str, str]:
     ranked = [(m.chaos + ENCODINGS[e], e, str(m)) for m in fitting for e in m.could_be_from_charset]
     _, encoding, text = min(ranked, default=(0, "", "\0"))
     if "\0" in text[:100]:
-        raise ValueError("it is not text in a known encoding; save it as CSV UTF-8 or xlsx")
+        raise ValueError("it is not text in a known encoding, or holds NULs; save it as CSV UTF-8")
     return encoding.replace("utf_8", "utf_8_sig"), text
 
 

@@ -121,7 +121,7 @@ def _is_series(table: pd.DataFrame, name: str) -> bool:
     counter = name.lower() in ("column 1", "unnamed: 0", "row", "no") or TIME_NAME.fullmatch(name)
     if counter and table.shape[1] > 1:
         steps = pd.to_numeric(column, errors="coerce").diff().abs()
-        return holds_numbers(column) and (steps.iloc[1:] == 1).mean() < 0.75
+        return holds_numbers(column) and steps.iloc[1:].isin([0, 1]).mean() < 0.75
     return holds_numbers(column) and (table.shape[1] == 1 or not ID_NAME.fullmatch(name))
 
 
@@ -131,7 +131,8 @@ def _refuse_doubtful_rows(table: pd.DataFrame, series: pd.DataFrame) -> None:
         raise ValueError(f"the times run along the header; turn them into a column, {IGNORE}")
     table = table.iloc[:, :SAMPLE_COLUMNS]
     for name, column in table.items():
-        if TIME_NAME.fullmatch(name) and (keys := find_keys(table, column)):
+        is_counter = TIME_NAME.fullmatch(name) and column.nunique() > 1
+        if is_counter and (keys := find_keys(table, column)):
             raise ValueError(f"{name!r} repeats for each {keys[0]!r}; use --time {name}, {IGNORE}")
         if list(series) != [name]:  # The only series cannot be its own times.
             refuse_hidden_times(

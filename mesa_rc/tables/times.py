@@ -36,9 +36,7 @@ FIELDS = {  # Replacements that leave only those fields, with a space between th
     r"\bw \d+ ?$": r"\g<0> 1",
     **{rf"\bq {i + 1}\b": month for i, month in enumerate(["jan", "apr", "jul", "oct"])},
 }
-TEMPERATURE = re.compile(
-    r"(T|(?i:temp(erat[a-z]*)?))(?![a-z])"
-)  # It falls evenly in a cooling run.
+TEMPERATURE = re.compile(r"(T|(?i:temp(erat[a-z]*)?))(?![a-z])")
 IGNORE = "or take the rows as they come (--time none)"
 
 
@@ -48,11 +46,9 @@ def find_time_column(table: pd.DataFrame) -> str | None:
     # Beyond the first columns of a wide table, numbers with no telling name are measurements.
     likely = dict.fromkeys([*table.columns[:SAMPLE_COLUMNS], *named, *_not_numeric(table)])
     dated = [n for n in likely if looks_dated(table[n]) and (n in named or table[n].nunique() > 1)]
+    dated = dated or [n for n in named if {"month", "quarter"} & set(time_parts(table, n))]
     if dated:  # A date comes before a time of day, and a telling name before any other.
         return min(dated, key=lambda name: (_mostly(table[name], CLOCK), name not in named))
-    for name in named:
-        if name.lower() == "year" and {"month", "quarter"} & set(time_parts(table, name)):
-            return name
     years = [name for name in likely if _mostly(table[name], r"(1[89]|20)\d\d")]
     for name in [*named, *years, table.columns[0]] if table.shape[1] > 1 else []:
         steps = _counted(table[name]).dropna().diff().dropna()
@@ -71,21 +67,21 @@ def find_time_column(table: pd.DataFrame) -> str | None:
 
 def refuse_hidden_times(column: pd.Series, is_label: bool) -> None:
     """Refuse a column that counts down, or labels that neither count up nor stay the same."""
-    counts = _counted(column)
+    counts, labels = _counted(column), _text(column)
     steps = counts.diff()
+    # A temperature falls evenly in a cooling run.
     if _usual_step(steps.dropna()) < 0 and not TEMPERATURE.match(str(column.name)):
         refuse_cells(column, steps < 0, f"counts down; if it is a time, use --time NAME, {IGNORE}")
-    if is_label and column.nunique(dropna=False) > 1 and column.iloc[1:-1].notna().all():
-        odd = counts.isna() & ~column.duplicated(keep=False)
+    if is_label and labels.nunique() > 1 and column.iloc[1:-1].notna().all():
+        odd = counts.isna() & ~labels.duplicated(keep=False)
         advice = f"may mark a total, a time or a series; give each row a date or number, {IGNORE}"
         refuse_cells(column, odd if odd.any() else counts.isna() | (steps == 0), advice)
 
 
 def _usual_step(steps: pd.Series) -> float:
     """The step that most rows take, give or take a month's length; 0 if there is none."""
-    return (
-        steps.median() if steps.size and np.isclose(steps, steps.median(), 0.15).mean() > 0.7 else 0
-    )
+    usual = steps.median() if steps.size else 0
+    return usual if np.isclose(steps, usual, 0.15).sum() > 0.7 * steps.size else 0
 
 
 def looks_dated(column: pd.Series) -> bool:
@@ -132,16 +128,13 @@ def times(table: pd.DataFrame, name: str, *, day_first: bool | None = None) -> p
     if when.duplicated().any() and when.dt.normalize().equals(when):
         for unit in {"clock", "hour", "minute"} & set(parts):
             part = table[parts[unit]]
-            when = when + _clock(
-                part if unit == "clock" else _text(part) + unit.replace("minute", "min")
-            )
+            when = when + _clock(part if unit == "clock" else _text(part) + unit)
     return when.rename(name)
 
 
 def time_parts(table: pd.DataFrame, name: str) -> dict[str, str]:
     """By their unit, the columns that complete a column of years or of dates."""
-    names = {re.split("[ _(]", n.lower())[0]: n for n in table if TIME_NAME.fullmatch(n)}
-    names = {unit: other for unit, other in names.items() if other != name}
+    names = {m[1].lower(): m[0] for m in map(TIME_NAME.fullmatch, table) if m and m[0] != name}
     clocks = [n for n in _not_numeric(table) if n != name and _mostly(table[n], CLOCK)]
     units = [] if clocks else ["hour", "minute"]
     if name.lower() == "year" and {"month", "quarter"} & set(names):
@@ -164,7 +157,7 @@ def _mostly(column: pd.Series, pattern: str, share: float = 0.5) -> bool:
 
 def _counted(column: pd.Series) -> pd.Series:
     """Numbers, also from labels such as "W12" and "March"; NaN for any other cell."""
-    if column.dtype.kind != "O":
+    if column.dtype.kind in "fiub":
         return column.astype(float)
     text = _text(column).str.lower()
     prefix = "".join(re.findall(r"^[^\W\d]\D*", text.iloc[len(text) // 2]))

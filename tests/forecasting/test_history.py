@@ -21,6 +21,14 @@ def test_a_series_that_comes_newest_first_is_turned_round(index):
     np.testing.assert_array_equal(history.values, VALUES[:, :1])
 
 
+def test_an_index_of_labels_must_count_up():
+    weeks = pd.Series(VALUES[:, 0], [f"W{i}" for i in range(20)])
+    np.testing.assert_array_equal(History.of(weeks).values, VALUES[:, :1])
+    for series in weeks[::-1], weeks.rename({"W19": "All"}):
+        with pytest.raises(ValueError, match=r"reset_index\(drop=True\)"):
+            History.of(series)
+
+
 def test_an_index_of_times_that_cannot_be_read_is_refused():
     with pytest.raises(ValueError, match="'FY2000 Q1' is not a date"):
         History.of(pd.Series(VALUES[:, 0], [f"FY{2000 + i} Q1" for i in range(20)]))

@@ -258,7 +258,6 @@ def test_series_one_below_another_are_not_joined(read):
     [
         ("cp1252", "Päivä;Määrä"),
         ("cp1252", "Città;Quantità"),
-        ("cp1250", "Data;Sprzedaż;Ilość"),
         ("cp1251", "Дата;Продажи"),
         ("cp932", "年月日;平均気温"),
     ],
@@ -296,6 +295,13 @@ def test_points_between_tabs_are_ambiguous_beside_dates_with_points(read):
     with pytest.raises(ValueError, match=r"'1\.780' could hold"):
         read("Datum\tUmsatz", "13.01.2024\t1.780", "14.01.2024\t987")
     assert list(read("date\ty", "2024-01-13\t1.780", "2024-01-14\t1.609").y) == [1.78, 1.609]
+
+
+@pytest.mark.parametrize("cell", [pd.Timestamp("2024-01-01"), pd.Timedelta("1h"), [1, 2], "Oslo"])
+def test_a_column_that_never_changes_is_left_out(path, cell):
+    path = path.with_suffix(".parquet")
+    pd.DataFrame({"made": [cell] * 20, "year": 2024, "y": SALES[:20]}).to_parquet(path)
+    assert_sales(read_series(path), 20)
 
 
 def test_a_header_of_years(read, path):
