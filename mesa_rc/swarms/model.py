@@ -18,7 +18,7 @@ from mesa_rc.source import users_code
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.collector import SwarmCollector
 from mesa_rc.swarms.declaring import Declared, agent_count, ticks_held
-from mesa_rc.swarms.engine.code import Code, definitions
+from mesa_rc.swarms.engine.code import Code
 from mesa_rc.swarms.engine.runner import padded
 from mesa_rc.swarms.population import Population
 from mesa_rc.swarms.track import Tracks
@@ -62,7 +62,7 @@ class SwarmModel(mesa.Model):
     """
 
     _opaque = True  # the engine has its own compiled form of what this class defines
-    Agent: ClassVar[type[SwarmAgent]]
+    Agent: ClassVar[Any] = None
     Parameters: ClassVar[Any] = Declared()
     #: Names the swarm in results. By default, its class's name.
     name: ClassVar[str]
@@ -120,7 +120,7 @@ class SwarmModel(mesa.Model):
             inputs = trial.inputs if inputs is None else inputs
             given = {**self.defaults_for(trial), **given}
         self.parameters: Any = Parameters.check(given | parameters)
-        vars(self).update(self.parameters)
+        self.__dict__.update(self.parameters)
         self.inputs: Array | None = None
         self.take_input(np.zeros(self.input_columns or 1), 0)
         self.tracks: Tracks = {}  # as last sampled
@@ -142,7 +142,7 @@ class SwarmModel(mesa.Model):
 
     def populate(self) -> None:
         """Create a population of agents for each species."""
-        Population(self, getattr(self, "Agent", object), self.n_agents)
+        Population(self, self.Agent, self.n_agents)
 
     @classmethod
     def check_parameters(cls, p: Any) -> None:
@@ -197,7 +197,7 @@ class SwarmModel(mesa.Model):
     def take_input(self, row: Array, tick: int) -> None:
         """Show an input as rules see it: `input` is a float or a tuple, `input_row` an array."""
         value = row.item() if row.size == 1 else tuple(row.tolist())
-        vars(self).update(input=value, input_row=row.view(), tick=tick)
+        self.__dict__.update(input=value, input_row=row.view(), tick=tick)
         self.input_row.flags.writeable = False
 
     def check_width(self, n_columns: int) -> None:
@@ -273,8 +273,8 @@ class SwarmModel(mesa.Model):
         """Take over the snapshot of a model with the same parameters. Other keys are ignored."""
         if "model" in snapshot and isinstance(saved := snapshot["model"].item(), type(self)):
             state = copy.deepcopy(vars(saved), {id(saved): self})
-            vars(self).clear()
-            vars(self).update(state)
+            self.__dict__.clear()
+            self.__dict__.update(state)
             return
         for species, population in self.populations.items():
             own = [key for key in snapshot if key.startswith(f"{species}/")]
@@ -282,7 +282,7 @@ class SwarmModel(mesa.Model):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Validate a parameter, and let compiled rules know of whatever they have built in."""
-        state = vars(self)
+        state = self.__dict__
         if name in _OURS or "_known" not in state:
             return super().__setattr__(name, value)
         if name in type(self.parameters).model_fields:
@@ -306,7 +306,9 @@ class SwarmModel(mesa.Model):
         return vars(self) | {"parameters": self.parameters.model_dump(exclude_unset=True)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, parameters=self.Parameters.model_construct(**state["parameters"]))
+        self.__dict__.update(
+            state, parameters=self.Parameters.model_construct(**state["parameters"])
+        )
 
     def _is_fixed(self, name: str) -> bool:
         """Whether only the building of the swarm reads a parameter."""
@@ -331,7 +333,7 @@ class SwarmModel(mesa.Model):
 
     def _needs_steps(self) -> bool:
         """Whether the model has a `step` or events of its own, or a rule reads Mesa's clock."""
-        if any(definitions(type(self).__mro__, "step")) or len(self._event_list) > 1:
+        if type(self).step is not SwarmModel.step or len(self._event_list) > 1:
             return True
         return any(p.mentions({"steps", "time"}) for p in self.populations.values())
 

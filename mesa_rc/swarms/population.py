@@ -141,7 +141,8 @@ class Population(ContinuousSpace):
 
     def mentions(self, names: set[str]) -> bool:
         """Whether the agents' rules mention any of these attributes."""
-        codes = codes_of(tuple(self.kinds), type(self.model))
+        runner = self._runner  # which is checked against the code whenever it runs
+        codes = runner.plan.codes if runner else codes_of(tuple(self.kinds), type(self.model))
         return any(names & code.names for code in codes)
 
     def replan(self) -> None:
@@ -276,7 +277,7 @@ class Population(ContinuousSpace):
         return vars(self) | {"_runner": None, "_agent_positions": None, "agent_positions": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         self.state = new_matrix(len(self.state), self.state.shape[1] - 1)
         self.state[:] = state["state"]
         self._link()
@@ -287,7 +288,8 @@ class Population(ContinuousSpace):
         return self.edges == edge.OPEN or bool(super().in_bounds(point))
 
     def torus_correct(self, point: ArrayLike) -> Array:
-        return np.array(edge.inside(*np.asarray(point, float), self.edges, *self.size))
+        (x, y), (width, height) = np.asarray(point, float), self.size
+        return np.array(edge.inside(x, y, self.edges, width, height))
 
     def calculate_difference_vector(
         self, point: ArrayLike, agents: Iterable[SwarmAgent] | None = None

@@ -150,6 +150,9 @@ class Busy(Base):
         if near and model.style == "social":
             distances = [other.distance for other in near]
             self.vx = blend(self.vx, min(distances) * near.mean("heading"), share=0.1)
+        self.vx += 0.01 * sum(other.vy * w for other in near if other.dx > 0 for w in (1, 2))
+        if any(other.distance < self.inertia for other in near) and not all(o.mood for o in near):
+            self.vy += 0.1 * max(other.dy for other in near)
         for k, other in enumerate(near):
             if other.mood == Mood.BOLD:
                 continue
@@ -318,12 +321,13 @@ class Ordinary(SwarmAgent):
         self.vx = self.gain * self.model.input  # Ordinary
 
 
-class Generating(SwarmAgent):
+class Keyed(SwarmAgent):
     def step(self):
-        self.vx = 2 * self.model.input + sum(0 for _ in self.neighbors(1))  # Generating
+        first = min(self.neighbors(99), key=lambda other: other.x)  # Keyed
+        self.vx = 2 * self.model.input + 0 * first.x
 
 
-@pytest.mark.parametrize("Agent", [Dictionary, Unsupported, Unseeded, Ordinary, Generating])
+@pytest.mark.parametrize("Agent", [Dictionary, Unsupported, Unseeded, Ordinary, Keyed])
 def test_what_cannot_be_compiled_runs_as_python_after_one_notice(Agent):
     with warnings.catch_warnings(record=True) as notices:
         warnings.simplefilter("always")

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn, cast
 
 import numba
 import numpy as np
@@ -65,8 +65,8 @@ class Program:
 
         def emit(context: Any, builder: ir.IRBuilder, args: Any) -> Any:
             triples = zip(args, given, signature.args, strict=True)
-            cast = [context.cast(builder, *triple) for triple in triples]
-            return context.get_function(callee, signature)(builder, cast)
+            values = [context.cast(builder, *triple) for triple in triples]
+            return context.get_function(callee, signature)(builder, values)
 
         return Member(signature.return_type, emit)
 
@@ -168,7 +168,9 @@ class Program:
         if isinstance(found, property):
             return self._property(view, found.fget, kinds[0])
         if isinstance(found, staticmethod):
-            return self._constant(name, self.translator.jit(own_function(found.__func__)))
+            return self._constant(
+                name, self.translator.jit(cast(Any, own_function(found.__func__)))
+            )
         if function := own_function(found):
             return self._method(view, self.translator.jit(function, kinds[0]))
         return self._constant(name, found) if isinstance(found, CONSTANTS) else None

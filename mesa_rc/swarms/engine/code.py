@@ -122,7 +122,7 @@ class Code:
         self._owners, self._others = list(owners), list(others)
         self._follow(method, self._owners)
         self.digest = hashlib.sha256(repr(self._parts).encode()).hexdigest()
-        self._watched = [
+        self._watched: list[Any] = [
             (get, *zip(*watched, strict=True))
             for get, watched in ((getattr, self._attributes), (dict.get, self._globals))
             if watched
@@ -141,11 +141,8 @@ class Code:
                 self._watch(owner, name)
             for base, value in definitions(owner.__mro__, name):
                 self._parts.append((name, place, owner.__mro__.index(base)))
-                if isinstance(value, property):
-                    functions = [value.fget, value.fset]
-                else:
-                    functions = [getattr(value, "__func__", value)]
-                functions = [own for f in functions if (own := own_function(f))]
+                parts = [getattr(value, part, None) for part in ("fget", "fset", "__func__")]
+                functions = [own for part in (value, *parts) if (own := own_function(part))]
                 if functions:
                     self._watch(base, name)
                     self._parts.append(type(value).__name__)

@@ -8,7 +8,6 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from mesa_rc.checks import LARGEST_VALUE
 from mesa_rc.compiled import cached
@@ -19,6 +18,7 @@ from mesa_rc.swarms.engine.memory import (
     I64,
     column_at,
     entry_of,
+    intrinsic,
     keep_apart,
     own_columns_of,
     peek,

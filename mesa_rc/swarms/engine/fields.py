@@ -30,6 +30,7 @@ FIELD = np.dtype(
     + [(name, np.float64) for name in ("per_length", "cap", "resolution", "evaporation")],
     align=True,
 )
+FIELD_SIZE = FIELD.itemsize // 8
 
 
 @dataclass(eq=False)
@@ -158,8 +159,8 @@ class Layer(PropertyLayer):
     def at(self, x: float, y: float) -> float:
         """Read the cell at a point, as it was when the tick began."""
         layers, space = self._layers, self._layers.space
-        grid = *layers.shape, 1 / layers.field.cell
-        cell = cell_of(float(x), float(y), *grid, space.edges, *space.size.tolist())
+        (nx, ny), (width, height), per_length = layers.shape, space.size, 1 / layers.field.cell
+        cell = cell_of(float(x), float(y), nx, ny, per_length, space.edges, width, height)
         layer = (self._agent or self._stepping()).index if layers.private else 0
         return max(float(layers.levels[layer].flat[cell] - layers.ground[layer]), 0.0)
 

@@ -7,12 +7,12 @@ overlap, which is what lets it vectorise a rule.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from numba import extending, types
 from numba.np.arrayobj import populate_array
 
 from mesa_rc.swarms.engine.state import CONTEXT
 
+intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument
 F64, F32, I64, I32 = ir.DoubleType(), ir.FloatType(), ir.IntType(64), ir.IntType(32)
 
 
@@ -65,12 +65,16 @@ def peek(_: Any, address: Any, index: Any, region: Any) -> Any:
         return types.float64(types.int64, types.int64, region), emit
 
 
-def view_of(context: Any, builder: ir.IRBuilder, kind: Any, start: Any, *form: Any) -> Any:
+def view_of(
+    context: Any, builder: ir.IRBuilder, kind: Any, start: Any, shape: Any, strides: Any
+) -> Any:
     """Emit an array of a type, shape and strides on memory that it does not own."""
     array = context.make_array(kind)(context, builder)
     cast = builder.inttoptr if start.type == I64 else builder.bitcast
     size = context.get_abi_sizeof(context.get_data_type(kind.dtype))
-    return populate_array(array, cast(start, array.data.type), *form, size, None)._getvalue()
+    return populate_array(
+        array, cast(start, array.data.type), shape, strides, size, None
+    )._getvalue()
 
 
 @intrinsic

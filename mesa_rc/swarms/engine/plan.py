@@ -17,9 +17,9 @@ from mesa_rc.compiled import engine_source
 from mesa_rc.swarms.engine.code import CONSTANTS, MISSING, Code, Obstacle, definitions, own_function
 from mesa_rc.swarms.engine.compiler import compile_stage
 from mesa_rc.swarms.engine.draws import Draws
-from mesa_rc.swarms.engine.fields import FIELD
+from mesa_rc.swarms.engine.fields import FIELD_SIZE
 from mesa_rc.swarms.engine.neighbors import Neighborhood
-from mesa_rc.swarms.engine.state import CONTEXT, ID, INDEX, ORDER, STAGES, X, Y
+from mesa_rc.swarms.engine.state import CONTEXT_SIZE, ID, INDEX, ORDER, STAGES, X, Y
 from mesa_rc.swarms.engine.ticks import READS, WRITES
 
 if TYPE_CHECKING:
@@ -53,8 +53,10 @@ class Plan:
         self.kinds, self.model_class, self.edges = tuple(space.kinds), type(model), space.edges
         self.single = model.single_precision_sums
         self.layout, self.n_rows = space.layout, len(space.state)
-        self.fields = {name: (f.row, f.private) for name, f in space.fields.items()}
-        self.codes = codes_of(self.kinds, self.model_class)
+        self.fields: dict[str, tuple[int, bool]] = {
+            name: (f.row, f.private) for name, f in space.fields.items()
+        }
+        self.codes: list[Code] = codes_of(self.kinds, self.model_class)
         self.names = set().union(*(code.names for code in self.codes))
         self.loose = space.loose & (self.names | set(STAGES))
         self.one_column = one_column and "input" in self.names
@@ -67,14 +69,15 @@ class Plan:
         for name in sorted(self.names - {"input", "input_row", "tick"}):
             if name in vars(model) or name in ("time", "time_step"):
                 self._classify(name, getattr(model, name))
-        self.n_given = len(CONTEXT) + len(FIELD) * len(self.fields) + len(self.given)
+        self.n_given: int = CONTEXT_SIZE + FIELD_SIZE * len(self.fields) + len(self.given)
         self.uses = np.zeros((len(STAGES), 2, self.n_rows), bool)
         for stage in range(len(STAGES)):
             self.uses[stage, READS, self.reads(stage)] = True
             self.uses[stage, WRITES, self.writes(stage)] = True
-        self.digest = self._digest()
+        self.digest: str = self._digest()
         self.obstacle: Obstacle | None = None
-        self.rules = self._compile() if model.compiled and not numba.config.DISABLE_JIT else None  # type: ignore[attr-defined]
+        switched_off = numba.config.DISABLE_JIT  # type: ignore[attr-defined]
+        self.rules: Any = self._compile() if model.compiled and not switched_off else None
 
     def is_current(self, one_column: bool) -> bool:
         if "input" in self.names and one_column != self.one_column:

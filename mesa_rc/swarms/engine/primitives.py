@@ -8,22 +8,22 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from mesa_rc.swarms.engine.draws import draw
-from mesa_rc.swarms.engine.fields import FIELD, cell_of
+from mesa_rc.swarms.engine.fields import FIELD, FIELD_SIZE, cell_of
 from mesa_rc.swarms.engine.memory import (
     F64,
     I64,
     entry_of,
     frame_of,
+    intrinsic,
     load,
     own_columns_of,
     peek,
     place_of,
     store,
 )
-from mesa_rc.swarms.engine.state import CHANNEL, CONTEXT, ORDER, RANK, Slot, X, Y
+from mesa_rc.swarms.engine.state import CHANNEL, CONTEXT, CONTEXT_SIZE, ORDER, RANK, Slot, X, Y
 from mesa_rc.swarms.engine.sums import Emitter, add_up, limit_place
 from mesa_rc.swarms.engine.views import Neighbor, Neighborhood, pack
 
@@ -42,7 +42,7 @@ def context_of(_: Any, view: Any) -> Any:
 
 @intrinsic
 def field_of(_: Any, view: Any) -> Any:
-    return _pointer(numba.from_dtype(FIELD), view, len(CONTEXT) + view.number * len(FIELD))
+    return _pointer(numba.from_dtype(FIELD), view, CONTEXT_SIZE + view.number * FIELD_SIZE)
 
 
 @intrinsic

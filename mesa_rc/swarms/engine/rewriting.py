@@ -1,8 +1,9 @@
 """Turning a user's function into one that Numba compiles with the meaning it has in Python."""
 
 import dis
+import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
 
@@ -12,7 +13,7 @@ from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.untyped_passes import InlineClosureLikes
 
-from mesa_rc.compiled import bare
+from mesa_rc.compiled import bare, inlined
 from mesa_rc.swarms.engine.code import Obstacle, closure, own_function, references
 from mesa_rc.swarms.engine.trigonometry import FASTER
 from mesa_rc.swarms.engine.views import assign, candidates, in_range
@@ -35,22 +36,16 @@ class Translator:
         if (function, owner) in self._done:
             return self._done[function, owner]
         code, parents = _without_super(function, owner)
-        scope, cells = {"__name__": __name__}, {name: CellType() for name in code.co_freevars}
+        code = _without_generators(code)
+        scope: dict[str, Any] = {"__name__": __name__}
+        cells = {name: CellType() for name in code.co_freevars}
         twin = FunctionType(code, scope, None, function.__defaults__, tuple(cells.values()))
         twin.__kwdefaults__ = function.__kwdefaults__
         # Machine code from the cache must never share a symbol with that of another rule.
         twin.__qualname__ = f"{code.co_name}_{len(self._done)}_{self.digest}"
         twin.__dict__["translator"] = self
-        compiled = self._done[function, owner] = numba.njit(
-            twin,
-            forceinline=True,
-            boundscheck=True,
-            no_cpython_wrapper=True,
-            no_cfunc_wrapper=True,
-            pipeline_class=_Pipeline,
-            **OPTIONS,
-        )
-        outer = self._outer_names(function)
+        compiled = self._done[function, owner] = numba.njit(twin, **_METHOD_OPTIONS)
+        outer = {"any": _any, "all": _all} | self._outer_names(function)
         outer |= {name: self.jit(parent, owner) for name, parent in parents.items()}
         scope |= outer
         for name, cell in cells.items():
@@ -83,8 +78,8 @@ def _faster(value: Any) -> Any:
 
 
 def _reason(error: Exception) -> str:
-    if "yield in a closure" in str(error):
-        return "it has a generator expression; write a loop or a list in its place"
+    if "key" in str(error) and re.search(r"function (min|max)>", str(error)):
+        return "Numba's min and max take no key; use a loop, or nearest()"
     if "Cannot unify" in str(error) or "Can't unify" in str(error):
         return "a variable or a result has two different types"
     return "Numba does not support what it does"
@@ -113,10 +108,49 @@ def _without_super(function: FunctionType, owner: type | None) -> tuple[CodeType
         if parent := own_function(parent):
             program[loads_super.offset + 1] = 2 * (len(code.co_names) + len(parents))
             parents[f"super_{i}"] = parent
-            for first, last in ((loads_class, loads_self), (op, operations[i + 1])):
-                n_units = (last.offset - first.offset) // 2
-                program[first.offset : last.offset] = bytes([dis.opmap["NOP"], 0]) * n_units
+            _overwrite(program, loads_class, loads_self)
+            _overwrite(program, op, operations[i + 1])
     return code.replace(co_code=bytes(program), co_names=(*code.co_names, *parents)), parents
+
+
+def _without_generators(code: CodeType) -> CodeType:
+    """Make each generator expression build a list, which Numba can compile."""
+    inner = [_without_generators(c) if isinstance(c, CodeType) else c for c in code.co_consts]
+    code = code.replace(co_consts=tuple(inner))
+    if code.co_name != "<genexpr>":
+        return code
+    program, operations = bytearray(code.co_code), list(dis.get_instructions(code))
+    depth = 1 + sum(op.opname == "FOR_ITER" for op in operations)
+    for i, op in enumerate(operations):
+        if op.opname == "RETURN_GENERATOR":  # and a POP_TOP
+            _overwrite(program, op, operations[i + 2], "BUILD_LIST")
+        elif op.opname == "YIELD_VALUE":  # and a RESUME and a POP_TOP
+            _overwrite(program, op, operations[i + 3], "LIST_APPEND", depth)
+        elif op.opname == "RETURN_CONST":
+            _overwrite(program, op, operations[i + 1], "RETURN_VALUE")
+        elif op.opname == "RETURN_VALUE":  # of the None that is loaded just before
+            _overwrite(program, operations[i - 1], op)
+    flags = code.co_flags & ~inspect.CO_GENERATOR
+    return code.replace(co_code=bytes(program), co_flags=flags, co_exceptiontable=b"")
+
+
+def _overwrite(program: bytearray, start: Any, end: Any, name: str = "NOP", arg: int = 0) -> None:
+    """Put one instruction, and idle ones, in the place of those from `start` up to `end`."""
+    idle = [dis.opmap["NOP"], 0] * ((end.offset - start.offset) // 2 - 1)
+    program[start.offset : end.offset] = [dis.opmap[name], arg, *idle]
+
+
+@inlined
+def _any(values: Iterable[Any]) -> bool:
+    for value in values:  # noqa: SIM110 (Numba has neither any nor all)
+        if value:
+            return True
+    return False
+
+
+@inlined
+def _all(values: Iterable[Any]) -> bool:
+    return not _any([not value for value in values])
 
 
 @bare
@@ -155,7 +189,7 @@ def _guard_unbound(function: ir.FunctionIR) -> None:
     scope, loc = entry.scope, entry.loc
     flags = {name: scope.redefine(f"$bound_{name}", loc) for name, _ in sorted(doubtful)}
     for block in function.blocks.values():
-        body = [ir.Assign(ir.Const(False, loc), flag, loc) for flag in flags.values()]
+        body: list[Any] = [ir.Assign(ir.Const(False, loc), flag, loc) for flag in flags.values()]
         body = body if block is entry else []
         for statement in block.body:
             target = statement.target if isinstance(statement, ir.Assign) else None
@@ -180,8 +214,10 @@ def _flatten_loops(function: ir.FunctionIR) -> None:
         values = {s.value.op: s for s in header.body if isinstance(getattr(s, "value", 0), ir.Expr)}
         if not {"iternext", "pair_first"} <= values.keys():
             continue
-        start = ir_utils.guard(ir_utils.get_definition, function, values["iternext"].value.value)
-        if getattr(start, "op", None) != "getiter":
+        start: Any = ir_utils.guard(
+            ir_utils.get_definition, function, values["iternext"].value.value
+        )
+        if start is None or getattr(start, "op", "") != "getiter":
             continue
         scope, loc, branch = header.scope, header.loc, header.terminator
         for block in blocks.values():
@@ -206,8 +242,8 @@ def _redirected(terminator: ir.Stmt, old: int, new: int) -> ir.Stmt:
     if isinstance(terminator, ir.Jump) and terminator.target == old:
         return ir.Jump(new, terminator.loc)
     if isinstance(terminator, ir.Branch):
-        targets = (new if to == old else to for to in (terminator.truebr, terminator.falsebr))
-        return ir.Branch(terminator.cond, *targets, terminator.loc)
+        yes, no = (new if to == old else to for to in (terminator.truebr, terminator.falsebr))
+        return ir.Branch(terminator.cond, yes, no, terminator.loc)
     return terminator
 
 
@@ -243,3 +279,7 @@ class _Pipeline(CompilerBase):
         except Exception as error:
             function.translator.note(function.__code__, error)
             raise
+
+
+_METHOD_OPTIONS: dict[str, Any] = OPTIONS | {"pipeline_class": _Pipeline, "boundscheck": True}
+_METHOD_OPTIONS |= {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}

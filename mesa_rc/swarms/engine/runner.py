@@ -20,6 +20,7 @@ from mesa_rc.swarms.engine.plan import Plan
 from mesa_rc.swarms.engine.state import (
     ADVANCE,
     CONTEXT,
+    CONTEXT_SIZE,
     N_LIMITS,
     ON_INPUT,
     ORDER,
@@ -42,8 +43,8 @@ class Workspace:
     def __init__(self, plan: Plan, n_agents: int) -> None:
         self.block = np.zeros(plan.n_given)
         end = plan.n_given - len(plan.given)
-        self.context = self.block[: len(CONTEXT)].view(CONTEXT).view(np.recarray)
-        self.fields = self.block[len(CONTEXT) : end].view(fields.FIELD).view(np.recarray)
+        self.context = self.block[:CONTEXT_SIZE].view(CONTEXT).view(np.recarray)
+        self.fields = self.block[CONTEXT_SIZE:end].view(fields.FIELD).view(np.recarray)
         self.numbers, self.c = self.block[end:], self.context[0]
         self.seen = new_matrix(2 * plan.n_rows, n_agents)  # its second half is for the singles
         singles = self.seen[plan.n_rows].ctypes.data if plan.single else 0
@@ -92,11 +93,22 @@ class Runner:
         if plan.rules is None or large:
             return _run_in_python(space, inputs, span)
         out, noise = np.empty((4, len(inputs), space.n)), _noise(space, len(inputs), span)
-        matrices = space.state, self.after, self.cells, main.seen
+        (context, table), state, seen = self._tables, space.state, main.seen
         status = ticks.run(
-            *self._tables, plan.rules, plan.uses, *matrices, inputs, span, noise, out
+            context,
+            table,
+            plan.rules,
+            plan.uses,
+            state,
+            self.after,
+            self.cells,
+            seen,
+            inputs,
+            span,
+            noise,
+            out,
         )
-        space.clock, space.reach = self._tables[0][["clock", "reach"]].item()
+        space.clock, space.reach = int(context["clock"][0]), float(context["reach"][0])
         if status == ticks.BAD_STATE:
             raise _bad_state()
         if status != ticks.DONE:

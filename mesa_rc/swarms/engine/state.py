@@ -36,6 +36,7 @@ CONTEXT = np.dtype(
     + [(name, np.float64) for name in (*_REAL, *(f"limit{i}" for i in range(N_LIMITS)))],
     align=True,
 )
+CONTEXT_SIZE = CONTEXT.itemsize // 8
 
 
 class Column:

@@ -72,5 +72,5 @@ def atan2(y: Any, x: Any) -> Any:
 
 
 #: What a compiled rule calls in place of these functions.
-FASTER = {math.sin: sin, math.cos: cos, math.atan2: atan2}
+FASTER: dict[Any, Any] = {math.sin: sin, math.cos: cos, math.atan2: atan2}
 FASTER |= {np.sin: sin, np.cos: cos, np.arctan2: atan2}

@@ -14,7 +14,6 @@ from numba.core import cgutils
 from numba.core.imputils import RefType, impl_ret_borrowed, iternext_impl
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import (
-    intrinsic,
     lower_builtin,
     lower_getattr_generic,
     models,
@@ -22,7 +21,7 @@ from numba.extending import (
     register_model,
 )
 
-from mesa_rc.swarms.engine.memory import F64, I64, entry_of
+from mesa_rc.swarms.engine.memory import F64, I64, entry_of, intrinsic
 from mesa_rc.swarms.engine.sums import Emitter, for_edges, way_to
 
 if TYPE_CHECKING:
@@ -98,8 +97,9 @@ class _Struct(models.StructModel):
 class Method(types.BoundFunction):
     """A Numba function whose first argument is a view."""
 
-    def __init__(self, function: types.Callable, this: View) -> None:
-        self.function, self.this, self.typing_key = function, this, function
+    def __init__(self, function: Any, this: View) -> None:
+        self.function, self.this = function, this
+        self.typing_key = function  # type: ignore[misc]
         types.Opaque.__init__(self, f"{function} of {this}")
 
     @property
@@ -123,7 +123,7 @@ register_model(Method)(lambda manager, method: _Struct(manager, method.this))
 class _Attributes(AttributeTemplate):
     key = View
 
-    def generic_resolve(self, view: View, name: str) -> types.Type:
+    def generic_resolve(self, view: View, name: str) -> types.Type:  # type: ignore[override]
         return view.program.member(view, name).type
 
 

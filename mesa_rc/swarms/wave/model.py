@@ -19,7 +19,7 @@ class Skein(Population):
     """Geese that migrate along x, and fall into single file from a random start."""
 
     def start(self, n: int) -> dict[str, ArrayLike]:
-        return {"position": [START_LENGTH * n, START_WIDTH] * (self.rng.random((n, 2)) - 0.5)}
+        return {"position": (self.rng.random((n, 2)) - 0.5) * [START_LENGTH * n, START_WIDTH]}
 
     def check_width(self, n_columns: int) -> None:
         if n_columns > 1 and n_columns >= self.n:
