@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import kernel
-from mesa_rc.plots.figures import BLUE, GREEN, GREY, ORANGE, PINK, SKY, VERMILION
+from mesa_rc.plots.figures import BLUE, COLOURS, GREEN, GREY, ORANGE, PINK, SKY, VERMILION
 from mesa_rc.swarms.ants import agents as ant_rules
 from mesa_rc.swarms.ants.model import Colony
 from mesa_rc.swarms.boids.model import Flock
+from mesa_rc.swarms.engine.state import KIND
 from mesa_rc.swarms.population import Population
 from mesa_rc.swarms.predator.model import Herd, PredatorModel
 from mesa_rc.swarms.wave.model import Skein
@@ -68,7 +69,11 @@ def walls(population: Population) -> Layer:
 
 @singledispatch
 def portray(population: Population, moment: Moment) -> Scene:
-    layers = [agents(population, moment, population.agent_class.species, BLUE)]
+    kinds = population.state[KIND, : population.n]
+    layers = [
+        agents(population, moment, kind.__name__.lower(), COLOURS[k % len(COLOURS)], kinds == k)
+        for k, kind in enumerate(population.kinds)
+    ]
     if population.arena.edges == "open":
         return Scene(layers, around(moment.positions, 0.05 * population.width))
     return Scene([walls(population), *layers], population.dimensions.T)

@@ -13,10 +13,12 @@ class Ticker:
     """Does the work of `model.advance` for one input, in as many pieces as there are frames.
 
     `phase` goes from 0 to 1 over the input. Species with different holds keep in step by it.
+    A model with a `step` of its own takes each input whole, and its agents glide to the result.
     """
 
     def __init__(self, model: SwarmModel) -> None:
-        self.populations = model.populations
+        self.model, self.populations = model, model.populations
+        self._whole = model._needs_steps()
         self._samples: dict[str, Track] = {}
         self.phase = 1.0
         self._ticks = {species: p.hold for species, p in self.populations.items()}
@@ -28,6 +30,12 @@ class Ticker:
     def move_to(self, phase: float, u: Array) -> None:
         """Go on under the (D,) input."""
         self.phase = phase
+        if self._whole:
+            if not any(self._ticks.values()):
+                self._before = {s: p.agent_positions.copy() for s, p in self.populations.items()}
+                self._samples = dict(self.model.advance(u[None]))
+                self._ticks = {species: p.hold for species, p in self.populations.items()}
+            return
         for species, population in self.populations.items():
             goal = math.ceil(phase * population.hold)
             for stop in sorted({population.sample_tick, goal - 1, goal}):
@@ -46,8 +54,10 @@ class Ticker:
     def positions(self, species: str) -> Array:
         """Place the agents part of the way through their latest tick, so that they glide."""
         population = self.populations[species]
+        if population.n != len(self._before[species]):  # agents were born, or have left
+            return population.agent_positions.copy()
         stride = population.agent_positions - self._before[species]
         if population.torus:  # one that has crossed an edge does not glide over the arena
             stride[(np.abs(stride) > population.size / 2).any(axis=1)] = 0
         to_go = self._ticks[species] - self.phase * population.hold
-        return population.agent_positions - to_go * stride
+        return population.agent_positions - to_go * stride / (population.hold if self._whole else 1)
