@@ -11,6 +11,7 @@ from mesa_rc.compiled import kernel
 from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.esn import ESN, Weights, echo
+from mesa_rc.reservoirs.nvar import NVAR, Terms, expand
 
 
 def close_loop(
@@ -68,12 +69,10 @@ def close_loop(
         raise ValueError(f"expected {readout.weights[0].size} first values, not {len(fed)}")
     weights = np.ascontiguousarray(readout.weights.T).reshape(len(fed), -1)
     loop = Loop(given, fed, weights, readout.tanh_output, *limits)
-    if type(reservoir) is ESN:  # a network's step takes less time than a call from Python
-        n_inputs = given.shape[1] + len(fed)
-        readout.check_columns(n_inputs + len(reservoir.state))
-        reservoir.run(np.empty((0, n_inputs)))  # checks the width, and draws the input weights
-        network = Network(reservoir.weights, reservoir.parameters.leak_rate, reservoir.state)
-        _compiled_feed_back(network, loop, outputs)
+    if type(reservoir) in (ESN, NVAR):  # their steps take less time than a call from Python
+        u = np.empty((0, given.shape[1] + len(fed)))
+        readout.check_columns(u.shape[1] + reservoir.run(u).shape[1])  # which also connects it
+        _compiled_feed_back(_compiled_form(reservoir), loop, outputs)
     else:
         _feed_back(reservoir, loop, outputs)
     return outputs.reshape(n_steps, *readout.weights.shape[1:])
@@ -94,6 +93,12 @@ class Network(NamedTuple):
     state: Array
 
 
+def _compiled_form(reservoir: Any) -> Network | Terms:
+    if isinstance(reservoir, NVAR):
+        return reservoir.terms
+    return Network(reservoir.weights, reservoir.parameters.leak_rate, reservoir.state)
+
+
 def _feed_back(system: Any, loop: Loop, outputs: Array) -> None:
     n_given, end = loop.given.shape[1], 1 + loop.given.shape[1] + len(loop.first)
     design = np.ones(loop.weights.shape[1])
@@ -106,14 +111,15 @@ def _feed_back(system: Any, loop: Loop, outputs: Array) -> None:
         output = np.dot(loop.weights, design)
         if loop.tanh_output:
             output = np.tanh(output)
-        output = outputs[t] = np.minimum(np.maximum(output, loop.low), loop.high)
+        # fmax also replaces the NaN of products that have overflowed.
+        output = outputs[t] = np.minimum(np.fmax(output, loop.low), loop.high)
 
 
 _compiled_feed_back = kernel(_feed_back)
 
 
 def _step(system: Any, u: Any, features: Any) -> None:
-    """Advance a reservoir by one row or, in compiled code, a `Network`."""
+    """Advance a reservoir by one row or, in compiled code, its `_compiled_form`."""
     row = system.run(u)
     if row.shape != features.shape:
         raise ValueError(f"the readout was trained on {features.size} features, not {row.size}")
@@ -125,4 +131,7 @@ def _compiled_step(system: Any, u: Any, features: Any) -> Any:
     def step(system: Any, u: Any, features: Any) -> None:
         echo(system.weights, system.leak_rate, system.state, u, features)
 
-    return step
+    def step_terms(system: Any, u: Any, features: Any) -> None:
+        expand(system, u, features)
+
+    return step_terms if system.instance_class is Terms else step
