@@ -13,7 +13,6 @@ import itertools
 import json
 import tempfile
 import time
-import warnings
 from importlib import resources
 from pathlib import Path
 

@@ -1,8 +1,9 @@
 """From a series to its forecast, with no tuning."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Self
 
@@ -11,18 +12,20 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, Seed, State, as_settings, unknown
+from mesa_rc.estimators.choice import Candidate, candidates_from_state, candidates_to_state, is_auto
 from mesa_rc.forecasting import backtest
-from mesa_rc.forecasting.generation import Generator, spread_of, valid_steps
+from mesa_rc.forecasting.generation import FEWEST_ROWS, Generator, spread_of, valid_steps
 from mesa_rc.forecasting.history import History
 from mesa_rc.forecasting.intervals import half_widths
-from mesa_rc.forecasting.pipeline import LOOP_STEPS, Pipeline, fill_gaps, final_gap
+from mesa_rc.forecasting.pipeline import Pipeline, final_gap, floor_of, loop_rows
 from mesa_rc.forecasting.season import given_periods
+from mesa_rc.forecasting.selection import candidates, choose
 from mesa_rc.forecasting.state import pipeline_from, state_of
-from mesa_rc.reservoirs.base import NoReservoir, Reservoir
-from mesa_rc.reservoirs.definition import private_copy
+from mesa_rc.reservoirs.base import NoReservoir
+from mesa_rc.reservoirs.definition import Definition, define, private_copy
 
 LONGEST_HORIZON = 100_000
-LOOP_ORIGINS, LONGEST_VALID_TIME, FEWEST_LOOP_ROWS = 10, 1000, 48
+LOOP_ORIGINS, LONGEST_VALID_TIME = 10, 1000
 PARAMETERS = ("reservoir", "reservoir_params", "season", "allow_negative", "rng")
 
 
@@ -49,13 +52,16 @@ class Forecaster:
 
     Seasons are found and taken out, exponential smoothing follows the level, and a ridge
     readout on the reservoir corrects it at each horizon, as far as held-out rows justify.
+    `generate` continues a chaotic series in closed loop instead. Each of the two models is
+    trained when it is first used.
 
     Parameters
     ----------
-    reservoir : name, definition or reservoir
-        Anything that `make_reservoir` takes. An object is copied, and never run itself.
+    reservoir : "auto", name, definition or reservoir
+        "auto" chooses the closed loop's reservoir by validation, and corrects with "wave". Else
+        anything that `make_reservoir` takes. An object is copied, and never run itself.
     reservoir_params : dict, optional
-        Parameters to set on the reservoir.
+        Parameters to set on a named reservoir.
     season : number or list of numbers, optional
         The length in rows of each season, or 1 for none. By default seasons are found.
     allow_negative : bool
@@ -67,6 +73,10 @@ class Forecaster:
     ----------
     season_ : int or None, or a list of these for several columns
         The length in rows of the strongest season.
+    definition_ : Definition
+        The closed loop's reservoir. Pass it as `reservoir` to skip the choice.
+    candidates_ : list of (definition, error)
+        What "auto" tried, from the most accurate. Errors are in deviations of the series.
     history_ : History
         The rows that were used, on even steps.
 
@@ -80,7 +90,7 @@ class Forecaster:
 
     def __init__(
         self,
-        reservoir: object = "wave",
+        reservoir: object = "auto",
         *,
         reservoir_params: Mapping[str, object] | None = None,
         season: float | Sequence[float] | None = None,
@@ -97,15 +107,30 @@ class Forecaster:
         under a name.
         """
         history = History.of(y)
-        reservoir = private_copy(self.reservoir, self.rng, **as_settings(self.reservoir_params))
-        periods = given_periods(self.season, min(map(len, history.columns())))
-        self.pipelines_ = [
-            Pipeline.fit(column, reservoir, periods, self.allow_negative)
-            for column in history.columns()
-        ]
-        reservoir.reset()
+        settings = as_settings(self.reservoir_params)
+        named = "wave" if is_auto(self.reservoir, settings) else self.reservoir
+        reservoir = private_copy(named, self.rng, **settings)
+        reservoir.fresh().accept(1)
+        given_periods(self.season, min(map(len, history.columns())))
+        for trained in ("pipelines_", "_loop", "_held_out_runs"):
+            vars(self).pop(trained, None)
         self.history_, self.reservoir_ = history, reservoir
         return self
+
+    @cached_property
+    def pipelines_(self) -> list[Pipeline]:
+        columns = self.history_.columns()
+        periods = given_periods(self.season, min(map(len, columns)))
+        reservoir = self.reservoir_.fresh()
+        return [Pipeline.fit(y, reservoir, periods, self.allow_negative) for y in columns]
+
+    @property
+    def definition_(self) -> Definition:
+        return define(self._loop[0].reservoir if is_auto(self.reservoir) else self.reservoir_)
+
+    @property
+    def candidates_(self) -> list[Candidate]:
+        return self._loop[1] if is_auto(self.reservoir) else []
 
     @property
     def season_(self) -> int | list[int | None] | None:
@@ -139,7 +164,7 @@ class Forecaster:
         origins, reach = backtest.choose_origins(y[: len(y) - gap], gap + horizon)
         fit = partial(
             Pipeline.fit,
-            reservoir=self._copy(),
+            reservoir=self.reservoir_.fresh(),
             periods=given_periods(self.season, len(y)),
             allow_negative=self.allow_negative,
             reach=max(2 * reach, 12),
@@ -151,23 +176,30 @@ class Forecaster:
     def generate(self, n_steps: int) -> Array:
         """Run in closed loop: all columns together, each output fed back as the next input.
 
-        Where `predict` settles on the likeliest value, this keeps a chaotic series moving.
+        Where `predict` settles on the likeliest value, this keeps a chaotic series moving. A
+        run that leaves the attractor goes on from a nearby training row, with a warning.
         """
         self._check(n_steps)
-        y, reservoir = self._filled(), self._copy()
+        y = self._filled()
         gap = len(self.history_.values) - len(y)
-        generator = Generator.fit(y, reservoir, LOOP_STEPS)
-        run = generator.runs(y, reservoir, np.array([len(y)]), gap + n_steps)[0, gap:]
-        return self._shaped(self._floored(run))
+        run, restarts = self._loop[0].run(y, gap + n_steps)
+        if restarts:
+            warnings.warn(
+                f"the closed loop left the attractor {len(restarts)} times, first at step "
+                f"{max(restarts[0] - gap, 0) + 1}, and went on from a nearby training row; more "
+                "rows or columns make that rarer",
+                stacklevel=2,
+            )
+        return self._shaped(self._floored(run[gap:]))
 
     def valid_time(self) -> float:
         """How many steps `generate` stays within 0.4 deviations of the truth.
 
-        It is the median of ten runs in the last third of the rows, by a readout trained on the
-        rest. Runs are as long as a sixth of the rows, and at most 1,000 steps.
+        It is the median of ten runs in the last third of the rows, by a loop chosen and trained
+        on the rest. Runs are as long as a sixth of the rows, and at most 1,000 steps.
         """
         self._check(1)
-        origins, runs = self._held_out_runs(self._copy())
+        origins, runs, _ = self._held_out_runs
         y = self._filled()
         errors = runs - backtest.futures(y, origins, runs.shape[1])
         return float(np.median(valid_steps(errors, spread_of(y))))
@@ -176,8 +208,7 @@ class Forecaster:
         """`generate` for every column, with times, and with intervals from held-out runs."""
         self._check(horizon, level)
         path = self.generate(horizon).reshape(horizon, -1)
-        origins, full = self._held_out_runs(self._copy())
-        _, plain = self._held_out_runs(NoReservoir(rng=0))
+        origins, full, plain = self._held_out_runs
         gap = len(self.history_.values) - len(self._filled())
         runs = {backtest.FULL: full[:, : gap + horizon], backtest.PLAIN: plain[:, : gap + horizon]}
         return [
@@ -194,6 +225,9 @@ class Forecaster:
             state["history"] = self.history_.to_state()
             state["fitted_reservoir"] = self.reservoir_
             state["columns"] = [state_of(pipeline) for pipeline in self.pipelines_]
+            if len(loop_rows(self.history_.values)) >= FEWEST_ROWS:
+                state["closed_loop"] = dict(vars(self._loop[0]))
+                state["candidates"] = candidates_to_state(self.candidates_)
         return state
 
     @classmethod
@@ -204,6 +238,11 @@ class Forecaster:
             self.history_ = History.from_state(state["history"])
             self.reservoir_ = state["fitted_reservoir"]
             self.pipelines_ = [pipeline_from(column) for column in state["columns"]]
+        if "closed_loop" in state:
+            self._loop = (
+                Generator(**state["closed_loop"]),
+                candidates_from_state(state["candidates"]),
+            )
         return self
 
     def __repr__(self) -> str:
@@ -211,12 +250,26 @@ class Forecaster:
         given = (f", {k}={v!r}" for k, v in values.items() if v is not None and v is not False)
         return f"Forecaster({self.reservoir!r}{''.join(given)})"
 
-    def _held_out_runs(self, reservoir: Reservoir) -> tuple[np.ndarray, Array]:
+    @cached_property
+    def _loop(self) -> tuple[Generator, list[Candidate]]:
+        return self._train_loop(self._filled())
+
+    def _train_loop(self, y: Array) -> tuple[Generator, list[Candidate]]:
+        if not is_auto(self.reservoir):
+            return choose(y, [self.reservoir_])
+        return choose(y, [one.build(self.reservoir_.seed) for one in candidates(*y.shape)])
+
+    @cached_property
+    def _held_out_runs(self) -> tuple[np.ndarray, Array, Array]:
+        """Origins in the last third, and runs from them with the reservoir and without."""
         y = self._filled()
         cut, n_steps = 2 * len(y) // 3, min(len(y) // 6, LONGEST_VALID_TIME)
         origins = np.unique(np.linspace(cut, len(y) - n_steps, LOOP_ORIGINS).astype(int))
-        generator = Generator.fit(y[:cut], reservoir, LOOP_STEPS)
-        return origins, self._floored(generator.runs(y, reservoir, origins, n_steps))
+        full, plain = (
+            self._floored(np.array([generator.run(y[:t], n_steps)[0] for t in origins]))
+            for generator, _ in (self._train_loop(y[:cut]), choose(y[:cut], [NoReservoir(rng=0)]))
+        )
+        return origins, full, plain
 
     def _report(
         self,
@@ -258,22 +311,17 @@ class Forecaster:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")
 
-    def _copy(self) -> Reservoir:
-        return self.reservoir_.fresh()
-
     def _filled(self) -> Array:
-        """The rows for a closed loop: gaps are bridged, and rows end where any column does."""
-        columns = self.history_.values.T
-        n_rows = columns.shape[1] - max(map(final_gap, columns))
-        if n_rows < FEWEST_LOOP_ROWS:
+        y = loop_rows(self.history_.values)
+        if len(y) < FEWEST_ROWS:
             raise ValueError(
-                f"a closed loop needs at least {FEWEST_LOOP_ROWS} rows to learn from, not "
-                f"{n_rows}; give more rows, or forecast without the closed loop"
+                f"a closed loop needs at least {FEWEST_ROWS} rows to learn from, not "
+                f"{len(y)}; give more rows, or forecast without the closed loop"
             )
-        return np.column_stack([fill_gaps(column, [])[:n_rows] for column in columns])
+        return y
 
     def _floored(self, rows: Array) -> Array:
-        return np.maximum(rows, [pipeline.floor for pipeline in self.pipelines_])
+        return np.maximum(rows, floor_of(self.history_.values, self.allow_negative))
 
     def _shaped(self, rows: Array) -> Array:
         return rows[:, 0] if self.history_.flat else rows

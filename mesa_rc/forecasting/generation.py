@@ -1,23 +1,22 @@
-"""Generation in closed loop: a reservoir learns the next row, and is then fed its own output."""
+"""Generation in closed loop: a reservoir whose readout gives the next row is fed that output."""
 
-import copy
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from scipy.spatial import KDTree
 
 from mesa_rc.checks import Array
 from mesa_rc.readout.loop import close_loop
-from mesa_rc.readout.ridge import Readout, design_matrix
-from mesa_rc.readout.solvers import ridge
+from mesa_rc.readout.ridge import Readout
 from mesa_rc.reservoirs.base import Reservoir
 
 INPUT_SPREAD = 0.35  # The deviation of the inputs: swarms take them as angles.
-PENALTIES = np.logspace(-14, -2, 7)  # for each row
 VALID_ERROR = 0.4  # in deviations of the series
-N_TRIALS = 4
-N_LAGS = 26
+FEWEST_ROWS = 48
+RECENT_ROWS = 5000  # Only these choose a loop and outline its attractor, which bounds the cost.
+LAGS = (0, 1, 2, 4, 8, 16)  # of a delay embedding
+LEAST_RADIUS = 0.3 * INPUT_SPREAD
+PATIENCE, WARM_UP_ROWS = 100, 300
 
 
 def valid_steps(errors: Array, spread: Array) -> Array:
@@ -30,102 +29,88 @@ def valid_steps(errors: Array, spread: Array) -> Array:
     return np.where(strayed.any(axis=1), strayed.argmax(axis=1), errors.shape[1])
 
 
-@dataclass(frozen=True)
-class Generator:
-    """A readout of the next row, for series scaled by `(y - centre) / scale`."""
-
-    readout: Readout
-    centre: Array
-    scale: Array
-    bounds: tuple[float, float]
-    trial_errors: Array  # (runs, steps, D), of the runs that chose the penalty
-
-    @classmethod
-    def fit(cls, y: Array, reservoir: Reservoir, n_steps: int) -> Self:
-        """Train on (T, D) rows, with the penalty whose runs of n_steps best follow the last ones.
-
-        The error of one step cannot choose it: the closest fit is often unstable in a loop.
-        """
-        centre, scale = y.mean(axis=0), spread_of(y) / INPUT_SPREAD
-        u = (y - centre) / scale
-        margin = 0.1 * np.ptp(u)
-        bounds = float(u.min() - margin), float(u.max() + margin)
-        cut, washout = len(y) * 3 // 4, min(len(y) // 10, 100)
-        n_steps = min(n_steps, (len(y) - cut) // 2)
-        origins = np.linspace(cut, len(y) - n_steps, N_TRIALS).astype(int)
-        features, states = _drive(reservoir, u, origins)
-        design = design_matrix(u, features)
-        truth = sliding_window_view(u, n_steps, axis=0)[origins].transpose(0, 2, 1)
-
-        def train(end: int, penalty: Array) -> Array:
-            return ridge(design[washout : end - 1], u[washout + 1 : end], penalty * end)
-
-        trials = [
-            _run(states, Readout(weights), u[origins - 1], n_steps, bounds) - truth
-            for weights in train(cut, PENALTIES)
-        ]
-        best = int(np.argmin([np.sqrt(np.abs(errors)).mean() for errors in trials]))
-        readout = Readout(train(len(y), PENALTIES[best]))
-        return cls(readout, centre, scale, bounds, trials[best] * scale)
-
-    def runs(self, y: Array, reservoir: Reservoir, origins: np.ndarray, n_steps: int) -> Array:
-        """(origins, n_steps, D): the rows generated from each origin on, given those before it."""
-        u = (y - self.centre) / self.scale
-        _, states = _drive(reservoir, u[: origins[-1]], origins)
-        runs = _run(states, self.readout, u[origins - 1], n_steps, self.bounds)
-        return runs * self.scale + self.centre
-
-
-def is_nonlinear(y: Array, reservoir: Reservoir) -> bool:
-    """Whether a series (T, 1) seems to follow a rule that the reservoir learns, and lags do not.
-
-    One row ahead, a smooth series is nearly linear, so ten rows ahead is tried too.
-    """
-    if len(y) < 10 * N_LAGS:
-        return False
-    u = (y - y.mean()) / spread_of(y) * INPUT_SPREAD
-    reservoir.reset()
-    features = design_matrix(u, reservoir.run(u))[N_LAGS - 1 : -10]
-    windows = sliding_window_view(u[:, 0], N_LAGS + 10)
-    lags, targets = windows[:, :N_LAGS], windows[:, [N_LAGS, -1]]
-    cut = len(targets) * 3 // 4
-
-    def error(x: Array) -> Array:
-        weights = ridge(x[:cut], targets[:cut], np.array([1e-10, 1e-7, 1e-4]) * cut)
-        return np.abs(x[cut:] @ weights - targets[cut:]).mean(axis=1).min(axis=0)
-
-    own, linear = error(features), error(design_matrix(lags, lags[:, :0]))
-    naive = np.abs(targets - lags[:, -1:])[cut:].mean(axis=0)
-    return bool(np.any((own < 0.7 * linear) & (own < 0.3 * naive)))
-
-
 def spread_of(y: Array) -> Array:
     """The deviation of each column, or 1 for a constant."""
     spread = y.std(axis=0)
     return np.where(spread > 0, spread, 1.0)
 
 
-def _drive(reservoir: Reservoir, u: Array, origins: np.ndarray) -> tuple[Array, list[Reservoir]]:
-    """The features of all rows, and a copy of the reservoir one row short of each origin."""
-    reservoir.reset()
-    *before, rest = np.split(u, origins - 1)
-    features, states = [], []
-    for rows in before:
-        features.append(reservoir.run(rows))
-        states.append(copy.deepcopy(reservoir))
-    return np.vstack([*features, reservoir.run(rest)]), states
+def scaled(y: Array) -> tuple[Array, Array, Array, tuple[float, float]]:
+    """The inputs `(y - centre) / scale`, the centre, the scale, and bounds for a loop's outputs."""
+    centre, scale = y.mean(axis=0), spread_of(y) / INPUT_SPREAD
+    u = (y - centre) / scale
+    margin = 0.1 * np.ptp(u)
+    return u, centre, scale, (float(u.min() - margin), float(u.max() + margin))
 
 
-def _run(
-    states: list[Reservoir],
-    readout: Readout,
-    firsts: Array,
-    n_steps: int,
-    bounds: tuple[float, float],
-) -> Array:
-    return np.array(
-        [
-            close_loop(copy.deepcopy(state), readout, first, n_steps, bounds=bounds)
-            for state, first in zip(states, firsts, strict=True)
-        ]
-    )
+class Attractor:
+    """The states that rows u have visited, as points of a delay embedding.
+
+    A state is off the attractor if it is twice as far from all of them as any of the last fifth
+    was from those before, and at least 0.3 deviations.
+    """
+
+    def __init__(self, u: Array) -> None:
+        self.lags = LAGS[: -(-len(LAGS) // u.shape[1])]
+        points = self._embedded(u)
+        earlier, later = np.split(points, [len(points) * 4 // 5])
+        novelty = KDTree(earlier).query(later)[0].max()
+        self.tree, self.radius = (
+            KDTree(points),
+            max(2 * novelty, LEAST_RADIUS * points[0].size ** 0.5),
+        )
+
+    def holds(self, rows: Array) -> np.ndarray:
+        """Whether each row is on the attractor, but the first few, which lack a past."""
+        return np.isfinite(
+            self.tree.query(self._embedded(rows), distance_upper_bound=self.radius)[0]
+        )
+
+    def neighbour(self, rows: Array, rank: int) -> int:
+        """The row of u whose state is nearest (rank 0), or next nearest, to that after `rows`."""
+        _, (index,) = self.tree.query(self._embedded(rows)[-1], [rank % self.tree.n + 1])
+        return int(index) + self.lags[-1]
+
+    def _embedded(self, rows: Array) -> Array:
+        return np.hstack([rows[self.lags[-1] - lag : len(rows) - lag] for lag in self.lags])
+
+
+@dataclass(frozen=True)
+class Generator:
+    """A reservoir at its start, and a readout of the next row of `(y - centre) / scale`."""
+
+    reservoir: Reservoir
+    readout: Readout
+    centre: Array
+    scale: Array
+    bounds: tuple[float, float]
+
+    def run(self, y: Array, n_steps: int) -> tuple[Array, list[int]]:
+        """The rows (n_steps, D) that follow y, and the steps at which the loop was restarted.
+
+        Off the attractor a readout has learnt nothing. A loop that does not come back within 100
+        steps, or hits a bound out there, is cut where it left, and goes on from a nearby row of y:
+        from another each time, or it would repeat itself.
+        """
+        past = (y - self.centre) / self.scale
+        known = past[-RECENT_ROWS:]
+        attractor, reservoir = Attractor(known), self.reservoir.fresh()
+        reservoir.run(past[:-1])
+        rows, restarts, away = list[Array](), list[int](), past[:0]
+        while len(rows) < n_steps:
+            past = np.vstack([past[-LAGS[-1] - 1 :], away])
+            new = close_loop(reservoir, self.readout, past[-1], PATIENCE, bounds=self.bounds)
+            past, new = np.vstack([past, new]), np.vstack([away, new])
+            held = attractor.holds(past)[-len(new) :]
+            lost = np.logical_or.accumulate(np.isin(new, self.bounds).any(axis=1) & ~held)
+            kept, away = np.split(new, [np.flatnonzero(held & ~lost).max(initial=-1) + 1])
+            rows.extend(kept)
+            past = past[: len(past) - len(away)]
+            if len(rows) < n_steps and (lost.any() or len(away) >= PATIENCE):
+                end = attractor.neighbour(past, len(restarts)) + 2
+                past, away = known[:end][-WARM_UP_ROWS:], away[:0]
+                reservoir.reset()
+                reservoir.run(past[:-1])
+                restarts.append(len(rows))
+                rows.append(past[-1])
+        return np.array(rows[:n_steps]) * self.scale + self.centre, restarts

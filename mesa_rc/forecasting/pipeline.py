@@ -9,13 +9,16 @@ from scipy.linalg import solve_banded
 
 from mesa_rc.checks import Array
 from mesa_rc.forecasting.correction import blend, candidates
-from mesa_rc.forecasting.generation import INPUT_SPREAD, N_LAGS, Generator, is_nonlinear
+from mesa_rc.forecasting.generation import INPUT_SPREAD, scaled
 from mesa_rc.forecasting.season import Season, find_periods, fit_seasons, seasonal_part
 from mesa_rc.forecasting.smoothing import Smoother
+from mesa_rc.forecasting.validation import Validation
+from mesa_rc.readout.ridge import design_matrix
+from mesa_rc.readout.solvers import ridge
 from mesa_rc.reservoirs.base import Reservoir
 
 EVERY_HORIZON_UP_TO, FURTHEST_HORIZON = 48, 400  # Between them, corrections are interpolated.
-LOOP_STEPS = 150
+N_LAGS, LOOP_STEPS = 26, 150
 LOG_HANDICAP = 16.0  # Over the rows, in log error: a few rows cannot show that growth compounds.
 BANDWIDTH = 0.25  # Branches share the weight unless their log errors differ by more than this.
 
@@ -117,7 +120,7 @@ class Pipeline:
         losses = np.array([np.log(branch.errors[:12] + 1e-15).mean() for branch in branches])
         losses[1:] += LOG_HANDICAP / len(y)
         weights = np.exp(-(((losses - losses.min()) / BANDWIDTH) ** 2))
-        floor = -np.inf if allow_negative or low < 0 else 0.0
+        floor = float(floor_of(y, allow_negative))
         loop = _close_loop(y, reservoir, branches[0], reach)
         return cls(unit, floor, gap, branches, weights / weights.sum(), *loop)
 
@@ -149,6 +152,11 @@ class Pipeline:
         return [round(season.period) for season in ranked]
 
 
+def floor_of(y: Array, allow_negative: bool) -> Array:
+    """The least forecast of each column: 0 for one that has never been below it."""
+    return np.where(allow_negative | (np.nanmin(y, axis=0) < 0), -np.inf, 0.0)
+
+
 def final_gap(y: Array) -> int:
     """How many values are missing at the end."""
     return int(np.isnan(y)[::-1].argmin())
@@ -162,6 +170,12 @@ def fill_gaps(y: Array, periods: list[float]) -> Array:
         seasonal = seasonal_part(fit_seasons(filled, periods), rows)
         filled = seasonal + np.interp(rows, rows[known], (y - seasonal)[known])
     return filled
+
+
+def loop_rows(values: Array) -> Array:
+    """The rows for a closed loop: gaps are bridged, and rows end where any column does."""
+    n_rows = len(values) - max(map(final_gap, values.T))
+    return np.column_stack([fill_gaps(column, [])[:n_rows] for column in values.T])
 
 
 def _horizons(furthest: int) -> np.ndarray:
@@ -198,19 +212,45 @@ def _reservoir_features(z: Array, reservoir: Reservoir) -> Array:
     return x * np.sqrt(10 / (x.var(axis=0).sum() + 1e-12))  # As strong as ten linear features.
 
 
+def _is_nonlinear(y: Array, reservoir: Reservoir) -> bool:
+    """Whether a series (T, 1) seems to follow a rule that the reservoir learns, and lags do not.
+
+    One row ahead, a smooth series is nearly linear, so ten rows ahead is tried too.
+    """
+    if len(y) < 10 * N_LAGS:
+        return False
+    u = scaled(y)[0]
+    reservoir.reset()
+    features = design_matrix(u, reservoir.run(u))[N_LAGS - 1 : -10]
+    windows = sliding_window_view(u[:, 0], N_LAGS + 10)
+    lags, targets = windows[:, :N_LAGS], windows[:, [N_LAGS, -1]]
+    cut = len(targets) * 3 // 4
+
+    def error(x: Array) -> Array:
+        weights = ridge(x[:cut], targets[:cut], np.array([1e-10, 1e-7, 1e-4]) * cut)
+        return np.abs(x[cut:] @ weights - targets[cut:]).mean(axis=1).min(axis=0)
+
+    own, linear = error(features), error(design_matrix(lags, lags[:, :0]))
+    naive = np.abs(targets - lags[:, -1:])[cut:].mean(axis=0)
+    return bool(np.any((own < 0.7 * linear) & (own < 0.3 * naive)))
+
+
 def _close_loop(
     y: Array, reservoir: Reservoir, smoothed: Branch, reach: int
 ) -> tuple[Array, Array]:
     """The closed loop's forecast, weighted for as long as its trials beat the smoother."""
     column = y[:, None]
-    if not is_nonlinear(column, reservoir):
+    if not _is_nonlinear(column, reservoir):
         return np.empty(0), np.empty(0)
-    generator = Generator.fit(column, reservoir, min(LOOP_STEPS, reach))
-    errors = np.abs(generator.trial_errors).mean(axis=0)[:, 0]
+    validation = Validation(column, reservoir, min(LOOP_STEPS, reach))
+    validation.add_noise()
+    best = validation.trials[0]
+    generator = next(validation.generators([best]))
+    errors = np.abs(best.errors).mean(axis=0)[:, 0]
     ratio = errors / np.interp(
         np.arange(1, len(errors) + 1), smoothed.horizons, smoothed.errors + 1e-15
     )
     weights = np.clip(1 - np.maximum.accumulate(ratio) ** 2, 0, 1)
     # Past the trials, it hands over gradually.
     weights = np.concatenate([weights, np.linspace(weights[-1], 0, len(weights))])
-    return generator.runs(column, reservoir, np.array([len(y)]), len(weights))[0, :, 0], weights
+    return generator.run(column, len(weights))[0][:, 0], weights

@@ -40,8 +40,13 @@ def main(
         float, typer.Option(metavar="SHARE", help="Share of values that the interval should hold.")
     ] = 0.9,
     reservoir: Annotated[
-        str, typer.Option(metavar="NAME", help="A reservoir's name, or a definition's file.")
-    ] = "wave",
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="A reservoir's name, or a definition's file. auto chooses one for a closed loop; "
+            "otherwise, and with --set, it is wave.",
+        ),
+    ] = "auto",
     settings: options.Settings = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="The reservoir's seed.")] = 0,
     closed_loop: Annotated[
@@ -68,24 +73,34 @@ def main(
 ) -> None:
     """Forecast the series in a table, and show how past forecasts would have fared."""
     from mesa_rc.cli.output import check_outputs, print_json, progress_bar
+    from mesa_rc.estimators.choice import is_auto
+    from mesa_rc.files.definitions import to_table, to_toml
     from mesa_rc.forecasting.forecaster import Forecaster
     from mesa_rc.tables.series import read_series
 
-    definition = options.definition_from(reservoir, settings, None)
+    choosing = is_auto(reservoir) and closed_loop and not settings
+    definition = options.definition_from(
+        "wave" if is_auto(reservoir) else reservoir, settings, None
+    )
     check_outputs(file, reservoir, csv=out, figure=plot)
     if out and out.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json"):
         raise ValueError(f"--out writes CSV, so {out} would be misnamed; end it in .csv")
     times = True if time is None else False if time.lower() == "none" else time
     series = read_series(file, column, time=times, day_first=day_first, decimal=decimal)
     forecaster = Forecaster(
-        definition, season=season or None, allow_negative=allow_negative, rng=seed
+        "auto" if choosing else definition,
+        season=season or None,
+        allow_negative=allow_negative,
+        rng=seed,
     ).fit(series)
+    definition = forecaster.definition_
     if horizon is None:
         horizon = max([12, *(n for own in forecaster.pipelines_ for n in own.seasons if n <= 60)])
     about: dict[str, Any] = {"reservoir": definition.name, "horizon": horizon, "level": level}
     if closed_loop:
         forecasts = forecaster.forecast_in_loop(horizon, level=level)
         about["valid_time"] = forecaster.valid_time()
+        about |= {"definition": to_table(definition)} if choosing else {}
     else:
         forecasts = []
         for name in series.columns:
@@ -109,6 +124,10 @@ def main(
         _print(forecast, definition.name)
     if closed_loop:
         print(f"\nValid prediction time: {about['valid_time']:g} steps (median of held-out runs)")
+    if choosing:
+        print(
+            f"\nThe chosen reservoir, as a file for --reservoir:\n\n{to_toml(definition)}", end=""
+        )
 
 
 def _write(forecasts: list[Forecast], path: Path) -> None:

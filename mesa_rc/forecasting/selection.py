@@ -1,0 +1,72 @@
+"""The choice of a closed loop: accurate in short runs, and on the attractor in a long one."""
+
+import numpy as np
+
+from mesa_rc.checks import Array
+from mesa_rc.estimators.choice import Candidate
+from mesa_rc.forecasting.generation import RECENT_ROWS, Generator, spread_of
+from mesa_rc.forecasting.validation import Validation
+from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.reservoirs.definition import Definition, define
+from mesa_rc.reservoirs.nvar import count_terms
+
+MOST_UNITS, LINKS_PER_UNIT, MOST_TERMS, MOST_DEGREE, ROWS_PER_FEATURE = 400, 4, 500, 14, 4
+#: Spectral radius, leak rate and input scaling: no memory, for a whole and exact state; a weak
+#: drive, which averages noise; a strong one, which rebuilds a state from part of it.
+ESN_REGIMES = ((0, 1, 1), (0.4, 0.3, 1), (0.9, 0.4, 2), (0.9, 0.4, 7))
+MOST_SWARM_COLUMNS = 8
+N_WITH_NOISE, N_FINALISTS, N_LONG_RUNS = 3, 2, 3
+# A loop that stays on the attractor is preferred if it keeps this share of the best one's digits.
+DIGITS_KEPT = 0.7
+
+
+def candidates(n_rows: int, n_columns: int) -> list[Definition]:
+    """The reservoirs that `auto` tries, as large as the rows can train."""
+    size = n_rows // ROWS_PER_FEATURE
+    found = []
+    for n_lags, stride in ((1, 1), (4, 2)) if n_columns > 1 else ((1, 1), (6, 2), (5, 5)):
+        sizes = {d: count_terms(n_columns, n_lags, d) for d in range(1, MOST_DEGREE + 1)}
+        degree = max((d for d in sizes if sizes[d] <= min(size, MOST_TERMS)), default=1)
+        found.append(define("nvar", n_lags=n_lags, stride=stride, degree=degree))
+    n_units = min(size, MOST_UNITS)
+    links = round(100 * LINKS_PER_UNIT / n_units, 2)
+    found += [
+        define(
+            "esn",
+            n_units=n_units,
+            connectivity=links if radius else 0,
+            spectral_radius=radius,
+            leak_rate=leak_rate,
+            input_scaling=round(scaling * min(1, 2 / n_columns**0.5), 2),
+            bias_scaling=2,
+        )
+        for radius, leak_rate, scaling in ESN_REGIMES[n_columns == 1 :]
+    ]
+    return found + [define("wave", input_gain=0.3)] * (n_columns <= MOST_SWARM_COLUMNS)
+
+
+def choose(y: Array, reservoirs: list[Reservoir]) -> tuple[Generator, list[Candidate]]:
+    """Train a closed loop for rows (T, D) on the best of some reservoirs, and rank them all."""
+    tried = sorted((Validation(y, one) for one in reservoirs), key=lambda one: one.error)
+    # A close fit that is unstable has the most to gain from noise.
+    closest = sorted(tried, key=lambda one: one.step_error)[:N_WITH_NOISE]
+    for validation in dict.fromkeys([tried[0], *closest]):
+        validation.add_noise()
+    tried.sort(key=lambda one: one.error)
+    ranking = [Candidate(define(one.reservoir), one.error) for one in tried]
+    limit = max(tried[0].error ** DIGITS_KEPT, tried[0].error)
+    generators = []
+    for one in tried[:N_FINALISTS]:
+        for generator in one.generators([t for t in one.trials[:N_LONG_RUNS] if t.error <= limit]):
+            if _stays_on_attractor(generator, y[-RECENT_ROWS:]):
+                return generator, ranking
+            generators.append(generator)
+    return generators[0], ranking
+
+
+def _stays_on_attractor(generator: Generator, y: Array) -> bool:
+    """Whether a run as long as y needs no restart, and ends with about y's means and deviations."""
+    run, restarts = generator.run(y, len(y))
+    late, spread = run[len(y) // 2 :], spread_of(y)
+    shift, change = late.mean(axis=0) - y.mean(axis=0), late.std(axis=0) - y.std(axis=0)
+    return not restarts and bool(np.all((abs(shift) < spread / 2) & (abs(change) < spread / 4)))

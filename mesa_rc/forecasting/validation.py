@@ -1,0 +1,118 @@
+"""The training of a closed loop's readout, with the noise and penalty that runs best."""
+
+import copy
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from mesa_rc.checks import Array
+from mesa_rc.forecasting.generation import INPUT_SPREAD, RECENT_ROWS, Generator, scaled
+from mesa_rc.readout.loop import close_loop
+from mesa_rc.readout.moments import Moments
+from mesa_rc.readout.ridge import Readout
+from mesa_rc.readout.solvers import EPSILON, RidgePath
+from mesa_rc.reservoirs.base import Reservoir
+
+N_TRIALS, TRIAL_STEPS = 6, 100
+PENALTIES = np.logspace(-30, -2, 15)  # as shares of the largest eigenvalue
+MOST_STEP_ERROR = 30  # times the least; a penalty that is worse one step ahead gets no trial
+NOISE, MOST_NOISE = 10, 0.01  # Inputs that would get more are noisy enough already.
+
+
+class Trial(NamedTuple):
+    """A way to train the readout, and how its closed loop followed held-out rows."""
+
+    error: float  # the geometric mean over runs and steps, in deviations
+    noise: float
+    penalty: float
+    errors: Array  # (runs, steps, D), in the series' own units
+
+
+class Validation:
+    """Tries ways to train a reservoir's readout, by short runs in the last fifth of the rows.
+
+    The error of one step cannot choose among them: the closest fit is often unstable in a loop.
+    Nor can the mean error of long runs, which favours a loop that sinks to the series' mean. The
+    geometric mean rewards each digit that a run gets right.
+    """
+
+    def __init__(self, y: Array, reservoir: Reservoir, n_steps: int = TRIAL_STEPS) -> None:
+        self.reservoir = reservoir
+        self.all_inputs, self.centre, self.scale, self.bounds = scaled(y)
+        self.u = u = self.all_inputs[-RECENT_ROWS:]
+        self.cut = len(u) * 4 // 5
+        n_steps = min(n_steps, (len(u) - self.cut) // 2)
+        origins = np.unique(np.linspace(self.cut, len(u) - n_steps, N_TRIALS).astype(int))
+        driven, features, self.starts = reservoir.fresh(), [], []
+        *before, rest = np.split(u, origins - 1)
+        for rows, origin in zip(before, origins, strict=True):
+            features.append(driven.run(rows))
+            self.starts.append((copy.deepcopy(driven).copies(), u[origin - 1]))
+        self.features = np.vstack([*features, driven.run(rest)])
+        self.truth = u[origins[:, None] + np.arange(n_steps)]
+        self.trials: list[Trial] = []  # the best first
+        self.step_error = self._try(0.0)
+
+    @property
+    def error(self) -> float:
+        return self.trials[0].error
+
+    def add_noise(self) -> None:
+        """Also train on inputs with noise of ten times the error of one step.
+
+        Clean rows lie on the attractor, and say nothing of what to do beside it, where a loop's
+        own errors take it. Noisy inputs with clean targets teach it to return.
+        """
+        if NOISE * self.step_error < MOST_NOISE:
+            self._try(NOISE * self.step_error)
+
+    def generators(self, trials: list[Trial]) -> Iterator[Generator]:
+        """Train on all rows as each trial did."""
+        for noise in dict.fromkeys(trial.noise for trial in trials):
+            penalties = np.array([trial.penalty for trial in trials if trial.noise == noise])
+            for weights in self._train(self.all_inputs, noise, penalties):
+                readout = Readout(weights)
+                yield Generator(self.reservoir, readout, self.centre, self.scale, self.bounds)
+
+    def _try(self, noise: float) -> float:
+        """Add a trial for each promising penalty, and give the least error of one step."""
+        u, cut, features = self.u, self.cut, self.features
+        weights = self._train(u[:cut], noise, PENALTIES, None if noise else features[:cut])
+        outputs = np.hstack([u, features])[cut:-1] @ weights[:, 1:] + weights[:, :1]
+        step_errors = _geometric_mean(outputs - u[cut + 1 :])
+        # Below the least eigenvalue, penalties differ in nothing that matters.
+        distinct = np.r_[np.abs(np.diff(np.log(step_errors))) > 1e-3, True]
+        promising = step_errors <= MOST_STEP_ERROR * step_errors[distinct].min()
+        for k in np.flatnonzero(distinct & promising):
+            loop = partial(close_loop, n_steps=self.truth.shape[1], bounds=self.bounds)
+            runs = [loop(next(states), Readout(weights[k]), first) for states, first in self.starts]
+            errors = runs - self.truth
+            error = float(_geometric_mean(np.vstack(errors))) / INPUT_SPREAD
+            self.trials.append(Trial(error, noise, PENALTIES[k], errors * self.scale))
+        self.trials.sort(key=lambda trial: trial.error)
+        return float(step_errors.min())
+
+    def _train(
+        self, u: Array, noise: float, penalties: Array, features: Array | None = None
+    ) -> Array:
+        """Weights (penalties, 1 + D + F, D). Ridge fits the change to the next row, being small."""
+        n_columns, washout = u.shape[1], min(len(u) // 10, 100)
+        inputs = u + noise * np.random.default_rng(self.reservoir.seed).normal(size=u.shape)
+        if features is None:
+            features = self.reservoir.fresh().run(inputs)
+        rows = slice(washout, len(u) - 1)
+        moments = Moments.of([inputs[rows], features[rows], u[washout + 1 :] - inputs[rows]])
+        x, changes = np.hsplit(moments.root, [-n_columns])
+        units = moments.units()[:-n_columns]
+        path = RidgePath(x / units)
+        slopes = path.weights(changes, path.penalties(penalties)[:, None, None]) / units[:, None]
+        intercepts = moments.mean[-n_columns:] - moments.mean[:-n_columns] @ slopes
+        slopes[:, :n_columns] += np.eye(n_columns)
+        return np.concatenate([intercepts[:, None], slopes], axis=1)
+
+
+def _geometric_mean(errors: Array) -> Array:
+    """Over the rows of errors (..., T, D), of each row's root mean square."""
+    return np.exp(0.5 * np.log(np.square(errors).mean(axis=-1) + EPSILON**2).mean(axis=-1))
