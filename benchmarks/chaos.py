@@ -13,6 +13,7 @@ import itertools
 import json
 import tempfile
 import time
+import warnings
 from importlib import resources
 from pathlib import Path
 
@@ -20,13 +21,16 @@ import numpy as np
 import pandas as pd
 from scipy.integrate import ode
 
-from mesa_rc import Forecaster
+from mesa_rc import Forecaster, define
 from mesa_rc.forecasting.generation import valid_steps
+from mesa_rc.forecasting.selection import choose
 from mesa_rc.tasks.lorenz import lorenz
 
 ROWS_PER_PERIOD, TRANSIENT, TRAINING, TEST = 40, 400, 5000, 10_000
 N_TUNING, N_REPORTED = 16, 40
 CONDITIONS = ("clean", "1% noise", "first column")
+WIDE = {"pair_places": 20, "pair_wavenumber": 1.5, "n_fringes": 100, "fringe_places": 20}
+SWARMS = [define("wave", input_gain=0.5, **WIDE), define("wave", input_gain=0.3)]
 
 
 def systems():
@@ -105,15 +109,24 @@ def peer(past, n_steps):
             tried.append((error, penalty, reservoir, states))
     _, penalty, reservoir, states = min(tried, key=lambda one: one[0])
     ((_, readout),) = readouts(states, len(u), [penalty])
-    return run(reservoir, states, readout, len(u), n_steps) * spread + centre, "esn"
+    return run(reservoir, states, readout, len(u), n_steps) * spread + centre, "esn", False
 
 
 def auto(past, n_steps):
     forecaster = Forecaster(allow_negative=True).fit(past)
-    return forecaster.generate(n_steps), forecaster.definition_.name
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        run = forecaster.generate(n_steps)
+    return run, forecaster.definition_.name, any("attractor" in str(w.message) for w in caught)
 
 
-METHODS = {"auto": auto, "reservoirpy": peer}
+def swarm(past, n_steps):
+    """The same choice, among swarms alone."""
+    generator, _ = choose(past, [definition.build(0) for definition in SWARMS])
+    run, restarts = generator.run(past, n_steps)
+    return run, generator.reservoir.name, bool(restarts)
+
+
+METHODS = {"auto": auto, "best swarm": swarm, "reservoirpy": peer}
 
 
 def result(method, condition, name, cache):
@@ -121,15 +134,15 @@ def result(method, condition, name, cache):
     past, future = observed(trajectory(name, cache), condition)
     if not path.exists():
         path.parent.mkdir(exist_ok=True)
-        run, picked = METHODS[method](past, TEST)
-        np.savez(path, run=run, picked=picked)
+        run, picked, restarted = METHODS[method](past, TEST)
+        np.savez(path, run=run, picked=picked, restarted=restarted)
     with np.load(path) as stored:
-        run, picked = stored["run"], str(stored["picked"])
+        run, picked, restarted = stored["run"], str(stored["picked"]), stored.get("restarted")
     spread = past.std(axis=0)
     # On the attractor, the second half of a run has about the truth's mean and deviation.
     shift, ratio = run[5000:].mean(axis=0) - future.mean(axis=0), run[5000:].std(0) / future.std(0)
     stays = np.all((np.abs(shift) < 0.5 * future.std(axis=0)) & (np.abs(ratio - 1) < 0.25))
-    return valid_steps((run - future)[None], spread)[0], stays, picked
+    return valid_steps((run - future)[None], spread)[0], stays, stays and not restarted, picked
 
 
 def accuracy(which, methods, cache):
@@ -137,13 +150,14 @@ def accuracy(which, methods, cache):
     cases = list(itertools.product(methods, CONDITIONS, lyapunov_rows.index))
     table = pd.DataFrame(
         [(*case, *result(*case, cache)) for case in cases],
-        columns=["method", "data", "system", "steps", "on the attractor", "picked"],
+        columns=["method", "data", "system", "steps", "on the attractor", "unaided", "picked"],
     )
     table["valid"] = table["steps"] / table["system"].map(lyapunov_rows)
     for values, index, how in (
         ("valid", "system", "median"),
         ("valid", "method", "median"),
         ("on the attractor", "method", "mean"),
+        ("unaided", "method", "mean"),
     ):
         columns = ["data", "method"] if index == "system" else "data"
         found = table.pivot_table(values, index, columns, how, sort=False)

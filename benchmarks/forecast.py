@@ -2,7 +2,6 @@
 
 python benchmarks/forecast.py            the held-out series (needs the `benchmarks` group)
 python benchmarks/forecast.py tuning     the series that the constants were chosen on
-python benchmarks/forecast.py chaos      valid prediction time in closed loop
 python benchmarks/forecast.py speed      seconds against the number of rows
 """
 
@@ -19,8 +18,6 @@ from scipy.stats import gmean
 from statsmodels.tsa.ar_model import ar_select_order
 
 from mesa_rc import Forecaster
-from mesa_rc.tasks.lorenz import lorenz
-from mesa_rc.tasks.mackey_glass import mackey_glass
 
 N_ORIGINS, FIRST_ORIGIN = 11, 0.65
 METHODS = ["forecaster", "without reservoir", "autoregression"]
@@ -72,29 +69,12 @@ def accuracy(which):
     print(f"\nvalues inside the 90% interval: {table['in 90%'].mean():.1%}")
 
 
-def chaos(n_rows=5000, seeds=range(5)):
-    rows = []
-    for seed in seeds:
-        rng = np.random.default_rng(seed)
-        path = lorenz(1000 + n_rows, rng.uniform(1, 10, 3))[1000:]
-        delayed = mackey_glass(rng.integers(500, 5000) + n_rows, 17)[-n_rows:]
-        for name, y in {
-            "Lorenz": path,
-            "Lorenz, x only": path[:, 0],
-            "Mackey-Glass": delayed,
-        }.items():
-            for reservoir in ("wave", "esn", "none"):
-                rows.append((name, reservoir, Forecaster(reservoir, rng=seed).fit(y).valid_time()))
-    table = pd.DataFrame(rows, columns=["series", "reservoir", "steps"])
-    print(table.pivot_table("steps", "series", "reservoir", aggfunc="median", sort=False))
-
-
 def speed():
     def series(n):
         noise = np.random.default_rng(0).normal(size=(2, n))
         return 50 + 10 * np.sin(np.arange(n) * np.pi / 12) + noise[0] + 0.02 * noise[1].cumsum()
 
-    Forecaster().fit(series(100))  # Compiles.
+    Forecaster().fit(series(100)).predict(1)  # Compiles.
     print("rows   fit and predict (s)   mesa-rc forecast, with start-up and backtest (s)")
     with tempfile.TemporaryDirectory() as folder:
         for n in (500, 5000, 10_000, 20_000, 1_000_000):
@@ -110,6 +90,6 @@ def speed():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("job", nargs="?", choices=["held-out", "tuning", "chaos", "speed"])
+    parser.add_argument("job", nargs="?", choices=["held-out", "tuning", "speed"])
     job = parser.parse_args().job
-    {"chaos": chaos, "speed": speed}.get(job, lambda: accuracy(job))()
+    speed() if job == "speed" else accuracy(job)

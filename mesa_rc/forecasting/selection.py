@@ -47,7 +47,10 @@ def candidates(n_rows: int, n_columns: int) -> list[Definition]:
 
 def choose(y: Array, reservoirs: list[Reservoir]) -> tuple[Generator, list[Candidate]]:
     """Train a closed loop for rows (T, D) on the best of some reservoirs, and rank them all."""
-    tried = sorted((Validation(y, one) for one in reservoirs), key=lambda one: one.error)
+    tried: list[Validation] = []
+    for reservoir in reservoirs:
+        tried.append(Validation(y, reservoir, to_beat=tried[0].error if tried else np.inf))
+        tried.sort(key=lambda one: one.error)
     # A close fit that is unstable has the most to gain from noise.
     closest = sorted(tried, key=lambda one: one.step_error)[:N_WITH_NOISE]
     for validation in dict.fromkeys([tried[0], *closest]):

@@ -18,7 +18,7 @@ from mesa_rc.reservoirs.base import Reservoir
 N_TRIALS, TRIAL_STEPS = 6, 100
 PENALTIES = np.logspace(-30, -2, 15)  # as shares of the largest eigenvalue
 MOST_STEP_ERROR = 30  # times the least; a penalty that is worse one step ahead gets no trial
-NOISE, MOST_NOISE = 10, 0.01  # Inputs that would get more are noisy enough already.
+NOISE, MOST_NOISE = 10, 0.03  # in deviations; inputs that would get more are noisy enough already.
 
 
 class Trial(NamedTuple):
@@ -36,10 +36,14 @@ class Validation:
     The error of one step cannot choose among them: the closest fit is often unstable in a loop.
     Nor can the mean error of long runs, which favours a loop that sinks to the series' mean. The
     geometric mean rewards each digit that a run gets right.
+
+    If even the error of one step is above `to_beat`, a single trial is made, for the record.
     """
 
-    def __init__(self, y: Array, reservoir: Reservoir, n_steps: int = TRIAL_STEPS) -> None:
-        self.reservoir = reservoir
+    def __init__(
+        self, y: Array, reservoir: Reservoir, n_steps: int = TRIAL_STEPS, to_beat: float = np.inf
+    ) -> None:
+        self.reservoir, self.to_beat = reservoir, to_beat
         self.all_inputs, self.centre, self.scale, self.bounds = scaled(y)
         self.u = u = self.all_inputs[-RECENT_ROWS:]
         self.cut = len(u) * 4 // 5
@@ -65,8 +69,8 @@ class Validation:
         Clean rows lie on the attractor, and say nothing of what to do beside it, where a loop's
         own errors take it. Noisy inputs with clean targets teach it to return.
         """
-        if NOISE * self.step_error < MOST_NOISE:
-            self._try(NOISE * self.step_error)
+        if self.step_error < min(MOST_NOISE / NOISE, self.to_beat):
+            self._try(NOISE * self.step_error * INPUT_SPREAD)
 
     def generators(self, trials: list[Trial]) -> Iterator[Generator]:
         """Train on all rows as each trial did."""
@@ -84,15 +88,16 @@ class Validation:
         step_errors = _geometric_mean(outputs - u[cut + 1 :])
         # Below the least eigenvalue, penalties differ in nothing that matters.
         distinct = np.r_[np.abs(np.diff(np.log(step_errors))) > 1e-3, True]
-        promising = step_errors <= MOST_STEP_ERROR * step_errors[distinct].min()
+        least = step_errors[distinct].min()
+        promising = step_errors <= least * (MOST_STEP_ERROR if least < self.to_beat else 1)
         for k in np.flatnonzero(distinct & promising):
             loop = partial(close_loop, n_steps=self.truth.shape[1], bounds=self.bounds)
             runs = [loop(next(states), Readout(weights[k]), first) for states, first in self.starts]
             errors = runs - self.truth
-            error = float(_geometric_mean(np.vstack(errors))) / INPUT_SPREAD
+            error = float(_geometric_mean(np.vstack(errors)))
             self.trials.append(Trial(error, noise, PENALTIES[k], errors * self.scale))
         self.trials.sort(key=lambda trial: trial.error)
-        return float(step_errors.min())
+        return float(least)
 
     def _train(
         self, u: Array, noise: float, penalties: Array, features: Array | None = None
@@ -114,5 +119,6 @@ class Validation:
 
 
 def _geometric_mean(errors: Array) -> Array:
-    """Over the rows of errors (..., T, D), of each row's root mean square."""
-    return np.exp(0.5 * np.log(np.square(errors).mean(axis=-1) + EPSILON**2).mean(axis=-1))
+    """Over the rows of errors (..., T, D), of each row's root mean square, in deviations."""
+    squares = np.square(errors / INPUT_SPREAD).mean(axis=-1)
+    return np.exp(0.5 * np.log(squares + EPSILON**2).mean(axis=-1))

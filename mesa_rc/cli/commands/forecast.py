@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -98,7 +99,10 @@ def main(
         horizon = max([12, *(n for own in forecaster.pipelines_ for n in own.seasons if n <= 60)])
     about: dict[str, Any] = {"reservoir": definition.name, "horizon": horizon, "level": level}
     if closed_loop:
-        forecasts = forecaster.forecast_in_loop(horizon, level=level)
+        with warnings.catch_warnings(record=True) as caught:
+            forecasts = forecaster.forecast_in_loop(horizon, level=level)
+        for warning in caught:
+            print(f"mesa-rc: {warning.message}", file=sys.stderr)
         about["valid_time"] = forecaster.valid_time()
         about |= {"definition": to_table(definition)} if choosing else {}
     else:
