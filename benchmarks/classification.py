@@ -34,7 +34,9 @@ REPORTED += ["PLAID", "UnitTest"]
 
 def load(name, split):
     """Sequences (T, D), and their labels."""
-    folders = [Path(find_spec(p).origin).parent / "datasets/data" / name for p in ("aeon", "sktime")]
+    folders = [
+        Path(find_spec(p).origin).parent / "datasets/data" / name for p in ("aeon", "sktime")
+    ]
     file = next(filter(Path.exists, folders)) / f"{name}_{split}.ts"
     sequences, labels = load_from_ts_file(str(file))
     return [np.ascontiguousarray(s.T) for s in sequences], labels
@@ -101,10 +103,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--sets", nargs="+", choices=TUNING + REPORTED, default=REPORTED)
     parser.add_argument("--methods", nargs="+", default=list(METHODS), help="or any reservoir")
-    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "classified.json"))
+    parser.add_argument(
+        "--cache", type=Path, default=Path(tempfile.gettempdir(), "classified.json")
+    )
     options = parser.parse_args()
     results = json.loads(options.cache.read_text()) if options.cache.exists() else {}
-    print("| Set |", " | ".join(options.methods), "|\n" + "| --- " * (len(options.methods) + 1) + "|")
+    print(
+        "| Set |", " | ".join(options.methods), "|\n" + "| --- " * (len(options.methods) + 1) + "|"
+    )
     table = []
     for name in options.sets:
         for method in options.methods:

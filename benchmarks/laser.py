@@ -34,7 +34,7 @@ SEARCHES: dict[str, tuple[dict[str, tuple[float, float]], int]] = {
     ),
     "wave": ({"input_gain": (0.25, 4)}, 10),
 }
-NAMES = ["none", "esn", "wave", "predator", "combined", "boids", "ants"]
+NAMES = ["auto", "none", "esn", "wave", "predator", "combined", "boids", "ants"]
 
 SERIES = santafe_laser().astype(float)
 END = WASHOUT + TRAIN
@@ -74,7 +74,8 @@ def main() -> None:
         best = tuned(name, options.tuning_seeds) if name in SEARCHES else {}
         for settings in [{}, best] if best else [{}]:
             errors = [nmse(name, settings, seed, END, TEST) for seed in range(options.seeds)]
-            n_features = mesa_rc.make_reservoir(name, **settings).run([0.0]).shape[1]
+            model = mesa_rc.ReservoirRegressor(name, reservoir_params=settings, washout=WASHOUT)
+            n_features = model.fit(SERIES[:END], SERIES[1 : END + 1]).reservoir_.run([0.0]).size
             words = ", ".join(f"{key}={value:g}" for key, value in settings.items()) or "defaults"
             print(
                 f"| {name} | {words} | {n_features} "

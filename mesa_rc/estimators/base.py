@@ -1,6 +1,7 @@
 """What the scikit-learn estimators share: their reservoir, its parameters and its state."""
 
 import contextlib
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -8,14 +9,15 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mesa_rc.checks import Array, Seed, State, as_settings
+from mesa_rc.checks import Array, Seed, State, as_seed, as_settings
+from mesa_rc.estimators.choice import Candidate, candidates_from_state, candidates_to_state, is_auto
 from mesa_rc.estimators.driver import Driver
-from mesa_rc.estimators.order import times_of, warn_if_earlier, warn_if_shuffled
+from mesa_rc.estimators.order import is_later, times_of, warn_if_earlier, warn_if_shuffled
 from mesa_rc.estimators.sequences import Sequences, read_sequences
 from mesa_rc.readout.regression import Penalty
 from mesa_rc.readout.ridge import Regressor, check_regressor
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.reservoirs.definition import define, private_copy
+from mesa_rc.reservoirs.definition import Definition, define, private_copy
 
 NESTED = "reservoir__"
 #: What scikit-learn itself keeps on an estimator, by its name in a saved state.
@@ -30,10 +32,12 @@ class ReservoirEstimator(BaseEstimator):
     """Owns a reservoir, whose parameters scikit-learn sees as `reservoir__name`."""
 
     driver_: Driver
+    #: What `auto` tried, with its pick first; empty for a reservoir that was named.
+    candidates_: list[Candidate]
 
     def __init__(
         self,
-        reservoir: Any = "wave",
+        reservoir: Any = "auto",
         *,
         reservoir_params: dict[str, Any] | None = None,
         input_range: tuple[float, float] | None = (0.0, 1.0),
@@ -49,6 +53,11 @@ class ReservoirEstimator(BaseEstimator):
         """The fitted estimator's own reservoir, in its present state."""
         check_is_fitted(self)
         return self.driver_.reservoir
+
+    @property
+    def definition_(self) -> Definition:
+        """The reservoir in use. As `reservoir`, with the same `rng`, it gives the same fit."""
+        return define(self.reservoir_)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         parameters: dict[str, Any] = super().get_params(deep)
@@ -83,10 +92,11 @@ class ReservoirEstimator(BaseEstimator):
         return model
 
     def _learned(self) -> State:
-        return self.driver_.to_state()
+        return self.driver_.to_state() | {"candidates": candidates_to_state(self.candidates_)}
 
     def _restore(self, learned: State) -> None:
         self.driver_ = Driver.from_state(learned)
+        self.candidates_ = candidates_from_state(learned["candidates"])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "driver_")
@@ -102,8 +112,15 @@ class ReservoirEstimator(BaseEstimator):
 
         return read_sequences(X, "X", checked)
 
-    def _new_reservoir(self) -> Reservoir:
-        return private_copy(self.reservoir, self.rng, **as_settings(self.reservoir_params))
+    def _new_reservoir(self, choose: Callable[[int], list[Candidate]]) -> Reservoir:
+        """Make the reservoir that was named, or else the first that `choose(seed)` lists."""
+        settings = as_settings(self.reservoir_params)
+        if not is_auto(self.reservoir, settings):
+            self.candidates_ = []
+            return private_copy(self.reservoir, self.rng, **settings)
+        seed = 0 if self.rng is None else as_seed(self.rng)
+        self.candidates_ = choose(seed)
+        return self.candidates_[0].definition.build(seed)
 
 
 class StreamEstimator(ReservoirEstimator):
@@ -130,18 +147,17 @@ class StreamEstimator(ReservoirEstimator):
         warn_if_shuffled(X)
         return sequences.arrays[0]
 
-    def _look_ahead(self, X: Any) -> tuple[Sequences, list[Array]]:
-        """Give the outputs of each sequence, from a copy of the state that lies before it."""
+    def _look_ahead(self, X: Any) -> tuple[Sequences, list[Array], Reservoir]:
+        """Give the outputs of each sequence, and the state before them, which is left as it is."""
         check_is_fitted(self)
         sequences, driver = self._read(X), self.driver_
-        if not sequences.several and (batch := driver.batch_of(sequences.arrays[0])):
-            origin = driver.starts[batch][1]
-        elif sequences.several or warn_if_shuffled(X) or warn_if_earlier(X, self.last_time_):
-            origin = driver.at_rest
-        else:
-            origin = driver.reservoir
+        later = sequences.several or is_later(X, self.last_time_)
+        origin = None if later else driver.state_before(sequences.arrays[0])
+        if origin is None:
+            apart = sequences.several or warn_if_shuffled(X) or warn_if_earlier(X, self.last_time_)
+            origin = driver.at_rest if apart else driver.reservoir
         forks = driver.forks(origin)
-        return sequences, [self._outputs(next(forks), rows) for rows in sequences.arrays]
+        return sequences, [self._outputs(next(forks), rows) for rows in sequences.arrays], origin
 
     def _outputs(self, driver: Driver, sequence: Array) -> Array:
         raise NotImplementedError

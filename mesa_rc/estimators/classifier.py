@@ -12,29 +12,36 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from mesa_rc.checks import Array, Seed, State
+from mesa_rc.estimators.auto import for_sequences
 from mesa_rc.estimators.base import ReservoirEstimator, check_readout
+from mesa_rc.estimators.choice import Candidate
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.regressor import ReservoirRegressor
 from mesa_rc.estimators.scaling import FEW_OUTLIERS, Scale
 from mesa_rc.estimators.sequences import form_of, read_sequences
-from mesa_rc.readout.regression import Penalty, Ridge
+from mesa_rc.estimators.summary import LAST, MEAN, N_SUMMARIES, summarise
+from mesa_rc.readout.regression import Penalty, Ridge, Solution
 from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, fit_readout
+from mesa_rc.reservoirs.definition import Definition
 
 # With a given penalty, summaries are standardised down to this deviation.
 FLOOR = 1e-3
+PENALTIES = np.logspace(0, -7, 8)  # as shares of the largest eigenvalue
 BATCH = 1024  # sequences whose summaries are in memory at once
+MOST_ROWS, MOST_SEQUENCES = 30_000, 300  # on which `auto` compares reservoirs
 
 
 class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
     """Labels whole sequences, whose lengths may differ, or each of their time steps.
 
     X is a list of sequences (T,) or (T, D), an array (N, T, D), or a table (N, T) with a sequence
-    in each row. Each drives the reservoir from rest. Ridge regression then maps the mean, the
-    deviation and the last value of every input and feature to ±1 for each class.
+    in each row. Each drives the reservoir from rest. Ridge regression then maps summaries of
+    every input and feature, such as its mean and its last value, to ±1 for each class.
 
     Parameters
     ----------
-    reservoir : a name, a reservoir, or anything else that `define` takes
+    reservoir : a name, a reservoir, or anything else that `define` takes. "auto" chooses one by
+        validation: see `definition_` and `candidates_`.
     reservoir_params : dict of its parameters, which can also be set as `reservoir__name`
     input_range : (low, high) onto which each training column is mapped; None for no scaling
     penalty : the ridge penalty; with None, it is chosen by leaving out whole sequences
@@ -56,7 +63,7 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
 
     def __init__(
         self,
-        reservoir: Any = "wave",
+        reservoir: Any = "auto",
         *,
         reservoir_params: dict[str, Any] | None = None,
         input_range: tuple[float, float] | None = (0.0, 1.0),
@@ -80,28 +87,33 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         sequences = self._sequences(X, first=True)
         classes, signs = _coded(y, len(sequences), "sequences")
         scale = Scale.fit(np.concatenate(sequences), self.input_range, FEW_OUTLIERS)
-        # A step away from rest would make the averages depend on a sequence's length.
-        driver = Driver.settle(self._new_reservoir(), scale, sequences, stream=False)
         sequences = [scale.clip(rows) if scale.outside(rows).any() else rows for rows in sequences]
-        if self.readout is None:
-            n = len(scale.gain) + driver.n_features
-            # Means alone, with deviations, or last values alone often do better than all three.
-            ridge = Ridge(
-                self.penalty, shared_penalty=True, spans=((0, n), (0, 2 * n), (2 * n, 3 * n))
-            )
-            ridge.floor = 0.0 if ridge.validates else FLOOR
+
+        def choose(seed: int) -> list[Candidate]:
             order = _interleaved(signs.argmax(axis=1))
-            for batch in np.array_split(order, len(order) // BATCH + 1):
-                ridge.add(_summaries(driver, [sequences[i] for i in batch]), signs[batch])
-            self.scorer_, self.penalty_ = (
-                Readout(ridge.solve().weights),
-                float(ridge.solve().penalty[0]),
-            )
+            n = np.searchsorted(np.cumsum([len(sequences[i]) for i in order]), MOST_ROWS) + 1
+            some = order[
+                : np.clip(n, min(max(5 * len(classes), 40), MOST_SEQUENCES), MOST_SEQUENCES)
+            ]
+            few = [sequences[i][-MOST_ROWS // 10 :] for i in some]
+
+            def error(definition: Definition) -> float:
+                driver = Driver.settle(definition.build(seed), scale, few, stream=False)
+                return float(_solved(driver, few, signs[some], None).error.mean())
+
+            return for_sequences(scale.widths(sequences), error)
+
+        # A step away from rest would make the averages depend on a sequence's length.
+        driver = Driver.settle(self._new_reservoir(choose), scale, sequences, stream=False)
+        if not self.candidates_:
+            driver.warn_if_forgetful()
+        if self.readout is None:
+            solution = _solved(driver, sequences, signs, self.penalty)
+            self.scorer_, self.penalty_ = Readout(solution.weights), float(solution.penalty[0])
         else:
-            self.scorer_ = fit_readout(
-                _summaries(driver, sequences), [], signs, readout=self.readout
-            )
-        self.driver_, self.classes_ = driver, classes
+            summaries = _summaries(driver, sequences)
+            self.scorer_ = fit_readout(summaries, [], signs, readout=self.readout)
+        self.driver_, self.classes_, self.n_summaries_ = driver, classes, N_SUMMARIES
         return self
 
     def decision_function(self, X: Any) -> Any:
@@ -130,7 +142,8 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         # One at a time, so that a sequence's scores do not depend on the others, even by rounding.
         sequences, forks = self._sequences(X), self.driver_.forks(self.driver_.at_rest)
         predict: Callable[..., Array] = self.scorer_.predict
-        return convert(np.vstack([predict(_summary(next(forks), s)[None], []) for s in sequences]))
+        summaries = (summarise(next(forks), rows)[: self.n_summaries_] for rows in sequences)
+        return convert(np.vstack([predict(one.reshape(1, -1), []) for one in summaries]))
 
     def _fit_steps(self, X: Any, y: Any) -> Self:
         sequences = self._read(X, first=True)
@@ -145,6 +158,7 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         targets = np.split(signs, np.cumsum(lengths)[:-1]) if sequences.several else signs
         self.scorer_ = ReservoirRegressor(**parameters).fit(X, targets)
         self.driver_, self.classes_, self.from_table_ = self.scorer_.driver_, classes, False
+        self.candidates_, self.n_summaries_ = self.scorer_.candidates_, 0
         if self.readout is None:
             self.penalty_ = self.scorer_.penalty_
         return self
@@ -156,13 +170,15 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
             "scorer": self.scorer_,
             "penalty": getattr(self, "penalty_", None),
             "from_table": self.from_table_,
+            "n_summaries": self.n_summaries_,
         }
 
     def _restore(self, learned: State) -> None:
         self.classes_, self.scorer_ = learned["classes"], learned["scorer"]
         self.penalty_, self.from_table_ = learned["penalty"], learned["from_table"]
+        self.n_summaries_ = learned["n_summaries"]
         if isinstance(self.scorer_, ReservoirRegressor):
-            self.driver_ = self.scorer_.driver_
+            self.driver_, self.candidates_ = self.scorer_.driver_, self.scorer_.candidates_
         else:
             super()._restore(learned)
 
@@ -188,28 +204,28 @@ def _one_column(table: Any, position: int) -> Array:
 
 
 def _interleaved(index: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Spread each class evenly, so that no validation block takes all of one."""
+    """Spread each class evenly, so that any stretch of this order has its share of each."""
     place = np.empty(len(index))
     for label, count in enumerate(np.bincount(index)):
         place[index == label] = (np.arange(count) + 0.5) / count
     return np.argsort(place, kind="stable")
 
 
-def _summary(driver: Driver, sequence: Array) -> Array:
-    sums: Any = 0
-    for rows, inputs, features in driver.chunks(sequence):
-        response = np.hstack([inputs, features])
-        if rows.start == 0:
-            first = response[0]
-        moved = response - first  # so that a large mean costs the deviation no digits
-        sums = sums + np.array([moved.sum(axis=0), np.square(moved).sum(axis=0)])
-    shift, square = sums / len(sequence)
-    return np.concatenate([first + shift, np.sqrt(np.maximum(square - shift**2, 0)), response[-1]])
-
-
 def _summaries(driver: Driver, sequences: list[Array]) -> Array:
     forks = driver.forks(driver.at_rest)
-    return np.array([_summary(next(forks), sequence) for sequence in sequences])
+    return np.array([summarise(next(forks), sequence).ravel() for sequence in sequences])
+
+
+def _solved(driver: Driver, sequences: list[Array], signs: Array, penalty: Penalty) -> Solution:
+    n = len(driver.scale.gain) + driver.n_features
+    # Where the means or the last values tell all, the other summaries would only drown them.
+    spans = tuple((k * n, (k + 1) * n) for k in (MEAN, LAST))
+    ridge = Ridge(penalty, shared_penalty=True, spans=spans, candidates=PENALTIES)
+    ridge.floor = 0.0 if ridge.validates else FLOOR
+    order = _interleaved(signs.argmax(axis=1))
+    for batch in np.array_split(order, len(order) // BATCH + 1):
+        ridge.add(_summaries(driver, [sequences[i] for i in batch]), signs[batch])
+    return ridge.solve()
 
 
 def _coded(y: Any, n: int, what: str) -> tuple[NDArray[Any], Array]:

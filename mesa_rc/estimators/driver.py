@@ -1,6 +1,7 @@
 """An estimator's own reservoir, behind the scaling of its inputs."""
 
 import copy
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -8,13 +9,13 @@ from typing import Self
 import numpy as np
 
 from mesa_rc.checks import Array, State
-from mesa_rc.estimators.order import begins_with, distinctive_prefix
+from mesa_rc.estimators.order import Fingerprint, warn_of_slice
 from mesa_rc.estimators.scaling import Scale
 from mesa_rc.reservoirs.base import Reservoir, allocate_features
 
 CHUNK_ROWS = 4096  # features of a long signal never exist all at once
 SETTLING_ROWS = 100
-SHORTEST_BATCH = 32  # Fewer rows can come twice by chance.
+FEWEST_ROWS_HELD = 3
 
 
 @dataclass(eq=False)
@@ -27,8 +28,8 @@ class Driver:
     at_rest: Reservoir
     scale: Scale
     n_features: int
-    #: Of the "first" and the "latest" batch of training: its first rows, and the state before.
-    starts: dict[str, tuple[Array, Reservoir]] = field(default_factory=dict)
+    #: Of the "first" and the "latest" batch of training: its fingerprint, and the state before.
+    starts: dict[str, tuple[Fingerprint, Reservoir]] = field(default_factory=dict)
 
     @classmethod
     def settle(
@@ -54,21 +55,35 @@ class Driver:
             return cls(settled(np.where(slow, rows[0], idle))[0], at_rest, scale, n_features)
         return cls(copy.deepcopy(at_rest), at_rest, scale, n_features)
 
-    def mark_first(self, batch: Array) -> None:
+    def mark(self, name: str, batch: Array) -> None:
         """Note the present state, in case the rows that are about to be trained on come again."""
-        self.starts["first"] = distinctive_prefix(batch), copy.deepcopy(self.reservoir)
+        self.starts[name] = Fingerprint.of(batch), copy.deepcopy(self.reservoir)
 
-    def mark_latest(self, batch: Array) -> None:
-        """Do the same for a later batch, unless the next one may well begin alike."""
-        self.starts.pop("latest", None)
-        if len(batch) >= SHORTEST_BATCH and len(prefix := distinctive_prefix(batch)) < len(batch):
-            self.starts["latest"] = prefix, copy.deepcopy(self.reservoir)
+    def state_before(self, rows: Array) -> Reservoir | None:
+        """Where rows start that were trained on, or None for others."""
+        inside = None
+        for name, (fingerprint, state) in self.starts.items():
+            if (row := fingerprint.position(rows, whole=name == "first")) == 0:
+                return state
+            inside = inside or row
+        if inside is None:
+            return None
+        warn_of_slice(inside)
+        return self.at_rest
 
-    def batch_of(self, rows: Array) -> str | None:
-        """The batch of training that began as these rows do, if any."""
-        return next(
-            (k for k, (prefix, _) in self.starts.items() if begins_with(rows, prefix)), None
-        )
+    def warn_if_forgetful(self) -> None:
+        """A linear readout recalls at most one value a column, or with a shape one a slope."""
+        n_inputs, settings = len(self.scale.gain), self.reservoir.parameters
+        shape = getattr(settings, "observe", None) == "shape"
+        n_values = settings.n_slopes if shape else n_inputs + self.n_features
+        as_asked = self.reservoir.name in ("none", "delay", "nvar")
+        if n_inputs > 1 and not as_asked and not remembers(n_values, n_inputs):
+            warnings.warn(
+                f"the reservoir can remember at most {n_values} input values, which is under "
+                f"{FEWEST_ROWS_HELD} rows of {n_inputs} columns; use reservoir='auto', or more "
+                "features (for wave, raise n_slopes and n_agents)",
+                stacklevel=2,
+            )
 
     def forks(self, origin: Reservoir) -> Iterator[Self]:
         """Give drivers that run on copies of a state. Each may overwrite the one before."""
@@ -99,12 +114,15 @@ class Driver:
             "at_rest": self.at_rest,
             "input_scale": self.scale._asdict(),
             "n_features": self.n_features,
-            "starts": self.starts,
+            "starts": {name: (f._asdict(), state) for name, (f, state) in self.starts.items()},
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         scale = Scale(**state["input_scale"])
-        return cls(
-            state["reservoir"], state["at_rest"], scale, state["n_features"], state["starts"]
-        )
+        starts = {name: (Fingerprint(**f), before) for name, (f, before) in state["starts"].items()}
+        return cls(state["reservoir"], state["at_rest"], scale, state["n_features"], starts)
+
+
+def remembers(n_values: int, n_inputs: int) -> bool:
+    return n_values >= FEWEST_ROWS_HELD * n_inputs

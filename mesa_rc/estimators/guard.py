@@ -3,9 +3,7 @@
 import numpy as np
 
 from mesa_rc.checks import Array
-from mesa_rc.readout.moments import Moments
 from mesa_rc.readout.regression import Ridge
-from mesa_rc.readout.solvers import RidgePath, compressed
 
 # A training row's leverage is at most 1, and on average the number of weights over that of rows.
 FAMILIAR_LEVERAGE = 0.5
@@ -26,9 +24,10 @@ class GuardedReadout:
     """
 
     def __init__(self, ridge: Ridge, n_inputs: int) -> None:
-        solution, whole, p = ridge.solve(), Moments.pooled(ridge.blocks), ridge.n_columns
-        linear, unit = ridge.solve_span(whole, 0, n_inputs), whole.units(ridge.floor)[:p]
-        path = RidgePath(compressed(whole.root[:, :p] / unit))
+        solution, whole, p = ridge.solve(), ridge.whole, ridge.n_columns
+        linear, unit = ridge.fit(0, n_inputs).solution, whole.units(ridge.floor)[:p]
+        path = ridge.fit(0, p).path
+        assert path is not None
         self.weights, self.linear = solution.weights, linear.weights[: 1 + n_inputs].copy()
         self.doubt = CAUTION * solution.error / np.maximum(linear.error, np.finfo(float).tiny)
         self.mean, self.axes = whole.mean[:p], path.right / unit[:, None]

@@ -1,34 +1,73 @@
 """How to tell that rows do not follow the training rows: by their values, or by their index."""
 
+import bisect
+import math
 import warnings
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 
-LONGEST_PREFIX = 10_000
+LONGEST_KEY = 10_000  # rows
+CONSECUTIVE = (
+    "A reservoir's past is the rows before, so they must be consecutive and oldest first: split "
+    "with shuffle=False or TimeSeriesSplit"
+)
 
 
-def distinctive_prefix(rows: Array) -> Array:
-    """Copy so many first rows that the rows after these are unlikely to begin in the same way.
+class Fingerprint(NamedTuple):
+    """One byte for each row of a batch: enough to know a stretch of it again, not to restore it."""
 
-    That is four times as many as occur only once among them, and so all of a periodic signal.
-    """
-    rows = rows[:LONGEST_PREFIX]
-    # Rounded, so that a signal which repeats but for its last digits counts as periodic.
-    spread = np.ptp(rows, axis=0)
-    data = np.rint(1e6 * (rows - rows[0]) / np.where(spread > 0, spread, 1)).astype(int).tobytes()
-    n, row_bytes = 1, len(data) // len(rows)
-    while 4 * n < len(rows) and data.find(data[: n * row_bytes], row_bytes) >= 0:
-        n *= 2
-    return rows[: 4 * n].copy()
+    origin: Array  # (D,)
+    step: Array  # (D,) Values are rounded to it, as a pipeline's steps may vary the last digits.
+    codes: NDArray[np.uint8]
+
+    @classmethod
+    def of(cls, rows: Array) -> Self:
+        spread = np.ptp(rows, axis=0)
+        step = np.where(spread > 1e-150, spread, 1) / (math.pi * 1e6)
+        return cls(rows[0].copy(), step, _codes(rows, rows[0], step))
+
+    def position(self, rows: Array, *, whole: bool) -> int | None:
+        """The row of the batch at which these rows begin, unless they may agree by chance.
+
+        They must agree wherever they overlap, for four times as long as it takes to tell that
+        place from all others. No part of a periodic batch does, but with `whole` all of it counts.
+        """
+        old, new = self.codes.tobytes(), _codes(rows, self.origin, self.step).tobytes()
+        if whole and new.startswith(old):
+            period = (old + old).find(old, 1)
+            if 1 < period < len(old):
+                _warn(
+                    "X begins with the training rows, which are whole periods of a signal, and is "
+                    "taken for them",
+                    "If it follows them, use run",
+                )
+            return 0
+        lengths = range(min(len(new), LONGEST_KEY))
+        n = bisect.bisect(lengths, 0, key=lambda n: old.find(new[:n]) == old.rfind(new[:n]))
+        place = old.find(new[:n])
+        overlap = old[place : place + len(new)]
+        n -= math.ceil(math.log(len(old), 256))  # rows that only make up for the short codes
+        n_changes = np.count_nonzero(np.diff(self.codes[place : place + len(new)]))
+        found = place >= 0 and len(overlap) >= 4 * n and n_changes >= (7 if place else 3)
+        return place if found and new.startswith(overlap) else None
 
 
-def begins_with(rows: Array, prefix: Array) -> bool:
-    """Allow for rounding, since a pipeline's earlier steps need not repeat it."""
-    return len(rows) >= len(prefix) and bool(
-        (np.abs(rows[: len(prefix)] - prefix) <= 1e-9 * np.ptp(prefix, axis=0)).all()
+def _codes(rows: Array, origin: Array, step: Array) -> NDArray[np.uint8]:
+    """Multiplicative hashing. Saved fingerprints depend on it."""
+    bits = (np.rint((rows - origin) / step) + 0.0).view(np.uint64)  # the sum turns -0 into 0
+    factors = np.full(len(step), 0x9E3779B97F4A7C15, np.uint64).cumprod()
+    return ((bits ^ (bits >> 32)) @ factors >> 56).astype(np.uint8)
+
+
+def warn_of_slice(row: int) -> None:
+    _warn(
+        f"X repeats a batch of training from its row {row}, so it starts from rest",
+        "For the right past, predict from the first training row on, and slice the result",
     )
 
 
@@ -40,6 +79,11 @@ def times_of(table: object) -> Array | None:
     if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
         return index.as_unit("us").asi8.astype(float)
     return index.to_numpy(float) if index is not None and index.dtype.kind in "iuf" else None
+
+
+def is_later(table: object, last_time: float | None) -> bool:
+    times = times_of(table)
+    return times is not None and last_time is not None and bool(times[0] > last_time)
 
 
 def warn_if_shuffled(table: object) -> bool:
@@ -64,9 +108,5 @@ def warn_if_earlier(table: object, last_time: float | None) -> bool:
     return True
 
 
-def _warn(cause: str) -> None:
-    warnings.warn(
-        f"{cause}. A reservoir's past is the rows before, so they must be consecutive and oldest "
-        "first: split with shuffle=False or TimeSeriesSplit",
-        stacklevel=2,
-    )
+def _warn(cause: str, remedy: str = CONSECUTIVE) -> None:
+    warnings.warn(f"{cause}. {remedy}", stacklevel=2)

@@ -1,7 +1,10 @@
 """A reservoir and its readout as a scikit-learn regressor."""
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import partial
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,18 +13,21 @@ from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 
 from mesa_rc.checks import Array, Seed, State, require_memory
+from mesa_rc.estimators.auto import for_rows
+from mesa_rc.estimators.backlog import SHORT, Backlog
 from mesa_rc.estimators.base import StreamEstimator, check_readout
+from mesa_rc.estimators.choice import Candidate
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.guard import GuardedReadout
 from mesa_rc.estimators.sequences import Sequences, read_targets
-from mesa_rc.estimators.training import LONGEST_WASHOUT, RowFilter, choose_scale, washout_of
+from mesa_rc.estimators.training import RowFilter, choose_scale, sample, washout_of
+from mesa_rc.estimators.validation import USUAL_PENALTIES
 from mesa_rc.readout.regression import Penalty, Ridge
 from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, fit_readout
+from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.reservoirs.definition import define
 
-# A stream's first rows may show nothing of its scale, so they are kept to be trained on anew:
-# at every call up to the first number of rows, and up to the second when the range has grown.
-SHORT_OPENING, LONG_OPENING = 5 * LONGEST_WASHOUT, 5000
-GROWTH = 0.25  # in widths of the range
+SHORTEST_BATCH = 32  # Fewer rows can come twice by chance.
 
 
 class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
@@ -33,7 +39,8 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
 
     Parameters
     ----------
-    reservoir : a name, a reservoir, or anything else that `define` takes
+    reservoir : a name, a reservoir, or anything else that `define` takes. "auto" chooses one by
+        validation: see `definition_` and `candidates_`.
     reservoir_params : dict of its parameters, which can also be set as `reservoir__name`
     input_range : (low, high) onto which each training column is mapped; None for no scaling
     washout : first rows of a sequence not to train on; with None, a fifth and at most 100
@@ -53,12 +60,12 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
     filter_: RowFilter
     n_targets_: int
     flat_targets_: bool
-    opening_: tuple[Array, Array] | None  # the inputs and targets of a stream's opening
+    backlog_: Backlog | None
     predictor_: Readout | GuardedReadout | RegressorReadout | None  # None until it is needed
 
     def __init__(
         self,
-        reservoir: Any = "wave",
+        reservoir: Any = "auto",
         *,
         reservoir_params: dict[str, Any] | None = None,
         input_range: tuple[float, float] | None = (0.0, 1.0),
@@ -95,34 +102,30 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
             raise ValueError(f"y has {targets[0].shape[1]} columns, but had {self.n_targets_}")
         if sequences.several:
             self._require_rows(sequences)
-        rows, opening = sequences.arrays[0], None
-        if not sequences.several:
-            opening = (
-                self._extended(rows, targets[0]) if begun else (rows.copy(), targets[0].copy())
-            )
         if not begun:
             self._begin(sequences, targets, flat, self._new_ridge())
-        elif opening is not None and self._scale_is_stale(opening[0], rows):
-            (inputs, wanted), earlier = opening, slice(-len(rows))
-            emptied = replace(self.ridge_, blocks=[], block_rows=1, solution=None)
-            self._begin(Sequences([inputs], "table"), [wanted], self.flat_targets_, emptied)
-            self._learn(Sequences([inputs[earlier]], "table"), [wanted[earlier]])
-        if begun and not sequences.several:
-            self.driver_.mark_latest(rows)
-        self._learn(sequences, targets)
-        if begun and self.filter_.outgrown:
+        if sequences.several:
+            self._learn(sequences, targets)
+        elif begun:
+            self._go_on(sequences.arrays[0], targets[0])
+        else:
+            self._learn(sequences, targets)
+            self.backlog_ = Backlog(sequences.arrays[0].copy(), targets[0].copy(), True).trimmed()
+        if self.filter_.n_rows < SHORTEST_BATCH:
+            self.driver_.starts.clear()
+        if begun and self.filter_.outgrows():
             warnings.warn(
                 "the stream has gone far outside the range that fixed its scale, where the "
-                "reservoir may add nothing; fit anew on rows that show the whole range",
+                f"reservoir may add nothing; if it stays there for {SHORT} rows, training "
+                "begins anew on those",
                 stacklevel=2,
             )
-        self._keep(opening)
         self._note_times(X)
         return self
 
     def predict(self, X: Any) -> Any:
         """Give outputs shaped like the targets, for one sequence or for several."""
-        sequences, outputs = self._look_ahead(X)
+        sequences, outputs, _ = self._look_ahead(X)
         return sequences.shaped(outputs)
 
     def run(self, X: Any) -> Any:
@@ -130,20 +133,22 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         rows = self._next_rows(X)
         outputs = self._outputs(self.driver_, rows)
         self.filter_.to_skip = max(self.filter_.to_skip - len(rows), 0)
-        self._keep(self._extended(rows, np.full((len(rows), self.n_targets_), np.nan)))
+        if self.backlog_:
+            unknown = np.full((len(rows), self.n_targets_), np.nan)
+            self.backlog_ = self.backlog_.extended(rows, unknown).trimmed()
         return outputs
 
     def reset(self) -> None:
         """Put the reservoir at rest, for a new sequence with a washout of its own."""
         super().reset()
-        self.filter_.to_skip, self.opening_ = self.washout_, None
+        self.filter_.to_skip, self.backlog_ = self.washout_, None
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R² over the rows with a target. Of the training rows, the washout is left out."""
-        sequences, outputs = self._look_ahead(X)
+        sequences, outputs, origin = self._look_ahead(X)
         wanted = np.vstack(read_targets(y, sequences)[0])
         kept = ~np.isnan(wanted).any(axis=1)
-        again = not sequences.several and self.driver_.batch_of(sequences.arrays[0]) == "first"
+        again = origin is self.driver_.starts.get("first", (None, None))[1]
         if again and kept[self.washout_ :].any():
             kept[: self.washout_] = False  # their past is not known
         weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
@@ -183,19 +188,84 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         # A given penalty is scikit-learn's alpha, on columns that are not magnified.
         return ridge if ridge.validates else replace(ridge, floor=1.0)
 
-    def _begin(self, sequences: Sequences, targets: list[Array], flat: bool, ridge: Ridge) -> None:
+    def _begin(
+        self,
+        sequences: Sequences,
+        targets: list[Array],
+        flat: bool,
+        ridge: Ridge,
+        reservoir: Reservoir | None = None,
+    ) -> None:
         washout = washout_of(self.washout, max(map(len, sequences.arrays)))
-        reservoir = self._new_reservoir()
+        reservoir = reservoir or self._new_reservoir(partial(self._choose, sequences, targets))
         scale = choose_scale(reservoir, sequences, targets, self.input_range)
         self.driver_ = Driver.settle(reservoir, scale, sequences.arrays, stream=True)
-        self.ridge_, self.filter_, self.opening_ = ridge, RowFilter(washout, washout), None
+        if not self.candidates_:
+            self.driver_.warn_if_forgetful()
+        self.ridge_, self.filter_, self.backlog_ = ridge, RowFilter(washout, washout), None
         self.n_targets_, self.flat_targets_ = targets[0].shape[1], flat
         if not sequences.several:
-            self.driver_.mark_first(sequences.arrays[0])
+            self.driver_.mark("first", sequences.arrays[0])
+
+    def _choose(self, sequences: Sequences, targets: list[Array], seed: int) -> list[Candidate]:
+        # The scale comes first, so a linear model of the last few rows judges the outliers.
+        linear = define("nvar", n_lags=4, degree=1).build(seed)
+        scale = choose_scale(linear, sequences, targets, self.input_range)
+        rows = sample(scale, sequences, targets, self.washout)
+        given = [float(self.penalty)] if isinstance(self.penalty, Real) else []
+        penalties = given if self.readout is None else USUAL_PENALTIES
+        widths = scale.widths(sequences.arrays)
+        return for_rows(widths, len(rows.targets), lambda d: rows.error(d.build(seed), penalties))
+
+    def _go_on(self, rows: Array, wanted: Array) -> None:
+        """Train on a stream's next rows, and first anew on its backlog if the scale is stale."""
+        scale, n = self.driver_.scale, len(rows)
+        repeats = any(f.position(rows, whole=False) == 0 for f, _ in self.driver_.starts.values())
+        n_outside = int(scale.outside(rows).sum())
+        backlog = self.backlog_ and self.backlog_.extended(rows, wanted)
+        if not backlog and n_outside:
+            backlog = Backlog(rows.copy(), wanted.copy(), is_opening=False)
+        if backlog and (backlog.is_opening or self.filter_.outgrows(n, n_outside)):
+            stale = backlog.needs_new_scale(scale, n)
+            if stale and not backlog.is_opening:
+                warnings.warn(
+                    "the stream's scale has changed, so training begins anew on its last "
+                    f"{len(backlog.inputs)} rows; what was learned from earlier rows is dropped",
+                    stacklevel=3,
+                )
+            early = len(backlog.inputs) < SHORT
+            due = (stale and not early) or (backlog.is_opening and backlog.has_doubled(n))
+            if stale or (due and self.candidates_):
+                backlog = backlog._replace(is_opening=True)
+                self._begin_anew(backlog, n, choose=due and bool(self.candidates_))
+        self.driver_.starts.pop("latest", None)
+        if repeats:  # so the next rows may well be the same again
+            self.driver_.starts.clear()
+        elif n >= SHORTEST_BATCH:
+            self.driver_.mark("latest", rows)
+        self._learn(Sequences([rows], "table"), [wanted])
+        self.backlog_ = backlog and backlog.trimmed()
+
+    def _begin_anew(self, backlog: Backlog, n_new: int, *, choose: bool) -> None:
+        """Fit the scale to these rows, and train on all but the `n_new` last."""
+        inputs, wanted, _ = backlog
+        emptied = replace(self.ridge_, blocks=[], block_rows=1, solution=None)
+        same = None if choose else self.reservoir_.fresh()
+        self._begin(Sequences([inputs], "table"), [wanted], self.flat_targets_, emptied, same)
+        self._learn(Sequences([inputs[:-n_new]], "table"), [wanted[:-n_new]])
+
+    def _chunks(self, sequences: Sequences, targets: list[Array]) -> Iterator[list[Array]]:
+        """Run on, and give the scaled inputs, features and targets to train on."""
+        masks = self.filter_.kept(self.driver_.scale, sequences, targets, self.washout)
+        forks = self.driver_.forks(self.driver_.at_rest)
+        for sequence, wanted, kept in zip(sequences.arrays, targets, masks, strict=True):
+            driver = next(forks) if sequences.several else self.driver_
+            for rows, inputs, features in driver.chunks(sequence):
+                keep = slice(None) if kept[rows].all() else kept[rows]
+                yield [inputs[keep], features[keep], wanted[rows][keep]]
 
     def _learn(self, sequences: Sequences, targets: list[Array]) -> None:
-        self.predictor_ = None
-        chunks = self.filter_.rows(self.driver_, sequences, targets, self.washout)
+        self.predictor_, chunks = None, self._chunks(sequences, targets)
         if self.readout is None:
             for chunk in chunks:
                 self.ridge_.add(*chunk)
@@ -206,24 +276,6 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
             self.predictor_ = fit_readout(u, x, y, readout=self.readout) if len(y) else None
         if sequences.several:
             self.reset()
-
-    def _extended(self, rows: Array, targets: Array) -> tuple[Array, Array] | None:
-        if self.opening_ is None:
-            return None
-        return np.vstack([self.opening_[0], rows]), np.vstack([self.opening_[1], targets])
-
-    def _scale_is_stale(self, inputs: Array, latest: Array) -> bool:
-        before = inputs[: -len(latest)]
-        woken = (np.ptp(before, axis=0) == 0) & (latest != before[0]).any(axis=0)
-        grown = self.driver_.scale.outside(latest, GROWTH).any()
-        return bool(len(before) < SHORT_OPENING or woken.any() or grown)
-
-    def _keep(self, opening: tuple[Array, Array] | None) -> None:
-        if opening is not None and len(opening[0]) > LONG_OPENING:
-            # While the stream is idle, its scale is still to come.
-            idle = (np.ptp(opening[0], axis=0) == 0).all()
-            opening = (opening[0][-SHORT_OPENING:], opening[1][-SHORT_OPENING:]) if idle else None
-        self.opening_ = opening
 
     def _require_rows(self, sequences: Sequences) -> None:
         shortest = min(map(len, sequences.arrays))
@@ -261,11 +313,11 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
             "rows": asdict(self.filter_),
             "n_targets": self.n_targets_,
             "flat_targets": self.flat_targets_,
-            "opening": self.opening_,
+            "backlog": self.backlog_ and self.backlog_._asdict(),
         }
 
     def _restore(self, learned: State) -> None:
         super()._restore(learned)
         self.ridge_, self.filter_ = Ridge.from_state(learned["ridge"]), RowFilter(**learned["rows"])
         self.n_targets_, self.flat_targets_ = learned["n_targets"], learned["flat_targets"]
-        self.opening_, self.predictor_ = learned["opening"], None
+        self.backlog_, self.predictor_ = learned["backlog"] and Backlog(**learned["backlog"]), None

@@ -44,6 +44,11 @@ class Scale(NamedTuple):
     def apply(self, rows: Array) -> Array:
         return (rows - self.centre) * self.gain + self.middle
 
+    def widths(self, sequences: list[Array]) -> Array:
+        """The range (D,) of each scaled column."""
+        spread = np.ptp(np.concatenate(sequences), axis=0)
+        return np.minimum(spread * self.gain, self.width)
+
     def outside(self, rows: Array, margin: float = FENCE) -> NDArray[np.bool_]:
         """Which rows have a value more than `margin` widths outside the range."""
         return (np.abs(rows - self.centre) * self.gain > (0.5 + margin) * self.width).any(axis=1)

@@ -1,17 +1,15 @@
 """Which rows of a reservoir's response are trained on, and the choice of its input scale."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from numbers import Integral
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
-from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.scaling import OUTLIER_SHARE, Scale
 from mesa_rc.estimators.sequences import Sequences
-from mesa_rc.readout.moments import Moments
-from mesa_rc.readout.regression import Ridge
+from mesa_rc.estimators.validation import N_FOLDS, Sample
 from mesa_rc.reservoirs.base import Reservoir
 
 LONGEST_WASHOUT = 100
@@ -35,33 +33,38 @@ class RowFilter:
     n_rows: int = 0
     n_outside: int = 0  # rows far outside the input scale
 
-    @property
-    def outgrown(self) -> bool:
-        """Whether too many rows are outside the scale to be outliers."""
-        return self.n_outside > 2 * OUTLIER_SHARE * self.n_rows + 2
+    def outgrows(self, n_rows: int = 0, n_outside: int = 0) -> bool:
+        """Whether too many rows are outside the scale to be outliers, with so many more."""
+        return self.n_outside + n_outside > 2 * OUTLIER_SHARE * (self.n_rows + n_rows) + 2
 
-    def rows(
-        self, driver: Driver, sequences: Sequences, targets: list[Array], washout: int | None
-    ) -> Iterator[tuple[Array, Array, Array]]:
-        """Run on, and give the scaled inputs, features and targets to train on, in chunks."""
-        outside = [np.flatnonzero(driver.scale.outside(rows)) for rows in sequences.arrays]
+    def kept(
+        self, scale: Scale, sequences: Sequences, targets: list[Array], washout: int | None
+    ) -> list[NDArray[np.bool_]]:
+        """Take the next rows, and tell for each sequence which of them to train on."""
+        outside = [np.flatnonzero(scale.outside(rows)) for rows in sequences.arrays]
         self.n_rows += sum(map(len, sequences.arrays))
         self.n_outside += sum(map(len, outside))
         # An outlier gets a washout of its own, but all together take a fifth of the rows at most.
         recovery = washout_of(None, self.n_rows // max(self.n_outside, 1))
-        forks = driver.forks(driver.at_rest)
-        for sequence, wanted, outliers in zip(sequences.arrays, targets, outside, strict=True):
+        masks = [~np.isnan(wanted).any(axis=1) for wanted in targets]
+        for kept, outliers in zip(masks, outside, strict=True):
             if sequences.several:
-                driver, self.to_skip = next(forks), washout_of(washout, len(sequence))
-            kept = ~np.isnan(wanted).any(axis=1)
+                self.to_skip = washout_of(washout, len(kept))
             kept[: self.to_skip] = False
-            for row in () if self.outgrown else outliers:
+            for row in () if self.outgrows() else outliers:
                 kept[row : row + recovery] = False
                 self.to_skip = max(self.to_skip, int(row) + recovery)
-            self.to_skip = max(self.to_skip - len(sequence), 0)
-            for rows, inputs, features in driver.chunks(sequence):
-                keep = slice(None) if kept[rows].all() else kept[rows]
-                yield inputs[keep], features[keep], wanted[rows][keep]
+            self.to_skip = max(self.to_skip - len(kept), 0)
+        return masks
+
+
+def sample(
+    scale: Scale, sequences: Sequences, targets: list[Array], washout: int | None = None
+) -> Sample:
+    """Some of the rows that would be trained on."""
+    first = washout_of(washout, len(targets[0]))
+    kept = RowFilter(first, first).kept(scale, sequences, targets, washout)
+    return Sample.of(scale, sequences.arrays, targets, kept)
 
 
 def choose_scale(
@@ -73,15 +76,10 @@ def choose_scale(
     """Leave outliers out of the scale, unless they recur and validation finds them the signal."""
 
     def unexplained(scale: Scale) -> float:
-        driver, ridge = Driver.settle(reservoir, scale, sequences.arrays, stream=True), Ridge()
-        washout = washout_of(None, len(rows))
-        for chunk in RowFilter(washout, washout).rows(driver, sequences, targets, None):
-            ridge.add(*chunk)
-        if not ridge.n_rows:
-            return np.inf
-        deviation = Moments.pooled(ridge.blocks).units()[ridge.n_columns :]
+        rows = sample(scale, sequences, targets)
         # A target that is constant but for the outliers cannot be learned without them.
-        return float(np.where(deviation < np.inf, ridge.solve().error / deviation**2, 1).mean())
+        constant = np.mean(~rows.targets.any(axis=0))
+        return rows.error(reservoir) + constant if len(rows.targets) >= N_FOLDS else np.inf
 
     rows = np.concatenate(sequences.arrays)
     robust = Scale.fit(rows, input_range, OUTLIER_SHARE)

@@ -3,13 +3,18 @@
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from mesa_rc.checks import Array
+from mesa_rc.estimators.auto import for_rows
 from mesa_rc.estimators.base import StreamEstimator
+from mesa_rc.estimators.choice import Candidate
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.scaling import FEW_OUTLIERS, Scale
-from mesa_rc.estimators.sequences import Sequences
+from mesa_rc.estimators.sequences import Sequences, read_targets
+from mesa_rc.estimators.training import sample
+from mesa_rc.estimators.validation import USUAL_PENALTIES
 
 
 class _Container(TransformerMixin, StreamEstimator):
@@ -23,20 +28,23 @@ class _Transformer(_Container, auto_wrap_output_keys=None):  # type: ignore[call
     """Not wrapped by scikit-learn, which would make one frame of several sequences' features."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Take one sequence (T, D), a list of them, or an array (N, T, D)."""
-        sequences = self._begin(X)
+        """Take one sequence (T, D), a list of them, or an array (N, T, D).
+
+        Only `auto` uses y, and only if it has a target or a label for each row.
+        """
+        sequences = self._begin(X, y)
         if not sequences.several:
             for _ in self.driver_.chunks(sequences.arrays[0]):
                 pass
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Do as `fit(X).transform(X)`, in one pass."""
-        return self.transform(X) if self._begin(X).several else self.run(X)
+        """Do as `fit(X, y).transform(X)`, in one pass."""
+        return self.transform(X) if self._begin(X, y).several else self.run(X)
 
     def transform(self, X: Any) -> Any:  # type: ignore[override]
         """Give features (T, F) for one sequence, and a list or an array of them for several."""
-        sequences, features = self._look_ahead(X)
+        sequences, features, _ = self._look_ahead(X)
         tables = X if sequences.several else [X]
         return sequences.shaped(list(map(self._contained, tables, features)))
 
@@ -45,15 +53,29 @@ class _Transformer(_Container, auto_wrap_output_keys=None):  # type: ignore[call
         rows = self._next_rows(X)
         return self._contained(X, self._outputs(self.driver_, rows))
 
-    def _begin(self, X: Any) -> Sequences:
+    def _begin(self, X: Any, y: Any) -> Sequences:
         sequences = self._read(X, first=True)
         scale = Scale.fit(np.concatenate(sequences.arrays), self.input_range, FEW_OUTLIERS)
-        self.driver_ = Driver.settle(self._new_reservoir(), scale, sequences.arrays, stream=True)
+
+        def choose(seed: int) -> list[Candidate]:
+            targets = _targets(y, sequences)
+            # The next step will train on outliers too, so none is left out.
+            rows = sample(scale._replace(width=np.inf), sequences, targets)._replace(scale=scale)
+            return for_rows(
+                scale.widths(sequences.arrays),
+                len(rows.targets),
+                lambda one: rows.error(one.build(seed), USUAL_PENALTIES, with_inputs=False),
+            )
+
+        reservoir = self._new_reservoir(choose)
+        self.driver_ = Driver.settle(reservoir, scale, sequences.arrays, stream=True)
+        if not self.candidates_:
+            self.driver_.warn_if_forgetful()
         self._note_times(X)
         if sequences.several:
             self.driver_.reset()
         else:
-            self.driver_.mark_first(sequences.arrays[0])
+            self.driver_.mark("first", sequences.arrays[0])
         return sequences
 
     def _contained(self, table: Any, features: Array) -> Any:
@@ -67,6 +89,16 @@ class _Transformer(_Container, auto_wrap_output_keys=None):  # type: ignore[call
         return self.driver_.n_features
 
 
+def _targets(y: Any, sequences: Sequences) -> list[Array]:
+    """A pipeline's y is meant for its last step, and may be anything. What is of no use is NaN."""
+    try:
+        if not sequences.several and np.ndim(y) == 1 and isinstance(next(iter(y), None), str):
+            y = pd.get_dummies(np.asarray(y), dtype=float)
+        return read_targets(y, sequences)[0]
+    except (ValueError, TypeError):
+        return [np.full((len(rows), 1), np.nan) for rows in sequences.arrays]
+
+
 class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, _Transformer):
     """Maps rows of inputs (T, D), in time order, to a reservoir's features (T, F).
 
@@ -76,7 +108,8 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, _Transformer):
 
     Parameters
     ----------
-    reservoir : a name, a reservoir, or anything else that `define` takes
+    reservoir : a name, a reservoir, or anything else that `define` takes. "auto" chooses one by
+        validation on y, or without y takes an ESN beside a delay line: see `definition_`.
     reservoir_params : dict of its parameters, which can also be set as `reservoir__name`
     input_range : (low, high) onto which each training column is mapped; None for no scaling
     rng : the reservoir's seed; with None, that of the given reservoir, or else 0

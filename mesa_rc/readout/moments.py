@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.readout.solvers import compressed
@@ -30,12 +31,14 @@ class Moments(NamedTuple):
 
     @classmethod
     def pooled(cls, some: Sequence["Moments"], *, may_square: bool = False) -> "Moments":
-        """Join the moments of separate rows. Compression waits until it halves the root."""
+        """Join the moments of separate rows. The root is compressed once it has grown threefold."""
+        if len(some) == 1:
+            return some[0]
         counts, means = np.array([m.n_rows for m in some]), np.array([m.mean for m in some])
         gaps = means - means[0]
         shift = counts @ gaps / counts.sum()
         root = np.vstack([*(m.root for m in some), np.sqrt(counts)[:, None] * (gaps - shift)])
-        if len(root) > 2 * root.shape[1]:
+        if len(root) > 3 * root.shape[1]:
             root = compressed(root, may_square=may_square)
         return cls(int(counts.sum()), means[0] + shift, root)
 
@@ -48,7 +51,9 @@ class Moments(NamedTuple):
         varies = deviation > np.maximum(1e-14 * np.abs(self.mean), 1e-150)
         return np.where(varies, np.maximum(deviation, floor), np.inf)
 
-    def rows_about(self, centre: Array) -> Array:
-        """Few rows that have the same sums of products as those of [1, rows - centre]."""
-        mean_row = np.sqrt(self.n_rows) * np.r_[1, self.mean - centre]
-        return np.vstack([mean_row, np.pad(self.root, ((0, 0), (1, 0)))])
+    def rows_about(self, centre: Array, columns: NDArray[np.intp]) -> Array:
+        """Few rows that have the same sums of products as [1, (rows - centre)[:, columns]]."""
+        rows = np.zeros((1 + len(self.root), 1 + len(columns)))
+        rows[0] = np.sqrt(self.n_rows) * np.r_[1, (self.mean - centre)[columns]]
+        rows[1:, 1:] = self.root[:, columns]
+        return rows

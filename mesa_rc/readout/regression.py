@@ -16,12 +16,18 @@ type Penalty = float | Literal["gcv"] | None
 
 MAX_BLOCKS = 8
 CHUNK_ROWS = 4096
+SAVED = "penalty", "floor", "shared_penalty", "spans", "candidates", "n_columns", "block_rows"
 
 
 class Solution(NamedTuple):
     weights: Array  # (1 + P, K), the intercept first, as in a `Readout`
     penalty: Array  # (K,)
     error: Array  # (K,) the mean squared error that chose the penalty; NaN if it was given
+
+
+class Fit(NamedTuple):
+    solution: Solution
+    path: RidgePath | None  # of the standardised columns, if the penalty was validated
 
 
 @dataclass(eq=False)
@@ -63,7 +69,13 @@ class Ridge:
     solution: Solution | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        check_penalty(self.penalty)
+        given = isinstance(self.penalty, Real) and 0 <= float(self.penalty) < math.inf
+        if not (given or self.validates):
+            raise ValueError(
+                f"penalty must be a finite number from 0 up, None or 'gcv', not {self.penalty!r}"
+            )
+        self._whole: Moments | None = None
+        self._fits: dict[tuple[int, int], Fit] = {}
 
     @property
     def validates(self) -> bool:
@@ -79,7 +91,7 @@ class Ridge:
         total, self.n_columns = self.n_rows + n_new, width - parts[-1].shape[1]
         most = MAX_BLOCKS if self.penalty is None else 1
         require_memory(
-            48 * width * min(total, (most + 1) * width), f"a readout of {self.n_columns:,} weights"
+            64 * width * min(total, (most + 1) * width), f"a readout of {self.n_columns:,} weights"
         )
         # Standardised columns have a scatter whose trace is at most their number of values.
         safe = isinstance(self.penalty, Real) and total * width < SAFE_CONDITION * self.penalty
@@ -96,42 +108,49 @@ class Ridge:
             if room:
                 new = Moments.pooled([self.blocks.pop(), new], may_square=safe)
             self.blocks.append(new)
-            self.solution, start = None, stop
+            self.solution, self._whole, self._fits, start = None, None, {}, stop
         return self
+
+    @property
+    def whole(self) -> Moments:
+        if not self.blocks:
+            raise ValueError("there are no rows to train on")
+        self._whole = self._whole or Moments.pooled(self.blocks)
+        return self._whole
 
     def solve(self) -> Solution:
         """Fit all rows so far. The result is kept until more are added."""
-        if not self.blocks:
-            raise ValueError("there are no rows to train on")
         if self.solution is None:
-            whole = Moments.pooled(self.blocks)
-            best = self.solve_span(whole, 0, self.n_columns)
+            best = self.fit(0, self.n_columns).solution
             for span in self.spans if self.validates else ():
-                rival = self.solve_span(whole, *span)
+                rival = self.fit(*span).solution
                 wins = self._judged(rival.error) <= self._judged(best.error)
                 best = Solution(*(np.where(wins, *pair) for pair in zip(rival, best, strict=True)))
             self.solution = best
         return self.solution
 
-    def solve_span(self, whole: Moments, start: int, stop: int) -> Solution:
-        """Fit a range of columns alone, given the pooled blocks. The others get zero weights."""
-        p, n_targets = self.n_columns, len(whole.mean) - self.n_columns
-        kept, unit = np.r_[start:stop, p : p + n_targets], whole.units(self.floor)[start:stop]
+    def fit(self, start: int, stop: int) -> Fit:
+        """Fit a range of columns alone. The others get zero weights."""
+        if (start, stop) in self._fits:
+            return self._fits[start, stop]
+        whole, p = self.whole, self.n_columns
+        kept, unit = np.r_[start:stop, p : len(whole.mean)], whole.units(self.floor)[start:stop]
+        n_targets, path = len(kept) - len(unit), None
         divisor = np.r_[unit, np.ones(n_targets)]
         rows = whole.root[:, kept] / divisor
-        error = np.full(n_targets, np.nan)
         if isinstance(self.penalty, Real):
-            penalty = np.full(n_targets, float(self.penalty))
+            penalty, error = np.full(n_targets, float(self.penalty)), np.full(n_targets, np.nan)
             slopes = ridge(rows[:, : len(unit)], rows[:, len(unit) :], self.penalty)
         else:
             x, y = np.hsplit(compressed(rows), [len(unit)])
             path = RidgePath(x)
             candidates = path.penalties(self.candidates)
             if self.penalty == "gcv":
-                errors = path.gcv_errors(y, candidates, whole.n_rows)
+                errors = path.gcv_errors(y, path.left.T @ y, candidates, whole.n_rows)
             else:
-                columns, divisor = np.r_[0, 1 + kept], np.r_[1, divisor]
-                blocks = [b.rows_about(whole.mean)[:, columns] / divisor for b in self.blocks]
+                blocks = [
+                    block.rows_about(whole.mean, kept) / np.r_[1, divisor] for block in self.blocks
+                ]
                 errors = path.block_errors(blocks, candidates, whole.n_rows)
             best = np.broadcast_to(self._judged(errors).argmin(axis=0), n_targets)
             penalty, error = candidates[best], errors[best, np.arange(n_targets)]
@@ -139,43 +158,19 @@ class Ridge:
         weights = np.zeros((1 + p, n_targets))
         weights[1 + start : 1 + stop] = slopes / unit[:, None]
         weights[0] = whole.mean[p:] - whole.mean[:p] @ weights[1:]
-        return Solution(weights, penalty, error)
+        return self._fits.setdefault((start, stop), Fit(Solution(weights, penalty, error), path))
 
     def to_state(self) -> State:
-        return {
-            "penalty": self.penalty,
-            "least_unit": self.floor,
-            "candidate_penalties": self.candidates,
-            "shared_penalty": self.shared_penalty,
-            "spans": self.spans,
-            "n_columns": self.n_columns,
-            "block_rows": self.block_rows,
+        return {name: getattr(self, name) for name in SAVED} | {
             "blocks": [block._asdict() for block in self.blocks],
             "solution": self.solution and self.solution._asdict(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        return cls(
-            state["penalty"],
-            state["least_unit"],
-            state["shared_penalty"],
-            state["spans"],
-            state["candidate_penalties"],
-            state["n_columns"],
-            state["block_rows"],
-            [Moments(**block) for block in state["blocks"]],
-            state["solution"] and Solution(**state["solution"]),
-        )
+        blocks = [Moments(**block) for block in state["blocks"]]
+        solution = state["solution"] and Solution(**state["solution"])
+        return cls(**{name: state[name] for name in SAVED}, blocks=blocks, solution=solution)
 
     def _judged(self, errors: Array) -> Array:
         return errors.sum(axis=-1, keepdims=True) if self.shared_penalty else errors
-
-
-def check_penalty(penalty: object) -> None:
-    if not (
-        0 <= float(penalty) < math.inf if isinstance(penalty, Real) else penalty in (None, "gcv")
-    ):
-        raise ValueError(
-            f"penalty must be a finite number from 0 up, None or 'gcv', not {penalty!r}"
-        )

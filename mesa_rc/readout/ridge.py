@@ -46,9 +46,7 @@ class Readout:
 
         Parameters
         ----------
-        inputs : (T,) or (T, D) array
-        features : (T, F) array
-        targets : (T,) or (T, K) array
+        inputs, features, targets : (T,) or (T, D), (T, F), and (T,) or (T, K) arrays
         washout : int
             How many first rows are not trained on.
         penalty : float, None or "gcv"
@@ -146,9 +144,8 @@ def fit_readout(
 def check_regressor(readout: object) -> None:
     from sklearn.base import BaseEstimator, is_classifier
 
-    if not (isinstance(readout, BaseEstimator) and hasattr(readout, "predict")) or is_classifier(
-        readout
-    ):
+    predicts = isinstance(readout, BaseEstimator) and hasattr(readout, "predict")
+    if not predicts or is_classifier(readout):
         raise ValueError(
             f"readout must be a scikit-learn regressor, such as Lasso(), not {readout!r}"
         )

@@ -1,7 +1,6 @@
 """The linear algebra of ridge regression: w minimises |x w - y|² + penalty |w|²."""
 
 import numpy as np
-import scipy.linalg
 from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
@@ -23,10 +22,11 @@ def ridge(x: Array, y: Array, penalty: ArrayLike) -> Array:
     """
     penalties, (n_rows, p) = np.asarray(penalty, float), x.shape
     require_memory(40 * p * min(n_rows, p), f"a readout of {p:,} weights")
-    safe = bool(np.einsum("ij,ij", x, x) < SAFE_CONDITION * penalties.min())
-    if safe and not penalties.ndim and 0 < p <= 2 * n_rows:
-        factor = scipy.linalg.cho_factor(x.T @ x + penalties * np.eye(p), check_finite=False)
-        return scipy.linalg.cho_solve(factor, x.T @ y, check_finite=False)
+    largest_trace = SAFE_CONDITION * penalties.min()
+    if not penalties.ndim and 0 < p <= 2 * n_rows and (gram := x.T @ x).trace() < largest_trace:
+        gram.flat[:: p + 1] += penalties
+        return np.asarray(lapack.dposv(gram.T, x.T @ y, lower=1, overwrite_a=1)[1], order="C")
+    safe = bool(np.vdot(x, x) < largest_trace)
     x, y = np.hsplit(compressed(np.hstack([x, y]), may_square=safe), [p])
     return RidgePath(x).weights(y, penalties[..., None, None])
 
@@ -42,11 +42,11 @@ def compressed(rows: Array, *, may_square: bool = False) -> Array:
     gram = rows.T @ rows
     length = np.sqrt(gram.diagonal())
     unit = np.where(length > 0, length, 1)
-    factor, order, rank, _ = lapack.dpstrf(
-        gram / unit / unit[:, None], tol=-1 if may_square else LEAST_PIVOT
-    )
+    gram /= np.outer(unit, unit)
+    least = -1 if may_square else LEAST_PIVOT
+    factor, order, rank, _ = lapack.dpstrf(gram.T, tol=least, lower=1, overwrite_a=1)
     if may_square or rank == np.count_nonzero(length):
-        return np.triu(factor[:rank])[:, order.argsort()] * length
+        return np.tril(factor[:, :rank])[order.argsort()].T * length
     return np.triu(lapack.dgeqrt(min(32, len(gram)), rows)[0][: len(gram)])
 
 
@@ -73,14 +73,20 @@ class RidgePath:
         exponents = np.linspace(2, low, min(int(2 * (2 - low)) + 1, MOST_PENALTIES - 1))
         return values[0] * (10 ** np.r_[exponents, LEAST_EXPONENT] if shares is None else shares)
 
-    def gcv_errors(self, y: Array, penalties: Array, n_rows: int) -> Array:
-        """Mean squared errors (L, K) by generalised cross-validation, for centred x and y."""
-        return self._gcv_errors(y, self.left.T @ y, penalties, n_rows)
+    def gcv_errors(self, y: Array, parts: Array, penalties: Array, n_rows: int) -> Array:
+        """Mean squared errors (L, K) by generalised cross-validation, for centred x and y.
+
+        `parts` is `left.T @ y`.
+        """
+        total, shrinkage = np.vecdot(y.T, y.T), 1 / (1 + penalties[:, None] / self.singular**2)
+        residual = total - (shrinkage * (2 - shrinkage)) @ np.square(parts)
+        freedom = np.maximum(n_rows - 1 - shrinkage.sum(axis=1, keepdims=True), 1e-9)
+        return n_rows * np.maximum(residual, 100 * EPSILON * total) / freedom**2
 
     def gcv_weights(self, y: Array, penalties: Array) -> Array:
         """The weights (P, K) at each target's best penalty by `gcv_errors`, for x of all rows."""
         parts = self.left.T @ y
-        best = self._gcv_errors(y, parts, penalties, len(y)).argmin(axis=0)
+        best = self.gcv_errors(y, parts, penalties, len(y)).argmin(axis=0)
         return self._weights(parts, penalties[best])
 
     def block_errors(self, blocks: list[Array], penalties: Array, n_rows: int) -> Array:
@@ -109,9 +115,3 @@ class RidgePath:
     def _weights(self, parts: Array, penalty: Array | float) -> Array:
         singular = self.singular[:, None]
         return self.right @ (singular / (singular**2 + penalty) * parts)
-
-    def _gcv_errors(self, y: Array, parts: Array, penalties: Array, n_rows: int) -> Array:
-        total, shrinkage = np.vecdot(y.T, y.T), 1 / (1 + penalties[:, None] / self.singular**2)
-        residual = total - (shrinkage * (2 - shrinkage)) @ np.square(parts)
-        freedom = np.maximum(n_rows - 1 - shrinkage.sum(axis=1, keepdims=True), 1e-9)
-        return n_rows * np.maximum(residual, 100 * EPSILON * total) / freedom**2

@@ -4,6 +4,9 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 
 from mesa_rc import ReservoirClassifier, define
+from mesa_rc.estimators.driver import Driver
+from mesa_rc.estimators.scaling import Scale
+from mesa_rc.estimators.summary import summarise
 
 ESN = define("esn", n_units=30)
 
@@ -18,10 +21,23 @@ def tones(seed, n_each, lengths=(40, 90)):
     return [500 + 20 * (wave + 0.2 * rng.normal(size=len(wave))) for wave in waves], labels
 
 
-@pytest.mark.parametrize(("reservoir", "low", "high"), [("wave", 0.9, 1), ("none", 0, 0.55)])
-def test_pitch_is_told_from_sequences_of_any_length(reservoir, low, high):
+@pytest.mark.parametrize("reservoir", ["auto", "wave"])
+def test_pitch_is_told_from_sequences_of_any_length(reservoir):
     model = ReservoirClassifier(reservoir).fit(*tones(0, 15))
-    assert low <= model.score(*tones(1, 15)) <= high
+    assert model.score(*tones(1, 15)) > 0.9
+
+
+@pytest.mark.parametrize("length", [1, 2, 50, 5000])
+def test_summaries_are_what_their_names_say(length):
+    rows = 1e6 + np.random.default_rng(0).integers(0, 9, (length, 2)) / 4
+    scale = Scale.fit(rows, None, 0)
+    driver = Driver.settle(define("delay", n_features=1).build(0), scale, [rows], stream=False)
+    x = np.column_stack([rows, np.r_[rows[:, 0].mean(), rows[:-1, 0]]])
+    steps = np.diff(x, axis=0, prepend=x[:1])
+    bends = np.diff(steps, axis=0, prepend=0)
+    shares = [abs(steps), abs(bends), steps > 0, bends > 0, steps * (steps - bends) < 0]
+    expected = [x.mean(0), x.std(0), x[-1], x.max(0), x.min(0), *np.mean(shares, axis=1)]
+    np.testing.assert_allclose(summarise(driver, rows), expected, rtol=1e-12, atol=1e-9)
 
 
 def test_every_layout_of_the_same_sequences_gives_the_same_scores():

@@ -31,6 +31,7 @@ def test_a_pipeline_does_not_take_the_last_training_rows_for_the_past_of_the_fir
     assert np.sqrt(np.mean(errors**2)) < 0.02
 
 
+@pytest.mark.filterwarnings("ignore:X begins with the training rows")
 @pytest.mark.parametrize("u", [U[:300], U[:300].round(), np.tile([[0.0], [1], [1]], (100, 1))])
 def test_no_feature_of_the_training_rows_depends_on_a_later_row(u):
     changed = np.vstack([u[:200], u[:199:-1]])  # the same range and mean
@@ -45,6 +46,43 @@ def test_no_feature_of_the_training_rows_depends_on_a_later_row(u):
 def test_the_next_periods_of_a_signal_are_not_taken_for_the_training_rows(u):
     model = ReservoirTransformer(ESN).fit(u[:300, None])
     np.testing.assert_array_equal(model.transform(u[300:, None]), model.run(u[300:, None]))
+
+
+def test_whole_periods_that_may_be_either_get_a_warning_unless_their_index_tells():
+    frame = pd.DataFrame(np.sin(np.pi * np.arange(600) / 15))
+    model = ReservoirTransformer(ESN).fit(frame[:300])
+    with pytest.warns(UserWarning, match="whole periods"):
+        model.transform(frame[300:].to_numpy())
+    np.testing.assert_array_equal(model.transform(frame[300:]), model.run(frame[300:]))
+
+
+@pytest.mark.parametrize("u", [U, U.round(), WALK, np.hstack([U, U[::-1]]).round(1)])
+@pytest.mark.parametrize("rows", [slice(400, 500), slice(900, 1100)])
+def test_a_slice_of_the_training_rows_does_not_get_their_end_for_its_past(u, rows):
+    model = ReservoirTransformer(ESN).fit(u[:1000])
+    with pytest.warns(UserWarning, match=f"from its row {rows.start},"):
+        features = model.transform(u[rows])
+    np.testing.assert_array_equal(features, model.transform([u[rows]])[0])
+
+
+def test_the_first_few_training_rows_are_known_again():
+    model = ReservoirTransformer(ESN)
+    np.testing.assert_array_equal(model.fit_transform(U)[:5], model.transform(U[:5]))
+
+
+@pytest.mark.parametrize("levels", [2, 3, 10, 1000])
+@pytest.mark.parametrize("hold", [1, 7])
+def test_new_rows_do_not_pass_for_training_rows_by_chance(levels, hold):
+    u = np.random.default_rng(levels).integers(0, levels, (6000, 1)).repeat(hold, axis=0)
+    driver = ReservoirTransformer("none").fit(u[:2000]).driver_
+    for start in range(2000, 5900, 13):
+        assert all(driver.state_before(u[start : start + n]) is None for n in (1, 4, 9, 30, 100))
+
+
+def test_a_stream_of_equal_batches_goes_on():
+    model, batch = ReservoirRegressor(ESN), U[:600]
+    model.partial_fit(batch, product(batch)).partial_fit(batch, product(batch))
+    np.testing.assert_array_equal(model.predict(batch), model.run(batch))
 
 
 @pytest.mark.parametrize("u", [U[:600], WALK])
@@ -120,6 +158,26 @@ def test_a_stream_that_outgrows_the_scale_of_fit_says_so():
     model = ReservoirRegressor(ESN).fit(U[:200], U[:200])
     with pytest.warns(UserWarning, match="far outside"):
         model.partial_fit(100 * U[200:400], U[200:400])
+
+
+@pytest.mark.filterwarnings("ignore:the stream has gone far")
+@pytest.mark.parametrize(("reservoir", "batch"), [("auto", 1200), ("wave", 100)])
+def test_a_scale_that_appears_late_is_taken_up(reservoir, batch):
+    u = np.vstack([1e-3 * np.random.default_rng(5).random((6000, 1)), 100 * U])
+    y = product(u)
+    model = ReservoirRegressor(reservoir).partial_fit(u[:6000], y[:6000])
+    with pytest.warns(UserWarning, match="begins anew on its last"):
+        for start in range(6000, 7200, batch):
+            model.partial_fit(u[start : start + batch], y[start : start + batch])
+    assert model.score(u[7200:], y[7200:]) > 0.99
+
+
+@pytest.mark.filterwarnings("ignore:the stream has gone far")
+def test_a_burst_does_not_make_a_stream_forget():
+    u = U.copy()
+    u[700:760] = 100
+    model = ReservoirRegressor(ESN).fit(u[:600], U[:600]).partial_fit(u[600:], U[600:])
+    assert model.ridge_.n_rows == 1400 and model.backlog_ is None
 
 
 def test_rows_without_a_target_drive_the_reservoir_but_are_not_trained_on():

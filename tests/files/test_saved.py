@@ -70,6 +70,13 @@ def test_a_file_of_format_1_still_opens_and_goes_on(name):
     np.testing.assert_allclose(outputs, expected, rtol=1e-6, atol=1e-6)
 
 
+def test_a_stored_model_keeps_its_reservoir_and_the_record_of_its_choice(path):
+    model = ReservoirRegressor().fit(U[:99], U[1:100])
+    save(model, path)
+    assert load(path).definition_ == model.definition_
+    assert len(model.candidates_) > 5 and load(path).candidates_ == model.candidates_
+
+
 def test_parts_keep_their_seeds_and_reset_replays_them(path):
     joint = side_by_side(make_reservoir("esn", rng=8), make_reservoir("boids", hold=2, rng=9))
     first = joint.run(U[:9])
@@ -182,8 +189,10 @@ def test_what_an_estimator_knows_of_its_training_rows_is_kept(path):
     features = model.fit_transform(frame)
     save(model, path)
     pd.testing.assert_frame_equal(load(path).transform(frame), features)
-    with pytest.warns(UserWarning, match="begins before"):
+    with pytest.warns(UserWarning, match="from its row 50"):
         load(path).transform(frame[50:])
+    with pytest.warns(UserWarning, match="begins before"):
+        load(path).transform(2 * frame[50:])
     steps = mesa_rc.ReservoirClassifier(samples.SMALL, per_step=True).fit(U, U[:, 0] > 0.5)
     save(steps, path)
     np.testing.assert_array_equal(load(path).decision_function(U), steps.decision_function(U))

@@ -13,5 +13,6 @@ def upgrade(old: State) -> State:
             "scorer": Readout(old["weights_"]),
             "penalty": old["penalty_"],
             "from_table": old["from_table_"],
+            "n_summaries": 3,
         }
     return state

@@ -13,13 +13,20 @@ PENALTIES = np.logspace(3, -14, 52)
 def upgrade(old: State) -> State:
     state = transformer.upgrade(old)
     if state["learned"]:
-        ridge = old["ridge_"]
-        same = ["penalty", "shared_penalty", "spans", "n_columns", "block_rows", "solution"]
+        ridge, opening = old["ridge_"], old["opening_"]
+        same = [
+            "penalty",
+            "floor",
+            "shared_penalty",
+            "spans",
+            "n_columns",
+            "block_rows",
+            "solution",
+        ]
         state["learned"] |= {
             "ridge": {name: ridge[name] for name in same}
             | {
-                "least_unit": ridge["floor"],
-                "candidate_penalties": PENALTIES,
+                "candidates": PENALTIES,
                 "blocks": [_block(block) for block in ridge["blocks"]],
             },
             "rows": {
@@ -30,7 +37,8 @@ def upgrade(old: State) -> State:
             },
             "n_targets": old["n_targets_"],
             "flat_targets": old["flat_targets_"],
-            "opening": old["opening_"],
+            "backlog": opening
+            and {"inputs": opening[0], "targets": opening[1], "is_opening": True},
         }
     return state
 

@@ -25,5 +25,6 @@ def _driver(old: State) -> State:
         "input_scale": scale | {"width": np.inf if ends is None else float(np.ptp(ends))},
         "n_features": driver["n_features"],
         "starts": {},
+        "candidates": [],
         "last_time": None,
     }
