@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import inspect
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -59,6 +60,12 @@ class SwarmKind:
 @functools.lru_cache(256)
 def _defaults(Model: Any) -> parameters.Parameters:
     """Join a swarm's parameters with those of the observations."""
+    arguments = inspect.signature(Model.__init__).parameters.values()
+    if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
+        raise ValueError(
+            f"{Model.__name__}.__init__ must take **kwargs and pass them to super().__init__; "
+            "it is simpler to declare its parameters on the class, and to set agents up in place()"
+        )
     defaults, fields = dict(Model.observation), dict[str, Any]()
     if "pool_species" in defaults:
         about = "One KDE of all agents, not one for each species."
@@ -100,10 +107,6 @@ class SwarmReservoir(ModelReservoir):
     def start(self) -> None:
         super().start()
         self._unfitted, self.observations = chosen_observation(self.parameters), {}
-        if self._unfitted.needs_fit:
-            rng = signal_rng(self.seed, "kernels")
-            for species, track in self._model.warm_up(rng).items():
-                self._observation(species).fit(track, rng)
 
     def _observation(self, species: str) -> Observation:
         if species not in self.observations:
@@ -121,6 +124,10 @@ class SwarmReservoir(ModelReservoir):
     def connect(self, n_inputs: int) -> None:
         self._model.check_width(n_inputs)
         self._unfitted.check_width(n_inputs)
+        if self._unfitted.needs_fit and not self.observations:
+            rng = signal_rng(self.seed, "kernels")
+            for species, track in self._model.warm_up(rng, n_inputs).items():
+                self._observation(species).fit(track, rng)
 
     def advance(self, inputs: Array) -> Array:
         rows = min(CHUNK_AGENT_TICKS // (self._model.agent_ticks + 1) + 1, CHUNK_ROWS)
@@ -147,13 +154,12 @@ class SwarmReservoir(ModelReservoir):
     def restore(self, snapshot: Snapshot) -> None:
         self._no_edit(self._model.restore, snapshot)
         super().restore(snapshot)
-        for species in list(self.observations):
+        self.observations = {}
+        for species in self._model.populations:
             suffix = f"/{species}"
             own = {k.removesuffix(suffix): a for k, a in snapshot.items() if k.endswith(suffix)}
-            if own or self._unfitted.needs_fit:
-                self.observations[species].restore(own)
-            else:  # it had seen nothing yet
-                del self.observations[species]
+            if own or (self._unfitted.needs_fit and self.n_inputs):
+                self._observation(species).restore(own)
 
     def copies(self) -> Iterator[Self]:
         """Restoring arrays is far quicker than copying a Mesa model's objects."""

@@ -141,6 +141,7 @@ class SwarmAgent(Motion, ContinuousSpaceAgent):
 
     def __setattr__(self, name: str, value: Any) -> None:
         """Note ordinary attributes, which a compiled rule could not see."""
+        name = "position" if name == "pos" and value is not None else name  # Mesa would drop it
         if name not in _MESAS_OWN and not hasattr(getattr(type(self), name, None), "__set__"):
             space = getattr(self, "space", None)
             if space and space.stepping is self and not hasattr(self, name):

@@ -13,6 +13,8 @@ PLAIN = (bool, int, float)
 #: Class attributes that are settings of the engine.
 NOT_PARAMETERS = {"travels", "time_step", "input_columns", "single_precision_sums"}
 RESERVED = {"rng", "seed", "time", "steps", "tick", "input", "inputs", "task", "running", "random"}
+#: What Mesa's examples call some of ours.
+OTHER_NAMES = {"torus": "edges"} | dict.fromkeys(["num_agents", "population_size"], "n_agents")
 
 
 def agent_count(default: int) -> Any:
@@ -58,6 +60,10 @@ def _gather(owner: Any, attributes: list[tuple[type, str, Any]]) -> type[Paramet
     for base, name, value in attributes:
         if name in RESERVED:
             raise ValueError(f"{owner.__name__} cannot declare {name}: every model has it")
+        if name in OTHER_NAMES and OTHER_NAMES[name] not in vars(base):
+            raise ValueError(
+                f"{owner.__name__}.{name} would have no effect; set {OTHER_NAMES[name]}"
+            )
         if value is None or name in NOT_PARAMETERS:
             fields.pop(name, None)
             continue

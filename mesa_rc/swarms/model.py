@@ -111,6 +111,8 @@ class SwarmModel(mesa.Model):
             raise ValueError("a swarm takes its parameters as keywords, not in a scenario")
         Parameters, earlier = self.Parameters, dict(vars(self))  # as a subclass's __init__ set them
         given = {name: v for name, v in earlier.items() if name in Parameters.model_fields}
+        if "seed" in parameters:
+            raise ValueError("a swarm takes its seed as rng")
         self.seed = as_seed(rng)
         super().__init__(rng=self.seed)
         if task is not None:
@@ -238,9 +240,9 @@ class SwarmModel(mesa.Model):
         """Make a fresh model of the same class, parameters and seed."""
         return type(self)(rng=self.seed, **self.parameters.model_dump(exclude_unset=True))
 
-    def warm_up(self, rng: np.random.Generator) -> Tracks:
+    def warm_up(self, rng: np.random.Generator, n_columns: int = 1) -> Tracks:
         """Run a fresh twin on a built-in signal, for an observation to be fitted to."""
-        return self.twin().advance(rng.random((200, self.input_columns or 1)))
+        return self.twin().advance(rng.random((200, n_columns)))
 
     def is_pristine(self) -> bool:
         """Whether the model is just as its class, parameters and seed make it."""
@@ -296,7 +298,7 @@ class SwarmModel(mesa.Model):
             state["parameters"] = parameters
         elif name in ("Agent", "edges", "travels", "single_precision_sums"):
             raise ValueError(f"{name} cannot change in a model that exists; set it in a subclass")
-        if name == "compiled" or _form(state.get(name)) != _form(value):
+        if name in ("compiled", "interact") or _form(state.get(name)) != _form(value):
             for population in self.populations.values():
                 population.replan()
         return super().__setattr__(name, value)

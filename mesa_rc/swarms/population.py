@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import json
 import zlib
 from collections.abc import Iterable
@@ -158,6 +159,12 @@ class Population(ContinuousSpace):
 
     def note_attribute(self, name: str) -> None:
         if name not in self.loose:
+            own = [c for c in self.layout.keys() - MOTION.keys() if c not in name]
+            close = difflib.get_close_matches(name, own, n=1, cutoff=0.85)
+            if close and not self.mentions({name}):
+                raise AttributeError(
+                    f"no rule reads {name!r}; did you mean the column {close[0]!r}?"
+                )
             self.loose.add(name)
             self.replan()
 
@@ -194,7 +201,9 @@ class Population(ContinuousSpace):
 
     def _arrays(self) -> dict[str, Any]:
         arrays = {
-            name: self.rows(name) for name in self.layout if name not in ("x", "y", "vx", "vy")
+            name: self.rows(name)
+            for name in self.layout
+            if name not in ("x", "y", "vx", "vy", "pos")
         }
         for name, f in self.fields.items():
             arrays |= {name: f.levels[: f.n_layers], f"{name}_ground": f.ground[: f.n_layers]}

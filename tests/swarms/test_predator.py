@@ -53,7 +53,9 @@ def test_a_lone_prey_reaches_its_cruise_speed():
 
 def test_kernels_do_not_depend_on_the_input():
     reservoir = make_reservoir("predator", n_agents=20, rng=0)
+    reservoir.run([0.0])
     before = reservoir.observations["prey"].kernels.copy()
+    reservoir.reset()
     assert reservoir.run(np.full((5, 2), 9.0)).shape == (5, 600)
     np.testing.assert_array_equal(reservoir.observations["prey"].kernels, before)
 

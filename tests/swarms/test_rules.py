@@ -153,6 +153,10 @@ class Busy(Base):
         self.vx += 0.01 * sum(other.vy * w for other in near if other.dx > 0 for w in (1, 2))
         if any(other.distance < self.inertia for other in near) and not all(o.mood for o in near):
             self.vy += 0.1 * max(other.dy for other in near)
+        if near:
+            self.vy += 0.1 * min(near, key=lambda other: other.vx).dy * self.random.choice(near).vx
+            self.vx += np.clip(np.mean([other.vy for other in near]), -0.1, 0.1)
+            self.pos = self.x, self.y + 0.01
         for k, other in enumerate(near):
             if other.mood == Mood.BOLD:
                 continue
@@ -321,13 +325,7 @@ class Ordinary(SwarmAgent):
         self.vx = self.gain * self.model.input  # Ordinary
 
 
-class Keyed(SwarmAgent):
-    def step(self):
-        first = min(self.neighbors(99), key=lambda other: other.x)  # Keyed
-        self.vx = 2 * self.model.input + 0 * first.x
-
-
-@pytest.mark.parametrize("Agent", [Dictionary, Unsupported, Unseeded, Ordinary, Keyed])
+@pytest.mark.parametrize("Agent", [Dictionary, Unsupported, Unseeded, Ordinary])
 def test_what_cannot_be_compiled_runs_as_python_after_one_notice(Agent):
     with warnings.catch_warnings(record=True) as notices:
         warnings.simplefilter("always")
@@ -418,3 +416,49 @@ def test_trigonometry_agrees_with_libm(large, medium, small):
         assert trigonometry.sine_and_cosine(x) == pytest.approx(expected, abs=1e-15)
         for y in large, small + 1, 0.0, -0.0:
             assert trigonometry.atan2(y, x) == pytest.approx(math.atan2(y, x), abs=1e-15)
+
+
+def test_a_rule_without_a_module_or_a_source_runs():
+    names = {"SwarmAgent": SwarmAgent}
+    exec("class A(SwarmAgent):\n    def step(self): self.vx = 3.0", names)
+    assert swarm(names["A"])().advance(U)["a"].vx.min() == 3
+
+
+class Pair(SwarmAgent):
+    def step(self):
+        self.vx, self.vy = self.model.input
+
+
+def test_spatial_kernels_are_placed_with_as_many_columns_as_the_rule_gets():
+    reservoir = mesa_rc.make_reservoir(swarm(Pair), observe="spatial", n_kernels=2, rng=0)
+    assert reservoir.run(np.c_[U, U]).shape == (4, 6)
+    with pytest.raises(ValueError, match="The input has one column"):
+        mesa_rc.make_reservoir(swarm(Pair)).run(U)
+
+
+class Follower(SwarmAgent):
+    agility = Column(1.0)
+
+    def step(self):
+        self.vx = self.model.agents[0].vx
+
+
+def misspell(model):
+    model.agents[0].agilty = 2.0
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ({"interact": False}, "cannot make Follower blind to the others"),
+        ({"torus": False}, "set edges"),
+        ({"num_agents": 5}, "set n_agents"),
+        ({"place": misspell}, "did you mean the column 'agility'"),
+        ({"Agent": type("Idle", (SwarmAgent,), {})}, "Idle has no rule"),
+        ({"Agent": None}, "needs a line Agent ="),
+        ({"__init__": lambda self, n=3: None}, r"must take \*\*kwargs"),
+    ],
+)
+def test_a_swarm_that_would_not_do_what_it_says_is_refused(attributes, message):
+    with pytest.raises(ValueError, match=message):
+        mesa_rc.make_reservoir(swarm(**{"Agent": Follower} | attributes)).run(U)

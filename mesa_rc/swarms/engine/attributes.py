@@ -200,9 +200,10 @@ class Program:
     def _unknown(self, owner: type, name: str, valid: Iterable[str]) -> NoReturn:
         if name == "rng":
             self.refuse("a compiled rule draws from self.random, not from rng")
-        if hasattr(owner, name) or name == "space":
+        constant = isinstance(getattr(owner, name, MISSING), CONSTANTS)
+        if not constant and (hasattr(owner, name) or name == "space"):
             self.refuse(f"a compiled rule cannot use {name}")
-        if name in self.plan.loose:
+        if constant or name in self.plan.loose:
             self.refuse(f"{name} is an ordinary attribute of an agent; declare it as a Column")
         close = difflib.get_close_matches(name, valid, n=1)
         hint = f" (did you mean {close[0]!r}?)" if close else ""

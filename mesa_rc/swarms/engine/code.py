@@ -8,6 +8,7 @@ import dis
 import enum
 import hashlib
 import inspect
+import random
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import repeat
@@ -18,9 +19,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.extending import is_jitted
 
+from mesa_rc.source import is_library
+
 #: Numba either has its own version of these libraries' functions, or cannot compile them.
 LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "pandas", "mesa", "sklearn"}
-LIBRARIES -= {"__main__"}
 CONSTANTS = (int, float, complex, str, type(None), np.generic, np.ndarray, tuple, enum.Enum)
 MISSING = object()
 
@@ -51,13 +53,16 @@ def own_function(value: Any) -> FunctionType | None:
     if is_jitted(value) and value.py_func.__module__ != "mesa_rc.compiled":
         value = value.py_func
     value = getattr(value, "__stage__", value) if isinstance(value, FunctionType) else value
-    return value if isinstance(value, FunctionType) and not library_of(value) else None
+    if not isinstance(value, FunctionType):
+        return None
+    return None if library_of(value) and is_library(value.__code__.co_filename) else value
 
 
 def definitions(classes: Iterable[type], name: str) -> Iterator[tuple[type, Any]]:
     """Find a name in those of the classes whose code can be compiled: not Mesa's, nor ours."""
     for base in classes:
-        if name in vars(base) and not library_of(base) and "_opaque" not in vars(base):
+        foreign = base in random.Random.__mro__ or base.__module__.startswith("mesa.")
+        if name in vars(base) and not foreign and "_opaque" not in vars(base):
             yield base, vars(base)[name]
 
 
@@ -199,7 +204,7 @@ class Code:
         if helper := own_function(value):
             self._function(helper)
         elif "random" in f"{library_of(value) or library_of(getattr(value, '__self__', None))}":
-            reason = f"{name} does not draw from the model's seed; use self.random"
+            reason = f"{name} ignores the model's seed, so runs do not repeat; use self.random"
             self._refuse(function.__code__, reference.line, reason)
         elif isinstance(value, CONSTANTS):
             self._constant(value)

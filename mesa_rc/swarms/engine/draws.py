@@ -6,7 +6,7 @@ So it is the same compiled and plain, in any order of the agents, and on any num
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -53,8 +53,9 @@ class Distributions:
             raise ValueError("randint needs a <= b")
         return a + int((b - a + 1) * self.random())
 
-    def choice[T](self, seq: Sequence[T]) -> T:
-        return seq[self.randint(0, len(seq) - 1)]
+    def choice[T](self, seq: Iterable[T]) -> T:
+        items = list(seq)
+        return items[self.randint(0, len(items) - 1)]
 
 
 class Draws(Distributions, random.Random):  # type: ignore[misc]

@@ -23,11 +23,14 @@ from mesa_rc.swarms.engine.state import CONTEXT_SIZE, ID, INDEX, ORDER, STAGES, 
 from mesa_rc.swarms.engine.ticks import READS, WRITES
 
 if TYPE_CHECKING:
+    from mesa_rc.swarms.model import SwarmModel
     from mesa_rc.swarms.population import Population
 
 _lock = threading.RLock()
 _compiled: dict[str, list[Any] | Obstacle] = {}  # by digest
-_announced: set[str] = set()
+_announced: set[tuple[type, str, int]] = set()
+_WAYS_TO_OTHERS = {"agents", "agents_by_type", "active_agents", "agent_positions", "tracks"}
+_WAYS_TO_OTHERS |= {"get_neighbors_in_radius", "get_nearest_neighbors", "get_agents_in_radius"}
 
 
 class NotCompiledWarning(UserWarning):
@@ -64,6 +67,7 @@ class Plan:
             name in self.loose or any(any(definitions(k.__mro__, name)) for k in self.kinds)
             for name in STAGES
         ]
+        self._check(model)
         self.given: dict[str, Any] = {}
         self.constants: dict[str, Any] = {}
         for name in sorted(self.names - {"input", "input_row", "tick"}):
@@ -108,14 +112,27 @@ class Plan:
     def announce(self) -> None:
         """Say, once, why the rule is not compiled. Our workers leave that to their parent."""
         in_worker = multiprocessing.current_process().name.startswith(("Loky", "Dask"))
-        if self.obstacle and self.digest not in _announced and not in_worker:
-            _announced.add(self.digest)
+        if self.obstacle and (key := (self.kinds[0], *self.obstacle[:2])) not in _announced:
+            _announced.add(key)
             file, line, reason = self.obstacle
-            message = (
-                f"{Path(file).name}, line {line}: {reason}. So {self.kinds[0].__name__} runs as "
-                "plain Python, which gives the same result but is some hundred times slower"
+            place = f"{Path(file).name}, line {line}: " if line else ""
+            cost = f"{self.kinds[0].__name__} runs as plain Python, some hundred times slower"
+            if not in_worker:
+                warnings.warn_explicit(
+                    f"{place}{reason}. So {cost}", NotCompiledWarning, file, line
+                )
+
+    def _check(self, model: SwarmModel) -> None:
+        """Refuse a swarm that would not do what its author means."""
+        name, own_step = self.kinds[0].__name__, Code("step", [self.model_class])
+        if not (any(self.active) or own_step.names):
+            raise ValueError(f"{name} has no rule: give it a method step(self)")
+        reaching = self.names | (own_step.names if own_step.stored & self.names else set())
+        if not model.interact and (found := reaching & _WAYS_TO_OTHERS):
+            raise ValueError(
+                f"interact=False cannot make {name} blind to the others, since it reaches them "
+                f"through {min(found)}; use self.neighbors(), whose radius may be math.inf"
             )
-            warnings.warn_explicit(message, NotCompiledWarning, file, line)
 
     def _classify(self, name: str, value: Any) -> None:
         value = value.item() if isinstance(value, np.generic) else value
@@ -164,7 +181,7 @@ class Plan:
         for name in STAGES:
             methods = [value for k in self.kinds for _, value in definitions(k.__mro__, name)]
             if name in self.loose or not all(map(own_function, methods)):
-                return Obstacle(__file__, 0, f"{name} is not an ordinary method of the class")
+                return Obstacle("<rule>", 0, f"{name} is not an ordinary method of the class")
         return None
 
 

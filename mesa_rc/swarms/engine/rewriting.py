@@ -3,9 +3,9 @@
 import dis
 import inspect
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numba
 from numba.core import ir, ir_utils
@@ -13,9 +13,9 @@ from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.untyped_passes import InlineClosureLikes
 
-from mesa_rc.compiled import bare, inlined
+from mesa_rc.compiled import bare
 from mesa_rc.swarms.engine.code import Obstacle, closure, own_function, references
-from mesa_rc.swarms.engine.trigonometry import FASTER
+from mesa_rc.swarms.engine.substitutes import BUILTINS, BY_KEY, FUNCTIONS
 from mesa_rc.swarms.engine.views import assign, candidates, in_range
 
 #: Sums may be reordered, so that they are vectorised. NaN and infinity keep their meaning.
@@ -45,7 +45,7 @@ class Translator:
         twin.__qualname__ = f"{code.co_name}_{len(self._done)}_{self.digest}"
         twin.__dict__["translator"] = self
         compiled = self._done[function, owner] = numba.njit(twin, **_METHOD_OPTIONS)
-        outer = {"any": _any, "all": _all} | self._outer_names(function)
+        outer = BUILTINS | self._outer_names(function)
         outer |= {name: self.jit(parent, owner) for name, parent in parents.items()}
         scope |= outer
         for name, cell in cells.items():
@@ -61,7 +61,7 @@ class Translator:
                 holder = vars(holder).setdefault(name, ModuleType(name))
             if helper := own_function(value):
                 value = self.jit(helper)
-            vars(holder)[path[-1]] = _faster(value)
+            vars(holder)[path[-1]] = _substitute(value)
         return {name: value for name, value in vars(root).items() if not name.startswith("__")}
 
     def note(self, code: CodeType, error: Exception) -> None:
@@ -73,16 +73,14 @@ class Translator:
             self.obstacle = Obstacle(code.co_filename, line, self.reason or _reason(error))
 
 
-def _faster(value: Any) -> Any:
-    return FASTER.get(value, value) if callable(value) else value
+def _substitute(value: Any) -> Any:
+    return FUNCTIONS.get(value, value) if callable(value) else value
 
 
 def _reason(error: Exception) -> str:
-    if "key" in str(error) and re.search(r"function (min|max)>", str(error)):
-        return "Numba's min and max take no key; use a loop, or nearest()"
     if "Cannot unify" in str(error) or "Can't unify" in str(error):
         return "a variable or a result has two different types"
-    return "Numba does not support what it does"
+    return "Numba cannot compile it; plain arithmetic, math functions and loops always can"
 
 
 def _without_super(function: FunctionType, owner: type | None) -> tuple[CodeType, dict[str, Any]]:
@@ -140,19 +138,6 @@ def _overwrite(program: bytearray, start: Any, end: Any, name: str = "NOP", arg:
     program[start.offset : end.offset] = [dis.opmap[name], arg, *idle]
 
 
-@inlined
-def _any(values: Iterable[Any]) -> bool:
-    for value in values:  # noqa: SIM110 (Numba has neither any nor all)
-        if value:
-            return True
-    return False
-
-
-@inlined
-def _all(values: Iterable[Any]) -> bool:
-    return not _any([not value for value in values])
-
-
 @bare
 def _require_bound(bound: bool) -> None:
     if not bound:
@@ -178,6 +163,15 @@ def _route_assignments(function: ir.FunctionIR) -> None:
             name, result = block.scope.redefine("$name", loc), block.scope.redefine("$none", loc)
             call = _call(assign, statement.target, name, statement.value, result)
             block.body[i : i + 1] = [ir.Assign(ir.Const(statement.attr, loc), name, loc), *call]
+
+
+def _route_keys(function: ir.FunctionIR) -> None:
+    """Give ``min(..., key=...)`` and ``max`` to functions that take a key."""
+    for block in function.blocks.values():
+        for call in block.find_exprs("call"):
+            callee: Any = ir_utils.guard(ir_utils.get_definition, function, call.func)
+            if "key" in dict(call.kws) and isinstance(callee, ir.Global):
+                callee.value = BY_KEY.get(callee.value, callee.value)
 
 
 def _guard_unbound(function: ir.FunctionIR) -> None:
@@ -214,7 +208,7 @@ def _flatten_loops(function: ir.FunctionIR) -> None:
         values = {s.value.op: s for s in header.body if isinstance(getattr(s, "value", 0), ir.Expr)}
         if not {"iternext", "pair_first"} <= values.keys():
             continue
-        start: Any = ir_utils.guard(
+        start = cast(Any, ir_utils.guard)(
             ir_utils.get_definition, function, values["iternext"].value.value
         )
         if start is None or getattr(start, "op", "") != "getiter":
@@ -255,6 +249,7 @@ class _Rewrite(FunctionPass):
         FunctionPass.__init__(self)
 
     def run_pass(self, state: Any) -> bool:
+        _route_keys(state.func_ir)
         _flatten_loops(state.func_ir)
         _route_assignments(state.func_ir)
         _guard_unbound(state.func_ir)

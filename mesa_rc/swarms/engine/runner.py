@@ -149,6 +149,11 @@ class Runner:
                         space.stepping = agent
                         space.draws = Draws((space.key, space.clock, stage, place))
                         getattr(agent, name)()
+        except ValueError as error:
+            if isinstance(error.__cause__, TypeError) and self.plan.one_column:
+                hint = "The input has one column, so model.input is a number and not a sequence"
+                raise ValueError(f"{error}. {hint}") from error.__cause__
+            raise
         finally:
             space.before = space.stepping = space.draws = None
         if not ticks.is_finite(space.state, space.n):

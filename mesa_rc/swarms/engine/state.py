@@ -104,7 +104,7 @@ class Slot(NamedTuple):
 
 
 MOTION = {"x": Slot(X), "y": Slot(Y), "vx": Slot(VX), "vy": Slot(VY)}
-MOTION |= {"position": Slot(X, 2), "velocity": Slot(VX, 2)}
+MOTION |= {"position": Slot(X, 2), "pos": Slot(X, 2), "velocity": Slot(VX, 2)}
 
 
 def declared[T](classes: Iterable[type], kind: type[T]) -> dict[str, T]:

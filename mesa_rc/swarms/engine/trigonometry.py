@@ -69,8 +69,3 @@ def atan2(y: Any, x: Any) -> Any:
         if isinstance(y, float):
             return _atan2(y, x)
     return np.arctan2(y, x)
-
-
-#: What a compiled rule calls in place of these functions.
-FASTER: dict[Any, Any] = {math.sin: sin, math.cos: cos, math.atan2: atan2}
-FASTER |= {np.sin: sin, np.cos: cos, np.arctan2: atan2}

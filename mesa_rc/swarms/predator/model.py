@@ -100,7 +100,7 @@ class PredatorModel(SwarmModel):
         """The (predators, 2) positions that the latest input stands for."""
         return np.array([self.predator(k) for k in range(self.n_predators())])
 
-    def warm_up(self, rng: np.random.Generator) -> Tracks:
+    def warm_up(self, rng: np.random.Generator, n_columns: int = 1) -> Tracks:
         """Frames of single ticks under a Lorenz predator, as published."""
         n_ticks = (SETTLING_FRAMES + N_FRAMES) * TICKS_APART
         path, twin = lorenz.positions(n_ticks, int(rng.integers(2**32))), self.twin().space
