@@ -1,5 +1,6 @@
 """A film of a swarm as it computes."""
 
+import copy
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -13,7 +14,8 @@ from mesa_rc.checks import Array, Seed, as_seed, as_signal, unknown
 from mesa_rc.evaluation.benchmark import run_trial
 from mesa_rc.evaluation.metrics import Prediction
 from mesa_rc.plots.frame import Frames, is_smooth
-from mesa_rc.plots.scene import Moment, Scene, around, portray
+from mesa_rc.plots.magnifier import Magnifier
+from mesa_rc.plots.scene import Moment, Scene, around
 from mesa_rc.plots.ticker import Ticker
 from mesa_rc.plots.video import Video
 from mesa_rc.readout.ridge import Regressor, check_regressor
@@ -85,7 +87,7 @@ def animate(
     video, definition = Video(path, seconds, pixels), define(reservoir, **parameters)
     if not isinstance(definition.kind, SwarmKind):
         raise ValueError(
-            f"animate shows one swarm, such as boids or a SwarmModel of your own; "
+            "animate shows one swarm, such as boids or a SwarmModel of your own; "
             f"{definition.name} is not one"
         )
     if readout is not None:
@@ -136,16 +138,20 @@ def animate(
 
 def scenes(swarm: SwarmReservoir, inputs: Array, times: Array) -> Iterator[Scene]:
     """Drive a swarm with (T, D) inputs, and portray it at rising times above 0, in rows."""
+    ahead = copy.deepcopy(swarm).model.advance(inputs[:100])
+    magnifiers = {species: Magnifier(track) for species, track in ahead.items()}
     ticker, row, input_range = Ticker(swarm.model), -1, around(inputs, 0)
     for time in times:
         while time > row + ticker.phase:
             if ticker.phase == 1:
                 ticker.begin()
                 row += 1
+                for species, population in ticker.populations.items():
+                    magnifiers[species].follow(population.agent_positions)
             ticker.move_to(min(time - row, 1.0), inputs[row])
         context = inputs[row], input_range, swarm.parameters
         parts = [
-            portray(population, Moment(ticker.positions(species), *context))
+            magnifiers[species].portray(population, Moment(ticker.positions(species), *context))
             for species, population in ticker.populations.items()
         ]
         layers = [layer for part in parts for layer in part.layers]

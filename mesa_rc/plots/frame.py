@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.collections import PolyCollection
+from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -20,6 +20,8 @@ from mesa_rc.plots.scene import INK, Layer, Scene
 
 INCHES = 9.6  # the width at any resolution, so that the layout stays the same
 ARROWHEAD = np.array([1, -0.8 + 0.62j, -0.4, -0.8 - 0.62j])
+DOT = 0.55 * np.exp(2j * np.pi * np.arange(12) / 12)
+MARKERS = {"agents": ">", "ant": ">", "dot": ".", "discs": "o", "field": "s", "stems": "_"}
 SHADE = "#f1f1f1"
 
 
@@ -73,10 +75,8 @@ class Frames:
         x, y = (scene.corners.mean(axis=0) + np.outer([-0.5, 0.5], self.unit * pixels)).T
         self.swarm.set(xlim=x, ylim=y)
         count = sum(len(layer.get("angle", ())) for layer in scene.layers)
-        size = self.unit * pixels[0] * np.clip(0.13 / max(count, 1) ** 0.5, 0.004, 0.02)
+        size = self.unit * pixels[0] * np.clip(0.17 / max(count, 1) ** 0.5, 0.004, 0.018)
         painted = [artist for layer in scene.layers for artist in self._paint(layer, size)]
-        for order, artist in enumerate(painted):
-            artist.set_zorder(1 + order / len(painted))
         begun, done = int(np.ceil(time)) + 1, int(time)
         for line, column in zip(self.signals, self.inputs.T, strict=False):
             line.set_data(np.minimum(self.time[:begun], time), column[:begun])
@@ -95,15 +95,15 @@ class Frames:
         return chart
 
     def _add_legend(self, layers: list[Layer]) -> None:
-        markers = {"agents": ">", "discs": "o", "field": "s"}
-        keys = [
-            Line2D([], [], ls="", marker=markers[k["kind"]], c=k["colour"], label=literal(label))
-            for k in layers
-            if (label := k.get("label"))
-        ]
+        keys = []
+        for layer in filter(lambda layer: layer.get("label"), layers):
+            marker = MARKERS[layer.get("shape", layer["kind"])]
+            label = literal(layer["label"]) + ", coloured by heading" * ("tint" in layer)
+            keys.append(Line2D([], [], ls="", marker=marker, color=layer["colour"], label=label))
         tight = {"handletextpad": 0, "columnspacing": 0.6, "labelspacing": 0.2, "frameon": False}
+        columns = max(-(-len(keys) // 2), 2)
         self.figure.legend(
-            handles=keys, loc="upper left", bbox_to_anchor=(0.01, 0.115), ncols=4, **tight
+            handles=keys, loc="upper left", bbox_to_anchor=(0.01, 0.115), ncols=columns, **tight
         )
 
     def _paint(self, layer: Layer, size: float) -> Iterator[Artist]:
@@ -111,15 +111,21 @@ class Frames:
         match layer["kind"]:
             case "arena":
                 low, high = layer["corners"]
-                yield axes.add_artist(Rectangle(low, *(high - low), fill=False, edgecolor=GREY))
+                axes.set_facecolor(SHADE)
+                yield axes.add_artist(Rectangle(low, *(high - low), facecolor="white", zorder=0))
             case "agents":
-                turned = np.outer(np.exp(1j * layer["angle"]), ARROWHEAD)
+                outline = DOT if layer.get("shape") == "dot" else ARROWHEAD
+                turned = np.outer(np.exp(1j * layer["angle"]), outline)
                 z = (layer["x"] + 1j * layer["y"])[:, None] + size * layer.get("scale", 1) * turned
                 if "tint" in layer:
                     ramp = LinearSegmentedColormap.from_list("", [colour, layer["tint_colour"]])
                     colour = ramp(layer["tint"])
                 arrows = PolyCollection(np.dstack([z.real, z.imag]), facecolors=colour, lw=0)
                 yield axes.add_collection(arrows, autolim=False)
+            case "stems":
+                ends = np.column_stack([layer[k] for k in ("from_x", "from_y", "x", "y")])
+                stems = LineCollection(list(ends.reshape(-1, 2, 2)), colors=colour, zorder=1)
+                yield axes.add_collection(stems, autolim=False)
             case "discs":
                 radius, fill = max(layer["radius"], size / 2), to_rgba(colour, 0.22)
                 for centre in zip(layer["x"], layer["y"], strict=True):
@@ -128,7 +134,7 @@ class Frames:
                 image = np.full((*layer["levels"].shape, 4), to_rgba(colour))
                 image[..., 3] = 0.8 * layer["levels"] / 255
                 extent = tuple(layer["corners"].T.flat)
-                yield axes.imshow(image, extent=extent, aspect="auto", interpolation="nearest")
+                yield axes.imshow(image, extent=extent, aspect="auto", zorder=1)
             case "compass":
                 style = {"color": colour, "transform": axes.transAxes}
                 for z in 0.08 * np.exp(1j * layer["angles"]):
