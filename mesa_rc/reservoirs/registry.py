@@ -18,6 +18,7 @@ RESERVOIRS = {
     "combined": "mesa_rc.swarms.combined.model:CombinedModel",
     "wave": "mesa_rc.swarms.wave.model:WaveModel",
     "predator": "mesa_rc.swarms.predator.model:PredatorModel",
+    "shoal": "mesa_rc.swarms.shoal.model:ShoalModel",
     "esn": "mesa_rc.reservoirs.esn:ESN",
     "nvar": "mesa_rc.reservoirs.nvar:NVAR",
     "delay": "mesa_rc.reservoirs.delay:DelayLine",

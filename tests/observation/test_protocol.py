@@ -32,7 +32,7 @@ class Smoothed:
         return sums
 
 
-@pytest.mark.parametrize("swarm", ["boids", "combined", "wave", "predator"])
+@pytest.mark.parametrize("swarm", ["boids", "combined", "wave", "predator", "shoal"])
 def test_a_function_sees_each_species_as_the_named_observations_do(swarm):
     own, raw = (make_reservoir(swarm, observe=o, rng=0) for o in (lambda t: t.heading, "raw"))
     assert_array_equal(own.run(U[:5]), raw.run(U[:5]))
