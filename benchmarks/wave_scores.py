@@ -2,7 +2,7 @@
 
     python benchmarks/wave_scores.py [SECTION ...] [--seeds 20]
 
-Nothing here was tuned on these seeds, which count from 0. wave_tuning.py finds the settings.
+Nothing here was tuned on these seeds, which count from 0.
 """
 
 import argparse
@@ -12,12 +12,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
-from wave_tasks import SEEN, UNSEEN, mean_score, task_scores
-from wave_tuning import parity
 
 from mesa_rc import tasks
 from mesa_rc.checks import Array
-from mesa_rc.evaluation.benchmark import BASELINES, benchmark, by_subtask, measure, summarise, train
+from mesa_rc.evaluation.benchmark import (
+    BASELINES,
+    benchmark,
+    by_subtask,
+    measure,
+    run_trial,
+    summarise,
+    train,
+)
 from mesa_rc.observation.shape import Shape, ShapeParameters
 from mesa_rc.readout.loop import close_loop
 from mesa_rc.reservoirs.base import Reservoir
@@ -27,21 +33,18 @@ from mesa_rc.swarms.track import Track
 from mesa_rc.tasks.trial import Trial, delayed, signal_rng
 
 WAVE = define("wave")
-ESN = define("esn", n_units=80)
-ESN_SUITE = ESN.updated(
+ESN_SUITE = define(
+    "esn",
+    n_units=80,
     spectral_radius=0.929,
     leak_rate=0.92,
     input_scaling=0.769,
     bias_scaling=0.178,
     connectivity=23.039,
 )
-ESN_OTHER = ESN.updated(
-    spectral_radius=0.963, leak_rate=1, input_scaling=0.504, bias_scaling=1.059, connectivity=55.326
-)
 CONTENDERS = {
     "wave": WAVE,
     "ESN tuned for the suite": ESN_SUITE,
-    "ESN tuned for other tasks": ESN_OTHER,
     "tuned ESN 80": BASELINES["tuned ESN 80"],
 }
 OTHER_SEED = 500  # added to a seed, for a second reservoir
@@ -105,35 +108,28 @@ def noise(seeds: range) -> pd.DataFrame:
     return rows.assign(kept=rows["mean"] / rows["mean"].iloc[0])
 
 
-def other(seeds: range) -> pd.DataFrame:
-    """Tasks with continuous inputs. A mean weighs the three families equally."""
-    parts = {}
-    for label, group in {"seen": SEEN, "unseen": UNSEEN}.items():
-        rows = pd.DataFrame({k: task_scores(d, group, seeds) for k, d in CONTENDERS.items()})
-        rows.loc[("mean", ""), :] = rows.groupby(level=0).mean().mean()
-        parts[label] = rows
-    return pd.concat(parts)
+def parity(definition: Definition, seeds: range, size: float = 1, later: int = 0) -> float:
+    """Score the suite's PC1 to PC10, with bits of 0 and `size`, asked for some steps `later`."""
+    scores = []
+    for seed in seeds:
+        (trial,) = tasks.trials("pc", seed)
+        targets = {name: delayed(y, later) for name, y in trial.targets.items()}
+        trial = replace(trial, inputs=size * trial.inputs, targets=targets)
+        scores += [p.score for p in run_trial(definition.build(seed), trial).values()]
+    return float(np.mean(scores))
 
 
 def bits(seeds: range) -> pd.DataFrame:
     """PC, when the bits have other sizes than 1."""
     sizes = (0.25, 0.5, 0.7, 0.85, 1, 1.2, 1.4, 2, 3)
-    rows = {k: [parity(d, size, seeds) for size in sizes] for k, d in CONTENDERS.items()}
-    return pd.DataFrame(rows, index=sizes).T
+    return pd.DataFrame({x: {k: parity(d, seeds, x) for k, d in CONTENDERS.items()} for x in sizes})
 
 
 def delayed_parity(seeds: range) -> pd.DataFrame:
-    """The suite's PC1 to PC10, asked for some steps later."""
-
-    def later(steps: int, seed: int) -> Trial:
-        (trial,) = tasks.trials("pc", seed)
-        return replace(trial, targets={k: delayed(y, steps) for k, y in trial.targets.items()})
-
-    rows = {
-        name: {n: np.mean([mean_score(d, later(n, s), s) for s in seeds]) for n in (0, 1, 2, 4)}
-        for name, d in CONTENDERS.items()
-    }
-    return pd.DataFrame(rows).T
+    """PC, asked for some steps later."""
+    return pd.DataFrame(
+        {n: {k: parity(d, seeds, later=n) for k, d in CONTENDERS.items()} for n in (0, 1, 2, 4)}
+    )
 
 
 def general(seeds: range) -> pd.DataFrame:
@@ -142,12 +138,8 @@ def general(seeds: range) -> pd.DataFrame:
 
 
 def ablation(seeds: range) -> pd.DataFrame:
-    """The suite and the seen tasks, with one ingredient changed."""
-    others = {
-        name: task_scores(d, SEEN, seeds).groupby(level=0, sort=False).mean()
-        for name, d in ABLATIONS.items()
-    }
-    return table(ABLATIONS, seeds).drop(columns=["spread", "nrmse"]).join(pd.DataFrame(others).T)
+    """The suite, with one ingredient changed."""
+    return table(ABLATIONS, seeds).drop(columns=["spread", "nrmse"])
 
 
 def lose_a_quarter(reservoir: Reservoir) -> None:
@@ -221,7 +213,7 @@ def endurance(_: range) -> pd.DataFrame:
 
 SECTIONS: dict[str, Callable[[range], pd.DataFrame]] = {
     f.__name__: f
-    for f in (score, delayed_parity, general, noise, transfer, other, bits, ablation, endurance)
+    for f in (score, delayed_parity, general, noise, transfer, bits, ablation, endurance)
 }
 
 if __name__ == "__main__":
