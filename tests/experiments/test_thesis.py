@@ -7,13 +7,14 @@ from scipy import stats
 
 from mesa_rc.evaluation.benchmark import benchmark
 from mesa_rc.experiments.thesis import page, scoring
-from mesa_rc.experiments.thesis.claims import Claim, Estimate, estimate
+from mesa_rc.experiments.thesis.claims import Claim, Estimate, at_least, at_most, estimate
 from mesa_rc.experiments.thesis.design import FULL, QUICK, Axis, Line, Scale
 from mesa_rc.experiments.thesis.reproduce import EXPERIMENTS, figure_numbers, reproduce
 from mesa_rc.experiments.thesis.sizes import like_a_network
 from mesa_rc.experiments.thesis.steps import delays
 from mesa_rc.swarms.ants.model import Colony
 
+FAST = '"max_speed": 30'
 ONE_SEED = Scale(1, 1, quick=True)
 
 
@@ -21,17 +22,24 @@ def line(reservoir, parameter, *values, **fixed):
     return Line(reservoir, Axis(parameter, values, values), fixed)
 
 
+def scaled(lines, scale):
+    return {label: (own, scale) for label, own in lines.items()}
+
+
 def test_shared_simulations_score_exactly_as_the_benchmark_does(tmp_path, monkeypatch):
     lines = {
         "ants": line("ants", "observe", "kde", "raw", n_agents=2),
+        "later": line("ants", "sample_tick", 10, 300, n_agents=2),
         "mix": line("combined", "ant_share", 0.5, n_agents=4),
         "boids": line("boids", "hold", 16, n_agents=3),
         "suggested": line("boids", "n_agents", 3),
         "esn": line("esn", "n_units", 3),
     }
     rule, lengths = Colony.move, []
-    monkeypatch.setattr(Colony, "move", lambda *a: lengths.append(len(a[1])) or rule(*a))
-    tables = scoring.score_lines(lines, ONE_SEED, tmp_path, workers=1)
+    monkeypatch.setattr(
+        Colony, "move", lambda *a: lengths.append(len(a[1]) * a[2] // 300) or rule(*a)
+    )
+    tables = scoring.score_lines(scaled(lines, ONE_SEED), tmp_path, workers=1)
     assert [n for n in lengths if n > 1] == [1520, 1550, 1000, 1000]  # once for each signal
     for label, own in lines.items():
         for x, definition in own.definitions(ONE_SEED).items():
@@ -41,14 +49,14 @@ def test_shared_simulations_score_exactly_as_the_benchmark_does(tmp_path, monkey
 
 
 def test_an_interrupted_run_resumes(tmp_path):
-    lines, scale, totals = {"esn": line("esn", "n_units", 2)}, Scale(1, 3, quick=True), []
+    lines, totals = scaled({"esn": line("esn", "n_units", 2)}, Scale(1, 3, quick=True)), []
 
     def stop(done, total):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        scoring.score_lines(lines, scale, tmp_path, 1, stop)
-    tables = scoring.score_lines(lines, scale, tmp_path, 1, lambda _, total: totals.append(total))
+        scoring.score_lines(lines, tmp_path, 1, stop)
+    tables = scoring.score_lines(lines, tmp_path, 1, lambda _, total: totals.append(total))
     assert (totals, tables["esn"].seed.tolist()) == ([2, 2], [0, 1, 2])
 
 
@@ -58,7 +66,8 @@ def test_the_full_design_has_the_thesis_scale_and_contains_the_quick_one():
         assert set(own.axis.quick) <= set(own.axis.full)
         assert len(own.seeds(FULL)) == (500 if own.reservoir == "esn" else 20)
         assert len(own.axis.full) >= 6 or own.axis.full == [70]
-    keys = [key for _, definitions in scoring.plan(lines, FULL, set()) for key in definitions]
+    jobs = scoring.plan([(own, FULL) for own in lines], set())
+    keys = [key for _, definitions in jobs for key in definitions]
     assert len(keys) == len(set(keys))
 
 
@@ -81,6 +90,21 @@ def test_an_interval_is_students():
 )
 def test_a_verdict_needs_the_whole_interval(low, high, verdict):
     assert Claim("", "", Estimate((low + high) / 2, low, high), 0, 1).verdict == verdict
+
+
+def test_a_near_tie_is_best_and_a_better_score_is_no_failure():
+    spread = pd.Series([-1e-4, 0, 1e-4])
+    assert [at_least("", "", spread + x).verdict for x in (-0.019, -0.021)] == ["holds", "fails"]
+    assert [at_most("", "", spread + x, 0.1).verdict for x in (0.11, 0.2)] == ["holds", "exceeded"]
+
+
+def test_a_retest_counts_if_the_settings_alone_change_the_verdict():
+    def claim(low, high):
+        return Claim("", "", Estimate((low + high) / 2, low, high), 0)
+
+    retests = {"clear": claim(2, 3), "by chance": claim(0.5, 2), "undecided": claim(-9, 9)}
+    assert list(claim(-2, -1).retested(claim(-3, 1), retests).changed_by) == ["clear"]
+    assert not claim(-2, -1).retested(claim(0.1, 0.2), retests).changed_by  # the fewer points did
 
 
 def test_delays_and_the_ladder_on_known_values():
@@ -125,13 +149,17 @@ def test_the_rules_accept_the_thesis_curve_and_reject_it_upside_down(number):
 def test_the_page_reports_whatever_the_scores_are(tmp_path, monkeypatch):
     def made_up(job):
         seed, definitions = job
-        return {key: [0.01 + seed / 1e4] * 27 for key in definitions}
+        return {key: [0.01 + seed / 1e4 + (FAST in key) / 2] * 27 for key in definitions}
 
     monkeypatch.setattr(scoring, "score_together", made_up)
     findings = reproduce([], QUICK, out=tmp_path, runs=tmp_path / "runs", workers=1)
     text = (tmp_path / page.NAME).read_text()
     assert text.count("| fails (calibrated) |") == 3 == text.count("(calibrated)")
-    assert "| the score at 70 is above 0.19 | 0.010 (0.010 to 0.010) | fails" in text
+    assert "| the score at 70 is above 0.17 | 0.010 (0.010 to 0.010) | fails" in text
+    claims = {c.statement: c for finding in findings.values() for c in finding.claims}
+    assert claims["Ants beat boids"].verdict == "fails"  # a tie
+    assert not claims["Ants with KDE reach 0.19"].changed_by
+    assert "| fails (calibrated) | holds with fast birds: 0.510 (0.509 to 0.511) |" in text
     assert "mesa-rc reproduce --quick --out docs" in text
     assert len(findings) == 19
     for number in findings:

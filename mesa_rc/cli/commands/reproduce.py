@@ -57,6 +57,7 @@ def main(
         records = [
             {"figure": number, "claim": c.statement, "rule": c.rule, **c.ours._asdict()}
             | {"verdict": c.verdict, "calibrated": c.calibrated}
+            | {"changed_by": {name: other.verdict for name, other in c.changed_by.items()}}
             for number, c in claims
         ]
         images = {number: str(out / page.image_path(number)) for number in findings}
@@ -67,6 +68,8 @@ def main(
         for claim in own:
             print(f"  {page.verdict(claim)}: {claim.statement}")
             print(f"      rule: {claim.rule}; ours: {claim.found}")
+            if claim.changed_by:
+                print(f"      turns on an open parameter: {page.changes(claim)}")
     print(f"\n{page.tally(findings)} The images are in {out / 'images'}")
     if len(findings) == len(EXPERIMENTS):
         print(f"The page is {out / page.NAME}")

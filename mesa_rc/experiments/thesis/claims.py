@@ -1,6 +1,8 @@
 """One rule for every claim: a quantity's 95% interval against the range that the claim needs."""
 
 import math
+from collections.abc import Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 import pandas as pd
@@ -41,6 +43,8 @@ class Claim(NamedTuple):
     high: float = math.inf
     calibrated: bool = False
     remark: str = ""
+    #: By name, the retests under other values of the open parameters that change the verdict.
+    changed_by: Mapping[str, "Claim"] = MappingProxyType({})
 
     @property
     def found(self) -> str:
@@ -60,8 +64,19 @@ class Claim(NamedTuple):
         if self.low < self.ours.low and self.ours.high < self.high:
             return "holds"
         if self.ours.high <= self.low or self.high <= self.ours.low:
-            return "fails"
+            # Only `at_most` has no lower bound, and a better score than the thesis's is no failure.
+            return "exceeded" if math.isinf(self.low) else "fails"
         return "undecided"
+
+    def retested(self, control: "Claim", retests: Mapping[str, "Claim"]) -> "Claim":
+        """Note the retests that decide otherwise. `control` has their seeds and points."""
+        changed_by = {
+            name: other
+            for name, other in retests.items()
+            if other.verdict not in ("undecided", self.verdict, control.verdict)
+            and (other.ours.high < control.ours.low or control.ours.high < other.ours.low)
+        }
+        return self._replace(changed_by=changed_by)
 
 
 def by_seed(rows: pd.DataFrame, value: str = "score") -> pd.DataFrame:
@@ -79,7 +94,17 @@ def worst(columns: pd.DataFrame) -> pd.Series:
 
 
 def above(statement: str, quantity: str, values: pd.Series, bound: float = 0) -> Claim:
+    """For "beats", "rises" and "drops", which assert a difference, and so get no tolerance."""
     return Claim(statement, quantity, estimate(values), low=bound)
+
+
+def at_least(statement: str, quantity: str, values: pd.Series, bound: float = 0) -> Claim:
+    """For "reaches", "keeps", "is best" and "is worst"."""
+    return Claim(statement, quantity, estimate(values), low=bound - TOLERANCE)
+
+
+def at_most(statement: str, quantity: str, values: pd.Series, bound: float) -> Claim:
+    return Claim(statement, quantity, estimate(values), high=bound + TOLERANCE)
 
 
 def level(statement: str, quantity: str, differences: pd.Series) -> Claim:

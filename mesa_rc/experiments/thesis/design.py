@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -14,11 +15,25 @@ from mesa_rc.reservoirs.definition import Definition, define
 class Scale(NamedTuple):
     n_seeds: int
     n_networks: int  # ESNs of each size
-    quick: bool
+    quick: bool  # few points on each axis
+    #: Other values than the defaults, for parameters that the thesis leaves open.
+    settings: Mapping[str, float] = MappingProxyType({})
+
+    def define(self, reservoir: str, **fixed: object) -> Definition:
+        base = define(reservoir, **fixed)
+        return base.updated(**{k: v for k, v in self.settings.items() if k in base.declared})
+
+    def for_retests(self) -> "Scale":
+        return self._replace(n_seeds=min(self.n_seeds, 5), quick=True)
 
 
 FULL = Scale(20, 500, quick=False)
 QUICK = Scale(3, 20, quick=True)
+
+#: Every claim is tested again with each of these values of the open parameters.
+RETESTS: dict[str, Mapping[str, float]] = {
+    "fast birds": {"max_speed": 30, "start_spread": 50},
+}
 
 
 class Axis(NamedTuple):
@@ -39,7 +54,7 @@ class Line:
 
     def definitions(self, scale: Scale) -> dict[float, Definition]:
         values = self.axis.quick if scale.quick else self.axis.full
-        base = define(self.reservoir, **self.fixed)
+        base = scale.define(self.reservoir, **self.fixed)
         return {x: base.updated(**{self.axis.parameter: x}) for x in values}
 
     def seeds(self, scale: Scale) -> range:
@@ -48,7 +63,7 @@ class Line:
 
 #: For each of an experiment's lines, rows of x, seed, score, and each family and subtask.
 type Scores = Mapping[Any, pd.DataFrame]
-type Report = tuple[Figure, list[Claim]]
+type Report = tuple[Callable[[], Figure], list[Claim]]  # a retest needs no figure
 
 
 class Experiment(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 from mesa_rc.atomic import write_atomically
 from mesa_rc.checks import unknown
 from mesa_rc.experiments.thesis import page, sensitivity, sizes, steps, subtasks
-from mesa_rc.experiments.thesis.design import Scale
+from mesa_rc.experiments.thesis.design import RETESTS, Report, Scale
 from mesa_rc.experiments.thesis.scoring import score_lines
 from mesa_rc.plots.figures import figure_path
 from mesa_rc.plots.thesis import save_small
@@ -40,14 +40,32 @@ def reproduce(
     for path in images.values():
         path.parent.mkdir(parents=True, exist_ok=True)
         figure_path(path)
-    lines = {(n, label): line for n, own in chosen.items() for label, line in own.lines.items()}
-    tables = score_lines(lines, scale, runs, workers, progress)
+    small = scale.for_retests()
+    scales = {"main": scale, "control": small}
+    scales |= {name: small._replace(settings=settings) for name, settings in RETESTS.items()}
+    lines = {
+        (number, name, label): (line, own)
+        for number, experiment in chosen.items()
+        for name, own in scales.items()
+        for label, line in experiment.lines.items()
+    }
+    tables = score_lines(lines, runs, workers, progress)
+
+    def report(number: str, name: str) -> Report:
+        scores = {label: tables[number, name, label] for label in chosen[number].lines}
+        return chosen[number].report({k: t for k, t in scores.items() if len(t)}, scales[name])
+
     findings = {}
     for number, experiment in chosen.items():
-        scores = {
-            label: table for (n, label), table in tables.items() if n == number and len(table)
-        }
-        figure, claims = experiment.report(scores, scale)
+        draw, claims = report(number, "main")
+        retests = {name: report(number, name)[1] for name in RETESTS}
+        claims = [
+            claim.retested(control, {name: own[k] for name, own in retests.items()})
+            for k, (claim, control) in enumerate(
+                zip(claims, report(number, "control")[1], strict=True)
+            )
+        ]
+        figure = draw()
         figure.suptitle(f"Fig. {number}: {experiment.title}".replace("`", ""), fontsize="medium")
         save_small(figure, images[number])
         findings[number] = page.Finding(experiment.title, claims)

@@ -1,10 +1,11 @@
 """Figs. 4.8 to 4.11, A.1 to A.4 and B.1: one parameter at a time, over Tables 4.1 and 4.2."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import pandas as pd
 
-from mesa_rc.experiments.thesis.claims import TOLERANCE, Claim, above, best, by_seed, level, worst
+from mesa_rc.experiments.thesis.claims import Claim, above, at_least, best, by_seed, level, worst
 from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, Scale, Scores
 from mesa_rc.plots.thesis import Panel, plot_panels
 
@@ -31,13 +32,13 @@ def _level(statement: str, s: pd.DataFrame, first: float, last: float) -> Claim:
 
 def _best_at_zero(s: pd.DataFrame) -> Claim:
     quantity = "the score at 0 less the best other"
-    return above("No cohesion is best", quantity, s[0] - best(s.drop(columns=0)))
+    return at_least("No cohesion is best", quantity, s[0] - best(s.drop(columns=0)))
 
 
 def _input_ratio(s: pd.DataFrame) -> list[Claim]:
     return [
         _higher("The score rises up to a ratio of 0.5", s, 0.5, 0),
-        above("It reaches 0.15 there", "the score at 0.5", s[0.5], 0.15),
+        at_least("It reaches 0.15 there", "the score at 0.5", s[0.5], 0.15),
         _level("It is steady up to 0.9", s, 0.5, 0.9),
         _higher("It drops at 1", s, 0.9, 1),
     ]
@@ -45,7 +46,7 @@ def _input_ratio(s: pd.DataFrame) -> list[Claim]:
 
 def _cohesion_radius(s: pd.DataFrame) -> list[Claim]:
     near = s.loc[:, 75:125]
-    worst_near = above(
+    worst_near = at_least(
         "A radius near 100 is worst",
         "the worst score elsewhere less the worst from 75 to 125",
         worst(s.drop(columns=near.columns)) - worst(near),
@@ -73,7 +74,7 @@ def _one_parameter(
 ) -> Experiment:
     def report(scores: Scores, scale: Scale) -> Report:
         panel = Panel(axis.parameter, scores, {swarm: marks}, rule)
-        return plot_panels([[panel]]), claims(by_seed(scores[swarm]))
+        return partial(plot_panels, [[panel]]), claims(by_seed(scores[swarm]))
 
     title = f"{N_AGENTS} {swarm}, by `{axis.parameter}`"
     return Experiment(title, {swarm: _line(swarm, axis)}, report)
@@ -102,11 +103,10 @@ def _timing(scores: Scores, scale: Scale) -> Report:
         for group, hold in holds.items():
             s, name = by_seed(scores[swarm], group), group.upper().replace("AND", "and")
             claims.append(
-                above(
+                at_least(
                     f"A hold of {hold} suits {swarm} on {name}",
                     "its score less the best other hold's",
                     s[hold] - best(s.drop(columns=hold)),
-                    -TOLERANCE,
                 )
             )
             lines = {swarm: scores[swarm]}
@@ -121,7 +121,7 @@ def _timing(scores: Scores, scale: Scale) -> Report:
         )
     )
     panels.append([p._replace(x="sample_tick", lines=lines, rule=None) for p in panels[-1]])
-    return plot_panels(panels), claims
+    return partial(plot_panels, panels), claims
 
 
 EXPERIMENTS = {

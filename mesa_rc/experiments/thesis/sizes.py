@@ -1,9 +1,19 @@
 """Figs. 4.5 to 4.7: the score against the number of agents."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
-from mesa_rc.experiments.thesis.claims import TOLERANCE, Claim, above, best, by_seed, estimate
+from mesa_rc.experiments.thesis.claims import (
+    TOLERANCE,
+    Claim,
+    above,
+    at_least,
+    best,
+    by_seed,
+    estimate,
+)
 from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, Scale, Scores
 from mesa_rc.plots.thesis import Panel, plot_mixes, plot_panels
 
@@ -46,6 +56,8 @@ def _ladder(scores: Scores, scale: Scale) -> Report:
         for swarm, matches in MATCHED_UNITS.items()
         for size, units in matches.items()
     ]
+    lead = (by_seed(scores["ants"]) - by_seed(scores["boids"]))[[20, 70]].mean(axis=1)
+    claims.append(above("Ants beat boids", "their mean lead at 20 and 70 agents", lead))
     marks = {
         swarm: [(size, networks[units].mean()) for size, units in matches.items()]
         for swarm, matches in MATCHED_UNITS.items()
@@ -55,7 +67,7 @@ def _ladder(scores: Scores, scale: Scale) -> Report:
         Panel("n_agents", swarms, marks, marked="score of the ESN that the thesis names"),
         Panel("n_units", {"ESN": scores["ESN"]}, {"ESN": [(16, 0.20)]}),
     ]
-    return plot_panels([panels], share_scores=True), claims
+    return partial(plot_panels, [panels], share_scores=True), claims
 
 
 def _observation(scores: Scores, scale: Scale) -> Report:
@@ -65,22 +77,21 @@ def _observation(scores: Scores, scale: Scale) -> Report:
         kde, raw = map(by_seed, lines.values())
         (size, peak), largest, name = RAW_PEAK[swarm], kde.columns[-1], swarm.capitalize()
         near = raw.loc[:, 10:30]
-        reached = above(f"{name} with KDE reach {plateau}", "the score at 70", kde[70], plateau)
+        reached = at_least(f"{name} with KDE reach {plateau}", "the score at 70", kde[70], plateau)
         claims += [
             reached._replace(calibrated=True),
-            above(
+            at_least(
                 f"{name} with KDE keep their score as the swarm grows",
                 f"the score at {largest} less that at 20",
                 kde[largest] - kde[20],
-                -TOLERANCE,
             ),
             above(
                 f"KDE beats raw headings in large swarms of {swarm}",
                 f"the KDE's score less the raw one, at {largest},",
                 kde[largest] - raw[largest],
             ),
-            above(f"Raw {swarm} reach {peak}", "the score at 20", raw[20], peak),
-            above(
+            at_least(f"Raw {swarm} reach {peak}", "the score at 20", raw[20], peak),
+            at_least(
                 f"Raw {swarm} peak near {size} agents",
                 "the best score from 10 to 30 less the best elsewhere",
                 best(near) - best(raw.drop(columns=near.columns)),
@@ -93,7 +104,7 @@ def _observation(scores: Scores, scale: Scale) -> Report:
         ]
         marks = {"KDE": [(70, plateau)], "raw": [RAW_PEAK[swarm]]}
         panels.append(Panel("n_agents", lines, marks, title=swarm))
-    return plot_panels([panels], share_scores=True), claims
+    return partial(plot_panels, [panels], share_scores=True), claims
 
 
 def _mixes(scores: Scores, scale: Scale) -> Report:
@@ -102,7 +113,7 @@ def _mixes(scores: Scores, scale: Scale) -> Report:
     large = at[70]
     claims = [
         *(
-            above(
+            at_least(
                 f"8:2 ants to birds reaches {score} at {size} agents",
                 "its score",
                 at[size][0.8],
@@ -115,7 +126,7 @@ def _mixes(scores: Scores, scale: Scale) -> Report:
             "the mean score of the mixes less that of the better single swarm, at 70,",
             large.drop(columns=[0, 1]).mean(axis=1) - best(large[[0, 1]]),
         ),
-        above(
+        at_least(
             "8:2 is the best mix",
             "its score less the best other share's, at 70,",
             large[0.8] - best(large.drop(columns=0.8)),
@@ -123,7 +134,7 @@ def _mixes(scores: Scores, scale: Scale) -> Report:
     ]
     curves = {f"{size} agents": scores[size] for size in BEST_MIX}
     marks = {f"{size} agents": [(0.8, score)] for size, score in BEST_MIX.items()}
-    return plot_mixes(rows, Panel("ant_share", curves, marks)), claims
+    return partial(plot_mixes, rows, Panel("ant_share", curves, marks)), claims
 
 
 def _shares(size: float) -> Line:

@@ -11,7 +11,6 @@ from mesa_rc.experiments.thesis.claims import above
 from mesa_rc.experiments.thesis.design import Experiment, Report, Scale, Scores
 from mesa_rc.observation.kde import KDEParameters, kde
 from mesa_rc.plots.thesis import plot_channels, plot_step
-from mesa_rc.reservoirs.definition import make_reservoir
 
 N_AGENTS = 20
 NEAR = 0.25  # rad
@@ -20,9 +19,9 @@ TICKS = {"boids": (80, 120), "ants": (900, 600)}
 FIVE_CHANNELS = KDEParameters.check({"n_channels": 5, "first_channel": 0, "last_channel": 1})
 
 
-def step_headings(swarm: str, seed: int) -> Array:
+def step_headings(swarm: str, seed: int, scale: Scale) -> Array:
     """Return (ticks, agents) headings."""
-    reservoir: Any = make_reservoir(swarm, n_agents=N_AGENTS, rng=seed)
+    reservoir: Any = scale.define(swarm, n_agents=N_AGENTS).build(seed)
     (population,) = reservoir.model.populations.values()
     return population.move(np.repeat([0.0, 1.0], TICKS[swarm])[:, None], 1, 1).heading
 
@@ -34,7 +33,8 @@ def delays(after: Array) -> Array:
 
 
 def _agents(swarm: str, agents: str, scores: Scores, scale: Scale) -> Report:
-    runs, step = [step_headings(swarm, seed) for seed in range(scale.n_seeds)], TICKS[swarm][0]
+    step = TICKS[swarm][0]
+    runs = [step_headings(swarm, seed, scale) for seed in range(scale.n_seeds)]
     spreads = [np.ptp(np.percentile(delays(run[step:]), [10, 90])) for run in runs]
     claim = above(
         f"After a step, {agents} respond with different delays",
@@ -43,19 +43,19 @@ def _agents(swarm: str, agents: str, scores: Scores, scale: Scale) -> Report:
         pd.Series(spreads),
         1,
     )
-    return plot_step(runs, step, agents), [claim]
+    return partial(plot_step, runs, step, agents), [claim]
 
 
 def _channels(scores: Scores, scale: Scale) -> Report:
     step = TICKS["boids"][0]
-    runs = [step_headings("boids", seed)[step - 1 :] for seed in range(scale.n_seeds)]
+    runs = [step_headings("boids", seed, scale)[step - 1 :] for seed in range(scale.n_seeds)]
     peaks = pd.DataFrame([kde(run, FIVE_CHANNELS).argmax(axis=0) for run in runs])
     claim = above(
         "After a step, the KDE's channels peak at different times",
         "the tick of the peak at 0.75 rad less that at 0.25 rad",
         peaks[3] - peaks[1],
     )
-    return plot_channels(runs, FIVE_CHANNELS), [claim]
+    return partial(plot_channels, runs, FIVE_CHANNELS), [claim]
 
 
 EXPERIMENTS = {

@@ -8,8 +8,8 @@ import pandas as pd
 from mesa_rc import tasks
 from mesa_rc.evaluation.benchmark import predict
 from mesa_rc.evaluation.metrics import Prediction
-from mesa_rc.experiments.thesis.claims import Claim, above, best, estimate
-from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, Scale, Scores
+from mesa_rc.experiments.thesis.claims import Claim, above, at_least, at_most, best
+from mesa_rc.experiments.thesis.design import FULL, Axis, Experiment, Line, Report, Scale, Scores
 from mesa_rc.plots.thesis import plot_subtasks
 
 BEST_MIX = Line("combined", Axis("n_agents", [70], [70]), {"ant_share": 0.8})
@@ -20,16 +20,16 @@ FULLY, WELL, MOSTLY, HARDLY = 0.9, 0.7, 0.5, 0.1
 def _bits(own: pd.DataFrame) -> list[Claim]:
     first, second, third, *later = own
     return [
-        above(f"{first.upper()} is performed fully", "its score", own[first], FULLY),
+        at_least(f"{first.upper()} is performed fully", "its score", own[first], FULLY),
         *(
-            Claim(f"{n.upper()} is performed in part", "its score", estimate(own[n]), HARDLY, FULLY)
+            at_least(f"{n.upper()} is performed in part", "its score", own[n], HARDLY)
             for n in (second, third)
         ),
-        Claim(
+        at_most(
             "Only three inputs are remembered",
             f"the best score of {later[0].upper()} to {later[-1].upper()}",
-            estimate(best(own[later])),
-            high=HARDLY,
+            best(own[later]),
+            HARDLY,
         ),
     ]
 
@@ -37,7 +37,10 @@ def _bits(own: pd.DataFrame) -> list[Claim]:
 def _narma(own: pd.DataFrame) -> list[Claim]:
     low, high = own.iloc[:, :2], own.iloc[:, 2:]
     return [
-        *(above(f"{name.upper()} is emulated well", "its score", own[name], WELL) for name in low),
+        *(
+            at_least(f"{name.upper()} is emulated well", "its score", own[name], WELL)
+            for name in low
+        ),
         above(
             "Higher orders are emulated less well",
             "the mean score of orders 2 and 5 less that of 10, 15 and 20",
@@ -47,12 +50,14 @@ def _narma(own: pd.DataFrame) -> list[Claim]:
 
 
 def _mackey_glass(own: pd.DataFrame) -> list[Claim]:
-    return [above(f"The output mostly fits {n.upper()}", "its score", own[n], MOSTLY) for n in own]
+    return [
+        at_least(f"The output mostly fits {n.upper()}", "its score", own[n], MOSTLY) for n in own
+    ]
 
 
 @cache
-def _example(scale: Scale) -> dict[str, Prediction]:
-    (definition,) = BEST_MIX.definitions(scale).values()
+def _example() -> dict[str, Prediction]:
+    (definition,) = BEST_MIX.definitions(FULL).values()
     return predict(definition, "suite", 0)
 
 
@@ -60,8 +65,7 @@ def _report(
     family: str, claims: Callable[[pd.DataFrame], list[Claim]], scores: Scores, scale: Scale
 ) -> Report:
     own = scores["mix"][tasks.subtasks(family)]
-    shown = {name: _example(scale)[name] for name in own.columns[:5]}
-    return plot_subtasks(shown, own), claims(own)
+    return lambda: plot_subtasks({n: _example()[n] for n in own.columns[:5]}, own), claims(own)
 
 
 EXPERIMENTS = {
