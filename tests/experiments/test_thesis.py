@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from mesa_rc import read_definition
 from mesa_rc.evaluation.benchmark import benchmark
 from mesa_rc.experiments.thesis import page, scoring
 from mesa_rc.experiments.thesis.claims import Claim, Estimate, at_least, at_most, estimate
-from mesa_rc.experiments.thesis.design import FULL, QUICK, Axis, Line, Scale
+from mesa_rc.experiments.thesis.design import FULL, QUICK, RETESTS, Axis, Line, Scale
 from mesa_rc.experiments.thesis.reproduce import EXPERIMENTS, figure_numbers, reproduce
 from mesa_rc.experiments.thesis.sizes import like_a_network
 from mesa_rc.experiments.thesis.steps import delays
@@ -107,6 +108,12 @@ def test_a_retest_counts_if_the_settings_alone_change_the_verdict():
     assert not claim(-2, -1).retested(claim(0.1, 0.2), retests).changed_by  # the fewer points did
 
 
+def test_the_retested_ants_are_the_definition_that_recalls_a_continuous_input():
+    tuned = read_definition("models/ants-memory.toml")
+    assert tuned.settings == RETESTS["ants tuned for memory"]
+    assert benchmark(tuned, seeds=1).set_index("subtask").score["lag1"] > 0.8
+
+
 def test_delays_and_the_ladder_on_known_values():
     assert delays(np.array([[0, 1, 0], [0.8, 0, 0], [1, 0, 0.5]])).tolist() == [1, 0, 3]
     ladder = pd.Series({2: 0.1, 10: 0.3})
@@ -159,7 +166,7 @@ def test_the_page_reports_whatever_the_scores_are(tmp_path, monkeypatch):
     claims = {c.statement: c for finding in findings.values() for c in finding.claims}
     assert claims["Ants beat boids"].verdict == "fails"  # a tie
     assert not claims["Ants with KDE reach 0.19"].changed_by
-    assert "| fails (calibrated) | holds with fast birds: 0.510 (0.509 to 0.511) |" in text
+    assert "| fails (calibrated) | holds with fast birds: 0.510 (0.510 to 0.510) |" in text
     assert "mesa-rc reproduce --quick --out docs" in text
     assert len(findings) == 19
     for number in findings:

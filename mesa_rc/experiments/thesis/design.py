@@ -33,6 +33,15 @@ QUICK = Scale(3, 20, quick=True)
 #: Every claim is tested again with each of these values of the open parameters.
 RETESTS: dict[str, Mapping[str, float]] = {
     "fast birds": {"max_speed": 30, "start_spread": 50},
+    "ants tuned for memory": {  # models/ants-memory.toml
+        "sample_tick": 2,
+        "walking_speed": 3.45,
+        "food_distance": 148,
+        "exploration_deposit": 0.489,
+        "forage_deposit": 21.4,
+        "exploration_evaporation": 0.022,
+        "forage_evaporation": 0.00564,
+    },
 }
 
 
