@@ -9,7 +9,6 @@ import itertools
 import math
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -67,14 +66,32 @@ class Capacity:
 
 
 def memory_capacity(
-    reservoir: Any,
+    reservoir: object,
     *,
     rng: Seed = None,
     n_rows: int = N_ROWS,
     max_delay: int = MAX_DELAY,
     input_range: tuple[float, float] = INPUT_RANGE,
 ) -> Capacity:
-    """Measure the memory curve alone: `processing_capacity` at degree 1."""
+    """Measure how well a linear readout recalls each past input: `processing_capacity` at degree 1.
+
+    Parameters
+    ----------
+    reservoir, rng, n_rows, max_delay, input_range
+        As for `processing_capacity`.
+
+    Returns
+    -------
+    Capacity
+        With `memory_curve`, of shape (max_delay + 1,), and its sum, `memory`.
+
+    Examples
+    --------
+    >>> from mesa_rc import define
+    >>> memoryless = define("esn", n_units=5, spectral_radius=0, leak_rate=1)
+    >>> memory_capacity(memoryless, n_rows=1000, max_delay=3).memory_curve.round(2)
+    array([1., 0., 0., 0.])
+    """
     return processing_capacity(
         reservoir,
         rng=rng,
@@ -86,7 +103,7 @@ def memory_capacity(
 
 
 def processing_capacity(
-    reservoir: Any,
+    reservoir: object,
     *,
     rng: Seed = None,
     n_rows: int = N_ROWS,
@@ -104,9 +121,18 @@ def processing_capacity(
     reservoir : anything that `define` takes, or a recording
         A reservoir gets independent uniform inputs. A recording brings its own, which must be
         independent too, and `n_rows` and `input_range` do not apply to it.
-    rng : seed
-    n_rows, max_delay, max_degree : int
+    rng : int or Generator, optional
+        The seed. By default that of an instance, and otherwise 0.
+    n_rows : int
+        Rows to train and test on. More rows lower the cut-off.
+    max_delay, max_degree : int
+        The longest delay and the highest degree of a product.
     input_range : (low, high)
+
+    Returns
+    -------
+    Capacity
+        With the `total`, its parts `by_degree`, and a table of all `products`.
 
     Examples
     --------

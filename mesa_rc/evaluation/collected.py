@@ -35,18 +35,39 @@ class Collected:
 
 
 def score_collected(
-    rows: pd.DataFrame | Iterable[Mapping[str, Any]],
+    rows: pd.DataFrame | Iterable[Mapping[str, object]],
     task: str | None = None,
     *,
-    swarm: Any = None,
-    **observation: Any,
+    swarm: object = None,
+    **observation: object,
 ) -> Collected:
-    """Observe and score `get_agent_vars_dataframe()`, or the rows of `mesa.batch_run`.
+    """Observe and score what a swarm's `DataCollector` has gathered.
 
-    The targets follow from the collected inputs. Unless `task` or the rows name the task, it is
-    STM and PC for bits, Lorenz for two columns, and otherwise NARMA. Keywords such as
-    `observe="raw"` set the observation, which is by default the swarm's own. For a swarm of your
-    own, pass its class or file as `swarm`.
+    Parameters
+    ----------
+    rows : DataFrame or list of dict
+        `get_agent_vars_dataframe()`, or what `mesa.batch_run` returns.
+    task : str, optional
+        The targets follow from the collected inputs. Unless this or the rows name the task, it
+        is STM and PC for bits, Lorenz for two columns, and otherwise NARMA.
+    swarm : class or path, optional
+        The class or file of a swarm of your own.
+    **observation
+        Settings such as `observe="raw"`. By default the swarm's own.
+
+    Returns
+    -------
+    Collected
+        With the (T, F) `features` of each run, and a frame of `scores`.
+
+    Examples
+    --------
+    >>> from mesa_rc import BoidsModel
+    >>> model = BoidsModel(n_agents=5, task="narma", rng=0)
+    >>> model.run_model()
+    >>> result = score_collected(model.datacollector.get_agent_vars_dataframe(), observe="raw")
+    >>> result.features[0].shape[1]
+    5
     """
     frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
     frame = frame.reset_index(drop="Step" not in frame.index.names)
@@ -116,7 +137,7 @@ def _built_in(name: str) -> str:
 
 
 def _observer(
-    swarm: Any, about: Mapping[str, Any], observation: Mapping[str, Any]
+    swarm: object, about: Mapping[str, Any], observation: Mapping[str, object]
 ) -> SwarmReservoir:
     """Make the reservoir that goes with a run, for the sake of its observation."""
     definition = define(swarm)

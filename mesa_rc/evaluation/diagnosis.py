@@ -1,33 +1,57 @@
 """All diagnostics of one reservoir."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from mesa_rc.checks import Seed
-from mesa_rc.evaluation.capacity import Capacity, processing_capacity
+from mesa_rc.evaluation.capacity import MAX_DEGREE, MAX_DELAY, N_ROWS, Capacity, processing_capacity
 from mesa_rc.evaluation.probe import INPUT_RANGE, Probe
 from mesa_rc.evaluation.response import EchoState, StepResponse, echo_state, step_response
 from mesa_rc.evaluation.stimulus import Recorded
 
 
 class Diagnosis(NamedTuple):
+    """What `diagnose` returns."""
+
     capacity: Capacity
     step: StepResponse | None  # None for a recording, which cannot be given other inputs
     echo: EchoState | None
 
 
 def diagnose(
-    reservoir: Any,
+    reservoir: object,
     *,
     rng: Seed = None,
     input_range: tuple[float, float] = INPUT_RANGE,
+    n_rows: int = N_ROWS,
+    max_delay: int = MAX_DELAY,
+    max_degree: int = MAX_DEGREE,
     progress: Callable[[int, int], None] = lambda done, total: None,
-    **extent: int,
 ) -> Diagnosis:
     """Run `processing_capacity`, `step_response` and `echo_state` on one and the same system.
 
-    `n_rows`, `max_delay` and `max_degree` go to the first, which is all that a recording gets.
+    Parameters
+    ----------
+    reservoir : anything that `define` takes, or a recording
+        Of a recording, only the capacity is measured.
+    rng, input_range, n_rows, max_delay, max_degree
+        As for `processing_capacity`. The first two apply to all three diagnostics.
+    progress : callable, optional
+        Called with (done, total) as they finish.
+
+    Returns
+    -------
+    Diagnosis
+        The three results, as `capacity`, `step` and `echo`.
+
+    Examples
+    --------
+    >>> from mesa_rc import define
+    >>> network = define("esn", n_units=5, spectral_radius=0.5)
+    >>> diagnose(network, n_rows=400, max_delay=5, max_degree=2).echo.converges
+    True
     """
+    extent = {"n_rows": n_rows, "max_delay": max_delay, "max_degree": max_degree}
     if isinstance(reservoir, Recorded):
         capacity = processing_capacity(reservoir, rng=rng, input_range=input_range, **extent)
         return Diagnosis(capacity, None, None)

@@ -1,7 +1,7 @@
 """What all diagnostics share: a private reservoir, and the range of its input."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Probe:
     high: float
 
     @classmethod
-    def of(cls, reservoir: Any, rng: Seed, input_range: tuple[float, float]) -> Self:
+    def of(cls, reservoir: object, rng: Seed, input_range: tuple[float, float]) -> Self:
         """Without `rng`, a reservoir that exists keeps its seed, and any other gets seed 0."""
         if isinstance(reservoir, Recorded):
             raise ValueError(

@@ -1,7 +1,6 @@
 """How features move: after a step in the input, and from two different starts."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -51,13 +50,37 @@ class StepResponse:
 
 
 def step_response(
-    reservoir: Any,
+    reservoir: object,
     *,
     rng: Seed = None,
     n_rows: int = 100,
     input_range: tuple[float, float] = INPUT_RANGE,
 ) -> StepResponse:
-    """Hold the input low for `n_rows` and then high for as long, and average five such steps."""
+    """Hold the input low and then high, and average the features' response over five such steps.
+
+    Parameters
+    ----------
+    reservoir : anything that `define` takes
+    rng : int or Generator, optional
+        The seed. By default that of an instance, and otherwise 0.
+    n_rows : int
+        The rows for which each level is held.
+    input_range : (low, high)
+        The two levels.
+
+    Returns
+    -------
+    StepResponse
+        With `change`, of shape (n_rows, F), the `settling_time` and each feature's `delays`.
+
+    Examples
+    --------
+    >>> from mesa_rc import define
+    >>> memoryless = define("esn", n_units=5, spectral_radius=0, leak_rate=1)
+    >>> response = step_response(memoryless, n_rows=20)
+    >>> response.change.shape, response.settling_time
+    ((20, 5), 0)
+    """
     require_count("n_rows", n_rows, 8, 100_000)
     square_wave = np.tile(np.repeat([-1.0, 1.0], n_rows), N_STEPS)
     features = Probe.of(reservoir, rng, input_range).run(square_wave)
@@ -91,7 +114,7 @@ class EchoState:
 
 
 def echo_state(
-    reservoir: Any,
+    reservoir: object,
     *,
     rng: Seed = None,
     n_rows: int = 1000,
@@ -101,6 +124,26 @@ def echo_state(
 
     Another seed would be another system, with other weights or kernels. So the starts come from
     two histories: each is random, and then one is held low and the other high.
+
+    Parameters
+    ----------
+    reservoir : anything that `define` takes
+    rng : int or Generator, optional
+        The seed. By default that of an instance, and otherwise 0.
+    n_rows : int
+        The number of common inputs.
+    input_range : (low, high)
+
+    Returns
+    -------
+    EchoState
+        With `distance`, of shape (n_rows + 1,), `converges` and the `forgetting_time`.
+
+    Examples
+    --------
+    >>> from mesa_rc import define
+    >>> echo_state(define("esn", n_units=5, spectral_radius=0.5)).converges
+    True
     """
     require_count("n_rows", n_rows, 8, 1_000_000)
     probe = Probe.of(reservoir, rng, input_range)

@@ -34,7 +34,18 @@ BATCH_ROWS = 1024
 class Sweep:
     """A checked plan of runs, one for each point and seed. `len` is their number.
 
-    It takes the arguments of `sweep`. `rows` yields results as they come; `store` keeps them.
+    `rows` yields results as they come, and `store` keeps them in a folder.
+
+    Parameters
+    ----------
+    reservoir, grid, task, seeds, workers, scheduler, readout, **parameters
+        As for `sweep`.
+
+    Examples
+    --------
+    >>> plan = Sweep("esn", {"n_units": [5, 10]}, task="narma2", seeds=1)
+    >>> len(plan), sorted(row["n_units"] for row in plan.rows())
+    (2, [5, 10])
     """
 
     def __init__(

@@ -38,16 +38,43 @@ def find_definition(name_or_path: str) -> Definition:
 
 
 def read_definition(path: str | os.PathLike[str]) -> Definition:
-    """Read a TOML definition, or a Python file with a swarm or reservoir, as `x.py` or `x.py:Name`.
+    """Read a definition from a TOML file, or from a Python file with a swarm or reservoir.
 
-    A Python file is run, and so is one that a TOML definition names.
+    Parameters
+    ----------
+    path : str or Path
+        "FILE.toml", "FILE.py" or "FILE.py:Name". A Python file is run, and so is one that a TOML
+        file names.
+
+    Returns
+    -------
+    Definition
+
+    Examples
+    --------
+    >>> _ = Path("small.toml").write_text('reservoir = "esn"\\nparameters.n_units = 5')
+    >>> read_definition("small.toml")
+    define('esn', n_units=5)
     """
     text = os.fspath(path)
     return define(text) if PYTHON_FILE.fullmatch(text) else _read_toml(Path(path))
 
 
 def write_definition(definition: Definition, path: str | os.PathLike[str]) -> None:
-    """Write a definition that `read_definition` and every command can read."""
+    """Write a definition as TOML, which `read_definition` and every command can read.
+
+    Parameters
+    ----------
+    definition : Definition
+        A swarm or task of your own must be in a file, which the TOML then names.
+    path : str or Path
+
+    Examples
+    --------
+    >>> write_definition(define("esn", n_units=5), "small.toml")
+    >>> read_definition("small.toml").settings
+    {'n_units': 5}
+    """
     if PYTHON_FILE.fullmatch(os.fspath(path)):
         raise ValueError(f"cannot write {path}: a definition is TOML, so name it .toml")
     with write_atomically(path, TOML_FILE) as file:

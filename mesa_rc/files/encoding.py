@@ -6,7 +6,7 @@ file format: a class may move, and its line in `MODELS` with it, but they must s
 
 import math
 import pkgutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -34,17 +34,17 @@ MODELS = {
 _TAGS = {place: tag for tag, place in MODELS.items()}
 
 
-def is_model(value: Any) -> bool:
+def is_model(value: object) -> bool:
     return isinstance(value, Reservoir) or _place(type(value)) in _TAGS
 
 
 def encode(value: Any, arrays: Arrays) -> Any:
     """Give a value's JSON form, and add its arrays to `arrays`."""
 
-    def each(items: Any) -> list[Any]:
+    def each(items: Iterable[Any]) -> list[Any]:
         return [encode(item, arrays) for item in items]
 
-    def named(items: Any) -> dict[str, Any]:
+    def named(items: Mapping[str, Any]) -> dict[str, Any]:
         return dict(zip(items, each(items.values()), strict=True))
 
     if tag := _TAGS.get(_place(type(value))):
@@ -97,10 +97,10 @@ def encode(value: Any, arrays: Arrays) -> Any:
 def decode(node: Any, arrays: Arrays) -> Any:
     """Rebuild a value from its JSON form."""
 
-    def each(items: Any) -> list[Any]:
+    def each(items: Iterable[Any]) -> list[Any]:
         return [decode(item, arrays) for item in items]
 
-    def named(items: Any) -> dict[str, Any]:
+    def named(items: Mapping[str, Any]) -> dict[str, Any]:
         return _without_code(dict(zip(items, each(items.values()), strict=True)))
 
     if not isinstance(node, dict):
@@ -161,7 +161,7 @@ def _place(kind: type) -> str:
     return f"{kind.__module__}:{kind.__qualname__}"
 
 
-def _described(kind: Any, values: Any, settings: Any) -> dict[str, Any]:
+def _described(kind: Any, values: Mapping[str, object], settings: Iterable[str]) -> dict[str, Any]:
     if any(map(callable, values.values())):
         raise ValueError("cannot save your own observation: loading would have to run its code")
     return {"name": _registered(kind), "parameters": values, "set": list(settings)}

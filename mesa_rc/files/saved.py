@@ -21,8 +21,21 @@ _ZIP_FAULTS = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OSError
 _CONTENT_FAULTS = LookupError, TypeError, AttributeError, ArithmeticError, MemoryError
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a reservoir, an estimator, a forecaster or a readout, with its present state."""
+def save(model: object, path: str | os.PathLike[str]) -> None:
+    """Write a model, with its present state, to a file that `load` reads.
+
+    Parameters
+    ----------
+    model : reservoir, estimator, forecaster or readout
+        One that holds no code of your own.
+    path : str or Path
+        An earlier model there is replaced, and a file of another kind is refused.
+
+    Examples
+    --------
+    >>> from mesa_rc import make_reservoir
+    >>> save(make_reservoir("esn", n_units=5, rng=0), "network.mrc")
+    """
     if not is_model(model):
         raise ValueError(
             f"cannot save a {type(model).__name__}: save(model, path) takes mesa-rc's own "
@@ -43,7 +56,24 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read what `save` wrote. No code is run from the file."""
+    """Read what `save` wrote, in this or any earlier version. No code is run from the file.
+
+    Parameters
+    ----------
+    path : str or Path
+
+    Returns
+    -------
+    reservoir, estimator, forecaster or readout
+        The model, which goes on from the state in which it was saved.
+
+    Examples
+    --------
+    >>> from mesa_rc import make_reservoir
+    >>> save(make_reservoir("esn", n_units=5, rng=0), "network.mrc")
+    >>> load("network.mrc")
+    make_reservoir('esn', n_units=5, rng=0)
+    """
     members = _members(Path(path))
     try:
         manifest = json.loads(members.pop(MANIFEST))

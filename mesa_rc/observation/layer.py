@@ -1,6 +1,6 @@
 """The KDE as a scikit-learn transformer."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,10 +14,28 @@ _THESIS = KDEParameters()
 
 
 class KDELayer(TransformerMixin, BaseEstimator):
-    """Maps headings (T, agents) to their density at evenly spaced channels (T, n_channels).
+    """A scikit-learn transformer from headings (T, agents) to their density (T, n_channels).
 
-    The defaults are the thesis's: half of Silverman's bandwidth (Eq. 3.8), and 40 channels from
-    -0.5 to 1.5 rad. The layer learns nothing, so it takes any number of agents, in any order.
+    It learns nothing, so it takes any number of agents, in any order. The defaults are the
+    thesis's.
+
+    Parameters
+    ----------
+    n_channels : int
+        The number of evenly spaced headings at which the density is read.
+    first_channel, last_channel : float
+        The first and last of them, in radians.
+    bandwidth_factor : float
+        Multiplies Silverman's bandwidth (Eq. 3.8).
+    min_bandwidth : float
+        The bandwidth's floor, in radians, for when all headings agree.
+
+    Examples
+    --------
+    >>> layer = KDELayer(n_channels=5)
+    >>> density = layer.transform([[0.4, 0.5, 0.6]])
+    >>> density.shape, float(layer.channels[density.argmax()])
+    ((1, 5), 0.5)
     """
 
     def __init__(
@@ -40,7 +58,7 @@ class KDELayer(TransformerMixin, BaseEstimator):
         """The heading at which each channel reads the density."""
         return self._settings().channels
 
-    def fit(self, X: ArrayLike, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
         """Check the headings and the parameters."""
         check_array(X, input_name="headings")
         self._settings()
@@ -52,7 +70,7 @@ class KDELayer(TransformerMixin, BaseEstimator):
         )
         return kde(headings, self._settings())
 
-    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[np.object_]:
         return np.array([f"channel{c}" for c in range(self.n_channels)], dtype=object)
 
     def _settings(self) -> KDEParameters:

@@ -62,6 +62,25 @@ def draw_echo(axes: Axes, echo: EchoState) -> None:
 
 
 def plot_diagnosis(diagnosis: Diagnosis, title: str = "") -> Figure:
+    """Draw the memory curve, the capacity by degree, the step response and the echo-state test.
+
+    Parameters
+    ----------
+    diagnosis : Diagnosis
+        What `diagnose` returns. That of a recording gives the first two plots.
+    title : str
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from mesa_rc import diagnose
+    >>> diagnosis = diagnose("esn", n_rows=400, max_delay=5, max_degree=2)
+    >>> len(plot_diagnosis(diagnosis).axes)
+    4
+    """
     n_rows = 1 if diagnosis.step is None else 2
     figure = new_figure(10, 3.2 * n_rows)
     memory, degrees, *others = figure.subplots(n_rows, 2).flat

@@ -66,7 +66,7 @@ def draw_heat_map(
     axes.set(xlabel=literal(x), ylabel=literal(y))
     if not means.notna().any(axis=None):
         return
-    image: Any = axes.imshow(means, origin="lower", aspect="auto", **style)
+    image = axes.imshow(means, origin="lower", aspect="auto", **style)
     for axis, labels in ((axes.xaxis, means.columns), (axes.yaxis, means.index)):
         places = range(0, len(labels), math.ceil(len(labels) / MOST_TICKS))
         axis.set_ticks(places, [_label(labels[place]) for place in places])
@@ -81,10 +81,30 @@ def draw_heat_map(
 def plot_sweep(
     frame: pd.DataFrame, grid: Mapping[str, object] | Sequence[str], value: str = "score"
 ) -> Figure:
-    """Draw a sweep against its grid, or the parameters so named. Missing rows leave gaps.
+    """Draw a sweep's means, with 95% intervals. Missing rows leave gaps.
 
     One parameter gives a curve. Two give curves, or a heat map if both have over four values.
     Further ones give a panel for each of their combinations.
+
+    Parameters
+    ----------
+    frame : DataFrame
+        What `sweep` returns.
+    grid : dict or list of str
+        The sweep's grid, or the names of the parameters to draw against.
+    value : str
+        The column to draw.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from mesa_rc import sweep
+    >>> grid = {"n_units": [5, 10]}
+    >>> plot_sweep(sweep("esn", grid, task="narma2", seeds=2), grid).axes[0].get_xlabel()
+    'n_units'
     """
     for name in [*grid, value]:
         if name not in frame:

@@ -29,9 +29,28 @@ def plot_worm(
 ) -> Figure:
     """Draw a search, finished or not: where the worm went, and the error of each evaluation.
 
-    In two dimensions the background is interpolated between the evaluations or, if the
-    objective is cheap enough to be given as `surface`, computed. In more, the size is drawn
-    against each of the first four others.
+    With more than two dimensions, the size is drawn against each of the first four others.
+
+    Parameters
+    ----------
+    result : WormResult
+        What `worm_search` or `ReservoirSearch.run` returns.
+    error_name : str
+        The label of the errors.
+    surface : callable, optional
+        The objective, if it is cheap enough to compute the background of a search in two
+        dimensions. By default that is interpolated between the evaluations.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> from mesa_rc import worm_search
+    >>> result = worm_search(lambda size, connectivity: 1 / size, target=0.05, budget=8, rng=0)
+    >>> plot_worm(result).axes[0].get_xlabel()
+    'size'
     """
     dimensions = result.space.dimensions
     size = dimensions[result.space.size_axis]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import create_model
 from pydantic.fields import FieldInfo
 
@@ -51,26 +52,38 @@ class Adapting(type):
 
 
 class MesaReservoir(ModelReservoir, metaclass=Adapting):
-    """Subclass this to drive a Mesa model with a signal.
-
-    ```
-    class Arm(MesaReservoir):
-        Model = SpringChain
-
-        def apply(self, model, u):
-            model.motor_angle = u
-
-        def observe(self, model):
-            return model.agents.get("bend")
-    ```
+    """Subclass this to drive any Mesa model with a signal.
 
     For each input, `apply` and then `model.step()` are called `hold` times, and the model is
     observed. Define `headings` in place of `observe`, or beside it, to go through the KDE or,
     with `observe=`, through any other observation.
 
-    The parameters are `hold`, and those arguments of the model (or fields of its `Scenario`)
-    whose default is a number, a boolean or text. A class attribute sets such a default, or else
-    adds a parameter, which methods read as `self.<name>`.
+    Parameters
+    ----------
+    rng : int or Generator, optional
+        The model's seed.
+    **values
+        `hold`, and those arguments of the model (or fields of its `Scenario`) whose default is a
+        number, a boolean or text. A class attribute sets such a default, or else adds a
+        parameter, which methods read as `self.<name>`.
+
+    Examples
+    --------
+    >>> import mesa
+    >>> class Tank(mesa.Model):
+    ...     def __init__(self, leak=0.5, rng=None):
+    ...         super().__init__(rng=rng)
+    ...         self.leak, self.level = leak, 0.0
+    ...     def step(self):
+    ...         self.level *= 1 - self.leak
+    >>> class Filled(MesaReservoir):
+    ...     Model = Tank
+    ...     def apply(self, model, u):
+    ...         model.level += u
+    ...     def observe(self, model):
+    ...         return [model.level]
+    >>> Filled(leak=0.75, rng=0).run([16, 0]).tolist()
+    [[4.0], [1.0]]
     """
 
     compiled = False
@@ -94,7 +107,7 @@ class MesaReservoir(ModelReservoir, metaclass=Adapting):
     def Parameters(self) -> Any:  # type: ignore[override]
         return type(self).Parameters
 
-    def make_model(self, rng: int, **arguments: Any) -> Any:
+    def make_model(self, rng: int, **arguments: object) -> Any:
         """Build the model from a seed and its own parameters. Override it for an unusual one."""
         if (Model := type(self).Model) is None:  # through self, a function would be bound
             raise ValueError(f"{self.name} needs a line such as Model = MyModel, or make_model")
@@ -111,18 +124,18 @@ class MesaReservoir(ModelReservoir, metaclass=Adapting):
     def apply(self, model: Any, u: Any) -> None:
         """Let the input act on the model."""
 
-    def observe(self, model: Any) -> Any:
+    def observe(self, model: Any) -> ArrayLike:
         """Return the features: equally many numbers at every step."""
         return ()
 
-    def headings(self, model: Any) -> Any:
+    def headings(self, model: Any) -> ArrayLike | None:
         """Return any number of angles, in radians, whose KDE gives features."""
 
-    def positions(self, model: Any) -> Any:
+    def positions(self, model: Any) -> ArrayLike:
         """Return the (agents, 2 or 3) positions that go with the headings."""
         return [getattr(agent, "position", agent.pos) for agent in model.agents]
 
-    def velocities(self, model: Any) -> Any:
+    def velocities(self, model: Any) -> ArrayLike | None:
         """Return the agents' velocities. By default each has speed 1, along its heading."""
 
     def arena(self, model: Any) -> Arena:
@@ -263,12 +276,12 @@ def _stacked(rows: list[Track]) -> Track:
     return Track(*padded)._replace(arena=rows[0].arena)
 
 
-def _numbers(values: Any) -> Array:
+def _numbers(values: object) -> Array:
     listed = list(values) if inspect.isgenerator(values) or isinstance(values, map) else values
     return np.array(listed, float)
 
 
-def _defines(kind: Any, method: str) -> bool:
+def _defines(kind: type, method: str) -> bool:
     return getattr(kind, method) is not getattr(MesaReservoir, method)
 
 
@@ -284,7 +297,7 @@ def _attributes(kind: type) -> dict[str, Any]:
     }
 
 
-def _arguments(kind: Any) -> dict[str, tuple[Any, Any]]:
+def _arguments(kind: type[MesaReservoir]) -> dict[str, tuple[Any, Any]]:
     """The annotation and the default of each argument of the model."""
     found = {}
     if kind.Scenario:

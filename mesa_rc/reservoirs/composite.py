@@ -50,7 +50,7 @@ class Foreign(Reservoir):
     def start(self) -> None:
         self.inner.reset()
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return duplicate(self)
 
     def advance(self, inputs: Array) -> Array:

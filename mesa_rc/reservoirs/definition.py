@@ -4,7 +4,7 @@ Benchmarks, sweeps, searches and estimators all take whatever `define` takes.
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -92,10 +92,10 @@ class Definition:
         """The parameters whose default depends on which of the suite's signals is run."""
         return set(self._suited(tasks.trials("stm1", 0)[0]))
 
-    def updated(self, /, **settings: Any) -> Self:
+    def updated(self, /, **settings: object) -> Self:
         """Return a copy with more settings, which are validated and may be given as text."""
         if self.parts:
-            routed: dict[str, dict[str, Any]] = {label: {} for label in self.parts}
+            routed: dict[str, dict[str, object]] = {label: {} for label in self.parts}
             for name, value in settings.items():
                 if name not in self.declared:
                     raise unknown("parameter", name, self.declared)
@@ -149,7 +149,7 @@ class Definition:
         return self.kind.defaults_for(trial) if trial and self.original is None else {}
 
 
-def define(reservoir: Any, /, **settings: Any) -> Definition:
+def define(reservoir: object, /, **settings: object) -> Definition:
     """Describe a reservoir, with any further settings.
 
     Parameters
@@ -161,6 +161,10 @@ def define(reservoir: Any, /, **settings: Any) -> Definition:
         its agents were edited, itself as it is now.
     **settings
         Parameters of the reservoir and of its observation.
+
+    Returns
+    -------
+    Definition
 
     Examples
     --------
@@ -188,6 +192,8 @@ def define(reservoir: Any, /, **settings: Any) -> Definition:
             kind = getattr(reservoir, "_kind", type(reservoir))
             edited = reservoir.edited_model() if isinstance(reservoir, ModelReservoir) else None
             definition = Definition(kind, dict(reservoir.settings), kind.task, original=edited)
+            if hasattr(reservoir, "recurrent"):
+                _refuse_edited_weights(reservoir, definition.build(reservoir.seed))
         case _ if is_swarm(type(reservoir)):
             model: Any = reservoir
             kind, values = as_kind(type(model)), model.parameters
@@ -204,6 +210,18 @@ def define(reservoir: Any, /, **settings: Any) -> Definition:
     return definition.updated(**settings) if settings else definition
 
 
+def _refuse_edited_weights(network: Reservoir, rebuilt: Reservoir) -> None:
+    if network.n_inputs:
+        rebuilt.run(np.zeros((1, network.n_inputs)))  # draws the input weights
+    own, drawn = network.snapshot(), rebuilt.snapshot()
+    for name in own.keys() & {"values", "sources", "bias", "input"}:
+        if own[name].shape != drawn[name].shape or not np.allclose(own[name], drawn[name], atol=0):
+            raise ValueError(
+                f"the weights of this {network.name} were edited, and each seed would draw new "
+                "ones; make your changes in a subclass of ESN, and pass that class"
+            )
+
+
 def _joint(parts: Mapping[str, Definition]) -> Definition:
     if not parts or any("." in label for label in parts):
         raise ValueError("give at least one reservoir, under names that have no dot")
@@ -211,14 +229,14 @@ def _joint(parts: Mapping[str, Definition]) -> Definition:
     return Definition(SideBySide, settings, parts=parts)
 
 
-def _labelled(parts: list[Definition]) -> dict[str, Definition]:
+def _labelled[T: (Definition, Reservoir)](parts: Sequence[T]) -> dict[str, T]:
     """Name parts after their kind: esn, esn2, esn3."""
     names = [part.name for part in parts]
     repeats = [names[:i].count(name) for i, name in enumerate(names)]
     return {p.name + (str(k + 1) if k else ""): p for p, k in zip(parts, repeats, strict=True)}
 
 
-def make_reservoir(name: Any, *, rng: Seed = None, **parameters: Any) -> Reservoir:
+def make_reservoir(name: object, *, rng: Seed = None, **parameters: object) -> Reservoir:
     """Make a reservoir.
 
     Parameters
@@ -231,33 +249,54 @@ def make_reservoir(name: Any, *, rng: Seed = None, **parameters: Any) -> Reservo
         Parameters of the reservoir. For a swarm, `observe` is the name of an observation, or a
         function from a `Track` to (T, F) features.
 
+    Returns
+    -------
+    Reservoir
+        Its `run` maps (T,) or (T, D) inputs to (T, F) features.
+
     Examples
     --------
     >>> make_reservoir("esn", n_units=5, rng=0).run([0.1, 0.7]).shape
     (2, 5)
     """
-    if rng is None and (isinstance(name, Reservoir) or is_swarm(type(name))):
-        rng = name.seed
-    return define(name, **parameters).build(rng)
+    return define(name, **parameters).build(_own_seed(name) if rng is None else rng)
 
 
-def private_copy(reservoir: Any, rng: Seed = None, /, **settings: Any) -> Reservoir:
+def private_copy(reservoir: object, rng: Seed = None, /, **settings: object) -> Reservoir:
     """Make a reservoir at its start from anything that `define` takes, which is left as it is.
 
     Without `rng`, an instance keeps its seed, and anything else gets the seed 0.
     """
     if rng is None and isinstance(reservoir, Reservoir) and not settings:
         return reservoir.fresh()
-    seeded = isinstance(reservoir, Reservoir) or is_swarm(type(reservoir))
-    seed = rng if rng is not None else reservoir.seed if seeded else 0
-    return define(reservoir, **settings).build(seed)
+    return define(reservoir, **settings).build((_own_seed(reservoir) or 0) if rng is None else rng)
+
+
+def _own_seed(reservoir: Any) -> int | None:
+    return reservoir.seed if isinstance(reservoir, Reservoir) or is_swarm(type(reservoir)) else None
 
 
 def side_by_side(*reservoirs: Reservoir) -> Reservoir:
-    """Join reservoirs that exist already, each with its own seed and present state."""
-    if not all(isinstance(part, Reservoir) for part in reservoirs):
+    """Join reservoirs that exist already, each with its own seed and present state.
+
+    Parameters
+    ----------
+    *reservoirs : Reservoir
+
+    Returns
+    -------
+    Reservoir
+        It gives each the same input, and joins their features in order, as (T, F1 + F2 + ...).
+
+    Examples
+    --------
+    >>> fast = make_reservoir("esn", n_units=5, leak_rate=1, rng=0)
+    >>> slow = make_reservoir("esn", n_units=3, leak_rate=0.1, rng=1)
+    >>> side_by_side(fast, slow).run([0.1, 0.7]).shape
+    (2, 8)
+    """
+    if not reservoirs or not all(isinstance(part, Reservoir) for part in reservoirs):
         raise ValueError("side_by_side takes reservoirs; for names, use make_reservoir('a+b')")
     if len(set(map(id, reservoirs))) < len(reservoirs):
         raise ValueError("one reservoir cannot stand beside itself; make a second one")
-    labels = define(reservoirs).parts
-    return SideBySide(dict(zip(labels, reservoirs, strict=True)), rng=reservoirs[0].seed)
+    return SideBySide(_labelled(reservoirs), rng=reservoirs[0].seed)

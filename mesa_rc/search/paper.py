@@ -9,15 +9,32 @@ from mesa_rc.search.space import Point
 
 @dataclass(frozen=True, kw_only=True)
 class PaperRule:
-    """The constants of the printed algorithm, with the values of its section 4.1.
+    """The constants of the printed Worm Algorithm, with the values of its section 4.1.
 
-    Attributes:
-        steps: The step along each of the two dimensions.
-        n_points: The number of points in the fan.
-        separation: Degrees between neighbours in the fan.
-        heading: The first movement angle, in degrees.
-        turn: Degrees turned when the whole fan is forbidden.
-        turn_threshold: The worm turns up from a heading above this, and down from any other.
+    At each move the worm evaluates a fan of points ahead of it, and goes to the lowest.
+
+    Parameters
+    ----------
+    steps : (float, float)
+        The step along each of the two dimensions.
+    n_points : int
+        The number of points in the fan.
+    separation : float
+        Degrees between neighbours in the fan.
+    heading : float
+        The first movement angle, in degrees.
+    turn : float
+        Degrees turned when the whole fan is forbidden.
+    turn_threshold : float
+        The worm turns up from a heading above this, and down from any other.
+
+    Examples
+    --------
+    >>> from mesa_rc import worm_search
+    >>> def error(size, connectivity):
+    ...     return 1 / size
+    >>> worm_search(error, target=0.02, method="paper", rule=PaperRule(steps=(8, 10))).found
+    True
     """
 
     steps: tuple[float, float] = (4, 10)

@@ -31,11 +31,15 @@ class Evaluation:
 class WormResult:
     """A search, finished or under way.
 
-    Attributes:
-        evaluations: Every evaluated point, once, in order.
-        paths: For each worm, the points that it has moved through.
-        status: `running`, or why the search ended: `done`, `budget`, `stuck` (no new point is
-            in reach), `cancelled` or `failed`.
+    Attributes
+    ----------
+    evaluations : tuple of Evaluation
+        Every evaluated point, once, in order.
+    paths : tuple of tuple of dict
+        For each worm, the points that it has moved through.
+    status : str
+        `running`, or why the search ended: `done`, `budget`, `stuck` (no new point is in reach),
+        `cancelled` or `failed`.
     """
 
     space: Space
@@ -105,7 +109,23 @@ class WormResult:
 
 
 class SearchError(ValueError):
-    """A search could not go on. `result` holds the evaluations made so far."""
+    """A search could not go on.
+
+    Parameters
+    ----------
+    message : str
+    result : WormResult
+        The evaluations made so far, kept as the attribute `result`.
+
+    Examples
+    --------
+    >>> from mesa_rc import worm_search
+    >>> try:
+    ...     worm_search(lambda size, connectivity: 1 / 0, target=0.1)
+    ... except SearchError as error:
+    ...     print(error.result.status)
+    failed
+    """
 
     def __init__(self, message: str, result: WormResult) -> None:
         super().__init__(message)

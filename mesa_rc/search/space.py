@@ -18,10 +18,24 @@ SIZE_NAMES = ("size", "n_units", "n_agents")
 
 @dataclass(frozen=True)
 class Dimension:
-    """One searched parameter, from `low` to `high` inclusive.
+    """One parameter of a search, with its range.
 
-    The first worm starts at `start`, by default the middle. On a `log` axis the worm's steps
-    are ratios, not differences.
+    Parameters
+    ----------
+    name : str
+    low, high : float
+        The ends of the range, both included.
+    start : float, optional
+        Where the first worm starts. By default the middle.
+    integer : bool
+        Whether it takes whole numbers only.
+    log : bool
+        Whether steps are ratios, not differences. The range must then be above 0.
+
+    Examples
+    --------
+    >>> Dimension("n_units", 1, 500, integer=True, log=True).nearest(20.4)
+    20
     """
 
     name: str

@@ -41,32 +41,60 @@ def worm_search(
     `objective`, `forbidden`, `cost` and `confirm` are called with one keyword for each
     dimension: by default, `objective(size=..., connectivity=...)`.
 
-    Args:
-        objective: The error at a point, called once a point. NaN is the worst error.
-        target: The highest acceptable error.
-        method: `"adaptive"`, or `"paper"` for the printed algorithm (two dimensions only).
-        rng: Seeds the adaptive worm, and the starts of all worms but the first.
-        dimensions: What is searched. By default size 1 to 1,000 and connectivity 1 to 100.
-        start: Where the first worm goes in, by name or in order. By default (10, 5).
-        forbidden: True where no worm may go. By default, where connectivity is above size.
-        cost: A number, or a tuple with the most important first. By default size, then
-            connectivity. The size is the dimension named `size`, `n_units` or `n_agents`,
-            or else the first.
-        budget: The most points to evaluate. By default 1,000 for `"paper"`, and for
-            `"adaptive"` 50 for each dimension and worm.
-        n_worms: How many worms take turns. They share their evaluations.
-        tolerance: The adaptive worm stops crawling back when no probe is expected to save
-            this share of the cost.
-        rule: The constants of the paper's worm.
-        confirm: An independent measure of the error, which the winner must also pass. If it
-            fails, the search goes on. These calls are outside the budget.
-        known: Evaluations by an earlier run of this search, which are not made again.
-        on_evaluation: Called with the result so far after each evaluation and confirmation.
-        cancel: Asked before each evaluation. If it is true, the result so far is returned.
+    Parameters
+    ----------
+    objective : callable
+        The error at a point, called once for each point. NaN is the worst error.
+    target : float
+        The highest acceptable error.
+    method : {"adaptive", "paper"}
+        "paper" is the printed algorithm, for two dimensions only.
+    rng : int or Generator, optional
+        Seeds the adaptive worm, and the starts of all worms but the first.
+    dimensions : sequence of Dimension
+        What is searched. By default size 1 to 1,000 and connectivity 1 to 100.
+    start : dict or sequence of float, optional
+        Where the first worm starts, by name or in order. By default (10, 5).
+    forbidden : callable, optional
+        True where no worm may go. By default, where connectivity is above size.
+    cost : callable, optional
+        Gives a number, or a tuple with the most important first. By default size, then
+        connectivity. The size is the dimension named `size`, `n_units` or `n_agents`, or else
+        the first.
+    budget : int, optional
+        The most points to evaluate. By default 1,000 for "paper", and for "adaptive" 50 for each
+        dimension and worm.
+    n_worms : int
+        How many worms take turns. They share their evaluations.
+    tolerance : float
+        The adaptive worm stops when no further point is expected to save this share of the cost.
+    rule : PaperRule, optional
+        The constants of the paper's worm.
+    confirm : callable, optional
+        An independent measure of the error, which the winner must also pass. If it fails, the
+        search goes on. These calls are outside the budget.
+    known : iterable of Evaluation
+        Evaluations by an earlier run of this search, which are not made again.
+    on_evaluation : callable, optional
+        Called with the result so far after each evaluation and confirmation.
+    cancel : callable, optional
+        Asked before each evaluation. If it is true, the result so far is returned.
 
-    Raises:
-        SearchError: The objective raised, or the start is forbidden. It is a `ValueError`
-            whose `result` holds the evaluations made so far.
+    Returns
+    -------
+    WormResult
+        With `found`, the `best` point, its `error`, and every evaluation in `to_frame()`.
+
+    Raises
+    ------
+    SearchError
+        If the objective raises, or the start is forbidden.
+
+    Examples
+    --------
+    >>> sizes = [Dimension("size", 1, 100, integer=True)]
+    >>> worm_search(lambda size: 1 / size, target=0.05, dimensions=sizes, rng=0).best
+    {'size': 20}
     """
     space = Space(dimensions, forbidden, cost)
     _check_method(method, space, rule)

@@ -23,6 +23,11 @@ class Arena(NamedTuple):
         Infinite on the open plane.
     travels : bool
         Whether the group as a whole moves on, so that an observer has to follow it.
+
+    Examples
+    --------
+    >>> Arena("torus", 100.0, 50.0)
+    Arena(edges='torus', width=100.0, height=50.0, travels=True)
     """
 
     edges: Literal["open", "walls", "torus", "flipped"] = "open"

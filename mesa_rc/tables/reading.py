@@ -47,6 +47,12 @@ def read_table(
         In the file's order, and indexed by the file's row numbers. A column of numbers is numeric,
         and any other is text. Titles, units, comments and totals are left out, and listed in
         `attrs["left_out"]`. Columns with no header are called "column 1", "column 2" and so on.
+
+    Examples
+    --------
+    >>> _ = Path("shop.csv").write_text("Item;Price\\ntea;2,5\\ncake;3,0\\n")
+    >>> read_table("shop.csv")["Price"].tolist()
+    [2.5, 3.0]
     """
     path = Path(path)
     suffix, is_text = path.suffix.lower(), text or (lambda name: False)

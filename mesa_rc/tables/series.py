@@ -54,10 +54,8 @@ def read_series(
 
     Examples
     --------
-    >>> from tempfile import TemporaryDirectory
-    >>> with TemporaryDirectory() as folder:
-    ...     _ = Path(folder, "a.csv").write_text("Year;Sales\\n2024;12,5\\n2023;11,0\\n")
-    ...     read_series(Path(folder, "a.csv"))["Sales"].tolist()
+    >>> _ = Path("shop.csv").write_text("Year;Sales\\n2024;12,5\\n2023;11,0\\n")
+    >>> read_series("shop.csv")["Sales"].tolist()
     [11.0, 12.5]
     """
     names = [columns] if isinstance(columns, str) else list(columns or [])

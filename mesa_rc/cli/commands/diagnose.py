@@ -80,7 +80,7 @@ def main(
         save_figure(mesa_rc.plot_diagnosis(diagnosis, title), plot)
 
 
-def _record(diagnosis: Diagnosis) -> dict[str, Any]:
+def _record(diagnosis: Diagnosis) -> dict[str, object]:
     capacity, step, echo = diagnosis
     return {
         "n_features": capacity.n_features,
