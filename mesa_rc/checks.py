@@ -41,7 +41,8 @@ def as_signal(values: ArrayLike, name: str = "the input") -> Array:
         signal = signal[:, None]
     if signal.ndim != 2 or signal.shape[1] == 0:
         raise ValueError(f"{name} must have shape (T,) or (T, D), not {signal.shape}")
-    if signal.size and not np.abs(signal).max() <= LARGEST_VALUE:
+    plainly_fine = signal.size < 1000 and np.vdot(signal, signal) < LARGEST_VALUE  # and is quicker
+    if not (plainly_fine or np.abs(signal).max() <= LARGEST_VALUE):
         row, column = np.argwhere(~(np.abs(signal) <= LARGEST_VALUE))[0]
         value = signal[row, column]
         fault = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else "too large"

@@ -9,7 +9,8 @@ import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from types import FunctionType
+from typing import Any, NamedTuple, cast
 
 import numba
 import numpy as np
@@ -95,6 +96,24 @@ def summing_kernel[F: Callable[..., Any]](function: F) -> F:
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile a function into the body of each caller, where its loop can be vectorised."""
     return _compile(function, forceinline=True)
+
+
+class Bound(NamedTuple):
+    """A kernel and its first arguments: a `functools.partial` that compiled code can take apart."""
+
+    kernel: Any
+    arguments: tuple[Any, ...]
+
+
+def with_globals(function: Any, **names: Any) -> Any:
+    """Copy a function, with other meanings for some of the global names that it uses."""
+    return FunctionType(function.__code__, function.__globals__ | names)
+
+
+@functools.cache
+def specialised(function: Any, **kernels: Any) -> Any:
+    """Compile a function that calls these kernels. As arguments, they would defeat the cache."""
+    return kernel(with_globals(function, **kernels))
 
 
 def bare[F: Callable[..., Any]](function: F) -> F:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from mesa_rc import parameters
 from mesa_rc.checks import Array, Snapshot, as_signal
+from mesa_rc.compiled import Bound, kernel
 from mesa_rc.source import users_code
 from mesa_rc.swarms.track import Track
 
@@ -35,6 +36,13 @@ class Observation:
     def __call__(self, track: Track) -> Array:
         raise NotImplementedError
 
+    def row_kernel(self) -> Bound | None:
+        """Give a kernel for closed loops, if there is one.
+
+        It maps x, y, vx and vy, as (4, 1, agents), and the (1, agents) headings into (1, F).
+        """
+        return None
+
     def snapshot(self) -> Snapshot:
         """Copy what `fit` has found, as plain arrays."""
         return {}
@@ -50,6 +58,15 @@ class Raw(Observation):
 
     def __call__(self, track: Track) -> Array:
         return track.heading
+
+    def row_kernel(self) -> Bound:
+        return Bound(_copy_headings, ())
+
+
+@kernel
+def _copy_headings(sample: Array, headings: Array, out: Array) -> None:
+    for agent in range(out.shape[1]):
+        out[0, agent] = headings[0, agent]
 
 
 class Custom(Observation):

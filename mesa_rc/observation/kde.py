@@ -7,10 +7,13 @@ import numpy as np
 from pydantic import model_validator
 
 from mesa_rc.checks import LARGEST_VALUE, Array, require_memory
-from mesa_rc.compiled import exp, kernel
+from mesa_rc.compiled import Bound, exp, kernel
 from mesa_rc.observation.base import Observation
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.track import Track
+
+#: The first channel, their spacing, the factor of the bandwidth and its floor.
+type Layout = tuple[float, float, float, float]
 
 REACH = 8.0  # bandwidths; a Gaussian beyond is under 1e-13 of its peak
 
@@ -43,6 +46,11 @@ class KDEParameters(Parameters):
     def channels(self) -> Array:
         return np.linspace(self.first_channel, self.last_channel, self.n_channels)
 
+    @property
+    def layout(self) -> Layout:
+        spacing = (self.last_channel - self.first_channel) / (self.n_channels - 1)
+        return self.first_channel, spacing, self.bandwidth_factor, self.min_bandwidth
+
 
 class KDE(Observation):
     """The density of the headings at each channel."""
@@ -54,14 +62,21 @@ class KDE(Observation):
     def __call__(self, track: Track) -> Array:
         return kde(track.heading, self.parameters)
 
+    def row_kernel(self) -> Bound:
+        return Bound(_row, (self.parameters.layout,))
+
 
 def kde(headings: Array, p: KDEParameters) -> Array:
     """Map (T, agents) headings to (T, channels) densities. NaN marks an absent agent."""
     require_memory(8 * len(headings) * p.n_channels, "that many rows and n_channels")
     out = np.empty((len(headings), p.n_channels))
-    spacing = (p.last_channel - p.first_channel) / (p.n_channels - 1)
-    _densities(headings, p.first_channel, spacing, p.bandwidth_factor, p.min_bandwidth, out)
+    _densities(headings, p.layout, out)
     return out
+
+
+@kernel
+def _row(layout: Layout, sample: Array, headings: Array, out: Array) -> None:
+    _densities(headings, layout, out)
 
 
 @kernel
@@ -75,16 +90,14 @@ def silverman(sample: Array) -> float:
 
 
 @kernel
-def _densities(
-    headings: Array, first: float, spacing: float, factor: float, floor: float, out: Array
-) -> None:
+def _densities(headings: Array, layout: Layout, out: Array) -> None:
     """Sum each agent's Gaussian outwards from its nearest channel.
 
     If that channel is z bandwidths above the heading and channels are d apart, the Gaussian k
     channels on is g r^k q(k), with g = exp(-z²/2), r = exp(-zd) and q(k) = exp(-k²d²/2). All
     agents share q, so each needs two exponentials, not one for every channel.
     """
-    n_channels = out.shape[1]
+    (first, spacing, factor, floor), n_channels = layout, out.shape[1]
     sample, peak, ratio = np.empty((3, headings.shape[1]))
     nearest = np.empty(headings.shape[1], np.int32)
     shared, total = np.empty(n_channels), np.empty(3 * n_channels)

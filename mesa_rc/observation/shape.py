@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 
 from mesa_rc.checks import LARGEST_VALUE, Array
-from mesa_rc.compiled import inlined, kernel
+from mesa_rc.compiled import Bound, inlined, kernel
 from mesa_rc.observation.base import Observation
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.track import Track
@@ -139,6 +139,14 @@ class Shape(Observation):
         out = np.empty((len(track.x), self.probes.n_slopes + len(self.probes.far)))
         _read_shape(track.x, track.y, self.probes, out)
         return out
+
+    def row_kernel(self) -> Bound:
+        return Bound(_row, (self.probes,))
+
+
+@kernel
+def _row(probes: Probes, sample: Array, headings: Array, out: Array) -> None:
+    _read_shape(sample[0], sample[1], probes, out)
 
 
 @inlined

@@ -9,7 +9,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, require_memory
-from mesa_rc.compiled import inlined, kernel
+from mesa_rc.compiled import Bound, inlined, kernel
 from mesa_rc.observation.base import Observation
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.track import Track
@@ -82,6 +82,10 @@ class Spatial(Observation):
                 break
         return out.reshape(n_rows, n_features)
 
+    def row_kernel(self) -> Bound:
+        follow = bool(self.kernels[-1, 0])
+        return Bound(_row, (follow, self.edges, self._origin, self._unit, *self._scaled))
+
     def snapshot(self) -> Snapshot:
         return {"kernels": self.kernels.copy(), "edges": self.edges.copy()}
 
@@ -101,6 +105,26 @@ class Spatial(Observation):
         scaled[0, : len(variance)] = -0.5 / math.log(2) * self._unit**2 / variance
         scaled[1 : 1 + len(centres), : len(variance)] = (centres.T - self._origin).T / self._unit
         self._scaled = scaled.astype(np.float32), scaled
+
+
+@kernel
+def _row(
+    follow: bool,
+    edges: Array,
+    origin: Array,
+    unit: float,
+    singles: NDArray[Any],
+    doubles: Array,
+    sample: Array,
+    headings: Array,
+    out: Array,
+) -> None:
+    position, velocity = sample[:2].reshape(1, 2, -1), sample[2:].reshape(1, 2, -1)
+    sums = out.reshape(1, 3, -1)
+    sums[:] = 0
+    _centre(position, follow, edges)
+    if _observe(position, velocity, origin, unit, singles, None, sums):
+        _observe(position, velocity, origin, unit, doubles, None, sums)
 
 
 def _widths(position: Array, t: NDArray[np.int64], agent: NDArray[np.int64]) -> Array:

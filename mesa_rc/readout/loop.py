@@ -3,15 +3,12 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import LARGEST_VALUE, Array, as_signal
-from mesa_rc.compiled import kernel
+from mesa_rc.compiled import specialised
 from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.reservoirs.esn import ESN, Weights, echo
-from mesa_rc.reservoirs.nvar import NVAR, Terms, expand
 
 
 def close_loop(
@@ -69,12 +66,13 @@ def close_loop(
         raise ValueError(f"expected {readout.weights[0].size} first values, not {len(fed)}")
     weights = np.ascontiguousarray(readout.weights.T).reshape(len(fed), -1)
     loop = Loop(given, fed, weights, readout.tanh_output, *limits)
-    if type(reservoir) in (ESN, NVAR):  # their steps take less time than a call from Python
-        u = np.empty((0, given.shape[1] + len(fed)))
-        readout.check_columns(u.shape[1] + reservoir.run(u).shape[1])  # which also connects it
-        _compiled_feed_back(_compiled_form(reservoir), loop, outputs)
-    else:
-        _feed_back(reservoir, loop, outputs)
+    u = np.empty((0, given.shape[1] + len(fed)))
+    with reservoir.compiled_form(u.shape[1]) as form:
+        if form:
+            readout.check_columns(u.shape[1] + reservoir.advance(u).shape[1])
+            specialised(_feed_back, _step=form.kernel)(form.arguments, loop, outputs)
+        else:
+            _feed_back((reservoir,), loop, outputs)
     return outputs.reshape(n_steps, *readout.weights.shape[1:])
 
 
@@ -87,18 +85,6 @@ class Loop(NamedTuple):
     high: float
 
 
-class Network(NamedTuple):
-    weights: Weights
-    leak_rate: float
-    state: Array
-
-
-def _compiled_form(reservoir: Any) -> Network | Terms:
-    if isinstance(reservoir, NVAR):
-        return reservoir.terms
-    return Network(reservoir.weights, reservoir.parameters.leak_rate, reservoir.state)
-
-
 def _feed_back(system: Any, loop: Loop, outputs: Array) -> None:
     n_given, end = loop.given.shape[1], 1 + loop.given.shape[1] + len(loop.first)
     design = np.ones(loop.weights.shape[1])
@@ -107,7 +93,7 @@ def _feed_back(system: Any, loop: Loop, outputs: Array) -> None:
         if n_given:
             u[0, :n_given] = loop.given[t]
         u[0, n_given:] = output
-        _step(system, u, features)
+        _step(*system, u, features)
         output = np.dot(loop.weights, design)
         if loop.tanh_output:
             output = np.tanh(output)
@@ -115,23 +101,9 @@ def _feed_back(system: Any, loop: Loop, outputs: Array) -> None:
         output = outputs[t] = np.minimum(np.fmax(output, loop.low), loop.high)
 
 
-_compiled_feed_back = kernel(_feed_back)
-
-
-def _step(system: Any, u: Any, features: Any) -> None:
-    """Advance a reservoir by one row or, in compiled code, its `_compiled_form`."""
-    row = system.run(u)
+def _step(reservoir: Reservoir, u: Array, features: Array) -> None:
+    """Advance a reservoir by one row. In compiled code, the reservoir's own kernel stands here."""
+    row = reservoir.run(u)
     if row.shape != features.shape:
         raise ValueError(f"the readout was trained on {features.size} features, not {row.size}")
     features[:] = row
-
-
-@overload(_step)
-def _compiled_step(system: Any, u: Any, features: Any) -> Any:
-    def step(system: Any, u: Any, features: Any) -> None:
-        echo(system.weights, system.leak_rate, system.state, u, features)
-
-    def step_terms(system: Any, u: Any, features: Any) -> None:
-        expand(system, u, features)
-
-    return step_terms if system.instance_class is Terms else step

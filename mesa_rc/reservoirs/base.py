@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from mesa_rc import parameters
 from mesa_rc.checks import Array, Seed, Snapshot, as_seed, as_signal, require_memory
+from mesa_rc.compiled import Bound
 from mesa_rc.tasks.trial import Trial
 
 
@@ -21,7 +23,23 @@ class Reservoir:
     """A driven system that turns each row of a signal into a row of features.
 
     Its parameters and one integer seed determine it. A subclass declares `Parameters`, and
-    supplies `start` and `advance`.
+    supplies `start` and `advance`. `make_reservoir` makes the built-in ones.
+
+    Parameters
+    ----------
+    rng : int or Generator, optional
+        The seed.
+    **values
+        Values for the reservoir's parameters.
+
+    Examples
+    --------
+    >>> class Squares(Reservoir):
+    ...     name = "squares"
+    ...     def advance(self, inputs):  # (T, D) to (T, F)
+    ...         return inputs**2
+    >>> Squares().run([2, 3]).tolist()
+    [[4.0], [9.0]]
     """
 
     name: ClassVar[str]
@@ -77,6 +95,17 @@ class Reservoir:
     def advance(self, inputs: Array) -> Array:
         """Do the work of `run`, on (T, D) inputs that are known to be valid."""
         raise NotImplementedError
+
+    @contextmanager
+    def compiled_form(self, n_inputs: int) -> Iterator[Bound | None]:
+        """Connect to so many columns, and lend a closed loop what `row_kernel` gives."""
+        self.accept(n_inputs)
+        self.n_inputs = n_inputs
+        yield self.row_kernel()
+
+    def row_kernel(self) -> Bound | None:
+        """Give a kernel that, like `advance`, maps (1, D) inputs into (1, F) features, if any."""
+        return None
 
     def snapshot(self) -> Snapshot:
         """Copy all that has been drawn from the seed or has changed since, as plain arrays."""

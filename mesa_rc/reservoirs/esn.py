@@ -9,7 +9,7 @@ from scipy import sparse
 
 from mesa_rc import parameters
 from mesa_rc.checks import Array, Snapshot, require_memory
-from mesa_rc.compiled import kernel, tanh
+from mesa_rc.compiled import Bound, kernel, tanh
 from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.base import Reservoir, allocate_features
 from mesa_rc.reservoirs.matrices import (
@@ -135,6 +135,9 @@ class ESN(Reservoir):
         features = allocate_features(len(inputs), len(self.state))
         echo(self.weights, self.parameters.leak_rate, self.state, inputs, features)
         return features
+
+    def row_kernel(self) -> Bound:
+        return Bound(echo, (self.weights, self.parameters.leak_rate, self.state))
 
     def snapshot(self) -> Snapshot:
         w = self.recurrent

@@ -71,8 +71,11 @@ class ModelReservoir(Reservoir):
         try:
             return change(argument)
         finally:
-            if self._checksum is not None:
-                self._checksum = self.checksum()
+            self._accept_state()
+
+    def _accept_state(self) -> None:
+        if self._checksum is not None:
+            self._checksum = self.checksum()
 
     def snapshot(self) -> Snapshot:
         edited = self._was_edited() or self._original is not None

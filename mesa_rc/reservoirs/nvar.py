@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mesa_rc import parameters
 from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot
-from mesa_rc.compiled import kernel
+from mesa_rc.compiled import Bound, kernel
 from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.base import Reservoir, allocate_features
 
@@ -93,6 +93,9 @@ class NVAR(Reservoir):
         features = allocate_features(len(inputs), self.n_features)
         expand(self.terms, inputs, features)
         return features
+
+    def row_kernel(self) -> Bound:
+        return Bound(expand, (self.terms,))
 
     def snapshot(self) -> Snapshot:
         return super().snapshot() | ({"window": self.terms.window.copy()} if self.n_inputs else {})

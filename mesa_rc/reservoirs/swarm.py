@@ -4,6 +4,7 @@ import copy
 import functools
 import inspect
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,12 +13,18 @@ from pydantic import create_model
 
 from mesa_rc import parameters
 from mesa_rc.checks import Array, Seed, Snapshot, as_seed
+from mesa_rc.compiled import Bound, specialised
 from mesa_rc.observation.base import Observation
 from mesa_rc.observation.registry import chosen_observation, observation_parameters
 from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.base import allocate_features
 from mesa_rc.reservoirs.modelled import ModelReservoir
 from mesa_rc.reservoirs.registry import by_file
+from mesa_rc.swarms.agent import SwarmAgent
+from mesa_rc.swarms.engine import ticks
+from mesa_rc.swarms.engine.runner import Span
+from mesa_rc.swarms.engine.ticks import run
+from mesa_rc.swarms.engine.trigonometry import atan2
 from mesa_rc.swarms.model import SwarmModel
 from mesa_rc.swarms.track import Tracks
 from mesa_rc.tasks.trial import Trial, signal_rng
@@ -115,7 +122,7 @@ class SwarmReservoir(ModelReservoir):
 
     def observe(self, tracks: Tracks) -> Array:
         """Map the tracks of each species to (T, F) features."""
-        if getattr(self.parameters, "pool_species", False) and self.parameters.observe == "kde":
+        if vars(self.parameters).get("pool_species") and self.parameters.observe == "kde":
             headings = np.hstack([track.heading for track in tracks.values()])
             tracks = {"all": next(iter(tracks.values()))._replace(heading=headings)}
         parts = [self._observation(species)(track) for species, track in tracks.items()]
@@ -139,6 +146,33 @@ class SwarmReservoir(ModelReservoir):
         for t in range(rows, len(inputs), rows):
             features[t : t + rows] = self.observe(self._model.advance(inputs[t : t + rows]))
         return features
+
+    @contextmanager
+    def compiled_form(self, n_inputs: int) -> Iterator[Bound | None]:
+        """One species without noise, whose rule and observation are all compiled, has one."""
+        self.run(np.empty((0, n_inputs)))
+        model, ((species, space), *others) = self._model, self._model.populations.items()
+        runner, span = space.prepare(n_inputs, 0, space.hold, space.sample_tick)
+        observation = self._observation(species)
+        observe, usual = observation.row_kernel(), space.agent_class.headings is SwarmAgent.headings
+        in_python = others or model.needs_steps() or model.heading_noise
+        if in_python or not (observe and usual and runner.is_one_call):
+            yield None
+            return
+        runner.load()
+        status, latest = np.array([ticks.DONE]), np.zeros((1, n_inputs))
+        scratch = np.empty((1, span[1], 0)), np.empty((4, 1, space.n)), np.zeros((1, space.n))
+        arguments = runner.arguments, span, scratch, observe.arguments, status, latest
+        try:
+            with suppress(FloatingPointError):
+                yield Bound(
+                    specialised(_row, _observe=observe.kernel),
+                    (*arguments, not observation.needs_positions),
+                )
+            model.take_input(latest[0], 0)
+        finally:
+            runner.conclude(int(status[0]), latest)
+            self._accept_state()
 
     def checksum(self) -> int:
         return self._model.checksum()
@@ -167,3 +201,29 @@ class SwarmReservoir(ModelReservoir):
         while True:
             yield twin
             twin.restore(snapshot)
+
+
+_observe: Any = None  # `specialised` puts an observation's kernel here
+
+
+def _row(
+    engine: Any,
+    span: Span,
+    scratch: Any,
+    observed: Any,
+    status: Any,
+    latest: Array,
+    needs_headings: bool,
+    u: Array,
+    features: Array,
+) -> None:
+    """`advance` for one row, in compiled code."""
+    no_noise, sample, headings = scratch
+    for column in range(u.shape[1]):
+        latest[0, column] = u[0, column]
+    status[0] = run(*engine, latest, span, no_noise, sample)  # type: ignore[call-arg, arg-type]
+    if status[0] != ticks.DONE:
+        raise FloatingPointError
+    for agent in range(headings.shape[1] if needs_headings else 0):
+        headings[0, agent] = atan2(sample[3, 0, agent], sample[2, 0, agent])
+    _observe(*observed, sample, headings, features)

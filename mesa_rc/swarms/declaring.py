@@ -53,6 +53,21 @@ class Declared:
         return declared
 
 
+class Described:
+    """A model's docstring, with a section on its parameters."""
+
+    def __init__(self, text: str | None) -> None:
+        self.text = inspect.cleandoc(text or "A swarm.")
+
+    def __get__(self, model: Any, owner: Any) -> str:
+        lines = ["Parameters", "----------", "inputs, task, rng", "    See `SwarmModel`."]
+        for name, d in owner.Parameters.declared().items():
+            lines += [f"{name} : {d.type.__name__}, default {d.default!r}"]
+            lines += [f"    {d.description} {d.valid.capitalize()}."]
+        about, heading, examples = self.text.partition("Examples\n---")
+        return "\n".join([about.rstrip(), "", *lines, "", heading + examples])
+
+
 def _gather(owner: Any, attributes: list[tuple[type, str, Any]]) -> type[Parameters]:
     """A plain number changes only the default of what a base class declared. None removes it."""
     fields: dict[str, Any] = {}

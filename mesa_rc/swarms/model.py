@@ -17,7 +17,7 @@ from mesa_rc.parameters import parameter
 from mesa_rc.source import users_code
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.collector import SwarmCollector
-from mesa_rc.swarms.declaring import Declared, agent_count, ticks_held
+from mesa_rc.swarms.declaring import Declared, Described, agent_count, ticks_held
 from mesa_rc.swarms.engine.code import Code
 from mesa_rc.swarms.engine.runner import padded
 from mesa_rc.swarms.population import Population
@@ -26,7 +26,9 @@ from mesa_rc.tasks.trial import Trial
 
 #: With narrower spatial kernels, the thesis's small penalty overfits.
 BROAD_KERNELS: dict[str, Any] = {"kernel_scale": 200.0}
-_OURS = frozenset(("input", "input_row", "tick", "tracks", "running", "steps", "time"))
+_OURS = frozenset(
+    ("input", "input_row", "tick", "tracks", "running", "steps", "time", "_time", "_row")
+)
 
 
 class SwarmModel(mesa.Model):
@@ -96,6 +98,7 @@ class SwarmModel(mesa.Model):
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
         cls.name = vars(cls).get("name", cls.__name__)
+        cls.__doc__ = Described(cls.__doc__)  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -129,6 +132,7 @@ class SwarmModel(mesa.Model):
         self.datacollector = SwarmCollector()
         self.populations: dict[str, Population] = {}
         self._row, self._driven = 0, False
+        self.n_changes = 0  # of the attributes that rules may read
         self._known = {*vars(self), "_known"} - (earlier.keys() - given.keys())
         self.populate()
         with users_code(self.name):
@@ -175,7 +179,7 @@ class SwarmModel(mesa.Model):
 
         All inputs go through compiled code at once, unless Python has to run between them.
         """
-        if not (len(inputs) and self._needs_steps()):
+        if not (len(inputs) and self.needs_steps()):
             return self._move(inputs)
         samples, self._driven = [], True
         try:
@@ -233,7 +237,7 @@ class SwarmModel(mesa.Model):
             model = cls(rng=0)
             model.advance(np.zeros((1, cls.input_columns or 1)))
             plans = [p.runner(not cls.input_columns).plan for p in model.populations.values()]
-            return all(plan.rules is not None for plan in plans) and not model._needs_steps()
+            return all(plan.rules is not None for plan in plans) and not model.needs_steps()
         return True
 
     def twin(self) -> Self:
@@ -301,6 +305,7 @@ class SwarmModel(mesa.Model):
         if name in ("compiled", "interact") or _form(state.get(name)) != _form(value):
             for population in self.populations.values():
                 population.replan()
+        state["n_changes"] += 1
         return super().__setattr__(name, value)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -333,7 +338,7 @@ class SwarmModel(mesa.Model):
             self.take_input(inputs[-1].copy(), 0)
         return tracks
 
-    def _needs_steps(self) -> bool:
+    def needs_steps(self) -> bool:
         """Whether the model has a `step` or events of its own, or a rule reads Mesa's clock."""
         if type(self).step is not SwarmModel.step or len(self._event_list) > 1:
             return True
@@ -341,7 +346,7 @@ class SwarmModel(mesa.Model):
 
     def _has_objects(self) -> bool:
         """Whether there may be any state beside the populations' arrays."""
-        if not vars(self).keys() <= self._known or self._needs_steps():
+        if not vars(self).keys() <= self._known or self.needs_steps():
             return True
         populations = self.populations.values()
         return any(p.loose or len(p.kinds) > 1 or p.mentions({"rng"}) for p in populations)

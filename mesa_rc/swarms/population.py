@@ -20,7 +20,7 @@ from mesa_rc.swarms.engine.draws import Draws
 from mesa_rc.swarms.engine.fields import Field, Layers
 from mesa_rc.swarms.engine.neighbors import Before
 from mesa_rc.swarms.engine.plan import codes_of
-from mesa_rc.swarms.engine.runner import Runner
+from mesa_rc.swarms.engine.runner import Runner, Span
 from mesa_rc.swarms.engine.state import (
     CHANNEL,
     ID,
@@ -131,9 +131,14 @@ class Population(ContinuousSpace):
 
         `move(inputs, 1, 1)` shows single ticks.
         """
-        if inputs.shape[1] > 1:
-            self.state[CHANNEL, : self.n] = self.channels() % inputs.shape[1]
-        return self.track(*self.runner(inputs.shape[1] == 1).run(inputs, (first, ticks, sample)))
+        runner, span = self.prepare(inputs.shape[1], first, ticks, sample)
+        return self.track(*runner.run(inputs, span))
+
+    def prepare(self, n_columns: int, first: int, last: int, sample: int) -> tuple[Runner, Span]:
+        """Get ready for inputs with so many columns, and say which ticks to run."""
+        if n_columns > 1:
+            self.state[CHANNEL, : self.n] = self.channels() % n_columns
+        return self.runner(n_columns == 1), (first, last, sample)
 
     def runner(self, one_column: bool) -> Runner:
         if not (self._runner and self._runner.plan.is_current(one_column)):

@@ -29,6 +29,16 @@ def unit(x: float, y: float) -> Vector:
 class Ant(SwarmAgent):
     """A forager that explores towards the food, or is `carrying` some back to the nest.
 
+    Parameters
+    ----------
+    model : SwarmModel
+        The model that it joins.
+    carrying : bool
+    food_factor, nest_factor : float
+        The weights of the pulls of the food and of the nest.
+    **values
+        Other first values, as for `SwarmAgent`.
+
     Examples
     --------
     Override an equation, and name the class in a subclass of `AntsModel`:

@@ -13,6 +13,15 @@ INPUT_GAIN = 2.0  # Eq. 3.2
 class Bird(SwarmAgent):
     """A boid. One that `senses_input` is also pushed in the input's direction.
 
+    Parameters
+    ----------
+    model : SwarmModel
+        The model that it joins.
+    senses_input : bool
+        Whether it is one of the input birds.
+    **values
+        Other first values, as for `SwarmAgent`.
+
     Examples
     --------
     Override a force, and name the class in a subclass of `BoidsModel`:

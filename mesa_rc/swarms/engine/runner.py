@@ -34,6 +34,8 @@ from mesa_rc.swarms.engine.state import (
 if TYPE_CHECKING:
     from mesa_rc.swarms.population import Population
 
+type Span = tuple[int, int, int]  # of a hold: the first tick, the end, and the tick of the sample
+
 THREADS_FROM = 5000  # agents
 
 
@@ -61,11 +63,24 @@ class Runner:
         self.spaces = [Workspace(self.plan, room)]
         self._addresses = space.state.ctypes.data, self.after.ctypes.data
         self._tables = [np.asarray(t) for t in (self.spaces[0].context, self.spaces[0].fields)]
+        self._loaded: tuple[float, ...] = ()
+        self._arrays: list[Array] = []  # kept alive while their addresses are in use
+        matrices = space.state, self.after, self.cells, self.spaces[0].seen
+        #: The first arguments of `ticks.run`.
+        self.arguments: tuple[Any, ...] = *self._tables, self.plan.rules, self.plan.uses, *matrices
+
+    @property
+    def is_one_call(self) -> bool:
+        """Whether `ticks.run` can do all the work."""
+        large = self.space.n >= THREADS_FROM and self.space.threads > 1 and self.plan.sees(STEP)
+        return self.plan.rules is not None and not large
 
     def load(self) -> None:
         """Tell compiled code the present values of all that it does not own."""
         space, model, main = self.space, self.space.model, self.spaces[0]
-        size = space.size.tolist()
+        if self._loaded == self._moment() and not self._arrays:
+            return
+        size, self._loaded = space.size.tolist(), ()
         self._tables[0][0] = (
             *(*self._addresses, *main.addresses, space.n, space.state.shape[1], space.edges),
             *(model.interact, space.key, space.clock, *[0] * 13),
@@ -75,7 +90,7 @@ class Runner:
         for k, layers in enumerate(space.fields.values()):
             self._tables[1][k] = layers.record()
         values = [getattr(model, name) for name in self.plan.given]
-        self._arrays = []  # kept alive while their addresses are in use
+        self._arrays.clear()
         for i, form in enumerate(self.plan.given.values()):
             if type(form) is tuple:
                 self._arrays.append(np.array(values[i], form[0], order="C").reshape(form[1]))
@@ -85,36 +100,31 @@ class Runner:
             order = np.argsort(-space.state[X, : space.n], kind="stable")
             space.state[ORDER, : space.n], space.state[RANK, order] = order, np.arange(space.n)
 
-    def run(self, inputs: Array, span: tuple[int, int, int]) -> Array:
+    def run(self, inputs: Array, span: Span) -> Array:
         """Run the ticks from `span[0]` to `span[1]` of each input. Give (4, T, agents) samples."""
-        space, plan, main = self.space, self.plan, self.spaces[0]
+        space = self.space
         self.load()
-        large = space.n >= THREADS_FROM and space.threads > 1 and plan.sees(STEP)
-        if plan.rules is None or large:
+        if not self.is_one_call:
             return _run_in_python(space, inputs, span)
         out, noise = np.empty((4, len(inputs), space.n)), _noise(space, len(inputs), span)
-        (context, table), state, seen = self._tables, space.state, main.seen
-        status = ticks.run(
-            context,
-            table,
-            plan.rules,
-            plan.uses,
-            state,
-            self.after,
-            self.cells,
-            seen,
-            inputs,
-            span,
-            noise,
-            out,
-        )
-        space.clock, space.reach = int(context["clock"][0]), float(context["reach"][0])
+        self.conclude(ticks.run(*self.arguments, inputs, span, noise, out), inputs)  # type: ignore[call-arg, arg-type]
+        return out
+
+    def conclude(self, status: int, inputs: Array) -> None:
+        """Take over what `ticks.run` has changed, and raise if it failed."""
+        space, context = self.space, self._tables[0][0]
+        space.clock, space.reach = int(context["clock"]), float(context["reach"])
+        self._loaded = self._moment()
         if status == ticks.BAD_STATE:
             raise _bad_state()
         if status != ticks.DONE:
-            space.model.take_input(inputs[status // 3], int(main.c.tick))
+            space.model.take_input(inputs[status // 3], int(context["tick"]))
             self._explain(status % 3)
-        return out
+
+    def _moment(self) -> tuple[float, ...]:
+        """What changes whenever anything that `load` reads does."""
+        space, model = self.space, self.space.model
+        return space.n, space.clock, space.reach, model.n_changes, model.steps
 
     def stage(self, stage: int) -> None:
         """Run one stage, under the model's present input."""
@@ -213,7 +223,7 @@ class Runner:
         raise ValueError(f"{place}{kind.__name__}.{STAGES[stage]} {what}")
 
 
-def _run_in_python(space: Population, inputs: Array, span: tuple[int, int, int]) -> Array:
+def _run_in_python(space: Population, inputs: Array, span: Span) -> Array:
     """The loop of `ticks.run`. In plain Python agents may come and go, and with them the runner."""
     if not ticks.is_finite(space.state, space.n):
         raise _bad_state()
@@ -239,7 +249,7 @@ def padded(samples: list[Array]) -> Array:
     return out
 
 
-def _noise(space: Population, n_inputs: int, span: tuple[int, int, int]) -> Array:
+def _noise(space: Population, n_inputs: int, span: Span) -> Array:
     """Draw each agent's random turn at each tick; without noise, for no agent."""
     shape, deviation = (n_inputs, span[1] - span[0]), space.model.heading_noise
     if not deviation:

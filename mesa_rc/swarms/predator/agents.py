@@ -14,6 +14,13 @@ TOUCHING = 1e-20  # a squared distance under this has no direction
 class Prey(SwarmAgent):
     """A boid that keeps its distance, aligns, makes for home and flees from the predator.
 
+    Parameters
+    ----------
+    model : SwarmModel
+        The model that it joins.
+    **values
+        Other first values, as for `SwarmAgent`.
+
     Examples
     --------
     >>> class Homeless(Prey):

@@ -12,6 +12,13 @@ class Goose(SwarmAgent):
 
     All geese are alike, and a position and a velocity are all that one has.
 
+    Parameters
+    ----------
+    model : SwarmModel
+        The model that it joins.
+    **values
+        Other first values, as for `SwarmAgent`.
+
     Examples
     --------
     >>> class Steady(Goose):

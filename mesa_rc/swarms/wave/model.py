@@ -2,12 +2,11 @@
 
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array
 from mesa_rc.parameters import parameter
 from mesa_rc.swarms.declaring import agent_count, ticks_held
+from mesa_rc.swarms.engine.runner import Runner, Span
 from mesa_rc.swarms.model import BROAD_KERNELS, SwarmModel
 from mesa_rc.swarms.population import Population
-from mesa_rc.swarms.track import Track
 from mesa_rc.swarms.wave.agents import Goose
 
 # The geese start in a strip this wide, and this long for each goose: dense enough that each
@@ -28,10 +27,9 @@ class Skein(Population):
                 f"raise n_agents to {n_columns + 1} or more, or use the reservoir esn"
             )
 
-    def move(self, inputs: Array, ticks: int, sample: int, first: int = 0) -> Track:
-        """Give each of the input's columns `ticks` ticks, in turns of one."""
-        n_columns = inputs.shape[1]
-        return super().move(inputs, n_columns * ticks, n_columns * sample, n_columns * first)
+    def prepare(self, n_columns: int, first: int, last: int, sample: int) -> tuple[Runner, Span]:
+        """Give each of the input's columns a whole hold, in turns of one tick."""
+        return super().prepare(n_columns, n_columns * first, n_columns * last, n_columns * sample)
 
 
 class WaveModel(SwarmModel):
