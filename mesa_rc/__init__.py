@@ -53,6 +53,7 @@ _PUBLIC = {
     "files.definitions": ["read_definition", "write_definition"],
     "files.saved": ["load", "save"],
     "plots.diagnostics": ["plot_diagnosis"],
+    "plots.animation": ["animate"],
     "plots.forecast": ["plot_forecast"],
     "plots.worm": ["plot_worm"],
     "plots.sweep": ["plot_sweep"],
@@ -61,7 +62,7 @@ _PUBLIC = {
 }
 _MODULES = {name: module for module, names in _PUBLIC.items() for name in names}
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = sorted(_MODULES)
 
 

@@ -1,7 +1,8 @@
 """The leaky echo state network (Eqs. 2.1 and 2.2), with the defaults of Lukoševičius (2012)."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+import copy
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -138,6 +139,13 @@ class ESN(Reservoir):
 
     def row_kernel(self) -> Bound:
         return Bound(echo, (self.weights, self.parameters.leak_rate, self.state))
+
+    def copies(self) -> Iterator[Self]:
+        """Only the state changes in a run, and the weights are costly to copy."""
+        twin, state, n_inputs = copy.deepcopy(self), self.state.copy(), self.n_inputs
+        while True:
+            yield twin
+            twin.state[:], twin.n_inputs = state, n_inputs
 
     def snapshot(self) -> Snapshot:
         w = self.recurrent
