@@ -14,6 +14,7 @@ import json
 import tempfile
 import time
 import warnings
+from functools import partial
 from importlib import resources
 from pathlib import Path
 
@@ -23,14 +24,13 @@ from scipy.integrate import ode
 
 from mesa_rc import Forecaster, define
 from mesa_rc.forecasting.generation import valid_steps
-from mesa_rc.forecasting.selection import choose
 from mesa_rc.tasks.lorenz import lorenz
 
 ROWS_PER_PERIOD, TRANSIENT, TRAINING, TEST = 40, 400, 5000, 10_000
 N_TUNING, N_REPORTED = 16, 40
 CONDITIONS = ("clean", "1% noise", "first column")
 WIDE = {"pair_places": 20, "pair_wavenumber": 1.5, "n_fringes": 100, "fringe_places": 20}
-SWARMS = [define("wave", input_gain=0.5, **WIDE), define("wave", input_gain=0.3)]
+SWARM = define("wave", input_gain=0.5, **WIDE)  # the best of six settings on the tuning systems
 
 
 def systems():
@@ -112,21 +112,14 @@ def peer(past, n_steps):
     return run(reservoir, states, readout, len(u), n_steps) * spread + centre, "esn", False
 
 
-def auto(past, n_steps):
-    forecaster = Forecaster(allow_negative=True).fit(past)
+def ours(reservoir, past, n_steps):
+    forecaster = Forecaster(reservoir, allow_negative=True).fit(past)
     with warnings.catch_warnings(record=True, action="always") as caught:
         run = forecaster.generate(n_steps)
     return run, forecaster.definition_.name, any("attractor" in str(w.message) for w in caught)
 
 
-def swarm(past, n_steps):
-    """The same choice, among swarms alone."""
-    generator, _ = choose(past, [definition.build(0) for definition in SWARMS])
-    run, restarts = generator.run(past, n_steps)
-    return run, generator.reservoir.name, bool(restarts)
-
-
-METHODS = {"auto": auto, "best swarm": swarm, "reservoirpy": peer}
+METHODS = {"auto": partial(ours, "auto"), "best swarm": partial(ours, SWARM), "reservoirpy": peer}
 
 
 def result(method, condition, name, cache):

@@ -50,10 +50,11 @@ def test_several_columns_whose_names_stay_text(cli, tmp_path):
 
 
 def test_closed_loop_reports_valid_time(cli, tmp_path):
-    path = lorenz(1520, np.array([1.0, 1, 20]))[300:]
+    path = lorenz(920, np.array([1.0, 1, 20]))[300:]
     pd.DataFrame(path[:-20], columns=list("xyz")).to_parquet(file := tmp_path / "a.parquet")
     result = cli("forecast", file, "--closed-loop", "--horizon", 20, "--json").json
     assert result["valid_time"] > 55
+    assert result["definition"]["reservoir"] == result["reservoir"]
     assert result["forecast"]["z"] == pytest.approx(path[-20:, 2], abs=0.5)
 
 

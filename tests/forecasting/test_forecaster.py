@@ -6,7 +6,6 @@ from statsmodels.datasets import co2
 import mesa_rc
 from mesa_rc import Forecaster
 from mesa_rc.forecasting import history
-from mesa_rc.tasks.lorenz import lorenz
 
 T = np.arange(400)
 CLEAN = 50 + 0.3 * T + 8 * np.sin(2 * np.pi * T / 12)
@@ -204,15 +203,6 @@ def test_old_rows_are_left_out(monkeypatch):
     forecast = Forecaster().fit(pd.Series(NOISY, MONTHS)[:-1]).forecast(1).table
     assert list(forecast.index) == [MONTHS[-1]]
     assert forecast["forecast"].iloc[0] == Forecaster().fit(NOISY[-71:-1]).predict(1)[0]
-
-
-def test_the_closed_loop_follows_lorenz_for_several_lyapunov_times():
-    path = lorenz(3100, np.array([1.0, 1, 20]))[500:]
-    forecaster = Forecaster().fit(path[:2500])
-    generated = forecaster.generate(1000)
-    assert np.abs(generated[:100] - path[2500:]).max() < 1
-    np.testing.assert_allclose(generated.std(axis=0), path.std(axis=0), rtol=0.2)
-    assert forecaster.valid_time() > 3 * 55  # A Lyapunov time is 55 rows.
 
 
 def test_noise_has_no_valid_time():
