@@ -19,7 +19,7 @@ from mesa_rc.forecasting.history import History
 from mesa_rc.forecasting.intervals import half_widths
 from mesa_rc.forecasting.pipeline import Pipeline, final_gap, floor_of, loop_rows
 from mesa_rc.forecasting.season import given_periods
-from mesa_rc.forecasting.selection import candidates, choose
+from mesa_rc.forecasting.selection import choose, loop_candidates
 from mesa_rc.forecasting.state import pipeline_from, state_of
 from mesa_rc.reservoirs.base import NoReservoir
 from mesa_rc.reservoirs.definition import Definition, define, private_copy
@@ -257,7 +257,7 @@ class Forecaster:
     def _train_loop(self, y: Array) -> tuple[Generator, list[Candidate]]:
         if not is_auto(self.reservoir):
             return choose(y, [self.reservoir_])
-        return choose(y, [one.build(self.reservoir_.seed) for one in candidates(*y.shape)])
+        return choose(y, [one.build(self.reservoir_.seed) for one in loop_candidates(*y.shape)])
 
     @cached_property
     def _held_out_runs(self) -> tuple[np.ndarray, Array, Array]:

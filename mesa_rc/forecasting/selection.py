@@ -20,7 +20,7 @@ N_WITH_NOISE, N_FINALISTS, N_LONG_RUNS = 3, 2, 3
 DIGITS_KEPT = 0.7
 
 
-def candidates(n_rows: int, n_columns: int) -> list[Definition]:
+def loop_candidates(n_rows: int, n_columns: int) -> list[Definition]:
     """The reservoirs that `auto` tries, as large as the rows can train."""
     size = n_rows // ROWS_PER_FEATURE
     found = []

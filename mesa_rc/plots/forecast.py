@@ -56,7 +56,17 @@ def draw_backtest(axes: Axes, forecast: Forecast) -> None:
 
 
 def plot_forecast(forecasts: Forecast | Sequence[Forecast]) -> Figure:
-    """Show what `Forecaster.forecast` returns: one row for each forecast."""
+    """Show what `Forecaster.forecast` returns: one row for each forecast.
+
+    Parameters
+    ----------
+    forecasts : Forecast, or a list of them
+
+    Examples
+    --------
+    >>> from mesa_rc import Forecaster
+    >>> figure = plot_forecast(Forecaster().fit([20, 30, 50, 40] * 5).forecast(4))
+    """
     forecasts = [forecasts] if isinstance(forecasts, Forecast) else forecasts
     figure = new_figure(11.5, 0.8 + 3 * len(forecasts))
     panels = figure.subplots(len(forecasts), 2, squeeze=False, width_ratios=[4, 1])

@@ -4,7 +4,7 @@ import pytest
 import mesa_rc
 from mesa_rc import Forecaster, Readout, close_loop, make_reservoir
 from mesa_rc.forecasting.generation import Generator, valid_steps
-from mesa_rc.forecasting.selection import candidates
+from mesa_rc.forecasting.selection import loop_candidates
 from mesa_rc.tasks.lorenz import lorenz
 
 PAST, FUTURE = np.split(lorenz(3000, np.array([1.0, 1, 20]))[500:], [1000])
@@ -67,7 +67,7 @@ def test_a_loop_that_spirals_out_is_restarted_on_the_attractor():
 
 @pytest.mark.parametrize("shape", [(48, 1), (48, 100), (5000, 3), (20_000, 40)])
 def test_every_candidate_takes_the_columns_and_is_of_bounded_size(shape):
-    for definition in candidates(*shape):
+    for definition in loop_candidates(*shape):
         assert definition.build(0).run(np.zeros((1, shape[1]))).shape[1] <= 500
 
 
