@@ -42,16 +42,16 @@ class Regime(NamedTuple):
 
 
 ROW_REGIMES = [
-    Regime(1.0, 0.9, 0.3, 1.0),  # nearly linear, with a long memory
+    Regime(1.0, 0.9, 0.1, 0.5),  # nearly linear, with a long memory
     Regime(0.8, 0.9, 6.0, 0.5),  # strongly driven
     Regime(1.0, 0.5, 5.0, 4.0),  # sharp functions of the last few rows
     Regime(0.3, 1.0, 2.0, 2.0),  # for smooth signals
     Regime(0.05, 0.9, 1.0, 1.0),  # slow
 ]
 SEQUENCE_REGIMES = [
+    Regime(0.5, 0.95, 2.0, 0.5, 4),  # stable, so that faint and strong sequences are heard alike
     Regime(0.3, 1.3, 2.0, 0.2, 4),
     Regime(0.1, 1.3, 2.0, 0.2, 4),
-    Regime(0.8, 1.2, 2.0, 0.5, 4),
     Regime(0.5, 1.1, 0.3, 0.01),  # it oscillates by itself, and locks on to faint tones
 ]
 

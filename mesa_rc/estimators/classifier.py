@@ -27,6 +27,7 @@ from mesa_rc.reservoirs.definition import Definition
 # With a given penalty, summaries are standardised down to this deviation.
 FLOOR = 1e-3
 PENALTIES = np.logspace(0, -7, 8)  # as shares of the largest eigenvalue
+ENOUGH = 50  # sequences; fewer would choose among the summaries by chance
 BATCH = 1024  # sequences whose summaries are in memory at once
 MOST_ROWS, MOST_SEQUENCES = 30_000, 300  # on which `auto` compares reservoirs
 
@@ -219,7 +220,7 @@ def _summaries(driver: Driver, sequences: list[Array]) -> Array:
 def _solved(driver: Driver, sequences: list[Array], signs: Array, penalty: Penalty) -> Solution:
     n = len(driver.scale.gain) + driver.n_features
     # Where the means or the last values tell all, the other summaries would only drown them.
-    spans = tuple((k * n, (k + 1) * n) for k in (MEAN, LAST))
+    spans = tuple((k * n, (k + 1) * n) for k in (MEAN, LAST) if len(sequences) >= ENOUGH)
     ridge = Ridge(penalty, shared_penalty=True, spans=spans, candidates=PENALTIES)
     ridge.floor = 0.0 if ridge.validates else FLOOR
     order = _interleaved(signs.argmax(axis=1))

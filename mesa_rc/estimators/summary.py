@@ -8,7 +8,7 @@ from mesa_rc.estimators.driver import Driver
 
 #: Saved readouts depend on this order. A step is the change from one row to the next, and a bend
 #: the change from one step to the next.
-MEAN, DEVIATION, LAST, HIGHEST, LOWEST, MEAN_STEP, MEAN_BEND = range(7)
+MEAN, DEVIATION, LAST, HIGHEST, LOWEST, STEP_SIZE, BEND_SIZE = range(7)
 RISING, CONVEX, TURNING = range(7, 10)  # shares of steps above 0, of bends above 0, and of turns
 N_SUMMARIES = 10
 FIRST, LAST_STEP = 10, 11  # rows that are needed only on the way
@@ -42,14 +42,16 @@ def _accumulate(x: Array, start: int, length: int, s: Array) -> None:
         for i in range(n):
             step = x[t, i] - s[LAST, i]
             bend = step - s[LAST_STEP, i]
-            s[MEAN_STEP, i] += abs(step)
-            s[MEAN_BEND, i] += abs(bend)
+            s[STEP_SIZE, i] += abs(step)
+            s[BEND_SIZE, i] += abs(bend)
             s[RISING, i] += step > ROUNDING
             s[CONVEX, i] += bend > ROUNDING
             s[TURNING, i] += step * s[LAST_STEP, i] < -(ROUNDING**2)
             s[LAST, i], s[LAST_STEP, i] = x[t, i], step
     for i in range(n if start + len(x) == length else 0):
-        for summary in (MEAN, DEVIATION, MEAN_STEP, MEAN_BEND, RISING, CONVEX, TURNING):
+        for summary in (MEAN, DEVIATION, STEP_SIZE, BEND_SIZE, RISING, CONVEX, TURNING):
             s[summary, i] /= length
         s[DEVIATION, i] = np.sqrt(max(s[DEVIATION, i] - s[MEAN, i] ** 2, 0))
         s[MEAN, i] += s[FIRST, i]
+        for summary in (STEP_SIZE, BEND_SIZE):  # sizes may differ by decades among sequences
+            s[summary, i] = np.log(s[summary, i] + ROUNDING)

@@ -35,8 +35,9 @@ def test_summaries_are_what_their_names_say(length):
     x = np.column_stack([rows, np.r_[rows[:, 0].mean(), rows[:-1, 0]]])
     steps = np.diff(x, axis=0, prepend=x[:1])
     bends = np.diff(steps, axis=0, prepend=0)
-    shares = [abs(steps), abs(bends), steps > 0, bends > 0, steps * (steps - bends) < 0]
-    expected = [x.mean(0), x.std(0), x[-1], x.max(0), x.min(0), *np.mean(shares, axis=1)]
+    sizes = np.log(np.abs([steps, bends]).mean(axis=1) + 1e-9)
+    shares = [steps > 0, bends > 0, steps * (steps - bends) < 0]
+    expected = [x.mean(0), x.std(0), x[-1], x.max(0), x.min(0), *sizes, *np.mean(shares, axis=1)]
     np.testing.assert_allclose(summarise(driver, rows), expected, rtol=1e-12, atol=1e-9)
 
 
