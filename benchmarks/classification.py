@@ -3,9 +3,9 @@
     uv run --with aeon --with sktime python benchmarks/classification.py
 
 The sets come from the UCR and UEA archives (timeseriesclassification.com), with their own splits.
-The classifier's defaults were tuned on the TUNING sets and on synthetic ones. A time is that of training and
-labelling the test set, on one thread, after a first small fit. Results are kept in `--cache`, so
-that a run can go on; delete the file to measure anew.
+The classifier's defaults were tuned on the TUNING sets and on synthetic ones. A time is that of
+training and labelling the test set, on one thread, after a first small fit. Results are kept in
+`--cache`, so that a run can go on; delete the file to measure anew.
 """
 
 import argparse

@@ -34,7 +34,7 @@ SEARCHES: dict[str, tuple[dict[str, tuple[float, float]], int]] = {
     ),
     "wave": ({"input_gain": (0.25, 4)}, 10),
 }
-NAMES = ["auto", "none", "esn", "wave", "predator", "combined", "boids", "ants"]
+NAMES = ["auto", "none", "esn", "wave", "shoal", "predator", "combined", "boids", "ants"]
 
 SERIES = santafe_laser().astype(float)
 END = WASHOUT + TRAIN

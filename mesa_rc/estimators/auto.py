@@ -36,9 +36,15 @@ class Regime(NamedTuple):
     def sized(self, widths: Array, n_units: int) -> Definition:
         """`widths` (D,) are the ranges of the scaled input columns."""
         gain = min(self.input_scaling / (np.linalg.norm(widths) or 1), 1e6)
-        settings = self._asdict() | {"input_scaling": float(f"{gain:.2g}")}
-        connectivity = round(100 * min(settings.pop("in_degree") / n_units, 1), 1)
-        return define("esn", n_units=n_units, connectivity=connectivity, **settings)
+        return define(
+            "esn",
+            n_units=n_units,
+            connectivity=round(100 * min(self.in_degree / n_units, 1), 1),
+            leak_rate=self.leak_rate,
+            spectral_radius=self.spectral_radius,
+            input_scaling=float(f"{gain:.2g}"),
+            bias_scaling=self.bias_scaling,
+        )
 
 
 ROW_REGIMES = [
@@ -83,8 +89,8 @@ def for_rows(widths: Array, n_rows: int, error: Error) -> list[Candidate]:
             tried.append((Candidate(new, error(new)), family))
             tried.sort(key=lambda pair: pair[0].error)
 
-    networks = [partial(regime.sized, widths) for regime in ROW_REGIMES]
-    for family in [delay, lambda _: _wave(n_inputs), partial(nvar, 2), partial(nvar, 3), *networks]:
+    families: list[Family] = [delay, lambda _: _wave(n_inputs), partial(nvar, 2), partial(nvar, 3)]
+    for family in families + [partial(regime.sized, widths) for regime in ROW_REGIMES]:
         attempt(family, small)
     if best := next((family for _, family in tried if family is not delay), None):
         attempt(lambda size: define([best(size), delay(small)]), small)

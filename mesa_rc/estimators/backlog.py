@@ -29,7 +29,8 @@ class Backlog(NamedTuple):
 
     def needs_new_scale(self, scale: Scale, n_new: int) -> bool:
         if not self.is_opening:
-            return len(self.inputs) >= SHORT and scale.outside(self.inputs[-SHORT:]).mean() > MOVED
+            share = float(scale.outside(self.inputs[-SHORT:]).mean())
+            return len(self.inputs) >= SHORT and share > MOVED
         before, new = self.inputs[:-n_new], self.inputs[-n_new:]
         woken = (np.ptp(before, axis=0) == 0) & (new != before[0]).any(axis=0)
         return bool(len(before) < SHORT or woken.any() or scale.outside(new, GROWTH).any())

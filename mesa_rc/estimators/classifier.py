@@ -19,7 +19,7 @@ from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.regressor import ReservoirRegressor
 from mesa_rc.estimators.scaling import FEW_OUTLIERS, Scale
 from mesa_rc.estimators.sequences import form_of, read_sequences
-from mesa_rc.estimators.summary import LAST, MEAN, N_SUMMARIES, summarise
+from mesa_rc.estimators.summary import LAST, MEAN, N_SUMMARIES, summary_of
 from mesa_rc.readout.regression import Penalty, Ridge, Solution
 from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, fit_readout
 from mesa_rc.reservoirs.definition import Definition
@@ -143,7 +143,7 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         # One at a time, so that a sequence's scores do not depend on the others, even by rounding.
         sequences, forks = self._sequences(X), self.driver_.forks(self.driver_.at_rest)
         predict: Callable[..., Array] = self.scorer_.predict
-        summaries = (summarise(next(forks), rows)[: self.n_summaries_] for rows in sequences)
+        summaries = (summary_of(next(forks), rows)[: self.n_summaries_] for rows in sequences)
         return convert(np.vstack([predict(one.reshape(1, -1), []) for one in summaries]))
 
     def _fit_steps(self, X: Any, y: Any) -> Self:
@@ -214,7 +214,7 @@ def _interleaved(index: NDArray[np.intp]) -> NDArray[np.intp]:
 
 def _summaries(driver: Driver, sequences: list[Array]) -> Array:
     forks = driver.forks(driver.at_rest)
-    return np.array([summarise(next(forks), sequence).ravel() for sequence in sequences])
+    return np.array([summary_of(next(forks), sequence).ravel() for sequence in sequences])
 
 
 def _solved(driver: Driver, sequences: list[Array], signs: Array, penalty: Penalty) -> Solution:

@@ -212,7 +212,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         linear = define("nvar", n_lags=4, degree=1).build(seed)
         scale = choose_scale(linear, sequences, targets, self.input_range)
         rows = sample(scale, sequences, targets, self.washout)
-        given = [float(self.penalty)] if isinstance(self.penalty, Real) else []
+        given: list[float] = [float(self.penalty)] if isinstance(self.penalty, Real) else []
         penalties = given if self.readout is None else USUAL_PENALTIES
         widths = scale.widths(sequences.arrays)
         return for_rows(widths, len(rows.targets), lambda d: rows.error(d.build(seed), penalties))

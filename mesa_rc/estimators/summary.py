@@ -15,7 +15,7 @@ FIRST, LAST_STEP = 10, 11  # rows that are needed only on the way
 ROUNDING = 1e-9  # A smaller change has no sign.
 
 
-def summarise(driver: Driver, sequence: Array) -> Array:
+def summary_of(driver: Driver, sequence: Array) -> Array:
     """Run on, and give the (N_SUMMARIES, inputs + features) summaries."""
     for rows, inputs, features in driver.chunks(sequence):
         if rows.start == 0:

@@ -20,6 +20,11 @@ def design_matrix(inputs: Array, features: Array) -> Array:
 class Readout:
     """A trained linear map from [1, input, features] to outputs, optionally through tanh.
 
+    Attributes
+    ----------
+    weights : (1 + D + F,) array for one target, or (1 + D + F, K)
+    tanh_output : bool
+
     Examples
     --------
     >>> u, features = np.random.default_rng(0).random((2, 100))
@@ -28,7 +33,7 @@ class Readout:
     [7.0]
     """
 
-    weights: Array  # (1 + D + F,) for one target, or (1 + D + F, K)
+    weights: Array
     tanh_output: bool = False
 
     @classmethod

@@ -6,7 +6,7 @@ from sklearn.model_selection import GridSearchCV
 from mesa_rc import ReservoirClassifier, define
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.scaling import Scale
-from mesa_rc.estimators.summary import summarise
+from mesa_rc.estimators.summary import summary_of
 
 ESN = define("esn", n_units=30)
 
@@ -38,7 +38,7 @@ def test_summaries_are_what_their_names_say(length):
     sizes = np.log(np.abs([steps, bends]).mean(axis=1) + 1e-9)
     shares = [steps > 0, bends > 0, steps * (steps - bends) < 0]
     expected = [x.mean(0), x.std(0), x[-1], x.max(0), x.min(0), *sizes, *np.mean(shares, axis=1)]
-    np.testing.assert_allclose(summarise(driver, rows), expected, rtol=1e-12, atol=1e-9)
+    np.testing.assert_allclose(summary_of(driver, rows), expected, rtol=1e-12, atol=1e-9)
 
 
 def test_every_layout_of_the_same_sequences_gives_the_same_scores():
