@@ -29,10 +29,15 @@ PENALTIES = 10.0 ** np.arange(-20, 3, 2)  # for each training row, on standardis
 
 @dataclass(frozen=True)
 class Capacity:
-    """`products` has a row for each target: its `degree`, `delays`, `capacity` and `cutoff`.
+    """What `memory_capacity` and `processing_capacity` return.
 
-    Delays (1, 1, 3) stand for P2(u(t-1)) P1(u(t-3)). A capacity at or under the cut-off, which is
-    the best that any shuffled target of that degree reached, is recorded as 0.
+    Attributes
+    ----------
+    products : DataFrame
+        A row for each target: its `degree`, `delays`, `capacity` and `cutoff`. Delays (1, 1, 3)
+        stand for P2(u(t-1)) P1(u(t-3)). A capacity at or under the cut-off, which is the best that
+        any shuffled target of that degree reached, is recorded as 0.
+    n_features : int
     """
 
     products: pd.DataFrame
@@ -50,6 +55,7 @@ class Capacity:
 
     @property
     def by_degree(self) -> pd.Series:
+        """The sum of the capacities of each degree."""
         return self.products.groupby("degree")["capacity"].sum()
 
     @property

@@ -105,6 +105,7 @@ class EchoState:
 
     @property
     def converges(self) -> bool:
+        """Whether the reservoir forgets its start."""
         return self.forgetting_time is not None
 
     @property

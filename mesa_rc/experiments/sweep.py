@@ -38,8 +38,10 @@ class Sweep:
 
     Parameters
     ----------
-    reservoir, grid, task, seeds, workers, scheduler, readout, **parameters
+    reservoir, grid, task, seeds, workers, scheduler, readout
         As for `sweep`.
+    **parameters
+        Settings that stay fixed.
 
     Examples
     --------

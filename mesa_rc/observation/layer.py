@@ -65,6 +65,7 @@ class KDELayer(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: ArrayLike) -> Array:
+        """Map headings (T, agents), in radians, to densities (T, n_channels)."""
         headings = check_array(
             X, dtype=np.float64, order="C", force_writeable=True, input_name="headings"
         )

@@ -62,6 +62,7 @@ class Definition:
 
     @property
     def name(self) -> str:
+        """What tables and figures call it."""
         return "+".join(self.parts) or self.kind.name
 
     @property
