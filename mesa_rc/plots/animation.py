@@ -114,16 +114,16 @@ def animate(
     wanted, output = (np.column_stack([a])[:, column] for a in (whole.target, whole.output))
     score = replace(whole, target=wanted, output=output).score
 
+    swarm.reset()
+    swarm.run(trial.inputs[: trial.test_start])
     label = name if whole.target.ndim == 1 else f"{name}:{column + 1}"
     frames = Frames(
         video.size,
         held_out[:rows],
         Prediction(wanted[:rows], output[:rows]),
-        f"{definition.name}, {n_agents:,} agents" if title is None else title,
+        f"{definition.name}, {len(swarm.model.agents):,} agents" if title is None else title,
         f"{label}{', in closed loop' * bool(trial.n_feedback)}: score {score:.2f}",
     )
-    swarm.reset()
-    swarm.run(trial.inputs[: trial.test_start])
 
     def film() -> Iterator[Image.Image]:
         times = rows * np.arange(1, video.n_frames + 1) / video.n_frames
@@ -160,7 +160,8 @@ def scenes(swarm: SwarmReservoir, inputs: Array, times: Array) -> Iterator[Scene
 
 def _as_task(inputs: TaskLike | ArrayLike) -> Task:
     """A pair of arrays is a task, and any other array or sequence is a signal."""
-    if not isinstance(inputs, np.ndarray | pd.Series | list | tuple) or len(inputs) == 2:
+    pair = isinstance(inputs, list | tuple) and len(inputs) == 2 and not np.isscalar(inputs[1])
+    if pair or not isinstance(inputs, np.ndarray | pd.Series | list | tuple):
         return as_task(inputs)  # type: ignore[arg-type]
     signal = as_signal(inputs)
     return as_task((signal, {"the input of one row ago": delayed(signal[:, 0], 1)}), rescale=False)

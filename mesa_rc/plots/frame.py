@@ -38,7 +38,8 @@ class Frames:
         dpi = size[0] / INCHES
         self.figure = Figure((np.array(size) + 0.5) / dpi, dpi, facecolor="white", layout="none")
         self.canvas = FigureCanvasAgg(self.figure)
-        self.figure.text(0.02, 0.935, literal(title), size=16, color=INK, weight="bold")
+        points = min(16, 1100 / (len(title) + 1))  # so that it fits
+        self.figure.text(0.02, 0.935, literal(title), size=points, color=INK, weight="bold")
         self.swarm = self.figure.add_axes((0.02, 0.11, 0.5, 0.79), animated=True)
         self.swarm.tick_params(length=0, labelleft=False, labelbottom=False)
         self.swarm.grid(color=SHADE)

@@ -1,4 +1,5 @@
 import copy
+import os
 import shutil
 import subprocess
 
@@ -117,6 +118,16 @@ def test_an_mp4_holds_every_frame(tmp_path):
     animate(Vanes, U, path := tmp_path / "a b.mp4", **SMALL)
     decode = ["ffmpeg", "-i", path, "-f", "rawvideo", "-pix_fmt", "gray", "-"]
     assert len(subprocess.run(decode, capture_output=True, check=True).stdout) == 6 * 322 * 180
+
+
+@pytest.mark.skipif(os.name == "nt", reason="the stand-in is a shell script")
+def test_a_failure_of_ffmpeg_is_reported(tmp_path, monkeypatch):
+    (program := tmp_path / "ffmpeg").write_text("#!/bin/sh\necho no libx264 >&2\nexit 1\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(ValueError, match="no libx264"):
+        animate(Vanes, U, tmp_path / "a.mp4", **SMALL)
+    assert list(tmp_path.iterdir()) == [program]
 
 
 @pytest.mark.parametrize(
