@@ -162,7 +162,7 @@ def _as_task(inputs: TaskLike | ArrayLike) -> Task:
     """A pair of arrays is a task, and any other array or sequence is a signal."""
     pair = isinstance(inputs, list | tuple) and len(inputs) == 2 and not np.isscalar(inputs[1])
     if pair or not isinstance(inputs, np.ndarray | pd.Series | list | tuple):
-        return as_task(inputs)  # type: ignore[arg-type]
+        return as_task(inputs)
     signal = as_signal(inputs)
     return as_task((signal, {"the input of one row ago": delayed(signal[:, 0], 1)}), rescale=False)
 

@@ -36,7 +36,7 @@ class Frames:
     ) -> None:
         # The half pixel keeps the canvas from rounding down.
         dpi = size[0] / INCHES
-        self.figure = Figure((np.array(size) + 0.5) / dpi, dpi, facecolor="white", layout="none")
+        self.figure = Figure((np.array(size) + 0.5) / dpi, dpi, facecolor="white")
         self.canvas = FigureCanvasAgg(self.figure)
         points = min(16, 1100 / (len(title) + 1))  # so that it fits
         self.figure.text(0.02, 0.935, literal(title), size=points, color=INK, weight="bold")
@@ -70,7 +70,7 @@ class Frames:
             self.canvas.draw()
             self.background = self.canvas.copy_from_bbox(self.figure.bbox)
         self.canvas.restore_region(self.background)
-        pixels = self.swarm.bbox.size
+        pixels = np.array(self.swarm.bbox.size)
         # The view widens at once and narrows slowly, so that it does not pump.
         self.unit = max(*np.ptp(scene.corners, axis=0) / pixels, 0.995 * self.unit, 1e-12)
         x, y = (scene.corners.mean(axis=0) + np.outer([-0.5, 0.5], self.unit * pixels)).T
@@ -98,7 +98,7 @@ class Frames:
     def _add_legend(self, layers: list[Layer]) -> None:
         keys = []
         for layer in filter(lambda layer: layer.get("label"), layers):
-            marker = MARKERS[layer.get("shape", layer["kind"])]
+            marker = MARKERS[layer.get("shape") or layer["kind"]]
             label = literal(layer["label"]) + ", coloured by heading" * ("tint" in layer)
             keys.append(Line2D([], [], ls="", marker=marker, color=layer["colour"], label=label))
         tight = {"handletextpad": 0, "columnspacing": 0.6, "labelspacing": 0.2, "frameon": False}
@@ -121,7 +121,7 @@ class Frames:
                 if "tint" in layer:
                     ramp = LinearSegmentedColormap.from_list("", [colour, layer["tint_colour"]])
                     colour = ramp(layer["tint"])
-                arrows = PolyCollection(np.dstack([z.real, z.imag]), facecolors=colour, lw=0)
+                arrows = PolyCollection(list(np.dstack([z.real, z.imag])), facecolors=colour, lw=0)
                 yield axes.add_collection(arrows, autolim=False)
             case "stems":
                 ends = np.column_stack([layer[k] for k in ("from_x", "from_y", "x", "y")])
