@@ -42,7 +42,7 @@ class Moments(NamedTuple):
             root = compressed(root, may_square=may_square)
         return cls(int(counts.sum()), means[0] + shift, root)
 
-    def units(self, floor: float = 0.0) -> Array:
+    def units(self, floor: float | Array = 0.0) -> Array:
         """Each column's deviation, and at least `floor`.
 
         A column that varies only by rounding gets infinity, so that dividing by it gives 0.

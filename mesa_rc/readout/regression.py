@@ -41,7 +41,7 @@ class Ridge:
         others, and each target gets the penalty with the least squared error. "gcv" (generalised
         cross-validation) is several times quicker, but takes the rows' errors for independent: it
         flatters small penalties where they are not.
-    floor : float
+    floor : float, or an array with one for each column and target
         A weight is penalised in units of its column's deviation, or of `floor` if that is larger.
     shared_penalty : bool
         Whether all targets get the same penalty.
@@ -59,7 +59,7 @@ class Ridge:
     """
 
     penalty: Penalty = None
-    floor: float = 0.0
+    floor: float | Array = 0.0
     shared_penalty: bool = False
     spans: tuple[tuple[int, int], ...] = ()
     candidates: Array | None = field(default=None, repr=False)

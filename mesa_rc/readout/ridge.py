@@ -10,6 +10,8 @@ from mesa_rc.checks import Array, State, as_signal
 from mesa_rc.readout.regression import Penalty, Ridge
 from mesa_rc.readout.solvers import ridge
 
+BURSTY = 20.0  # a kurtosis; that of a normal distribution is 3
+
 
 def design_matrix(inputs: Array, features: Array) -> Array:
     """Eq. 3.9: rows of [1, u, features]."""
@@ -63,6 +65,7 @@ class Readout:
         """
         u, x, y = _training_rows(inputs, features, targets, washout, tanh_output)
         if (regression := Ridge(penalty)).validates:
+            regression.floor = np.pad(_floors(x), (u.shape[1], y.shape[1]))
             weights = regression.add(u, x, y).solve().weights
         else:
             weights = ridge(design_matrix(u, x), y, np.asarray(penalty))
@@ -154,6 +157,19 @@ def check_regressor(readout: object) -> None:
         raise ValueError(
             f"readout must be a scikit-learn regressor, such as Lasso(), not {readout!r}"
         )
+
+
+def _floors(features: Array) -> Array:
+    """The least unit of each feature: 0, unless its variance comes from a few rows.
+
+    Such a deviation says nothing of how large the feature can get. A channel in a KDE's tail, say,
+    may later be a million times as large, so its unit is the widest feature's deviation.
+    """
+    squares = np.square(features - features.mean(axis=0))
+    variance = squares.mean(axis=0)
+    squares /= np.where(variance > 0, variance, 1)
+    kurtosis = np.einsum("tf,tf->f", squares, squares) / len(squares)
+    return np.where(kurtosis > BURSTY, np.sqrt(variance.max(initial=0)), 0.0)
 
 
 def _checked(inputs: ArrayLike, features: ArrayLike) -> tuple[Array, Array]:

@@ -110,3 +110,12 @@ def test_a_scikit_learn_regressor_closes_the_loop_as_its_weights_do():
         for readout in (regressor, same)
     )
     np.testing.assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize("penalty", [None, "gcv"])
+def test_a_feature_that_is_all_but_silent_in_training_cannot_swamp_the_output(penalty):
+    rng = np.random.default_rng(1)
+    u, x, noise = rng.normal(size=(3, 500))
+    tail = np.exp(8 * rng.normal(size=500) - 50)
+    readout = Readout.fit(u, np.c_[x, tail], x + 0.1 * noise, penalty=penalty)
+    assert readout.predict([0], [[1, 0.5]]) == pytest.approx(1, abs=0.05)
