@@ -75,16 +75,19 @@ def report(cases):
         except ValueError as error:
             print(f"refused, {tracks} with {stimulus}: {error}")
             continue
-        loss = (scored.scores["input only"] - scored.scores["score"]).mean()
+        scores = scored.scores
         plain = mesa_rc.score_recording(recording, observe="none", n_surrogates=20).scores["nrmse"]
-        ratio = scored.scores["nrmse"].mean() / plain.mean()
-        rows.append((tracks, stimulus, scored.evidence, loss, ratio, scored.method))
-    table = pd.DataFrame(rows, columns=["tracks", "stimulus", "found", "loss", "ratio", "method"])
-    for key in ("tracks", "stimulus", "method"):
-        print(table.groupby(key)["found"].agg(["sum", "size"]), end="\n\n")
-    print(f"p < 0.05 in {table['found'].sum()} of {len(table)}")
-    print("Mean score lost to the input alone, and mean NRMSE over the input's:")
-    print(table[["loss", "ratio"]].quantile([0.5, 0.95, 0.99, 1]).round(3))
+        above, ratio = (
+            (scores["score"] > scores["chance"]).any(),
+            scores["nrmse"].mean() / plain.mean(),
+        )
+        rows.append((tracks, stimulus, scored.method, 1, scored.evidence, above, ratio))
+    keys, counts = ["tracks", "stimulus", "method"], ["cases", "p < 0.05", "a score above chance"]
+    table = pd.DataFrame(rows, columns=[*keys, *counts, "ratio"])
+    for key in keys:
+        print(table.groupby(key)[counts].sum(), end="\n\n")
+    print(table[counts].sum().to_string(), "\n\nQuantiles of the mean NRMSE over the input's own:")
+    print(table["ratio"].quantile([0.5, 0.95, 1]).round(3).to_string())
 
 
 def null_cases(files, n, seed):

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, Seed, as_seed, as_signal
 from mesa_rc.observation.registry import Observe
-from mesa_rc.readout.ridge import Readout
+from mesa_rc.readout.ridge import Readout, Regressor
 from mesa_rc.recordings.agents import Agents
 from mesa_rc.recordings.observers import AgentObserver, Frame, SensorObserver
 from mesa_rc.recordings.recording import Recording
@@ -19,9 +19,9 @@ OPTIONS = ("observe", "washout", "penalty", "rng")
 
 
 class RecordedReadout:
-    """An observation and a ridge readout of [1, input, features], fitted to a `Recording`.
+    """An observation and a readout of [1, input, features], fitted to a `Recording`.
 
-    The features serve a target only where validation shows that they add to the input.
+    The features correct a line through the input, as far as validation shows that they add to it.
 
     Parameters
     ----------
@@ -33,6 +33,9 @@ class RecordedReadout:
         The first frames of each trial, which are not used. By default a tenth, and at most 50.
     penalty : float, optional
         By default it is chosen for each target by blocked validation.
+    readout : scikit-learn regressor, optional
+        Learns the correction in the ridge's place, without validation. `auto` then gives it all
+        observations.
     rng : seed
         Places the spatial kernels.
 
@@ -52,25 +55,22 @@ class RecordedReadout:
         observe: Observe = "auto",
         washout: int | None = None,
         penalty: float | None = None,
+        readout: Regressor | None = None,
         rng: Seed = 0,
     ) -> None:
         self.observer_: AgentObserver | SensorObserver
         self.observe, self.washout, self.penalty, self.rng = observe, washout, penalty, as_seed(rng)
+        self.readout = readout
 
     def fit(self, recording: Recording) -> Self:
         """Train on the frames whose targets are all known."""
-        training = self.training(recording, len(recording))
-        return self.adopt(training)
-
-    def training(self, recording: Recording, n_train: int) -> Training:
-        """Prepare to train on the first frames, and to hold out the rest."""
-        return Training(recording, n_train, self.observe, self.washout, self.penalty, self.rng)
+        return self.adopt(Training(recording, len(recording), self.observe, self.washout, self.rng))
 
     def adopt(self, training: Training) -> Self:
         """Become the readout that a training finds."""
         self.observer_, self.inputs_ = training.observer, training.inputs
-        self.parts_, self.plain_, correction, self.bounds_ = training.solve()
-        self.readout_, self.target_names_ = Readout(correction), training.target_names
+        self.plain_, self.target_names_ = training.plain_weights, training.target_names
+        self.parts_, self.readout_, self.bounds_ = training.solve(self.penalty, self.readout)
         if isinstance(self.observer_, AgentObserver):
             self.observer_.parts = {name: self.observer_.parts[name] for name in self.parts_}
         return self
@@ -119,8 +119,9 @@ class RecordedReadout:
 
     def to_state(self) -> dict[str, Any]:
         """What `save` keeps."""
-        if not isinstance(self.observe, str):
-            raise ValueError("cannot save your own observation: loading would have to run its code")
+        if not isinstance(self.observe, str) or self.readout is not None:
+            own = "observation" if self.readout is None else "readout"
+            raise ValueError(f"cannot save your own {own}: loading would have to run its code")
         state = {name: getattr(self, name) for name in OPTIONS}
         if not hasattr(self, "readout_"):
             return state
@@ -132,7 +133,7 @@ class RecordedReadout:
             "input weights": self.plain_,
             "bounds": self.bounds_,
             "targets": self.target_names_,
-            "weights": self.readout_.weights,
+            "weights": self.readout_.weights,  # type: ignore[union-attr]
         }
 
     @classmethod
@@ -152,7 +153,8 @@ class RecordedReadout:
 
     def _outputs(self, u: Array, parts: dict[str, Array]) -> Array:
         base = np.column_stack([np.ones(len(u)), self.inputs_.scaled(u)])
-        correction = self.readout_.output(np.hstack([base, *(parts[n] for n in self.parts_)]))
+        features = np.hstack([u[:, :0], *(parts[name] for name in self.parts_)])
+        correction = self.readout_.predict(base[:, 1:], features)
         # A swarm may go where it never was in training, and a sensor may burst out.
         return base @ self.plain_ + correction.clip(*self.bounds_)
 

@@ -1,6 +1,6 @@
 """Score a recording on held-out frames, and test whether the score is more than chance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,16 @@ import pandas as pd
 from mesa_rc.checks import Seed
 from mesa_rc.evaluation.metrics import Prediction
 from mesa_rc.observation.registry import Observe
-from mesa_rc.recordings import surrogates
+from mesa_rc.readout.ridge import Regressor
+from mesa_rc.recordings import chance
 from mesa_rc.recordings.readout import RecordedReadout
 from mesa_rc.recordings.recording import Recording
+from mesa_rc.recordings.surrogates import Method, Surrogates, method_for
+from mesa_rc.recordings.training import Training
 
 TEST_SHARE = 0.25
 FEWEST_HELD_OUT = 10
 N_SURROGATES = 199
-LEVEL = 0.05
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +30,8 @@ class Scored:
         For each target: its `score` (held-out R², from 0 to 1), `nrmse`, the score from the
         `input only`, and the `chance` level, which any target passes in 5% of surrogates.
     p_value : float
-        For all targets together: how often a surrogate adds as much to the input alone.
+        For all targets and frames together: how often the features add as much to a surrogate
+        of the input as to the real one.
     method : str
         How the surrogates were made; "periodic" where none can be, and `p_value` is then 1.
     predictions : dict of Prediction
@@ -42,14 +45,14 @@ class Scored:
     readout: RecordedReadout
     n_train: int
     p_value: float
-    method: surrogates.Method
+    method: Method
     recording: Recording
     rows: np.ndarray
 
     @property
     def evidence(self) -> bool:
         """Whether `p_value` is under 0.05."""
-        return self.p_value < LEVEL
+        return self.p_value < chance.LEVEL
 
     @property
     def delays(self) -> pd.Series:
@@ -84,6 +87,11 @@ class Scored:
         test = f"(p = {self.p_value:.3g}, against {self.method})"
         if not self.evidence:
             return f"No evidence {what} {test}."
+        if not (self.scores["score"] > self.scores["chance"]).any():
+            return (
+                f"There is evidence {what} {test}, but no held-out score is above chance. A longer "
+                "recording, or a less smooth stimulus, would show more."
+            )
         if not self.memory:
             return f"There is evidence {what} {test}."
         longest = ", the longest delay tried" if self.memory == self.delays.max() else ""
@@ -105,13 +113,12 @@ def score_recording(
     observe: Observe = "auto",
     washout: int | None = None,
     penalty: float | None = None,
+    readout: Regressor | None = None,
     rng: Seed = 0,
 ) -> Scored:
     """Train a readout on the first frames, score it on the last, and test it against chance.
 
-    Each surrogate reorders the targets in time, and repeats every choice of the fit. The
-    statistic is the largest share of the input's own error that the features remove, over all
-    targets, so one test covers them all.
+    The p-value tests the recording, on all its frames, and so does not depend on the readout.
 
     Parameters
     ----------
@@ -121,7 +128,7 @@ def score_recording(
         The share of frames that is held out. Trials are held out whole.
     n_surrogates : int
         The least p-value is 1 / (1 + n_surrogates).
-    observe, washout, penalty, rng
+    observe, washout, penalty, readout, rng
         As for `RecordedReadout`. The seed also draws the surrogates.
 
     Examples
@@ -140,8 +147,10 @@ def score_recording(
     n_train, starts = round((1 - test_share) * len(recording)), recording.starts[1:]
     if len(starts):
         n_train = int(starts[np.abs(starts - n_train).argmin()])
-    readout = RecordedReadout(observe=observe, washout=washout, penalty=penalty, rng=rng)
-    training = readout.training(recording, n_train)
+    model = RecordedReadout(
+        observe=observe, washout=washout, penalty=penalty, readout=readout, rng=rng
+    )
+    training = Training(recording, n_train, observe, washout, model.rng)
     rows = training.rows[training.n_fitted :]
     targets = recording.targets.iloc[rows]
     for name, target in targets.items():
@@ -151,33 +160,31 @@ def score_recording(
                 f"last {len(recording) - n_train:,} frames, which are held out"
             )
 
-    trials = recording.trials[training.rows]
-    method = surrogates.method_for(training.residuals, trials)
-    orders = surrogates.orders(method, trials, n_surrogates, np.random.default_rng(readout.rng))
-    ratios = training.error_ratios(orders)
-    outputs = readout.adopt(training).predict(recording).iloc[rows]
+    outputs = model.adopt(training).predict(recording).iloc[rows]
     predictions = {
         name: Prediction(targets[name].to_numpy(), outputs[name].to_numpy(), "r2")
         for name in targets
     }
-    plain = Prediction(targets.to_numpy(), training.plain[training.n_fitted :], "r2").scores
+    from_input, y = training.plain[training.n_fitted :], training.residuals
+    plain = 1 - np.square(targets - from_input).mean().to_numpy() / targets.var(ddof=0).to_numpy()
 
-    # Where the input alone does worse than the held-out mean, a gain counts from that mean.
-    unexplained = np.square(training.residuals[training.n_fitted :]).mean(axis=0) / targets.var(
-        ddof=0
-    )
-    gains = 1 - ratios * np.maximum(unexplained.to_numpy(), 1)
-    best = gains.max(axis=1).clip(min=0).round(9)
-    p_value = 1.0 if method == "periodic" else float((best >= best[0]).mean())
-    # p is under LEVEL exactly when the real gain passes this one.
-    by_chance = np.sort(best[1:])[1 - int(np.ceil(LEVEL * len(best) - 1e-9))]
+    trials, u = recording.trials[training.rows], training.base[:, 1:]
+    surrogates = Surrogates(method_for(y, trials), trials, n_surrogates, model.rng)
+    if recording.delays:
+        # A curved response to the present input may tell of its past, and is no memory.
+        u = np.hstack([(u / np.abs(u).max(axis=0).clip(min=1)) ** power for power in (1, 2, 3)])
+    p_value = chance.p_value(training.parts(), u, y, surrogates)
+    if surrogates.method == "reordered stretches":  # which alone would flatter slow features
+        phases = replace(surrogates, method="random phases")
+        p_value = max(p_value, chance.p_value(training.parts(), u, y, phases))
+    by_chance = chance.chance_gain(outputs.to_numpy() - from_input, y, surrogates)
     scores = pd.DataFrame(
         {
             "score": [prediction.score for prediction in predictions.values()],
             "nrmse": [prediction.nrmse for prediction in predictions.values()],
-            "input only": plain,
-            "chance": plain + (1 - plain) * (1 if method == "periodic" else by_chance),
+            "input only": plain.clip(min=0),
+            "chance": (plain + (1 - plain) * by_chance).clip(min=0),
         },
         list(predictions),
     ).round(10)  # so that a readout of the input alone is not above chance by a rounding error
-    return Scored(scores, predictions, readout, n_train, p_value, method, recording, rows)
+    return Scored(scores, predictions, model, n_train, p_value, surrogates.method, recording, rows)

@@ -1,43 +1,43 @@
-"""Train on a recording's first frames, for its targets and for any surrogates of them."""
+"""Train on a recording's first frames."""
 
-import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from mesa_rc.checks import Array
+from mesa_rc.checks import Array, require_memory
 from mesa_rc.observation.registry import Observe
+from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, fit_readout
 from mesa_rc.recordings.agents import Rows
-from mesa_rc.recordings.fitting import Design
+from mesa_rc.recordings.fitting import fit_ridge
 from mesa_rc.recordings.observers import SensorObserver, observed
 from mesa_rc.recordings.parts import OWN, candidates_for
 from mesa_rc.recordings.recording import Recording
-from mesa_rc.recordings.surrogates import correlation_time
 
 FEWEST_ROWS = 20
 LONGEST_WASHOUT = 50
-BATCH = 2**19  # values of surrogate targets that are in memory at once
+MOST_RANK = 4000  # the lesser of the numbers of frames and of features
+MARGIN = 0.25  # of a correction's range in training, by which it may leave that range
 
 
 class Solution(NamedTuple):
-    """A target is what the input alone gives, and a bounded correction from input and features."""
+    """A bounded correction to what the input alone gives, from the input and some parts."""
 
     parts: list[str]
-    plain: Array  # (1 + D, K)
-    correction: Array  # (1 + D + F, K)
+    correction: Readout | RegressorReadout
     bounds: Array  # (2, K)
 
 
 class Training:
-    """The usable frames of a recording, observed and factorised.
+    """The usable frames of a recording, observed.
 
     Everything is learnt from the first `n_train` frames. The others are held out.
 
     Attributes
     ----------
     rows : the frames after the washout whose targets are all known; `n_fitted` of them train
+    base, features : [1, input], and the observed parts; `owner` names each feature's part
     plain, residuals : (rows, K) what the input alone gives of the targets, and what it leaves
     """
 
@@ -47,11 +47,8 @@ class Training:
         n_train: int,
         observe: Observe,
         washout: int | None,
-        penalty: float | None,
         seed: int,
     ) -> None:
-        if penalty is not None and not 0 <= penalty < math.inf:
-            raise ValueError(f"penalty must be a finite number from 0 up, or None, not {penalty!r}")
         u = recording.checked_inputs().to_numpy()
         self.rows = _usable_rows(recording, n_train, washout)
         self.n_fitted = n = int(self.rows.searchsorted(n_train))
@@ -61,48 +58,49 @@ class Training:
             recording.frames, recording.sensors, recording.elapsed, n_train, observe, seed
         )
         self.candidates = candidates_for(observe, list(parts))
-        owner = np.repeat(list(parts), [part.shape[1] for part in parts.values()])
-        features = np.hstack([u[self.rows, :0], *(part[self.rows] for part in parts.values())])
-
-        low, high = features[:n].min(axis=0), features[:n].max(axis=0)
+        parts = {name: parts[name] for names in self.candidates for name in names}
+        self.owner = np.repeat(list(parts), [part.shape[1] for part in parts.values()])
+        if min(len(self.rows), len(self.owner)) > MOST_RANK:
+            raise ValueError(
+                f"{len(self.rows):,} frames of {len(self.owner):,} features are too many: one of "
+                f"the two must be at most {MOST_RANK:,}"
+            )
+        require_memory(32 * len(u) * len(self.owner), "a readout of so many frames and features")
+        self.features = x = np.hstack([u[self.rows, :0], *(p[self.rows] for p in parts.values())])
         # Built-in features are shares or standardised. A user's come in any unit.
-        varies = high - low > 1e-12 * np.abs(high)
-        self.units = np.where(varies, np.where(owner == OWN, features[:n].std(axis=0), 1), np.inf)
-        features /= self.units
+        varies = np.ptp(x[:n], axis=0) > 1e-12 * np.abs(x[:n].max(axis=0))
+        self.units = np.where(varies, np.where(self.owner == OWN, x[:n].std(axis=0), 1), np.inf)
 
-        base = np.column_stack([np.ones(len(u)), self.inputs.scaled(u)])[self.rows]
-        columns = [
-            np.array([k for name in names for k in np.flatnonzero(owner == name)], np.intp)
-            for names in self.candidates
-        ]
-        self.design = Design(base, features, n, columns, penalty)
+        self.base = base = np.column_stack([np.ones(len(u)), self.inputs.scaled(u)])[self.rows]
         targets = recording.targets.to_numpy(float)[self.rows]
         self.plain_weights = np.linalg.lstsq(base[:n], targets[:n], rcond=1e-9)[0]
         self.plain = base @ self.plain_weights
         self.residuals = targets - self.plain
         # Where the input alone is exact, rounding errors are not something to learn.
         self.residuals *= self.residuals[:n].std(axis=0) > 1e-10 * np.abs(targets[:n]).max(axis=0)
-        self.spans = correlation_time(self.residuals[:n])
 
-    def solve(self) -> Solution:
-        fitted = self.design.fit(self.residuals, self.spans)
-        weights, (chosen,) = self.design.weights(fitted), fitted.candidate
-        weights[len(self.plain_weights) :] /= self.units[self.design.candidates[chosen], None]
-        return Solution(self.candidates[chosen], self.plain_weights, weights, fitted.bounds)
+    def solve(self, penalty: float | None, regressor: Regressor | None) -> Solution:
+        if penalty is not None and not 0 <= penalty < math.inf:
+            raise ValueError(f"penalty must be a finite number from 0 up, or None, not {penalty!r}")
+        base, x, y = (a[: self.n_fitted] for a in (self.base, self.features, self.residuals))
+        margin = MARGIN * np.ptp(y, axis=0)
+        bounds = np.array([y.min(axis=0) - margin, y.max(axis=0) + margin])
+        if regressor is not None:
+            every = list(dict.fromkeys(self.owner.tolist()))
+            return Solution(every, fit_readout(base[:, 1:], x, y, readout=regressor), bounds)
+        columns = [
+            np.array([k for name in names for k in np.flatnonzero(self.owner == name)], np.intp)
+            for names in self.candidates
+        ]
+        chosen, weights, trust = fit_ridge(base, x / self.units, y, columns, penalty)
+        weights[base.shape[1] :] /= self.units[columns[chosen], None]
+        return Solution(self.candidates[chosen], Readout(weights), trust * bounds)
 
-    def error_ratios(self, orders: Iterable[Rows]) -> Array:
-        """Each target's held-out squared error over the input's own, as (1 + orders, K).
-
-        The first row is of the real residuals, and the others of their rows in other orders.
-        Reordering what the input leaves, and not the targets, asks whether the features add to
-        the input (Freedman and Lane's scheme), and keeps one design for all surrogates.
-        """
-        every, ratios = itertools.chain([np.arange(len(self.rows))], orders), []
-        for batch in itertools.batched(every, BATCH // self.residuals.size + 1):
-            y = self.residuals[np.column_stack(batch)].reshape(len(self.rows), -1)
-            errors, plain = self.design.held_out_errors(y, self.design.fit(y, self.spans))
-            ratios.append(np.divide(errors, plain, np.ones_like(plain), where=plain > 0))
-        return np.concatenate(ratios).reshape(-1, len(self.target_names))
+    def parts(self) -> Iterator[Array]:
+        """Each part's features, scaled so that none swamps the rest by bursting out later."""
+        for name in dict.fromkeys(self.owner):
+            x = self.features[:, self.owner == name] / self.units[self.owner == name]
+            yield x / np.maximum(x.std(axis=0), 1)
 
 
 def _usable_rows(recording: Recording, n_train: int, washout: int | None) -> Rows:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.ndimage import gaussian_filter1d
+from sklearn.neighbors import KNeighborsRegressor
 
-from mesa_rc import read_recording, score_recording
-from mesa_rc.recordings import surrogates
-from mesa_rc.recordings.fitting import Design
+from mesa_rc import read_recording, save, score_recording
+from mesa_rc.recordings.fitting import fit_ridge
+from mesa_rc.recordings.surrogates import Surrogates
 from mesa_rc.tasks.narma import narma
 from mesa_rc.tasks.trial import delayed
 
@@ -22,16 +23,48 @@ def smooth(rng, shape, width):
 
 
 def test_smooth_sensors_seldom_recall_a_stimulus_that_they_never_saw():
-    p_values, excess = [], []
+    p_values, ratios = [], []
     for seed in range(60):
         rng = np.random.default_rng(seed)
         walks = rng.normal(size=(400, 6)).cumsum(axis=0)
         recording = read_recording(walks, inputs=smooth(rng, 400, 2 + seed % 12))
         scored = score_recording(recording.recall([1, 5, 20]), n_surrogates=39)
         p_values.append(scored.p_value)
-        excess.append((scored.scores["input only"] - scored.scores["score"]).mean())
-        assert scored.evidence == (scored.scores["score"] > scored.scores["chance"] + 1e-8).any()
-    assert np.mean(np.array(p_values) < 0.05) <= 0.07 and np.mean(excess) < 0.02
+        plain = score_recording(scored.recording, observe="none", n_surrogates=20)
+        ratios.append(scored.scores["nrmse"].mean() / plain.scores["nrmse"].mean())
+    assert np.mean(np.array(p_values) < 0.05) <= 0.1 and 0.35 < np.mean(p_values) < 0.65
+    assert max(ratios) < 1.15
+
+
+def test_slow_sensors_that_detrend_a_random_walk_show_no_memory():
+    found = 0
+    for rng in map(np.random.default_rng, range(20)):
+        walks = rng.normal(size=(300, 21)).cumsum(axis=0)
+        recording = read_recording(walks[:, 1:], inputs=walks[:, 0]).recall([5, 20])
+        found += score_recording(recording, n_surrogates=39).evidence
+    assert found <= 2
+
+
+def test_a_very_smooth_stimulus_is_found():
+    u = smooth(np.random.default_rng(0), 600, 25)
+    noise = np.random.default_rng(1).normal(0, 0.3 * u.std(), (600, 4))
+    assert score_recording(read_recording(np.roll(u, 10)[:, None] + noise, inputs=u)).evidence
+
+
+def test_a_curved_response_to_the_present_input_is_no_memory():
+    u = np.cumsum(np.random.default_rng(0).random(400) < 0.7) % 3  # 0 mostly follows 2
+    assert not score_recording(read_recording(np.c_[u**2, np.cos(u)], inputs=u)).evidence
+
+
+def test_any_regressor_can_be_the_readout(tmp_path):
+    past = delayed(U, 1)
+    recording = read_recording(np.c_[np.cos(6 * past), np.sin(6 * past)], inputs=U).recall([1])
+    ridge, near = (score_recording(recording, readout=r) for r in (None, KNeighborsRegressor(1)))
+    assert ridge.scores["score"].item() < 0.75 < 0.85 < near.scores["score"].item()
+    live = near.readout.step(U[350], recording.frames[350])
+    assert live == pytest.approx(near.readout.predict(recording).iloc[350, 0])
+    with pytest.raises(ValueError, match="your own readout"):
+        save(near.readout, tmp_path / "near.mrc")
 
 
 def test_a_long_memory_is_found_in_seconds():
@@ -68,35 +101,28 @@ def test_a_sensor_that_bursts_out_later_does_little_harm():
     assert score_recording(read_recording(sensors, inputs=U)).scores["score"].iloc[0] > 0.7
 
 
-def test_the_design_gives_the_ridge_that_leaves_the_input_unpenalised():
+def test_the_ridge_leaves_the_input_unpenalised():
     rng = np.random.default_rng(0)
-    base, x, y = np.c_[np.ones(90), U[:90]], rng.normal(3, 1, (90, 25)), rng.normal(size=(90, 2))
-    design, whole = Design(base, x, 70, [np.arange(25)], 4.0), np.c_[base, x]
-    fitted = design.fit(y, np.ones(2))
-    normal = whole[:70].T @ whole[:70] + np.diag([0, 0] + [4] * 25)
-    weights = np.linalg.solve(normal, whole[:70].T @ y[:70])
-    np.testing.assert_allclose(design.weights(fitted), weights, atol=1e-9)
-    errors = np.square(whole[70:] @ weights - y[70:]).sum(axis=0)
-    np.testing.assert_allclose(design.held_out_errors(y, fitted)[0], errors)
+    base, x, y = np.c_[np.ones(70), U[:70]], rng.normal(3, 1, (70, 25)), rng.normal(size=(70, 2))
+    whole = np.c_[base, x]
+    weights = np.linalg.solve(whole.T @ whole + np.diag([0, 0] + [4] * 25), whole.T @ y)
+    fitted = fit_ridge(base, x, y, [np.arange(25)], 4.0)
+    np.testing.assert_allclose(fitted.weights, weights, atol=1e-9)
 
 
-def test_a_surrogate_is_fitted_as_it_would_be_alone():
-    rng = np.random.default_rng(0)
-    x = rng.normal(size=(200, 6))
-    sets = [x[:, k : k + 2] + rng.normal(size=(200, 2)) for k in (0, 4)]
-    design = Design(np.ones((200, 1)), x, 150, [np.arange(3), np.arange(3, 6)])
-
-    def errors(some):
-        y = np.hstack(some)
-        return design.held_out_errors(y, design.fit(y, np.ones(2)))[0]
-
-    np.testing.assert_allclose(errors(sets), np.r_[errors(sets[:1]), errors(sets[1:])])
+@pytest.mark.parametrize("method", ["swapped trials", "reordered stretches", "random phases"])
+def test_surrogates_keep_the_covariances_of_the_columns(method):
+    signal = smooth(np.random.default_rng(0), (42, 3), 2)
+    real, *others = Surrogates(method, np.repeat(range(6), 7), 3, 0).of(signal)
+    for other in others:
+        np.testing.assert_allclose(other.T @ other / 41, np.cov(signal.T))
+        assert not np.allclose(other, real)
 
 
 def test_swapped_trials_keep_the_time_within_a_trial():
-    trials = np.repeat(range(6), 7)
-    for order in surrogates.orders("swapped trials", trials, 5, np.random.default_rng(0)):
-        assert sorted(order) == list(range(42)) and (order % 7 == np.arange(42) % 7).all()
+    trials, frame = np.divmod(np.arange(42), 7)
+    for other in Surrogates("swapped trials", trials, 5, 0).of(frame[:, None]):
+        assert (other[:, 0] == frame - 3).all()
 
 
 def in_trials(n_trials):
