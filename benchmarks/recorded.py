@@ -77,17 +77,15 @@ def report(cases):
             continue
         scores = scored.scores
         plain = mesa_rc.score_recording(recording, observe="none", n_surrogates=20).scores["nrmse"]
-        above, ratio = (
-            (scores["score"] > scores["chance"]).any(),
-            scores["nrmse"].mean() / plain.mean(),
-        )
-        rows.append((tracks, stimulus, scored.method, 1, scored.evidence, above, ratio))
+        above = (scores["score"] > scores["chance"]).any()
+        ratios = scores["nrmse"].mean() / plain.mean(), (scores["nrmse"] / plain).max()
+        rows.append((tracks, stimulus, scored.method, 1, scored.evidence, above, *ratios))
     keys, counts = ["tracks", "stimulus", "method"], ["cases", "p < 0.05", "a score above chance"]
-    table = pd.DataFrame(rows, columns=[*keys, *counts, "ratio"])
+    table = pd.DataFrame(rows, columns=[*keys, *counts, "mean", "worst target"])
     for key in keys:
         print(table.groupby(key)[counts].sum(), end="\n\n")
-    print(table[counts].sum().to_string(), "\n\nQuantiles of the mean NRMSE over the input's own:")
-    print(table["ratio"].quantile([0.5, 0.95, 1]).round(3).to_string())
+    print(table[counts].sum().to_string(), "\n\nQuantiles of the NRMSE over the input's own:")
+    print(table[["mean", "worst target"]].quantile([0.5, 0.95, 1]).round(3).to_string())
 
 
 def null_cases(files, n, seed):

@@ -5,7 +5,7 @@ import textwrap
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FormatStrFormatter
+from matplotlib.ticker import FormatStrFormatter, LogLocator
 
 from mesa_rc.plots.figures import BLUE, COLOURS, GREY, VERMILION, literal, new_figure
 from mesa_rc.recordings.agents import Agents
@@ -118,6 +118,7 @@ def _draw_scores(axes: Axes, scored: Scored) -> None:
             label = "readout" if len(inputs) == 1 else f"readout of {literal(name)}"
             axes.plot(delays, own["score"], "o-", color=COLOURS[2 * k % 6], ms=3.5, label=label)
         axes.set(xscale="log", xlabel=f"delay ({'s' if scored.recording.frame_rate else 'frames'})")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
         axes.xaxis.set_major_formatter(FormatStrFormatter("%g"))
         axes.tick_params(axis="x", which="minor", labelbottom=False)
     axes.set(ylabel="held-out R²", ylim=(-0.02, 1.02))

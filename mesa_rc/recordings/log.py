@@ -48,14 +48,18 @@ class Log:
                 if dated:
                     return cls(table, entries, entries.times, frames, frame_times)
                 if seconds is not None and (theirs := in_seconds(frame_times)) is not None:
+                    if bare(own) in ("time", "t") and np.ptp(seconds) > 300 * np.ptp(theirs):
+                        raise ValueError(
+                            f"the log's {own!r} runs to {seconds.max():g}, and the recording to "
+                            f"{theirs.max():g} s: put its unit in its name, as in time_ms or time_s"
+                        )
                     return cls(table, entries, pd.Index(seconds), frames, pd.Index(theirs))
-        if counted := usual_column(table, "frame"):
-            # A log that counts exactly the recording's frames needs no other time.
+        counted = usual_column(table, "frame")
+        if len(table) == len(frames.times) and (counted or not own):
+            # A log with a row for each frame needs no time in common with them.
             entries = Clock.of(table, counted, trial, day_first)
-            if np.array_equal(entries.times - entries.times[0], steps := frames.steps()):
-                return cls(
-                    table, entries, entries.times, frames, entries.times[0] + pd.Index(steps)
-                )
+            if np.array_equal(entries.steps(), steps := frames.steps()):
+                return cls(table, entries, pd.Index(steps), frames, pd.Index(steps))
         names = " or ".join(repr(clock.name) for clock in clocks if clock.name != Clock.BY_RATE)
         raise ValueError(
             f"the log needs a column {names}, like the recording; or choose a time that both "

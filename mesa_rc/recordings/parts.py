@@ -86,7 +86,10 @@ def fit_parts(observe: Observe, track: Track, rng: np.random.Generator) -> dict[
         parts["spatial"] = KernelShares.fit(track, False, rng)
         parts["relative"] = KernelShares.fit(track, True, rng)
     if not parts:
-        raise ValueError("no agent has a position or a heading in the training frames")
+        raise ValueError(
+            "no agent has a position or a heading in the training frames; for a pose tracker's "
+            "file, try a lower --min-likelihood"
+        )
     return {name: parts[name] for names in candidates_for(observe, list(parts)) for name in names}
 
 

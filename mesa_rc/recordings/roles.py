@@ -16,7 +16,7 @@ _AXIS = "(pos|position|centroid|center|centre)?{}(pos|position)?(px|mm|cm|m)?"
 USUAL_NAMES = {
     "frame": [f"frames?{_NUMBERED}|fr|step|tick"],
     "time": ["time(s|ms|sec|seconds)?|seconds?|secs?", "timestamp(s|ms|sec)?", "t(s|ms|sec)?"],
-    "trial": [f"(trial|run|session|episode|replicate){_NUMBERED}"],
+    "trial": [f"(trial|run|session|episode|replicate|rep|repetition){_NUMBERED}"],
     "id": [
         "id|(agent|track|trajectory|animal|object|robot|particle|individual|identity|fish|bird|ant"
         f"|bee|fly|mouse|cell|pers|person|ped|pedestrian|subject|tag)s?{_NUMBERED}"

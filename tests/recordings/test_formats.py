@@ -216,6 +216,28 @@ def test_a_file_that_knows_its_rate_joins_a_log_in_seconds(layout, tmp_path):
     assert recording.inputs["u"].tolist() == U.tolist()
 
 
+@pytest.mark.parametrize("columns", [slice(None, None, -1), slice(1, None)])
+def test_deeplabcut_columns_may_be_reordered_or_added(columns, tmp_path):
+    cells = pd.read_csv(csv(tmp_path, deeplabcut_table(), index=True), header=None, dtype=str)
+    cells["added"] = ["input", "", "", "", *U]
+    recording = read_recording(csv(tmp_path, cells.iloc[:, columns], header=False))
+    order = np.argsort(recording.frames.names)
+    np.testing.assert_allclose(recording.frames.measures["x"][:, order], XY[..., 0])
+    np.testing.assert_allclose(recording.inputs["input"], U)
+
+
+def test_masked_positions_are_absent():
+    hidden = np.ma.masked_equal([[[1, 2], [-1, -1]], [[3, 4], [5, 6]]], -1)
+    assert read_recording(hidden).frames.present.tolist() == [[True, False], [True, True]]
+
+
+def test_a_log_needs_a_row_for_each_frame_or_times_in_a_clear_unit():
+    log = pd.DataFrame({"u": U})
+    assert read_recording(XY, log=log).inputs["u"].tolist() == U.tolist()
+    with pytest.raises(ValueError, match="time_ms"):
+        read_recording(XY, log=log.assign(time=1000 * SECONDS), frame_rate=RATE)
+
+
 def test_a_crowd_takes_only_as_many_columns_as_are_present_at_once():
     table = long().assign(id=lambda t: t["id"] + N * (t["frame"] // 10))
     agents = read_recording(table).frames

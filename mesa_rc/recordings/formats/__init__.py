@@ -36,15 +36,18 @@ def read_contents(
 ) -> Contents:
     """Open any source. Columns for which `text(name)` holds are not read as numbers."""
     if isinstance(source, pd.DataFrame):
-        if "coords" in source.columns.names:
+        if source.empty:
+            raise ValueError("the table has no rows")
+        if source.columns.nlevels > 1:
             return deeplabcut.from_frame(source, min_likelihood)
-        if source.empty or source.columns.nlevels > 1:
-            raise ValueError("the table needs some rows, and one name for each column")
         return Contents(as_table(source))
+    if "space" in getattr(source, "dims", ()) and hasattr(source, "to_dataset"):
+        source = source.to_dataset(name="position")  # its axes go by name, and not by order
     if hasattr(source, "data_vars"):
         return from_dataset(source, min_likelihood)
     if not isinstance(source, str | os.PathLike):
-        return arrays.from_variables({"the array": np.asarray(source)}, None)
+        array = source.astype(float).filled(np.nan) if np.ma.isMaskedArray(source) else source
+        return arrays.from_variables({"the array": array}, None)
     path = Path(source)
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
@@ -60,7 +63,7 @@ def read_contents(
             return hdf5.read(path, variable, min_likelihood)
         if suffix in _BINARY:
             return arrays.from_variables(_BINARY[suffix](path), variable)
-        if header := deeplabcut.HEADER.search(top):
+        if header := deeplabcut.header_of(top):
             return deeplabcut.read(path, header, decimal, min_likelihood)
     except arrays.DAMAGE as error:
         raise ValueError(f"cannot read {path}: {error}") from error

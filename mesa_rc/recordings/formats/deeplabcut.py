@@ -2,6 +2,7 @@
 
 import csv
 import re
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -11,38 +12,61 @@ from mesa_rc.checks import Array
 from mesa_rc.recordings.formats.contents import Contents
 from mesa_rc.recordings.formats.poses import from_poses
 
-#: The rows of the header; the group is the separator.
-HEADER = re.compile(r'(?im)^\W*?scorer[" ]*([,;\t]).*\n(?:.*\n){1,4}?\W*?coords\b.*\n')
+LEVELS = ["scorer", "individuals", "bodyparts", "coords"]
+#: The header's last row; the group is the separator.
+COORDS = re.compile(
+    r'(?im)^.*\b(?:coords|likelihood)[" ]*([,;\t])(?:.*[ ,;\t"])?[xy]\b.*[,;\t" ][xy]\b.*\n'
+)
 
 
-def read(path: Path, header: re.Match[str], decimal: str | None, min_likelihood: float) -> Contents:
-    """Read a CSV file, at the top of which the `header` was found."""
-    rows = csv.reader(header[0].strip().splitlines(), delimiter=header[1], skipinitialspace=True)
-    levels = {row[0].strip().lower(): row[1:] for row in rows if "".join(row).strip()}
-    labels = pd.DataFrame({name: pd.Series(row).str.strip() for name, row in levels.items()})
-    labels["coords"] = labels["coords"].str.lower()
+def header_of(top: str) -> tuple[pd.MultiIndex, str, int] | None:
+    """The columns, the separator and the rows above the data, if a file starts as DeepLabCut's."""
+    if not (last := COORDS.search(top)):
+        return None
+    lines = top[: last.end()].splitlines()
+    rows = [
+        [c.strip() for c in r] for r in csv.reader(lines, delimiter=last[1], skipinitialspace=True)
+    ]
+    levels = [row for row in rows if 2 * sum(map(bool, row)) > len(rows[-1])][-len(LEVELS) :]
+    columns = pd.MultiIndex.from_tuples(zip_longest(*levels, fillvalue=""))
+    return (columns, last[1], len(rows)) if len(levels) > 2 else None
+
+
+def read(
+    path: Path, header: tuple[pd.MultiIndex, str, int], decimal: str | None, min_likelihood: float
+) -> Contents:
+    columns, separator, n_rows = header
     frame = pd.read_csv(
         path,
-        sep=header[1],
+        sep=separator,
         decimal=decimal or ".",
-        skiprows=header.string.count("\n", 0, header.end()),
-        names=range(len(labels) + 1),
-        usecols=range(len(labels) + 1),
+        skiprows=n_rows,
+        names=range(len(columns)),
+        usecols=range(len(columns)),
         skipinitialspace=True,
         encoding_errors="replace",
     )
-    frame = frame.dropna(how="all").set_index(0)
-    return from_frame(frame.set_axis(pd.MultiIndex.from_frame(labels), axis=1), min_likelihood)
+    return from_frame(frame.dropna(how="all").set_axis(columns, axis=1), min_likelihood)
 
 
 def from_frame(frame: pd.DataFrame, min_likelihood: float) -> Contents:
-    labels = frame.columns.to_frame(index=False)
-    if not {"bodyparts", "coords"} <= set(labels):
-        raise ValueError("expected DeepLabCut's header, with rows for bodyparts and coords")
+    """The columns may be in any order. One that is no coordinate, such as the input, is kept."""
+    labels = frame.columns.to_frame(index=False).astype(str)
+    if labels.shape[1] not in (3, 4) and not {"bodyparts", "coords"} <= set(labels):
+        raise ValueError("expected one row of names, or DeepLabCut's: scorer, bodyparts, coords")
+    if "coords" not in labels:
+        labels.columns = [name for name in LEVELS if labels.shape[1] == 4 or name != "individuals"]
+    labels["coords"] = labels["coords"].str.lower()
+    table = pd.DataFrame({"frame": frame.index}, range(1, len(frame) + 1))
+    for k, label in labels[~labels["coords"].isin(["x", "y", "z", "likelihood"])].iterrows():
+        if name := next(filter(None, label.iloc[::-1]), None):
+            table["frame" if name == "coords" else name] = frame.iloc[:, k].to_numpy()
     labels = labels[labels["coords"].isin(["x", "y", "z", "likelihood"])]
     if "individuals" not in labels:
         labels["individuals"] = "0"
     labels = labels[labels["individuals"] != "single"]  # its name for landmarks of the arena
+    if labels.empty:
+        raise ValueError("expected one row of names, or DeepLabCut's, which end in x and y")
     for point, coords in labels.groupby(["individuals", "bodyparts"])["coords"]:
         if not ({"x", "y"} <= set(coords) and coords.is_unique):
             raise ValueError(f"the header must give {' '.join(map(str, point))} one x and one y")
@@ -62,4 +86,4 @@ def from_frame(frame: pd.DataFrame, min_likelihood: float) -> Contents:
     axes = "xyz" if labels["coords"].eq("z").any() else "xy"
     points = np.stack([grid(axis) for axis in axes], axis=-1)
     agents = from_poses(points, grid("likelihood"), names, list(map(str, parts)), min_likelihood)
-    return Contents(pd.DataFrame({"frame": frame.index}, range(1, len(frame) + 1)), agents)
+    return Contents(table, agents)

@@ -19,6 +19,10 @@ def read(path: Path, variable: str | None, min_likelihood: float) -> Contents:
                 "pandas wrote it, and pickled its column names; a pickle can run any code. Export "
                 "it as CSV (in DeepLabCut, with analyze_videos_converth5_to_csv)"
             )
+        if "position" in file and "space" in file:
+            raise ValueError(
+                "it is a dataset of `movement`; pass xarray.open_dataset(FILE) in Python"
+            )
         datasets = _numeric_datasets(file)
         if "tracks" in datasets and "node_names" in file:
             return _sleap(file, min_likelihood)

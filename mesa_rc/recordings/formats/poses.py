@@ -82,4 +82,5 @@ def from_dataset(dataset: Any, min_likelihood: float) -> Contents:
     clock = "seconds" if dataset.attrs.get("time_unit") == "seconds" else "frame"
     series = {name: np.asarray(a) for name, a in dataset.data_vars.items() if a.dims == ("time",)}
     table = pd.DataFrame({clock: np.asarray(dataset["time"])} | series)
-    return Contents(table, agents, dataset.attrs.get("fps"))
+    # Seconds give the rate, and stay true where only some frames were selected.
+    return Contents(table, agents, dataset.attrs.get("fps") if clock == "frame" else None)
