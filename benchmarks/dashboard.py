@@ -3,8 +3,8 @@
     python -m benchmarks.dashboard [--seconds 10]
 
 Run it from the checkout's root. It needs `chromium` on PATH. The server and a headless browser
-share this machine's cores. Both pages run as they open (SolaraViz waits 100 ms between steps), on
-NARMA, in a window of 1280 x 720. A frame of the live view counts when new data from the server has
+share this machine's cores. Both pages run as they open (SolaraViz waits 100 ms between steps),
+in a window of 1280 x 720. A frame of the live view counts when new data from the server has
 been drawn, and a frame of SolaraViz when its image has changed.
 """
 
@@ -13,10 +13,12 @@ import shutil
 
 from playwright.sync_api import expect, sync_playwright
 
-from tests.dashboard.harness import ROOT, SERVE, Server, launch
+from tests.dashboard.harness import ROOT, SERVE, Server, address, enter, launch
 
 #: Swarm, agents, and the frames a second that the live view has to reach.
-CASES = [("ants", 100, 30), ("combined", 100, 30), ("boids", 100, 30), ("boids", 1000, 20)]
+CASES = [(name, 100, 55) for name in ("ants", "combined", "boids", "shoal", "Vicsek")]
+CASES += [("boids", 1000, 20)]
+OWN = str(ROOT / "models" / "vicsek.py")  # a user's swarm
 PATIENCE = 600_000  # ms
 
 COUNT_CHANGES = """async ([selector, attribute, seconds]) => {
@@ -32,17 +34,8 @@ COUNT_CHANGES = """async ([selector, attribute, seconds]) => {
 }"""
 
 
-def enter(tab, name, value):
-    box = tab.get_by_role("textbox", name=name, exact=True)
-    box.fill(str(value))
-    box.press("Enter")
-
-
 def live(tab, url, swarm, n_agents, seconds):
-    tab.goto(url)
-    tab.get_by_role("combobox", name="Task").select_option("narma10")
-    tab.get_by_role("combobox", name="Swarm").select_option(swarm)
-    enter(tab, "n_agents", n_agents)
+    tab.goto(url + address(swarm=swarm, n_agents=n_agents))
     expect(tab.locator("canvas").first).to_have_attribute("data-agents", str(n_agents))
     return tab.evaluate(COUNT_CHANGES, ["canvas", "data-frames", seconds])
 
@@ -74,8 +67,9 @@ def main():
         parser.error("chromium is not on PATH")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright, launch(playwright, path) as browser:
-        ours = rates(browser, Server(*SERVE), live, seconds)
-        theirs = rates(browser, Server.of_app(ROOT / "server" / "stock.py"), stock, seconds)
+        ours = rates(browser, Server(*SERVE, OWN), live, seconds)
+        server = Server.of_app(ROOT / "server" / "stock.py", MESA_RC_SWARM=OWN)
+        theirs = rates(browser, server, stock, seconds)
     print("| Swarm | Agents | Live view | Target | Stock SolaraViz |\n|---|---|---|---|---|")
     for (swarm, n_agents, target), own, other in zip(CASES, ours, theirs, strict=True):
         print(f"| {swarm} | {n_agents:,} | {own:.0f} | {target} | {other:.1f} |")

@@ -1,35 +1,73 @@
-"""Each swarm in Mesa's own SolaraViz: solara run server/stock.py --no-check-version"""
+"""Each swarm in Mesa's own SolaraViz: solara run server/stock.py --no-check-version
+
+To add a swarm of your own, set the environment variable MESA_RC_SWARM to its file.
+"""
+
+import os
 
 import solara
 from mesa.visualization import SolaraViz, make_space_component
 from mesa.visualization.components import AgentPortrayalStyle
 
-from mesa_rc.dashboard.setting import swarms
-from mesa_rc.reservoirs.registry import reservoir_class
+from mesa_rc.dashboard.page import OWN_SWARM
+from mesa_rc.dashboard.setting import Setting, swarms
+from mesa_rc.files.definitions import find_definition
 
 
 def portray(agent):
     return AgentPortrayalStyle(color="#D55E00" if agent.species == "ant" else "#0072B2", size=12)
 
 
-def route(name):
-    Model = reservoir_class(name)
-    task = "narma" if Model.default_task == "suite" else Model.default_task
+# This follows a swarm over its open plane; a SpaceRenderer keeps the limits it starts with.
+space = make_space_component(portray)
 
-    # This follows a swarm over its open plane; a SpaceRenderer keeps the limits it starts with.
-    space = make_space_component(portray)
 
+def checked(definition, on_error):
+    """SolaraViz builds the next model from the class of the last, and has no place for an error."""
+    first = {**definition.settings, "task": Setting.of(definition).task, "rng": 0}
+
+    class Checked(definition.kind.Model):
+        name = definition.name
+
+        def __init__(self, **values):
+            try:
+                if values.get("rng") == "":
+                    raise ValueError("the seed is empty")
+                super().__init__(**first | values)
+                on_error("")
+            except ValueError as error:
+                vars(self).clear()
+                super().__init__(**first)
+                on_error(f"Not applied, so this is the first run again: {error}")
+
+    return Checked
+
+
+def route(definition):
     @solara.component
     def Page():
-        model = solara.use_memo(lambda: Model(task=task, rng=0), [])
-        controls = {
-            "task": task,
-            "rng": {"type": "InputText", "value": "0", "label": "Seed"},
-            "n_agents": {"type": "InputText", "value": str(len(model.agents)), "label": "Agents"},
-        }
-        SolaraViz(model, components=[space], model_params=controls, name=name)
+        error, set_error = solara.use_state("")
+        model = solara.use_reactive(solara.use_memo(lambda: checked(definition, set_error)(), []))
 
-    return solara.Route(name, component=Page, label=name)
+        def stop():  # SolaraViz plays on, unseen, until the signal ends
+            model.value.inputs, model.value.running = model.value.inputs[:0], False
+
+        solara.use_effect(lambda: stop, [])
+        controls = {
+            "rng": {"type": "InputText", "value": 0, "label": "Seed"},
+            "n_agents": {
+                "type": "InputText",
+                "value": definition.values["n_agents"],
+                "label": "Agents",
+            },
+        }
+        with solara.Column():
+            with solara.Div():
+                if error:
+                    solara.Error(error)
+            SolaraViz(model, components=[space], model_params=controls, name=definition.name)
+
+    return solara.Route(definition.name, component=Page, label=definition.name)
 
 
 @solara.component
@@ -37,4 +75,12 @@ def Index():
     solara.Text("Choose a swarm above.")
 
 
-routes = [solara.Route("/", component=Index, label="swarms"), *map(route, swarms())]
+@solara.component
+def Frame(children):
+    """Solara would hand one tab's controls on to the next, still tied to the former model."""
+    solara.AppLayout(children=children).key(solara.use_router().path)
+
+
+own = find_definition(os.environ[OWN_SWARM]) if OWN_SWARM in os.environ else None
+routes = [solara.Route("/", component=Index, label="swarms", layout=Frame)]
+routes += map(route, swarms(own).values())

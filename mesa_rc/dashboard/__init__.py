@@ -1,8 +1,13 @@
 """The dashboard: `Page` for a Solara server, and `LiveView` for a notebook."""
 
+import sys
+
 from mesa_rc.dashboard.offline import stay_offline
 from mesa_rc.dashboard.page import Layout, LiveView, Page
+from mesa_rc.dashboard.server import secure_solara
 
 __all__ = ["Layout", "LiveView", "Page"]
 
 stay_offline()
+if "solara.server.starlette" in sys.modules:  # as under `solara run`
+    secure_solara()

@@ -4,12 +4,13 @@
     <div v-for="f in fields" :key="f.name" :title="f.help" :class="['rc-field', { 'rc-changed': f.changed }]"
          @input="type(f, $event)" @change="send(f, $event)" @focusout="settle(null)">
       <span>{{ f.label }}</span>
-      <select v-if="f.choices.length" :aria-label="f.label" :value="text(f)">
+      <select v-if="f.choices.length" :aria-label="f.label" :data-value="text(f)">
         <option v-for="c in f.choices" :key="c.value" :value="c.value">{{ c.text }}</option>
       </select>
       <input v-else type="text" :aria-label="f.label" :value="text(f)" :placeholder="f.placeholder" spellcheck="false">
       <input v-if="f.slider" type="range" v-bind="f.slider" :aria-label="f.label + ' slider'"
              :value="text(f) === '' ? f.slider.min : text(f)">
+      <small>{{ f.help }}</small>
     </div>
   </div>
 </template>
@@ -25,7 +26,17 @@ module.exports = {
       this.settle(this.typing);
     },
   },
+  mounted() {
+    this.select();
+  },
+  updated() {
+    this.select();
+  },
   methods: {
+    // Vue would set a list's value before its new options exist, and so show another one.
+    select() {
+      for (const list of this.$el.querySelectorAll("select")) list.value = list.dataset.value;
+    },
     text(field) {
       return this.drafts[field.name] ?? field.value;
     },

@@ -1,10 +1,11 @@
 """Long work in the background, with progress and a cancel button."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -22,7 +23,7 @@ class Cancelled(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Status:
-    """What a view knows of its job. `result` is the latest, and outlasts the work that gave it."""
+    """What a view knows of its job. `result` is the latest that the work has shown."""
 
     running: bool = False
     text: str = ""
@@ -45,12 +46,13 @@ class Job:
         self._lock = threading.Lock()
         self._reported = self._previewed = 0.0
 
-    def start(self, text: str, work: Callable[[], str | None]) -> None:
-        """Run `work`, which may return a text to stand in place of the progress."""
+    def start(self, text: str, work: Callable[[], None], keep: bool = False) -> None:
+        """Run `work`. The earlier result is cleared, so that it cannot pass for the new one's."""
         thread = threading.Thread(target=self._run, args=(work,), daemon=True)
         with self._lock:
             self._thread = thread
-            self.status = replace(self.status, running=True, text=text, share=0.0, error="")
+            self.status = Status(True, text, result=self.status.result if keep else None)
+            self._previewed = 0.0
         self._on_change(self.status)
         thread.start()
 
@@ -88,23 +90,38 @@ class Job:
             self.status = replace(self.status, **changes)
         self._on_change(self.status)
 
-    def _run(self, work: Callable[[], str | None]) -> None:
-        text, error = "", ""
+    def _run(self, work: Callable[[], None]) -> None:
+        error = ""
         try:
-            text = work() or ""
+            # Solara ties new threads to a tab's kernel, and they fail to start once it has closed.
+            with kernels.without_context() if (kernels := _kernels()) else nullcontext():
+                work()
         except Exception as fault:
             if self._thread is not threading.current_thread():
                 return
             if not isinstance(fault, ValueError):
                 logger.exception("background work failed")
-            error = str(fault) or type(fault).__name__
+            error = str(fault).replace("ValueError: ", "") or type(fault).__name__
         with suppress(Cancelled):
-            self._update(running=False, text=text, error=error)
+            self._update(running=False, text="", error=error)
+
+
+def _kernels() -> Any:
+    """The Solara server's module of kernels, which must not be imported in a notebook."""
+    return sys.modules.get("solara.server.kernel_context")
 
 
 def use_job() -> Job:
     """Give a component a job, which renders it as it goes and stops when the tab closes."""
     _, set_status = solara.use_state(Status())
-    job: Job = solara.use_memo(lambda: Job(set_status), [])
+    kernel: AbstractContextManager[None] = nullcontext()
+    if (kernels := _kernels()) and kernels.has_current_context():
+        kernel = kernels.get_current_context()
+
+    def render(status: Status) -> None:
+        with kernel:
+            set_status(status)
+
+    job: Job = solara.use_memo(lambda: Job(render), [])
     solara.use_effect(lambda: job.abandon, [])
     return job

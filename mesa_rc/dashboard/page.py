@@ -1,57 +1,128 @@
 """The page: a sidebar for the setting, and the views of it."""
 
+import os
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import parse_qsl, urlencode
 
 import solara
 
 from mesa_rc.checks import Seed, as_seed
 from mesa_rc.dashboard.benchmark import Benchmark
+from mesa_rc.dashboard.diagnose import Diagnose
 from mesa_rc.dashboard.live.view import Live
-from mesa_rc.dashboard.setting import FIRST_SWARM, Setting, Sidebar
+from mesa_rc.dashboard.setting import FIRST_SWARM, Setting, Swarms, swarms
+from mesa_rc.dashboard.sidebar import Sidebar
 from mesa_rc.dashboard.sweep import Sweep
+from mesa_rc.dashboard.tune import Tune
 from mesa_rc.dashboard.widgets import Button, Message
 from mesa_rc.dashboard.worm import Worm
-from mesa_rc.reservoirs.definition import define
+from mesa_rc.files.definitions import find_definition
+from mesa_rc.reservoirs.definition import Definition, define
+from mesa_rc.reservoirs.registry import PYTHON_FILE
 
-#: Each is a component of the setting, and of whether it is the one on show.
-VIEWS = {"Live": Live, "Benchmark": Benchmark, "Sweep": Sweep, "Worm": Worm}
+#: The environment variable that names the swarm to open on: a name, or a file.
+OWN_SWARM = "MESA_RC_SWARM"
+VIEWS = ("Live", "Benchmark", "Diagnose", "Sweep", "Tune", "Worm")
 STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
+class State(NamedTuple):
+    """There is no setting until the user's file has been read without an error."""
+
+    known: Swarms
+    setting: Setting | None
+    message: str = ""
+
+
+def read(source: str, query: Mapping[str, str], before: State) -> State:
+    """Read a swarm's name or file, and apply a query. After an error, what was there stays."""
+    try:
+        own = find_definition(source)
+        return State(known := swarms(own), *Setting.of(own).restored(query, known))
+    except (ValueError, OSError) as error:
+        kept = " The page still uses the file as it was before." if before.setting else ""
+        return before._replace(message=f"{str(error).rstrip('.')}.{kept}")
+
+
+@solara.component_vue("address.vue")
+def Address(query: str) -> None:
+    pass
+
+
 @solara.component
-def Dashboard(first: Setting, views: Mapping[str, Callable[[Setting, bool], Any]]) -> None:
-    """All state lives in here, so each browser tab has its own."""
-    setting, set_setting = solara.use_state(first)
-    error, set_error = solara.use_state("")
-    shown, show = solara.use_state("Live")
-    solara.use_effect(lambda: set_error(""), [shown])
+def Dashboard(first: Callable[[], State], source: str, query: dict[str, str] | None = None) -> None:
+    """All state lives in here, so each browser tab has its own. A notebook has no `query`."""
+    state, set_state = solara.use_state(solara.use_memo(first, []))
+    known, setting, message = state
+    asked = (query or {}).get("view")
+    shown, set_shown = solara.use_state(asked if asked in VIEWS else "Live")
+    opened = solara.use_memo(set[str], [])
+    opened.add(shown)
+
+    def change(setting: Setting | None, message: str = "") -> None:
+        set_state(State(known, setting, message))
+
+    def show(view: str) -> None:
+        set_shown(view)
+        if setting:
+            change(setting)
+
+    def reload() -> None:
+        now = setting.query if setting else dict(query or {})
+        if now.get("swarm") not in swarms():  # the user's own, whose class may have a new name
+            now.pop("swarm", None)
+        set_state(read(source, now, state))
+
+    def adopt(winner: Definition) -> None:
+        assert setting
+        change(*setting.adopted(winner, known))
+
+    def View(name: str, setting: Setting) -> None:
+        if name == "Live":
+            Live(setting, name == shown)
+        elif name in ("Benchmark", "Diagnose"):
+            (Benchmark if name == "Benchmark" else Diagnose)(setting)
+        else:
+            {"Sweep": Sweep, "Tune": Tune, "Worm": Worm}[name](setting, adopt)
+
+    file = Path(source) if Path(source).suffix else None
     with solara.Div(classes=["rc-dashboard"]):
         solara.Style(STYLE)
-        if len(views) > 1:
-            with solara.Div(classes=["rc-header"]):
-                solara.Text("mesa-rc", classes=["rc-name"])
-                for name in views:
-                    Button(name, partial(show, name), "shown" if name == shown else "tab")
-                solara.Text("input → swarm → channels → linear readout", classes=["rc-motto"])
+        with solara.Div(classes=["rc-header" if query is not None or file else "rc-hidden"]):
+            solara.Text("mesa-rc", classes=["rc-name"])
+            for name in VIEWS if query is not None else ():
+                Button(name, partial(show, name), "shown" if name == shown else "tab")
+            if file:
+                Button(f"Reload {file.name.partition(':')[0]}", reload, "reload")
+            else:
+                solara.Text("input → swarm → features → readout", classes=["rc-motto"])
         with solara.Div(classes=["rc-body"]):
-            Sidebar(setting, set_setting, set_error, with_task=shown == "Live")
-            with solara.Div(classes=["rc-main"]):
+            if setting:
+                Sidebar(setting, known, change, with_task=shown == "Live")
+            with solara.Div(classes=["rc-main"]).key("main"):
                 # Hidden views stay mounted, so that their work goes on and their results keep.
-                for name, View in views.items():
-                    with solara.Div(classes=["rc-view" if name == shown else "rc-hidden"]):
-                        View(setting, name == shown)
-                Message(error)
+                for name in VIEWS:
+                    with solara.Div(classes=["rc-view" if name == shown else "rc-hidden"]).key(
+                        name
+                    ):
+                        if setting and name in opened:
+                            View(name, setting)
+                Message(message)
+        if setting and query is not None:
+            Address(query=urlencode(setting.query | {"view": shown}))
 
 
 @solara.component
 def Page() -> None:
-    """The whole dashboard."""
+    """The whole dashboard. It has no arguments, since Solara would fill them from the address."""
+    source = os.environ.get(OWN_SWARM) or FIRST_SWARM
+    search = solara.use_router().search
+    query = solara.use_memo(lambda: dict(parse_qsl(search or "")), [])
     solara.Title("mesa-rc")
-    Dashboard(Setting.of(define(FIRST_SWARM)), VIEWS)
+    Dashboard(lambda: read(source, query, State({}, None)), source, query)
 
 
 @solara.component
@@ -61,8 +132,29 @@ def Layout(children: list[Any]) -> None:
 
 
 def LiveView(
-    swarm: Any = FIRST_SWARM, *, task: str | None = None, rng: Seed = 0, **parameters: Any
+    swarm: object = FIRST_SWARM, *, task: str | None = None, rng: Seed = 0, **parameters: object
 ) -> solara.Element:
-    """The live view with its controls, for a notebook: `LiveView("ants", n_agents=40)`."""
-    setting = Setting.of(define(swarm, **parameters), as_seed(rng))
-    return Dashboard(replace(setting, task=(task or setting.task).lower()), {"Live": Live})
+    """Show a swarm as it computes, with its controls. Make it the last line of a notebook's cell.
+
+    Parameters
+    ----------
+    swarm : str, path, class, instance or Definition
+        A swarm's name, your own `SwarmModel`, or "FILE.py", which gets a button to reload it.
+    task : str, optional
+        The name of a subtask. By default one of the swarm's own task.
+    rng : int
+        Fixes both the signal and the swarm.
+    **parameters
+        The swarm's.
+
+    Examples
+    --------
+    >>> view = LiveView("ants", task="stm2", n_agents=40)
+    """
+    definition = define(swarm, **parameters)
+    setting = Setting.of(definition, as_seed(rng))
+    state = State(swarms(definition), setting.on(task.lower()) if task else setting)
+    source = os.fspath(swarm) if isinstance(swarm, str | os.PathLike) else ""
+    return Dashboard(
+        lambda: state, str(Path(source).absolute()) if PYTHON_FILE.match(source) else ""
+    )

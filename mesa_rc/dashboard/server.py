@@ -1,9 +1,10 @@
-"""The web server behind `mesa-rc serve`."""
+"""The web server: that of `mesa-rc serve`, and the guard that `solara run` gets too."""
 
 import ipaddress
 import os
 import socket
 import warnings
+from typing import Any
 from urllib.parse import urlsplit
 
 import solara.settings
@@ -13,6 +14,8 @@ from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
+from mesa_rc.dashboard.page import OWN_SWARM
+
 
 def is_loopback(host: str | None) -> bool:
     try:
@@ -21,39 +24,59 @@ def is_loopback(host: str | None) -> bool:
         return host == "localhost"
 
 
-def own_pages_only(app: ASGIApp, local: bool) -> ASGIApp:
-    """Refuse what other sites send through the user's browser, which Solara would accept.
+def is_foreign(scope: Scope) -> bool:
+    """Whether another site has sent a request through the user's browser.
 
-    Such a request names its site in Origin or, if that site's name resolves to us, in Host.
+    It names that site in Origin or, if the site's name resolves to loopback, in Host.
     """
+    headers = Headers(scope=scope)
+    host = headers.get("host", "")
+    try:
+        origin, name = urlsplit(headers.get("origin", f"//{host}")), urlsplit(f"//{host}").hostname
+    except ValueError:
+        return True
+    ours = is_loopback(name) or name in ("0.0.0.0", "::")
+    return origin.netloc != host or (is_loopback(scope["server"][0]) and not ours)
 
+
+def own_pages_only(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         answer = app
-        if scope["type"] != "lifespan":
-            headers = Headers(scope=scope)
-            host = headers.get("host", "")
-            foreign = urlsplit(headers.get("origin", f"//{host}")).netloc != host
-            if foreign or (local and not is_loopback(urlsplit(f"//{host}").hostname)):
-                refusal = PlainTextResponse("This dashboard answers only its own page.", 403)
-                answer = refusal if scope["type"] == "http" else WebSocketClose()
+        if scope["type"] != "lifespan" and is_foreign(scope):
+            refusal = PlainTextResponse("This dashboard answers only its own page.", 403)
+            answer = refusal if scope["type"] == "http" else WebSocketClose()
         await answer(scope, receive, send)
 
     return guarded
 
 
-def serve(listener: socket.socket) -> None:
+def secure_solara() -> None:
+    """Make Solara's server refuse other sites. It may be starting up, but has not yet listened."""
+    from solara.server import kernel_context, reload, starlette
+
+    app = starlette.app
+    app.middleware_stack = own_pages_only(app.middleware_stack or app.build_middleware_stack())
+    # Solara imports an app in a kernel that it then closes. The threads that watch the imported
+    # files would belong to that kernel, and fail if they were slow to start.
+    watcher: Any = reload.reloader.watcher
+    watcher.add_file = kernel_context.without_context()(watcher.add_file)
+    # Advice on embedding the page in another site, given for every address but "localhost".
+    warnings.filterwarnings("ignore", "Cookies with samesite=none")
+
+
+def serve(listener: socket.socket, swarm: str | None = None) -> None:
     """Serve the dashboard on a listening socket, until Ctrl-C."""
     # Solara reads both when its server is imported. Without the proxy, scripts come from a CDN.
     os.environ["SOLARA_APP"] = "mesa_rc.dashboard.page"
     solara.settings.assets.proxy = True
     from solara.server import settings, starlette
 
+    if swarm:
+        os.environ[OWN_SWARM] = swarm
     settings.main.mode, settings.theme.title = "production", "mesa-rc"
     settings.kernel.cull_timeout = "1h"  # for a tab that vanishes; one that closes is freed at once
-    # Advice on embedding the page in another site, given for every address but "localhost".
-    warnings.filterwarnings("ignore", "Cookies with samesite=none")
+    secure_solara()
     # asyncio sets this only on sockets of its own. Without it, each frame waits for a delayed ACK.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    app = own_pages_only(starlette.app, local=is_loopback(listener.getsockname()[0]))
-    config = uvicorn.Config(app, log_level="error", ws_per_message_deflate=False)
+    config = uvicorn.Config(starlette.app, log_level="error", ws_per_message_deflate=False)
     uvicorn.Server(config).run([listener])

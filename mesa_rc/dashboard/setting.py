@@ -1,34 +1,48 @@
-"""The setting that all views share, and the sidebar that edits it."""
+"""The setting that all views share, and its form in the page's address."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
-import solara
-
 from mesa_rc import tasks
-from mesa_rc.checks import as_seed, unknown
-from mesa_rc.dashboard.widgets import Button, Field, Fields, choice, declared_field
+from mesa_rc.checks import unknown
+from mesa_rc.dashboard.widgets import number
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.registry import RESERVOIRS, is_swarm, reservoir_class
 from mesa_rc.reservoirs.swarm import SwarmKind
 
-FIRST_SWARM, FIRST_TASK = "wave", "stm3"
-#: What the live view can show: the subtasks with one output.
-LIVE_TASKS = [*tasks.subtasks("suite"), "lorenz"]
+#: The score of this pair rises plainly with the number of birds.
+FIRST_SWARM, FIRST_TASK = "boids", "stm2"
+#: The subtasks that the live view can show: all whose input comes from one source.
+LIVE_TASKS = [name for name in tasks.FAMILIES if name != "switch"]
+PARAMETER = "set."  # before a parameter's name, which may well be "view" or "swarm"
+
+type Swarms = Mapping[str, Definition]
 
 
-def swarms() -> list[str]:
-    return [name for name in RESERVOIRS if is_swarm(reservoir_class(name))]
+def swarms(own: Definition | None = None) -> Swarms:
+    """What the browser may choose from. It only ever names one of these, and never a file."""
+    known = {name: define(name) for name in RESERVOIRS if is_swarm(reservoir_class(name))}
+    return known | ({own.name: own} if own else {})
+
+
+@functools.cache
+def count_targets(subtask: str) -> int:
+    return int(tasks.trials(subtask, 0)[0].targets[subtask][0].size)
 
 
 @dataclass(frozen=True)
 class Setting:
-    """A swarm with its parameters, a seed, and the subtask of the live view."""
+    """A swarm with its parameters, a seed, and the subtask of the live view.
+
+    Where the subtask has several targets, the view shows number `target`, counted from 1.
+    """
 
     definition: Definition
     task: str
     seed: int
+    target: int = 1
 
     def __post_init__(self) -> None:
         if not isinstance(self.definition.kind, SwarmKind):
@@ -40,76 +54,76 @@ class Setting:
     def of(cls, definition: Definition, seed: int = 0) -> Self:
         """Start on a subtask of the definition's own task."""
         own = [name for name in tasks.subtasks(definition.task) if name in LIVE_TASKS]
-        return cls(definition, FIRST_TASK if FIRST_TASK in own or not own else own[0], seed)
+        task = FIRST_TASK if FIRST_TASK in own or not own else own[0]
+        return cls(definition, task, seed).on(task)
 
-    def edited(self, name: str, text: str) -> Self:
-        """Apply what was typed in a field. An empty parameter goes back to its default."""
+    def on(self, task: str) -> Self:
+        """Change the subtask. Of 100 delays, the tenth says more than the first."""
+        return replace(replace(self, task=task), target=count_targets(task) // 10 or 1)
+
+    def edited(self, name: str, text: str, known: Swarms) -> Self:
+        """Apply the text of a field. An empty parameter goes back to its default."""
         old = self.definition
         match name:
-            case "swarm":  # only by name: text from a browser must never name a file to run
-                new = self.of(define(reservoir_class(text)), self.seed)
-                return replace(new, task=self.task) if new.definition.task == old.task else new
+            case "swarm" if text not in known:
+                raise unknown("swarm", text, known)
+            case "swarm" if known[text].task == old.task:
+                return replace(self, definition=known[text])
+            case "swarm":
+                return self.of(known[text], self.seed)
             case "task":
-                return replace(self, task=text)
+                return self.on(text)
+            case "target":
+                return replace(
+                    self, target=number("Target", text, int, 1, count_targets(self.task))
+                )
             case "seed":
-                return replace(self, seed=as_seed(text))
-        others = {key: value for key, value in old.settings.items() if key != name}
-        given = {name: text} if text else {}
-        return replace(self, definition=replace(old, settings=others).updated(**given))
+                return replace(self, seed=number("Seed", text, int, 0, 2**32 - 1))
+        return self.with_parameters({name.removeprefix(PARAMETER): text}, old.settings)
+
+    def with_parameters(self, given: Mapping[str, object], kept: Mapping[str, object]) -> Self:
+        definition = self.definition
+        if definition.original is None:  # an edited model has no defaults to go back to
+            definition = replace(definition, settings={})
+        values = {name: value for name, value in {**kept, **given}.items() if value != ""}
+        return replace(self, definition=definition.updated(**values))
+
+    @property
+    def query(self) -> dict[str, str]:
+        """The text of each field, for the address."""
+        fields = {"swarm": self.definition.name, "task": self.task, "seed": self.seed}
+        fields |= {"target": self.target} if count_targets(self.task) > 1 else {}
+        fields |= {PARAMETER + name: value for name, value in self.definition.settings.items()}
+        return {name: str(value) for name, value in fields.items()}
+
+    def restored(self, query: Mapping[str, str], known: Swarms) -> tuple[Self, str]:
+        """Apply as much of a `query` as is valid, and say what is not."""
+        setting, refusals = self, []
+        given = {k.removeprefix(PARAMETER): v for k, v in query.items() if k.startswith(PARAMETER)}
+        for name in ("swarm", "task", "target", "seed"):
+            try:
+                setting = setting.edited(name, query[name], known) if name in query else setting
+            except ValueError as error:
+                refusals.append(str(error))
+        kept = {} if "swarm" in query else setting.definition.settings
+        try:
+            setting = setting.with_parameters(given, kept)  # some are valid only together
+        except ValueError:
+            setting = setting.with_parameters({}, kept)
+            for name, text in given.items():
+                try:
+                    setting = setting.edited(PARAMETER + name, text, known)
+                except ValueError as error:
+                    refusals.append(str(error))
+        return setting, f"Not applied: {'; '.join(refusals)}" if refusals else ""
+
+    def adopted(self, winner: Definition, known: Swarms) -> tuple[Self, str]:
+        """Take a search's winner, and also its task if the live view can show that."""
+        query = {PARAMETER + name: str(value) for name, value in winner.settings.items()}
+        if winner.task in LIVE_TASKS and winner.task != self.task:
+            query["task"] = str(winner.task)
+        return self.restored(query | {"swarm": winner.name}, known)
 
 
 def label(definition: Definition) -> str:
     return ", ".join([definition.name, *(f"{k}={v}" for k, v in definition.settings.items())])
-
-
-def parameter_fields(definition: Definition) -> list[Field]:
-    """Make a control for each parameter of the swarm, and of the chosen observation."""
-    by_task, hidden = definition.set_by_task, {"observe", *definition.unused}
-    fields = []
-    for name, declared in definition.declared.items():
-        changed = name in definition.settings
-        if name in by_task and not changed:
-            fields.append(declared_field(name, declared, "", placeholder="by task"))
-        elif name not in hidden:
-            fields.append(declared_field(name, declared, definition.values[name], changed=changed))
-    return fields
-
-
-@solara.component
-def Sidebar(
-    setting: Setting,
-    on_setting: Callable[[Setting], None],
-    on_error: Callable[[str], None],
-    with_task: bool,
-) -> None:
-    definition = setting.definition
-
-    def edit(name: str, text: str) -> None:
-        try:
-            edited = setting.edited(name, text)
-        except ValueError as error:
-            on_error(f"Not applied: {error}")
-        else:
-            on_error("")
-            on_setting(edited)
-
-    def use_defaults() -> None:
-        on_setting(replace(setting, definition=replace(definition, settings={})))
-        on_error("")
-
-    observe, seen = definition.declared["observe"], definition.values["observe"]
-    seen = seen if isinstance(seen, str) else "your own"
-    task = choice("task", "Task", setting.task, LIVE_TASKS, "What the readout is trained to give.")
-    first = [
-        choice("swarm", "Swarm", definition.name, [*swarms(), definition.name]),
-        *([task] if with_task else []),
-        Field("seed", "Seed", setting.seed, "Fixes both the signal and the swarm."),
-        choice("observe", "Observation", seen, [*observe.choices, seen], observe.description),
-    ]
-    with solara.Div(classes=["rc-sidebar"]):
-        Fields(first, edit)
-        with solara.Div(classes=["rc-heading"]):
-            solara.Text("Parameters")
-            Button("Defaults", use_defaults, "small", disabled=not definition.settings)
-        with solara.Div(classes=["rc-parameters"]):
-            Fields(parameter_fields(definition), edit)

@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,32 +14,31 @@ from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.scoring import NOTHING, read_seeds, read_task, scoring_fields
+from mesa_rc.dashboard.scoring import (
+    NOTHING,
+    Adopt,
+    Explanation,
+    Outcome,
+    Result,
+    on_task,
+    read_seeds,
+    seeds_field,
+    task_field,
+)
 from mesa_rc.dashboard.setting import Setting, label
 from mesa_rc.experiments import sweep
 from mesa_rc.experiments.grid import checked_grid, count_points
-from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.plots.figures import literal, new_figure
 from mesa_rc.plots.sweep import draw_curves, draw_heat_map
 from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.search.space import describe
 
 EXPLANATION = (
     "See what a parameter is worth: score the sidebar's swarm at each of its values. "
     "One parameter gives a curve with its 95% interval, and two give a heat map."
 )
-# A larger plan would go to worker processes, which all tabs share and any tab's Cancel stops.
-MOST_POINTS = sweep.PROCESSES_FROM - 1
-
-
-class Span(Parameters):
-    first: float = parameter(0.0, "The first value.", -1e100, 1e100)
-    last: float = parameter(1.0, "The last value.", -1e100, 1e100)
-    values: int = parameter(6, "How many values, evenly spaced.", 2, MOST_POINTS)
-
-
-class Results(NamedTuple):
-    png: bytes
-    csv: str
+MOST_POINTS = sweep.PROCESSES_FROM - 1  # a larger plan would start new processes for each seed
+LEAST_SPAN = 0.05  # of the score's axis, so that rounding does not look like an effect
 
 
 def span_fields(definition: Definition, name: str, form: Mapping[str, str]) -> list[ui.Field]:
@@ -49,9 +48,9 @@ def span_fields(definition: Definition, name: str, form: Mapping[str, str]) -> l
         return []
     low, high = declared.usual or (declared.default, 2 * declared.default)
     fields = []
-    for part, default in zip(Span.declared(), (low, high, Span().values), strict=True):
+    for part, default in {"first": low, "last": high, "values": 6}.items():
         key = f"{definition.name} {name} {part}"
-        fields.append(ui.Field(key, part, form.get(key, f"{default:g}")))
+        fields.append(ui.Field(key, part, form.get(key, f"{default:.10g}")))
     return fields
 
 
@@ -59,12 +58,13 @@ def values_of(definition: Definition, name: str, fields: list[ui.Field]) -> list
     declared = definition.declared[name]
     if not fields:
         return list(declared.choices) or [False, True]
-    try:
-        span = Span.check({field.label: field.value for field in fields})
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
-    spaced = np.geomspace if declared.log and min(span.first, span.last) > 0 else np.linspace
-    values = spaced(span.first, span.last, span.values)
+    first, last = (
+        ui.number(f"The {f.label} {name}", f.value, declared.type, declared.low, declared.high)
+        for f in fields[:2]
+    )
+    count = ui.number(f"The number of values of {name}", fields[2].value, int, 2, MOST_POINTS)
+    spaced = np.geomspace if declared.log and min(first, last) > 0 else np.linspace
+    values = spaced(first, last, count)
     return [round(v) if declared.type is int else float(f"{v:.6g}") for v in values]
 
 
@@ -74,7 +74,7 @@ def run(
     spans: dict[str, list[ui.Field]],
     first_seed: int,
     n_seeds: str,
-) -> str:
+) -> None:
     """Go through the grid once for each seed, so that the whole picture comes early."""
     seeds = read_seeds(first_seed, n_seeds)
     grid = checked_grid(definition, {k: values_of(definition, k, v) for k, v in spans.items()})
@@ -82,11 +82,17 @@ def run(
         raise ValueError(f"that is {n_points:,} points; for over {MOST_POINTS}, use mesa-rc sweep")
     rows: list[sweep.Row] = []
 
-    def results() -> Results:
-        frame = plan.frame(rows)
-        return Results(
-            ui.picture(partial(plot, definition, grid, frame)), frame.to_csv(index=False)
-        )
+    def results() -> Outcome:
+        frame, total = plan.frame(rows), n_points * len(seeds)
+        png, csv = ui.picture(partial(plot, definition, grid, frame)), frame.to_csv(index=False)
+        if len(rows) < total:
+            return Outcome(f"{len(rows)} of {total} runs done.", png, csv)
+        means = frame.groupby([*grid], sort=False, as_index=False)["score"].mean(skipna=False)
+        if means["score"].isna().all():
+            return Outcome(f"{total} runs done, but no point worked on every seed.", png, csv)
+        point = means.nlargest(1, "score").to_dict("records")[0]
+        text = f"The best mean score is {point.pop('score'):.3f}, with {describe(point)}."
+        return Outcome(f"{total} runs done. {text}", png, csv, definition.updated(**point), seeds)
 
     for seed in seeds:
         plan = sweep.Sweep(definition, grid, seeds=[seed])
@@ -96,9 +102,14 @@ def run(
                 job.progress(len(rows), n_points * len(seeds))
                 job.preview(results)
     job.show(results())
-    if errors := [str(row["error"]).removeprefix("ValueError: ") for row in rows if row["error"]]:
-        raise ValueError(f"{len(errors)} of {len(rows)} runs failed, the first so: {errors[0]}")
-    return f"{len(rows)} runs done."
+    if errors := [row["error"] for row in rows if row["error"]]:
+        raise ValueError(f"{len(errors)} of {len(rows)} runs failed. The first: {errors[0]}")
+
+
+def at_least_span(low: float, high: float) -> tuple[float, float]:
+    """Widen a range of scores, but not far beyond 0 and 1."""
+    top = min(max(high, (low + high + LEAST_SPAN) / 2, LEAST_SPAN), 1.01)
+    return max(min(low, top - LEAST_SPAN), -0.01), top
 
 
 def plot(definition: Definition, grid: dict[str, list[Any]], frame: pd.DataFrame) -> Figure:
@@ -109,13 +120,17 @@ def plot(definition: Definition, grid: dict[str, list[Any]], frame: pd.DataFrame
     figure = new_figure(9.6, 4.8)
     axes = figure.add_subplot()
     if y:
-        draw_heat_map(axes, frame, x, y[0])
+        means = frame.groupby([x, *y])["score"].mean()
+        low, high = at_least_span(means.min(), means.max())
+        draw_heat_map(axes, frame, x, y[0], vmin=low, vmax=high)
     else:
         draw_curves(axes, frame, x)
         axes.grid(alpha=0.3)
         if definition.declared[x].type in (int, float):
             axes.update_datalim([(value, 0) for value in grid[x]], updatey=False)
             axes.autoscale_view()
+        axes.set_ylim(at_least_span(*axes.get_ylim()))
+        axes.ticklabel_format(axis="y", style="plain", useOffset=False)
     fixed = {name: value for name, value in definition.settings.items() if name not in grid}
     title = f"{label(replace(definition, settings=fixed))} on {definition.task}"
     axes.set_title(literal(title), loc="left", fontsize="medium", wrap=True)
@@ -123,29 +138,28 @@ def plot(definition: Definition, grid: dict[str, list[Any]], frame: pd.DataFrame
 
 
 @solara.component
-def Sweep(setting: Setting, shown: bool) -> None:
+def Sweep(setting: Setting, adopt: Adopt) -> None:
     job = use_job()
     form, edit = ui.use_form(task="", seeds="3", x="", y="")
-    definition = setting.definition.for_task(read_task(form["task"]))
+    definition = on_task(setting.definition, form["task"])
     unused = definition.unused
-    names = [name for name in definition.declared if name not in unused]
+    names = [name for name, d in definition.declared.items() if d.choices or d.type is not str]
+    names = [name for name in names if name not in unused]
     x = form["x"] if form["x"] in names else names[0]
     others = [NOTHING, *(name for name in names if name != x)]
     y = form["y"] if form["y"] in others else NOTHING
     spans = {name: span_fields(definition, name, form) for name in (x, y) if name != NOTHING}
-    results: Results | None = job.status.result
 
     def start() -> None:
         job.start("Sweeping…", partial(run, job, definition, spans, setting.seed, form["seeds"]))
 
-    solara.Text(EXPLANATION, classes=["rc-explanation"])
+    Explanation(EXPLANATION, definition)
     with solara.Div(classes=["rc-toolbar", "rc-spans"]):
         ui.Fields([ui.choice("x", "Vary", x, names), *spans[x]], edit)
         ui.Fields([ui.choice("y", "against", y, others), *spans.get(y, [])], edit)
     with solara.Div(classes=["rc-toolbar"]):
-        ui.Fields(scoring_fields(str(definition.task), form["seeds"]), edit)
+        ui.Fields([task_field(setting.definition, definition), seeds_field(form["seeds"])], edit)
         ui.Button("Run sweep", start, "primary")
         ui.Progress(job, job.status)
-        ui.Download("Download CSV", "sweep.csv", results.csv if results else None)
     ui.Message(job.status.error)
-    ui.Picture(results.png if results else None, "Choose what to vary, and run the sweep.")
+    Result(job.status.result, "Choose what to vary, and run the sweep.", adopt)

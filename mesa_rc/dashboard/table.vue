@@ -2,11 +2,18 @@
   <div class="rc-card rc-table">
     <table>
       <thead>
-        <tr><th v-for="cell in rows[0]">{{ cell }}</th></tr>
+        <tr><th v-for="cell in header">{{ cell }}</th><th></th></tr>
       </thead>
       <tbody>
-        <tr v-for="row in rows.slice(1)"><td v-for="cell in row">{{ cell }}</td></tr>
+        <tr v-for="row in rows" :key="row.number" :class="{ 'rc-chosen': row.number === chosen }" @click="choose(row.number)">
+          <td :title="row.cells[0]"><button>{{ row.cells[0] }}</button></td>
+          <td v-for="cell in row.cells.slice(1)">{{ cell }}</td>
+          <td><button :aria-label="'Remove run ' + row.number" title="Remove" @click.stop="remove(row.number)">✕</button></td>
+        </tr>
       </tbody>
+      <tfoot>
+        <tr v-for="cells in others"><td v-for="cell in cells" :title="cell">{{ cell }}</td><td></td></tr>
+      </tfoot>
     </table>
   </div>
 </template>

@@ -1,8 +1,10 @@
 """The pieces that the views are made of."""
 
 import io
+import math
 import threading
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -51,6 +53,19 @@ def declared_field(name: str, declared: Declaration, value: Any, **more: Any) ->
     return Field(name, name, value, help, slider=slider, **more)
 
 
+def number(
+    label: str, text: str, kind: type, low: float | None = None, high: float | None = None
+) -> Any:
+    """Read a box. A refusal calls it by its label in the page, and gives its range."""
+    with suppress(ValueError, OverflowError):
+        value = kind(text)
+        too_low, too_high = low is not None and value < low, high is not None and value > high
+        if math.isfinite(value) and not (too_low or too_high):
+            return value
+    valid = Declaration(kind, None, "", low, high, None, ()).valid
+    raise ValueError(f"{label} must be {valid}, not {repr(text) if text else 'empty'}")
+
+
 @solara.component_vue("fields.vue")
 def _Fields(fields: list[Any], edits: int, event_edit: Callable[[Any], None]) -> None:
     pass
@@ -79,12 +94,9 @@ def Button(label: str, on_click: Any = None, kind: str = "plain", **more: Any) -
     return solara.Button(label, on_click=on_click, classes=classes, depressed=True, **more)
 
 
-@solara.component
-def Download(label: str, filename: str, text: str | None) -> None:
-    if text is None:
-        Button(label, disabled=True)
-    else:
-        solara.FileDownload(text, filename, children=[Button(label)])
+def Download(label: str, filename: str, text: str) -> None:
+    # The widget keeps the bytes that it has once sent, so another text needs another widget.
+    solara.FileDownload(text, filename, children=[Button(label)]).key(f"{label} {hash(text)}")
 
 
 def Message(text: str) -> None:
@@ -110,8 +122,8 @@ def picture(draw: Callable[[], Figure]) -> bytes:
         return buffer.getvalue()
 
 
-def Picture(png: bytes | None, empty: str) -> None:
-    with solara.Div(classes=["rc-card", "rc-picture"]):
+def Picture(png: bytes | None, empty: str, tall: bool = False) -> None:
+    with solara.Div(classes=["rc-card", "rc-picture", "rc-tall" * (tall and png is not None)]):
         if png is None:
             solara.Text(empty, classes=["rc-empty"])
         else:

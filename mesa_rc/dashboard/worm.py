@@ -1,24 +1,34 @@
 """The worm view: a search for the smallest reservoir that meets a target, drawn as it crawls."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 import solara
+from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.scoring import NOTHING, read_seeds, read_task, scoring_fields
-from mesa_rc.dashboard.setting import Setting
-from mesa_rc.evaluation.benchmark import benchmark
-from mesa_rc.files.definitions import to_toml
-from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.dashboard.scoring import (
+    NOTHING,
+    Adopt,
+    Explanation,
+    Outcome,
+    Result,
+    on_task,
+    read_seeds,
+    seeds_field,
+    task_field,
+)
+from mesa_rc.dashboard.setting import Setting, label
+from mesa_rc.plots.figures import literal
 from mesa_rc.plots.worm import plot_worm
 from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.search.ranges import dimension_of
 from mesa_rc.search.reservoir import PAPER_TARGET, ReservoirSearch, paper_example
 from mesa_rc.search.result import WormResult
-from mesa_rc.search.space import SIZE_NAMES
-from mesa_rc.search.worm import METHODS
+from mesa_rc.search.space import SIZE_NAMES, Dimension, describe
+from mesa_rc.search.worm import MAX_BUDGET, METHODS
 
 EXPLANATION = (
     "The worm looks for the smallest reservoir that meets a target. It probes a fan of points, "
@@ -34,54 +44,87 @@ SECOND = {"shape": "n_slopes", "kde": "n_channels", "spatial": "n_kernels"}
 SLACK = 0.05  # with no target given, how far the winner may fall short of the present setting
 
 
-class Limits(Parameters):
-    target: float = parameter(0.0, "", 0, 1e100)
-    budget: int = parameter(60, "The most points to evaluate.", 1, 10_000)
+def from_present(definition: Definition, name: str) -> Dimension:
+    """A parameter's usual range, widened to its present value, at which the worm starts."""
+    usual, now = dimension_of(definition, name), definition.values[name]
+    low, high = min(usual.low, now), max(usual.high, now)
+    return replace(usual, low=low, high=high, start=now, log=usual.log and low > 0)
 
 
-class Results(NamedTuple):
-    png: bytes
-    toml: str | None
+def plan(
+    definition: Definition, names: list[str], seeds: range, metric: str, target: str
+) -> ReservoirSearch:
+    """With no target, aim just short of the present setting, so that it is a winner at least."""
+    search = partial(ReservoirSearch, definition, metric=metric, seeds=seeds)
+    if target:
+        highest = 1 if metric == "score" else None
+        return search(target=ui.number("Target", target, float, 0, highest), vary=names)
+    vary = [from_present(definition, name) for name in names]
+    probe, start = search(target=1, vary=vary), {name: definition.values[name] for name in names}
+    worst = probe.convert(max(probe.error(start, own) for own in (seeds, probe.fresh_seeds)))
+    slack = -SLACK if metric == "score" else SLACK
+    return search(target=float(f"{worst * (1 + slack):.3g}"), vary=vary)
+
+
+def report(search: ReservoirSearch, result: WormResult) -> str:
+    """Say how the search stands. A winner counts only once fresh seeds have confirmed it."""
+    count, winner = result.n_evaluations, result.winner
+    state = {
+        "running": f"After {count} evaluation{'s' * (count != 1)}.",
+        "budget": f"The budget of {count} ran out.",
+    }.get(result.status, "Finished.")
+    aim, point = f"{AIMS[search.metric]} {search.target:g}", describe(result.best)
+    reached = f"{point}, which gives {search.convert(winner.worst_error):.3g}"
+    if not result.found:
+        return f"{state} No point meets the target ({aim}). The closest is {reached}."
+    if winner.confirmed_error is None:
+        return f"{state} Unconfirmed: {reached}, but has not been tried on fresh seeds."
+    fresh = search.convert(winner.confirmed_error)
+    return f"{state} The target ({aim}) is met by {point}, with {fresh:.3g} on fresh seeds."
+
+
+def plot(search: ReservoirSearch, result: WormResult) -> Figure:
+    figure, definition = plot_worm(result, error_name=search.error_name), search.definition
+    fixed = {k: v for k, v in definition.settings.items() if k not in result.space.names}
+    title = f"{label(replace(definition, settings=fixed))} on {definition.task}"
+    figure.suptitle(literal(title), fontsize=10, wrap=True)
+    return figure
 
 
 def run(
-    job: Job, definition: Definition, vary: list[str], first_seed: int, form: Mapping[str, str]
-) -> str:
-    seeds, metric = read_seeds(first_seed, form["seeds"]), form["metric"]
-    limits = Limits.check({name: form[name] for name in Limits.declared() if form[name]})
-    target = limits.target
-    if not form["target"]:
-        scores = benchmark(definition, seeds=seeds, progress=lambda *_: job.progress(0, 1))
-        slack = -SLACK if metric == "score" else SLACK
-        target = float(f"{scores[metric].mean() * (1 + slack):.3g}")
-    search = ReservoirSearch(definition, target=target, metric=metric, vary=vary, seeds=seeds)
+    job: Job, definition: Definition, names: list[str], first_seed: int, form: Mapping[str, str]
+) -> None:
+    seeds = read_seeds(first_seed, form["seeds"])
+    budget = ui.number("Budget", form["budget"], int, 1, MAX_BUDGET)
+    search = plan(definition, names, seeds, form["metric"], form["target"])
+    fresh = range(search.fresh_seeds[0], search.fresh_seeds[-1] + 1)
 
-    def results(result: WormResult) -> Results:
-        png = ui.picture(partial(plot_worm, result, error_name=search.error_name))
-        return Results(png, to_toml(search.definition_at(result.best)) if result.found else None)
+    def outcome(result: WormResult) -> Outcome:
+        confirmed = result.found and result.winner.confirmed_error is not None
+        winner = search.definition_at(result.best) if confirmed else None
+        text = f"{definition.name} on {definition.task}. {report(search, result)}"
+        return Outcome(text, ui.picture(partial(plot, search, result)), winner=winner, seeds=fresh)
 
     def on_evaluation(result: WormResult) -> None:
-        job.progress(result.n_evaluations, limits.budget)
-        job.preview(partial(results, result))
+        job.progress(result.n_evaluations, budget)
+        job.preview(partial(outcome, result))
 
-    result = search.run(method=form["method"], budget=limits.budget, on_evaluation=on_evaluation)
-    job.show(results(result))
-    return f"Finished: {AIMS[metric]} {target:g} was {'met' if result.found else 'not met'}."
+    job.show(outcome(search.run(method=form["method"], budget=budget, on_evaluation=on_evaluation)))
 
 
 @solara.component
-def Worm(setting: Setting, shown: bool) -> None:
+def Worm(setting: Setting, adopt: Adopt) -> None:
     job = use_job()
     form, edit = ui.use_form(
         reservoir="swarm",
         second="",
         method=METHODS[0],
-        budget=str(Limits().budget),
+        budget="60",
         seeds="2",
         **FIRST_AIMS["swarm"],
     )
-    definition = setting.definition if form["reservoir"] == "swarm" else paper_example()
-    definition = definition.for_task(read_task(form["task"]))
+    given = setting.definition if form["reservoir"] == "swarm" else paper_example()
+    definition = on_task(given, form["task"])
     numbers = [name for name, d in definition.declared.items() if d.type in (int, float)]
     numbers = [name for name in numbers if name not in definition.unused]
     size = next(name for name in numbers if name in SIZE_NAMES)
@@ -89,7 +132,7 @@ def Worm(setting: Setting, shown: bool) -> None:
     others = ["connectivity"] if "connectivity" in others else others  # as in the paper
     usual = SECOND.get(definition.values.get("observe", ""))
     second = next(name for name in (form["second"], usual, others[0]) if name in others)
-    results: Results | None = job.status.result
+    outcome: Outcome | None = job.status.result
 
     def edit_search(name: str, text: str) -> None:
         """Each reservoir comes with an aim that suits it."""
@@ -103,23 +146,25 @@ def Worm(setting: Setting, shown: bool) -> None:
 
     reservoirs = {"swarm": setting.definition.name, "esn": "the paper's ESN"}
     about_target = f"If empty: within {SLACK:.0%} of what the reservoir reaches as it is set now."
-    solara.Text(EXPLANATION, classes=["rc-explanation"])
+    Explanation(EXPLANATION, definition, nrmse=form["metric"] == "nrmse")
     with solara.Div(classes=["rc-toolbar"]):
         fields = [
             ui.choice("reservoir", "Search", form["reservoir"], reservoirs),
             ui.choice("second", f"over {size} and", second, others),
             ui.choice("metric", "for", form["metric"], AIMS),
-            ui.Field("target", "target", form["target"], about_target, placeholder="as now"),
-            ui.choice("method", "Method", form["method"], METHODS),
+            ui.Field("target", "Target", form["target"], about_target, placeholder="as now"),
         ]
         ui.Fields(fields, edit_search)
     with solara.Div(classes=["rc-toolbar"]):
-        budget = ui.Field(
-            "budget", "Budget", form["budget"], Limits.declared()["budget"].description
-        )
-        ui.Fields([*scoring_fields(str(definition.task), form["seeds"]), budget], edit)
+        fields = [
+            task_field(given, definition),
+            seeds_field(form["seeds"]),
+            ui.Field("budget", "Budget", form["budget"], "The most points to evaluate."),
+            ui.choice("method", "Method", form["method"], METHODS),
+        ]
+        ui.Fields(fields, edit)
         ui.Button("Start search", start, "primary")
         ui.Progress(job, job.status)
-        ui.Download("Download winner", "winner.toml", results.toml if results else None)
     ui.Message(job.status.error)
-    ui.Picture(results.png if results else None, "Start a search, and watch the worm crawl.")
+    is_swarm = outcome and outcome.winner and outcome.winner.name != "esn"
+    Result(outcome, "Start a search, and watch the worm crawl.", adopt if is_swarm else None)

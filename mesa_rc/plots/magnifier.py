@@ -12,18 +12,20 @@ from mesa_rc.swarms.track import Track
 AVERAGED = 30  # inputs, over which an agent's position gives its resting place
 CALM = 0.2  # of the spacing; agents that stray less than this are magnified
 SHOWN = 0.6  # of the spacing; how far they then seem to stray, at most
+ROUNDING = 1e-13  # of a coordinate; less is no motion
 
 
 class Magnifier:
     """Stretches each agent's displacement from its resting place, which follows any slow drift.
 
-    It is made from the track of the next hundred inputs or so. For a swarm that moves enough to be
-    seen, `gain` is 1 and the scene is `portray`'s own.
+    It is made from the track of the next hundred inputs or so. Each agent has its own `gain`, since
+    their motions may differ a thousandfold. Unless a quarter of the agents are calm, all gains are
+    1 and the scene is `portray`'s own.
     """
 
     def __init__(self, track: Track) -> None:
         positions = np.stack([track.x, track.y], axis=2)
-        self.gain, self._start = 1.0, positions[:AVERAGED].mean(axis=0)
+        self.gain, self._start = np.ones(track.x.shape[1]), positions[:AVERAGED].mean(axis=0)
         self.reset()
         if len(self._start) < 2 or not np.isfinite(positions).all():
             return
@@ -33,10 +35,11 @@ class Magnifier:
             self.follow(row)
             strays.append(np.linalg.norm(row - self.rest, axis=1))
         self.reset()
-        if 0 < (stray := np.quantile(strays, 0.9)) < CALM * self.spacing:
-            gain = SHOWN * self.spacing / stray
-            unit = 10 ** np.floor(np.log10(gain))
-            self.gain = unit * (gain // unit)
+        stray = np.quantile(strays, 0.9, axis=0)
+        calm = (stray > ROUNDING * np.abs(self._start).max()) & (stray < CALM * self.spacing)
+        if calm.mean() >= 0.25:
+            gain = SHOWN * self.spacing / stray[calm]
+            self.gain[calm] = gain - gain % 10 ** np.floor(np.log10(gain))  # to one digit
 
     def reset(self) -> None:
         self.rest = self._start
@@ -50,14 +53,15 @@ class Magnifier:
 
     def portray(self, population: Population, moment: Moment) -> Scene:
         """Draw calm agents as dots, each on a stem from its resting place."""
-        if self.gain == 1 or moment.positions.shape != self.rest.shape:
+        if self.gain.max(initial=1) == 1 or not len(self.gain) == len(self.rest) == population.n:
             return portray(population, moment)
-        added = (self.gain - 1) * (moment.positions - self.rest)
+        added = (self.gain[:, None] - 1) * (moment.positions - self.rest)
         # An agent that really leaves its place must not be thrown out of the picture.
         added /= np.maximum(np.linalg.norm(added, axis=1, keepdims=True) / (2 * self.spacing), 1)
         shown = moment.positions + added
         layers = portray(population, moment._replace(positions=shown)).layers
-        label = f"displacement from rest, magnified {self.gain:,.0f} times"
+        gains = " to ".join(f"{g:,.0f}" for g in np.unique([self.gain.min(), self.gain.max()]))
+        label = f"motion, magnified {gains} times"
         stems = {"kind": "stems", "label": label, "colour": ORANGE}
         stems |= dict(zip(("from_x", "from_y", "x", "y"), [*self.rest.T, *shown.T], strict=True))
         dots = [layer | {"shape": "dot"} for layer in layers if layer["kind"] == "agents"]

@@ -4,7 +4,9 @@ Any population is drawn as arrows, within its arena or followed across its open 
 registered with `portray` adds what is particular to one kind.
 """
 
+from collections.abc import Iterator
 from functools import singledispatch
+from itertools import cycle
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -76,7 +78,24 @@ def portray(population: Population, moment: Moment) -> Scene:
     ]
     if population.arena.edges == "open":
         return Scene(layers, around(moment.positions, 0.05 * population.width))
-    return Scene([walls(population), *layers], population.dimensions.T)
+    return Scene([walls(population), *_fields(population), *layers], population.dimensions.T)
+
+
+def _fields(population: Population) -> Iterator[Layer]:
+    """Image each field that the agents share, from 0 to its highest value."""
+    shared = {name: f for name, f in population.fields.items() if not f.private}
+    for (name, f), colour in zip(shared.items(), cycle((PINK, GREEN, ORANGE, SKY))):
+        every = max(f.shape) // MOST_CELLS + 1
+        values = np.maximum(f.levels[0, ::every, ::every] - f.ground[0], 0)
+        levels = (255 * values / (values.max() or 1)).T[::-1].astype(np.uint8)
+        corners = np.outer([0, f.field.cell], f.shape)
+        yield {
+            "kind": "field",
+            "label": name,
+            "colour": colour,
+            "corners": corners,
+            "levels": levels,
+        }
 
 
 @portray.register

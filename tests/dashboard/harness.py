@@ -10,6 +10,7 @@ import tempfile
 import time
 import urllib.request
 from pathlib import Path
+from urllib.parse import urlencode
 
 ROOT = Path(__file__).parents[2]
 SERVE = ("mesa_rc", "serve", "--port", "0", "--no-open")
@@ -34,6 +35,22 @@ def launch(playwright, path):
     return playwright.chromium.launch(executable_path=path, args=[nowhere])
 
 
+def press(tab, name):
+    tab.get_by_role("button", name=name, exact=True).click()
+
+
+def enter(tab, name, text):
+    box = tab.get_by_role("textbox", name=name, exact=True)
+    box.fill(str(text))
+    box.press("Enter")
+
+
+def address(**fields):
+    """The query of a link. Whatever is not one of the page's own fields is a parameter."""
+    own = "swarm", "task", "seed", "view", "target"
+    return "?" + urlencode({k if k in own else f"set.{k}": v for k, v in fields.items()})
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -45,19 +62,20 @@ def wait_until(condition, seconds=120):
 class Server:
     """A module that serves on loopback, as on a machine where Solara has never run."""
 
-    def __init__(self, *command):
+    def __init__(self, *command, **env):
+        self.env = env
         self.command = [sys.executable, "-u", "-c", WATCHED, *map(str, command)]
 
     @classmethod
-    def of_app(cls, path):
+    def of_app(cls, path, **env):
         options = "--no-check-version", "--no-open", "--host", "127.0.0.1", "--port", "0"
-        return cls("solara", "run", path, *options)
+        return cls("solara", "run", path, *options, **env)
 
     def __enter__(self):
         self.home = tempfile.TemporaryDirectory()
         self.log = Path(self.home.name, "log")
         own = {"SOLARA_HOME": self.home.name, "SOLARA_TELEMETRY_MIXPANEL_ENABLE": "false"}
-        env = os.environ | own
+        env = os.environ | own | self.env
         env.pop("PYTEST_CURRENT_TEST", None)  # which would make Solara hold back its frames
         with self.log.open("w") as log:
             self.process = subprocess.Popen(self.command, stdout=log, stderr=log, env=env)

@@ -17,12 +17,13 @@ def finished(job):
     return job.status
 
 
-def test_an_error_becomes_a_message_and_the_last_result_stays(job):
+@pytest.mark.parametrize("keep", [True, False])
+def test_an_error_becomes_a_message_and_the_last_result_stays_if_kept(job, keep):
     job.start("", lambda: job.show(1))
     assert finished(job).result == 1
-    job.start("", lambda: job.show(int("one")))
+    job.start("", lambda: job.show(int("one")), keep)
     assert "'one'" in finished(job).error
-    assert job.status.result == 1
+    assert job.status.result == (1 if keep else None)
 
 
 @pytest.mark.parametrize("stop", ["cancel", "abandon", "start another"])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from mesa_rc import Field, SwarmAgent, SwarmModel, parameter
 from mesa_rc.dashboard.live.frames import Camera, pack
 from mesa_rc.dashboard.live.run import LiveRun
 from mesa_rc.dashboard.setting import swarms
@@ -90,3 +91,88 @@ def test_a_frame_marks_the_birds_that_sense_the_input():
     expected = [bird.position[0] for bird in run.reservoir.model.agents if bird.senses_input]
     assert len(expected) == 3
     assert np.frombuffer(buffers[marked["x"]["buffer"]], "<f4") == pytest.approx(expected)
+
+
+class Bead(SwarmAgent):
+    def step(self):
+        self.vx, self.vy = self.model.swing * (2 * self.input - 1), 0.0
+
+
+class Beads(SwarmModel):
+    Agent = Bead
+    n_agents, compiled = 5, False
+    swing = parameter(1e-4, "A bead's speed.", 0, 100)
+
+
+class Breeding(Beads):
+    def step(self):
+        if self.steps % 400 == 0 or self.steps == 1023:
+            Bead(self)
+        self.agents[0].x = 50 * self.input
+        super().step()
+
+
+def test_a_model_with_its_own_step_and_births_plays_as_it_is_scored():
+    definition = define(Breeding, swing=1, n_channels=5)
+    expected, run = predict(definition, "stm1", 0)["stm1"], LiveRun(definition, "stm1", 0)
+    camera, counts = Camera(run), set()
+    for output in expected.output[:6]:
+        run.play(0.5)
+        counts.add(len(camera.frame()["layers"][-1]["x"]))
+        run.step()
+        assert run.history[-1].output == pytest.approx(output)
+    assert counts == {7, 8}
+
+
+@pytest.mark.parametrize(("swing", "calm"), [(1e-4, True), (1e-7, True), (10, False)])
+def test_only_a_calm_swarm_is_magnified(swing, calm):
+    run = LiveRun(define(Beads, swing=swing), "stm1", 0)
+    camera, shown = Camera(run), []
+    for _ in range(50):
+        run.step()
+        layers = {layer["kind"]: layer for layer in camera.frame()["layers"]}
+        shown.append(layers["agents"]["x"][0])
+    assert ("stems" in layers) == calm
+    assert np.ptp(shown) > 2  # in an arena of 100
+    if calm:
+        stems, gain = layers["stems"], run.magnifiers[Bead.species].gain
+        true = run.reservoir.model.space.agent_positions[:, 0] - stems["from_x"]
+        assert stems["x"] - stems["from_x"] == pytest.approx(gain * true)
+        assert f"{gain[0]:,.0f} times" in stems["label"]
+
+
+def test_one_of_many_targets_has_the_score_that_the_benchmark_gives_it():
+    definition = define("wave", n_agents=6, observe="raw")
+    scores = predict(definition, "memory", 0)["memory"].scores
+    assert scores[2] > 0.5 > scores[9]
+    for column in (2, 9):
+        assert LiveRun(definition, "memory", 0, column=column).score == pytest.approx(
+            scores[column]
+        )
+
+
+def test_parity_follows_a_hand_that_gives_bits():
+    run = LiveRun(define("wave"), "pc2", 0)
+    for value in (0.5, 1, 1, 0, 0):
+        run.step([value])
+    targets = [row.target for row in run.history][-5:]
+    np.testing.assert_array_equal(targets, [np.nan, np.nan, np.nan, 0, 1])
+
+
+class Snail(SwarmAgent):
+    def step(self):
+        self.x, self.y, self.vx, self.vy = 12.0, 93.0, 0.0, 0.0
+        self.model.slime.add(1.0)
+
+
+class Garden(SwarmModel):
+    Agent = Snail
+    n_agents, compiled = 1, False
+    slime = Field(cell=10.0, evaporation=0.5)
+
+
+def test_your_own_field_is_drawn_where_it_lies():
+    layers = Camera(LiveRun(define(Garden), "stm1", 0)).frame()["layers"]
+    (slime,) = [layer for layer in layers if layer.get("label") == "slime"]
+    assert np.argwhere(slime["levels"]).tolist() == [[0, 1]]  # rows run from the top
+    assert slime["corners"].tolist() == [[0, 0], [100, 100]]

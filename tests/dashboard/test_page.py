@@ -1,36 +1,77 @@
 """The page in a real browser. `open_tab` also fails a test whose page requests anything outside."""
 
 import re
+import shlex
 import socket
+from contextlib import suppress
 from urllib.error import HTTPError
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from mesa_rc.dashboard.setting import swarms
 from mesa_rc.files.definitions import read_definition
-from tests.dashboard.harness import wait_until
+from tests.dashboard.harness import ROOT, SERVE, Server, address, enter, press, wait_until
+
+MINE = '''"""Arrows that pass the input along."""
+import math
+import mesa_rc
+
+class Arrow(mesa_rc.SwarmAgent):
+    def step(self):
+        angle = self.input + self.model.inertia * math.atan2(self.vy, self.vx)
+        self.vx, self.vy = math.cos(angle), math.sin(angle)
+
+class Mine(mesa_rc.SwarmModel):
+    Agent = Arrow
+    n_agents = 4
+    inertia = mesa_rc.parameter(0.5, "Share of the heading that is kept.", 0, 1)
+'''
 
 
-def press(tab, name):
-    tab.get_by_role("button", name=name, exact=True).click()
+@pytest.fixture(scope="module")
+def mine(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("swarm") / "mine.py").write_text(MINE)
+    return path
 
 
-def enter(tab, name, text):
-    box = tab.get_by_role("textbox", name=name, exact=True)
-    box.fill(str(text))
-    box.press("Enter")
+@pytest.fixture(scope="module")
+def server(context, mine):
+    with Server(*SERVE, mine) as running:
+        yield running
 
 
-def choose(tab, name, value):
-    tab.get_by_role("combobox", name=name, exact=True).select_option(value)
+@pytest.fixture
+def visit(server, open_tab):
+    return lambda swarm="wave", **fields: open_tab(server.url + address(swarm=swarm, **fields))
+
+
+def listed(tab, name):
+    return tab.get_by_role("combobox", name=name, exact=True)
+
+
+def box(tab, name):
+    return tab.get_by_role("textbox", name=name, exact=True)
+
+
+def fill(tab, fields):
+    for name, text in fields.items():
+        listed(tab, name).or_(box(tab, name)).wait_for()
+        if listed(tab, name).count():
+            listed(tab, name).select_option(text)
+        else:
+            enter(tab, name, text)
 
 
 def shown(tab, what):
     return tab.locator(f"[data-is='{what}']")
+
+
+def outcome(tab):
+    return tab.locator(".rc-view .rc-outcome")
 
 
 def pixels(tab):
@@ -42,27 +83,37 @@ def changes(tab):
     return wait_until(lambda: pixels(tab) != before)
 
 
-def download(tab, name, path):
+def download(tab, name, folder):
     with tab.expect_download() as coming:
         press(tab, name)
-    coming.value.save_as(path)
+    coming.value.save_as(path := folder / coming.value.suggested_filename)
     return path
 
 
-def overflows(tab):
-    """List what reaches out of the window, apart from the scrolling list of parameters."""
-    return tab.evaluate(
-        """() => [document.body, ...document.querySelectorAll('.rc-header *, .rc-main *')]
+def repeated(tab, name, cli, monkeypatch, folder):
+    """Download a definition, and run the command at its top."""
+    path = download(tab, name, folder)
+    monkeypatch.chdir(folder)
+    return cli(*shlex.split(path.read_text().splitlines()[0])[2:], "--json").json
+
+
+def assert_fits(tab):
+    """Nothing is cut off at the side, and each plot is high enough to be read."""
+    assert (
+        tab.evaluate(
+            """() => [document.body, ...document.querySelectorAll('.rc-header *, .rc-view *')]
             .filter((e) => e.getBoundingClientRect().right > innerWidth + 0.5
-                        || e.getBoundingClientRect().bottom > innerHeight + 0.5)
+                        || (e.matches('canvas, img') && e.clientHeight < 75)
+                        || (e.matches('canvas') && e.getBoundingClientRect().bottom > innerHeight))
             .map((e) => e.tagName + '.' + e.className)"""
+        )
+        == []
     )
 
 
 def paused(tab):
     """Wait for the first frame, and stop at the end of training."""
     expect(tab.locator("canvas").first).to_have_attribute("data-frames", re.compile("."))
-    press(tab, "Pause")
     press(tab, "Step")
     expect(shown(tab, "rows")).not_to_have_text("0")
     press(tab, "Reset")
@@ -70,162 +121,325 @@ def paused(tab):
     return tab
 
 
-@pytest.fixture
-def tab(server, open_tab):
-    return paused(open_tab(server.url))
-
-
-def test_the_canvas_moves_only_while_playing(tab):
+def test_live_plays_and_has_no_running_score_until_the_target_varies(visit):
+    tab = paused(visit(task="stm3"))
     at_rest = pixels(tab)
-    press(tab, "Play")
-    assert changes(tab) and changes(tab)
-    press(tab, "Pause")
-    tab.evaluate("new Promise(requestAnimationFrame)")
-    still = pixels(tab)
-    tab.wait_for_timeout(1000)
-    assert pixels(tab) == still
-
-    press(tab, "Reset")
-    wait_until(lambda: pixels(tab) == at_rest)
-    for rows in ("1", "2"):
+    for rows in "123":  # whose targets are all the same
         press(tab, "Step")
         expect(shown(tab, "rows")).to_have_text(rows)
-    assert pixels(tab) != at_rest
+        expect(shown(tab, "running")).to_have_text("–")
+    press(tab, "Play")
+    assert changes(tab) and changes(tab)
+    expect(shown(tab, "running")).to_have_text("1.000")
+    press(tab, "Pause")
+    press(tab, "Reset")
+    wait_until(lambda: pixels(tab) == at_rest)
 
 
-def test_a_slider_changes_the_run_of_its_own_tab_only(tab, server, open_tab):
-    other = paused(open_tab(server.url))
-    untouched = pixels(other)
-    assert pixels(tab) == untouched
-    expect(shown(tab, "score")).to_have_text("1.000")
-    tab.get_by_role("slider", name="n_agents").fill("2")  # too short a file to hold three inputs
-    expect(shown(tab, "score")).to_have_text(re.compile(r"0\.0"))
-    wait_until(lambda: pixels(tab) != untouched)
+#: Press Pause just as a frame has been asked for, and wait until that one has been drawn.
+PAUSE_IN_FLIGHT = """async () => {
+    const player = document.querySelector(".rc-live").__vue__;
+    const frame = () => new Promise(requestAnimationFrame);
+    player.speed = 6;
+    player.playing = true;
+    while (!player.waiting) await frame();
+    player.playing = false;
+    while (player.waiting || player.fresh) await frame();
+}"""
 
-    press(other, "Step")
-    expect(shown(other, "rows")).to_have_text("1")
-    expect(shown(other, "score")).to_have_text("1.000")
-    expect(other.get_by_role("textbox", name="n_agents")).not_to_have_value("2")
+
+def test_a_step_after_a_pause_takes_one_input(visit):
+    tab = paused(visit("predator", n_agents=20, n_kernels=20))
+    for _ in range(3):
+        tab.evaluate(PAUSE_IN_FLIGHT)
+        rows = int(shown(tab, "rows").inner_text())
+        press(tab, "Step")
+        expect(shown(tab, "rows")).not_to_have_text(str(rows))
+        assert shown(tab, "rows").inner_text() == str(rows + 1)
+    assert_fits(tab)
+
+
+def test_the_hand_steers_within_the_chart_and_a_missing_target_is_explained(visit):
+    tab = paused(visit("boids", task="pc3"))
+    tab.get_by_role("slider", name="Input by hand").fill("-0.5")
+    for _ in range(5):
+        press(tab, "Step")
+    expect(tab.get_by_text("No target: parity needs inputs of 0 or 1")).to_be_visible()
+    outputs, (low, high) = tab.evaluate(
+        """() => { const player = document.querySelector(".rc-live").__vue__;
+            player.draw(player.latest);
+            const range = player.canvases.readout.dataset.range.split(",");
+            return [[...player.latest.output], range] }"""
+    )
+    assert float(low) <= min(outputs) and max(outputs) <= float(high)
+    assert min(outputs) < -0.3 or max(outputs) > 1.3
+    assert_fits(tab)
+    tab.get_by_role("checkbox", name="Steer by hand").uncheck()
     expect(shown(tab, "rows")).to_have_text("0")
 
 
-def test_a_closed_tab_is_freed(tab, server):
+def test_every_swarm_is_drawn(visit):
+    tab = paused(visit())
+    legends = {"boids": "input bird", "ants": "shared trail", "combined": "input bird"}
+    legends |= {"wave": "leader", "predator": "prey", "shoal": "magnified"}
+    for name in swarms():
+        before = pixels(tab)
+        fill(tab, {"Swarm": name})
+        wait_until(lambda before=before: pixels(tab) != before)
+        expect(tab.locator(".rc-caption").first).to_contain_text(legends[name])
+        press(tab, "Step")
+        expect(shown(tab, "rows")).to_have_text("1")
+        assert_fits(tab)
+
+
+def test_a_setting_is_its_tabs_own_and_lives_in_the_address(visit, open_tab, server, cli):
+    other, tab = paused(visit("boids")), paused(visit("boids"))
+    untouched = shown(other, "score").inner_text()
+    fill(tab, {"Seed": 42, "Observation": "raw"})
+    tab.get_by_role("slider", name="n_agents").fill("3")
+    options = "--task", "stm2", "--set", "n_agents=3", "--set", "observe=raw", "--seed", 42
+    score = f"{cli('bench', 'boids', *options, '--seeds', 1, '--json').json['score']:.3f}"
+    expect(shown(tab, "score")).to_have_text(score)
+    expect(box(tab, "n_channels")).to_have_count(0)
+    press(other, "Step")
+    expect(shown(other, "rows")).to_have_text("1")
+    assert shown(other, "score").inner_text() == untouched != score
+
+    other.goto(tab.url)
+    expect(shown(other, "score")).to_have_text(score)
     before = server.count_tabs()
-    tab.goto("about:blank")
+    other.goto("about:blank")
     assert wait_until(lambda: server.count_tabs() < before)
 
 
-def test_a_typed_seed_gives_the_scores_of_the_command_line(tab, cli, tmp_path):
-    choose(tab, "Swarm", "boids")
-    expect(tab.get_by_role("textbox", name="input_ratio")).to_be_visible()
-    enter(tab, "Seed", 42)
-    expected = cli("bench", "boids", "--seed", 42, "--seeds", 1, "--json").json
-    expect(shown(tab, "score")).to_have_text(f"{expected['subtasks']['stm3']:.3f}")
+def test_the_page_comes_back_after_its_connection_was_cut(visit, context):
+    tab = paused(visit(n_agents=9))
+    context.set_offline(True)
+    # As after a long outage, the kernel has used up its own attempts.
+    tab.evaluate("solara.debug.kernel()._reconnectAttempt = 99; solara.debug.dropConnection()")
+    expect(tab.get_by_text("Server disconnected")).to_be_visible()
+    context.set_offline(False)
+    expect(tab.get_by_text("Server disconnected")).to_be_hidden()
 
-    press(tab, "Benchmark")
-    enter(tab, "Seeds", 1)
-    press(tab, "Run benchmark")
-    expect(tab.get_by_role("row").nth(1)).to_contain_text(f"boids42{expected['score']:.3f}")
-    enter(tab, "n_agents", 7)
-    press(tab, "Run benchmark")
-    labels = ["boids, n_agents=7", "boids", "input only", "tuned ESN 80"]
-    expect(tab.locator("tbody td:first-child")).to_have_text(labels)
-    assert overflows(tab) == []
+    def plays():  # a slow server makes it load itself anew
+        with suppress(Error):
+            press(tab, "Play")
+            return int(shown(tab, "rows").inner_text()) > 1
 
-    scores = pd.read_csv(download(tab, "Download CSV", tmp_path / "scores.csv"), index_col=0)
-    assert dict(scores.loc["boids", ["subtask", "score"]].values) == pytest.approx(
-        expected["subtasks"]
-    )
-    definition = read_definition(download(tab, "Download TOML", tmp_path / "setting.toml"))
-    assert (definition.name, definition.settings) == ("boids", {"n_agents": 7})
+    wait_until(plays)
+    expect(box(tab, "n_agents")).to_have_value("9")
 
 
-def test_an_impossible_setting_gives_a_message_and_the_page_goes_on(tab):
-    box = tab.get_by_role("textbox", name="n_agents")
-    before = box.input_value()
+def test_an_impossible_setting_gives_a_message_and_the_page_goes_on(visit, mine):
+    tab = paused(visit(task=str(mine), n_agents=9))
+    expect(tab.get_by_role("alert")).to_contain_text("Not applied: unknown subtask")
     enter(tab, "n_agents", "<b>-3</b>")
     expect(tab.get_by_role("alert")).to_contain_text("from 1 to 1,000,000, not '<b>-3</b>'")
-    expect(box).to_have_value(before)
+    expect(box(tab, "n_agents")).to_have_value("9")
     enter(tab, "n_agents", 20_000)  # valid, but refused once training starts
     expect(tab.get_by_role("alert")).to_contain_text(["up to 10,000 agents"])
-    assert overflows(tab) == []
     press(tab, "Play")
     assert changes(tab)
     press(tab, "Defaults")
     expect(tab.get_by_role("alert")).to_have_count(0)
+    tab.keyboard.press("Tab")
+    expect(tab.locator(":focus")).to_have_css("outline-style", "solid")
 
 
-def test_the_hand_steers(tab):
-    pictures = []
-    for value in ("-0.5", "1.5"):
-        tab.get_by_role("slider", name="Input by hand").fill(value)
-        press(tab, "Step")
-        expect(tab.get_by_text("Steered by hand")).to_be_visible()
-        pictures.append(pixels(tab))
-        tab.get_by_role("checkbox", name="Steer by hand").uncheck()
-        expect(shown(tab, "rows")).to_have_text("0")
-    assert pictures[0] != pictures[1]
+def test_your_file_is_shown_reloaded_and_its_errors_reported(
+    server, open_tab, mine, cli, monkeypatch, tmp_path
+):
+    mine.write_text(MINE + "oops(\n")
+    tab = open_tab(server.url)
+    expect(tab.get_by_role("alert")).to_contain_text("mine.py, line 14")
+    mine.write_text(MINE)
+    press(tab, "Reload mine.py")
+    expect(tab.locator("canvas").first).to_have_attribute("data-agents", "4")
+    expect(tab.get_by_text("Arrows that pass the input along.")).to_be_visible()
+    enter(tab, "inertia", 0.4)
 
+    mine.write_text(MINE.replace("n_agents = 4", "n_agents = 6\n    extra = 1.5"))
+    press(tab, "Reload mine.py")
+    expect(tab.locator("canvas").first).to_have_attribute("data-agents", "6")
+    expect(box(tab, "extra")).to_have_value("1.5")
+    expect(box(tab, "inertia")).to_have_value("0.4")
+    score = shown(tab, "score").inner_text()
+    press(tab, "Benchmark")
+    fill(tab, {"Score on": "stm2", "Seeds": 1, "Beside": "baselines"})
+    press(tab, "Run benchmark")
+    assert f"{repeated(tab, 'Download TOML', cli, monkeypatch, tmp_path)['score']:.3f}" == score
 
-def test_every_swarm_is_drawn(tab):
-    legends = {"boids": "input bird", "ants": "shared trail", "combined": "input bird"}
-    for name in swarms():
-        before = pixels(tab)
-        choose(tab, "Swarm", name)
-        wait_until(lambda before=before: pixels(tab) != before)
-        expect(tab.locator(".rc-caption").first).to_contain_text(legends.get(name, "Swarm"))
-        press(tab, "Step")
-        expect(shown(tab, "rows")).to_have_text("1")
-        assert overflows(tab) == []
-
-
-def test_a_sweep_fills_in_and_can_be_cancelled(tab, cli, tmp_path):
-    press(tab, "Sweep")
-    choose(tab, "Score on", "stm5")
-    for name, text in {"first": 2, "last": 12, "values": 3, "Seeds": 1}.items():
-        enter(tab, name, text)
-    press(tab, "Run sweep")
-    expect(tab.get_by_text("3 runs done")).to_be_visible()
-    rows = pd.read_csv(download(tab, "Download CSV", tmp_path / "sweep.csv"))
-    short = cli("bench", "wave", "--task", "stm5", "--set", "n_agents=2", "--seeds", 1, "--json")
-    assert rows["n_agents"].tolist() == [2, 7, 12]
-    assert rows["score"][0] == pytest.approx(short.json["score"])
-
-    image = tab.locator(".rc-view img")
-    choose(tab, "against", "input_gain")
-    enter(tab, "Seeds", 1000)
-    for act in (lambda: press(tab, "Run sweep"), lambda: None):  # two partial pictures
-        before = image.get_attribute("src")
-        act()
-        expect(image).not_to_have_attribute("src", before)
-    assert overflows(tab) == []
     press(tab, "Live")
-    press(tab, "Step")
-    expect(shown(tab, "rows")).to_have_text("1")
+    mine.write_text(MINE.replace("self.input", "self.inptu"))
+    press(tab, "Reload mine.py")
+    expect(tab.get_by_role("alert")).to_contain_text("inptu")
+    mine.write_text(MINE)
+
+
+def test_the_benchmark_shows_the_commands_scores_and_controls(visit, cli, monkeypatch, tmp_path):
+    tab = visit("boids", view="Benchmark", seed=42, n_channels=8)
+    fill(tab, {"Score on": "stm2", "Seeds": 2})
+    press(tab, "Run benchmark")
+    expect(tab.locator("tbody tr")).to_contain_text("42 to 43")
+    enter(tab, "Seeds", 3)
+    press(tab, "Run benchmark")
+    expect(tab.locator("tbody tr").first).to_contain_text("42 to 44")
+    expected = repeated(tab, "Download TOML", cli, monkeypatch, tmp_path)
+    assert expected["seeds"] == [42, 43, 44]
+    rows = [expected, *expected["controls"].values()]
+    cells = [f"{row['score']:.3f} ± {row['margin']:.3f}" for row in rows]
+    expect(tab.locator("td:nth-child(4)")).to_have_text(cells)
+    expect(outcome(tab)).to_have_text(expected["verdict"])
+
+    fill(tab, {"Seed": 44, "Seeds": 2, "Beside": "baselines"})
+    press(tab, "Run benchmark")
+    expect(tab.locator("tbody tr")).to_have_count(2)
+    scores = pd.read_csv(download(tab, "Download CSV", tmp_path), index_col=0)
+    own = scores.loc["boids, n_channels=8"].sort_values("seed")
+    assert own["seed"].tolist() == [42, 43, 44, 45]
+    assert own["score"][:3].tolist() == pytest.approx(expected["by_seed"])
+
+
+def test_many_benchmarks_can_be_told_apart_and_stay_in_reach(visit):
+    tab = visit(view="Benchmark", n_agents=8, input_gain=0.9)
+    fill(tab, {"Score on": "stm1", "Seeds": 1, "Beside": "baselines"})
+    rows = tab.locator("tbody td:first-child")
+    for k in range(1, 7):
+        enter(tab, "n_slopes", k)
+        press(tab, "Run benchmark")
+        expect(rows).to_have_count(k)
+    expect(rows).to_contain_text([f"{k}. wave, n_slopes={k}," for k in range(6, 0, -1)])
+    fill(tab, {"Swarm": "predator", "Score on": "stm2", "n_agents": 5})
+    press(tab, "Run benchmark")
+    expect(rows).to_have_count(7)
+    expect(tab.locator("tfoot tr").last).to_be_in_viewport(ratio=0.9)
+    rows.nth(1).click()
+    expect(tab.locator(".rc-view .rc-command")).to_contain_text("n_slopes=6 --task stm1")
+    expect(tab.locator(".rc-view progress")).to_have_count(0)
+    press(tab, "Remove run 7")
+    expect(rows).to_have_count(6)
+    assert_fits(tab)
+
+
+def test_the_diagnosis_is_the_commands(visit, cli):
+    tab = visit(view="Diagnose", n_agents=4, observe="raw", seed=3)
+    enter(tab, "Rows", 400)
+    press(tab, "Run diagnosis")
+    expect(line := tab.locator(".rc-view .rc-command")).to_contain_text("--seed 3 --rows 400")
+    found = cli(*shlex.split(line.inner_text())[1:], "--json").json
+    expect(outcome(tab)).to_contain_text(
+        f"capacity {found['memory_capacity']:.2f}; "
+        f"processing capacity {found['processing_capacity']:.2f}"
+    )
+    assert_fits(tab)
+
+
+def test_a_sweep_runs_what_it_shows_and_hands_on_its_best_point(visit, cli, tmp_path):
+    tab = visit(view="Sweep")
+    fill(tab, {"Score on": "stm5", "Seeds": 1, "Vary": "steering", "against": "vision"})
+    for swarm, pair in {"boids": ("n_agents", "nothing"), "wave": ("steering", "vision")}.items():
+        fill(tab, {"Swarm": swarm})
+        expect(listed(tab, "Vary")).to_have_value(pair[0])
+        expect(listed(tab, "against")).to_have_value(pair[1])
+    for k in (0, 1):
+        box(tab, "values").nth(k).fill("2")
+    press(tab, "Run sweep")
+    expect(outcome(tab)).to_contain_text("4 runs done")
+    assert {"steering", "vision"} < {*pd.read_csv(download(tab, "Download CSV", tmp_path))}
+    assert_fits(tab)
+
+    fill(tab, {"Vary": "n_agents", "against": "nothing"})
+    expect(box(tab, "first")).to_have_count(1)
+    fill(tab, {"first": "x", "last": 12, "values": 2})
+    press(tab, "Run sweep")
+    expect(tab.get_by_role("alert")).to_have_text(
+        "The first n_agents must be a whole number from 1 to 1,000,000, not 'x'"
+    )
+    enter(tab, "first", 2)
+    press(tab, "Run sweep")
+    best = cli("bench", "wave", "--task", "stm5", "--set", "n_agents=12", "--seeds", 1, "--json")
+    expect(outcome(tab)).to_contain_text(f"is {best.json['score']:.3f}, with n_agents=12")
+    press(tab, "Use this setting")
+    expect(tab).to_have_url(re.compile("task=stm5.*set.n_agents=12"))
+
+
+def test_a_sweep_goes_on_behind_other_views_until_it_is_cancelled(visit):
+    tab = visit(view="Sweep")
+    fill(tab, {"Score on": "stm3", "Seeds": 1000, "Vary": "input_gain"})
+    press(tab, "Run sweep")
+    expect(outcome(tab)).to_contain_text("of 6000 runs done")
+    press(tab, "Live")
+    paused(tab)
     press(tab, "Sweep")
     press(tab, "Cancel")
     expect(tab.get_by_text("Cancelled")).to_be_visible()
+    expect(tab.get_by_role("button", name="Use this setting")).to_have_count(0)
 
 
-def test_the_worm_finds_a_file_just_long_enough(tab, tmp_path):
-    press(tab, "Worm")
-    choose(tab, "over n_agents and", "nothing")
-    choose(tab, "Score on", "stm6")
-    enter(tab, "target", 2)
+def test_tuning_finds_the_commands_winner(visit, cli, tmp_path):
+    tab = visit(view="Tune", n_agents=5, observe="raw")
+    fill(tab, {"Score on": "narma2", "Vary": "input_gain", "Trials": 3})
+    press(tab, "Start tuning")
+    options = "--set", "n_agents=5", "--set", "observe=raw", "--vary", "input_gain", "--budget", 3
+    found = cli("tune", "wave", "--task", "narma2", *options, "--out", tmp_path, "--json").json
+    expect(outcome(tab)).to_contain_text(f"scores {found['score']:.3f} on fresh seeds")
+    assert_fits(tab)
+    press(tab, "Use this setting")
+    expect(tab).to_have_url(re.compile("set.input_gain"))
+    assert float(box(tab, "input_gain").input_value()) == found["best"]["input_gain"]
+
+
+def test_the_worm_finds_the_commands_winner(visit, cli, tmp_path):
+    tab = visit(view="Worm")
+    fill(tab, {"over n_agents and": "steering", "Swarm": "boids"})
+    expect(listed(tab, "over n_agents and")).to_have_value("n_channels")
+    fill(tab, {"Swarm": "wave"})
+    expect(listed(tab, "over n_agents and")).to_have_value("steering")
+    fill(tab, {"over n_agents and": "nothing", "Score on": "stm6", "Target": 2})
     press(tab, "Start search")
-    expect(tab.get_by_role("alert")).to_contain_text("from 0 to 1")
-    enter(tab, "target", 0.9)
+    expect(tab.get_by_role("alert")).to_have_text("Target must be a number from 0 to 1, not '2'")
+    enter(tab, "Target", 0.9)
     press(tab, "Start search")
-    expect(tab.get_by_text("score at least 0.9 was met")).to_be_visible()
-    expect(tab.locator(".rc-view img")).to_be_visible()
-    assert overflows(tab) == []
-    winner = read_definition(download(tab, "Download winner", tmp_path / "winner.toml"))
-    assert 6 <= winner.settings["n_agents"] <= 9  # a goose for each input back to the sixth
+    options = "--task", "stm6", "--metric", "score", "--target", 0.9, "--seeds", 2, "--budget", 60
+    cli("worm", "wave", *options, "--out", tmp_path)
+    size = read_definition(tmp_path / "best.toml").settings["n_agents"]
+    expect(outcome(tab)).to_contain_text(
+        f"wave on stm6. Finished. The target (score at least 0.9) is met by n_agents={size},"
+    )
+    assert read_definition(download(tab, "Download winner", tmp_path)).settings["n_agents"] == size
+    assert_fits(tab)
+    press(tab, "Use this setting")
+    expect(box(tab, "n_agents")).to_have_value(str(size))
+
+    # This search's first point meets its target, and confirming that would take very long.
+    fill(tab, {"Score on": "stm1", "Seeds": 100, "Budget": 1000, "over n_agents and": "steering"})
+    press(tab, "Start search")
+    expect(outcome(tab)).to_contain_text("wave on stm1")
+    press(tab, "Cancel")
+    expect(tab.get_by_text("Cancelled")).to_be_visible()
+    expect(outcome(tab)).to_contain_text("Unconfirmed")
+    expect(tab.get_by_role("button", name="Download winner")).to_have_count(0)
 
 
-def test_serve_answers_only_its_own_page(server):
+def test_the_worm_ends_with_a_result(visit):
+    tab = visit(view="Worm")
+    fill(tab, {"over n_agents and": "nothing", "Score on": "mg", "Seeds": 1, "Budget": 2})
+    press(tab, "Start search")
+    expect(outcome(tab)).to_contain_text(re.compile(r"budget of 2 ran out.*is met by n_agents=\d"))
+    fill(tab, {"Score on": "lorenz", "Target": 0.01, "Budget": 20})  # down to one goose
+    press(tab, "Start search")
+    expect(outcome(tab)).to_contain_text(re.compile("on lorenz.*is met by n_agents=2,"))
+
+
+def assert_refuses_other_sites(server):
     assert server.url.startswith("http://127.0.0.1:")
-    for headers in ({"Origin": "http://other.test"}, {"Host": "other.test"}):
+    rebound = {"Host": "other.test", "Origin": "http://other.test"}
+    for headers in (
+        {"Origin": "http://other.test"},
+        {"Host": "other.test"},
+        {"Host": "["},
+        rebound,
+    ):
         with pytest.raises(HTTPError, match="403"):
             server.get("", **headers)
     url = server.url.replace("http", "ws") + "jupyter/api/kernels/1/channels?session_id=1"
@@ -233,32 +447,56 @@ def test_serve_answers_only_its_own_page(server):
         pass
 
 
-def test_serve_names_a_port_that_is_taken(cli):
+def test_serve_answers_only_its_own_page(server):
+    assert_refuses_other_sites(server)
+
+
+def test_serve_refuses_at_once(cli):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = cli("serve", "--port", taken.getsockname()[1], "--no-open")
-    assert result.status == 1
-    assert "choose another --port" in result.err
+        port = taken.getsockname()[1]
+        causes = {"boids": "choose another --port", "no.py": "no file", "esn": "unknown swarm"}
+        for swarm, cause in causes.items():
+            result = cli("serve", swarm, "--port", port, "--no-open")
+            assert result.status == 1 and cause in result.err
 
 
-def test_solara_run_shows_the_same_page(solara_run, open_tab):
-    with solara_run("app.py") as server:
+def test_solara_run_is_as_safe_and_opens_on_a_flock_whose_size_matters(open_tab):
+    with Server.of_app(ROOT / "server" / "app.py") as server:
+        assert_refuses_other_sites(server)
         tab = paused(open_tab(server.url))
-        expect(shown(tab, "score")).to_have_text("1.000")
-        assert overflows(tab) == []
-        tab.close()
+        expect(listed(tab, "Swarm")).to_have_value("boids")
+        score = shown(tab, "score").inner_text()
+        enter(tab, "n_agents", 3)
+        expect(shown(tab, "score")).not_to_have_text(score)
+        assert float(shown(tab, "score").inner_text()) < float(score) - 0.25
+        tab.goto("about:blank")
 
 
-def test_every_swarm_steps_and_resets_in_stock_solaraviz(solara_run, open_tab):
-    with solara_run("stock.py") as server:
+def test_every_swarm_and_yours_run_in_mesas_solaraviz(open_tab, mine):
+    with Server.of_app(ROOT / "server" / "stock.py", MESA_RC_SWARM=str(mine)) as server:
         tab = open_tab(server.url)
-        for name in swarms():
-            tab.get_by_role("tab", name=name).click()
-            expect(tab.locator(".v-toolbar__title")).to_have_text(name)
-            image = tab.locator("img").first
+        image = tab.locator("img").first
+
+        def one_step():
             first = image.get_attribute("src")
             press(tab, "Step")
-            expect(tab.get_by_text("Time: 1")).to_be_visible()
+            expect(tab.get_by_text(re.compile(r"Time: 1(\.0)?$"))).to_be_visible()
             expect(image).not_to_have_attribute("src", first)
+            stepped = image.get_attribute("src")
             press(tab, "Reset")
+            expect(image).to_have_attribute("src", first)
+            return stepped
+
+        for name in [*swarms(), "Mine"]:
+            tab.get_by_role("tab", name=name).click()
+            expect(tab.locator(".v-toolbar__title")).to_have_text(name)
             expect(tab.get_by_text("Time: 0")).to_be_visible()
-        tab.close()
+            stepped = one_step()
+            if name == "predator":  # the next tab is then chosen while this one plays
+                assert one_step() == stepped
+                press(tab, "▶")
+                expect(tab.get_by_text("Time: 0")).to_be_hidden()
+        enter(tab, "Seed", "")
+        press(tab, "Reset")
+        expect(tab.get_by_text("the seed is empty")).to_be_visible()
+        tab.goto("about:blank")

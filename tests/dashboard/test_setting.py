@@ -2,17 +2,21 @@ import os
 import subprocess
 import sys
 
+import ipyvuetify
 import pytest
 import solara
 
-from mesa_rc import BoidsModel
-from mesa_rc.dashboard import LiveView, Page
+from mesa_rc import BoidsModel, tasks
+from mesa_rc.dashboard import LiveView, words
 from mesa_rc.dashboard.live.view import Player
-from mesa_rc.dashboard.setting import Setting, parameter_fields, swarms
+from mesa_rc.dashboard.scoring import on_task
+from mesa_rc.dashboard.setting import LIVE_TASKS, Setting, swarms
+from mesa_rc.dashboard.sidebar import parameter_fields
+from mesa_rc.observation.registry import OBSERVATIONS
 from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.reservoirs.registry import RESERVOIRS
-from tests.dashboard.harness import wait_until
+from tests.dashboard.harness import ROOT, wait_until
 
 
 class Starlings(BoidsModel):
@@ -24,21 +28,23 @@ class Starlings(BoidsModel):
 
 def test_a_registered_swarm_gets_its_controls(monkeypatch):
     monkeypatch.setitem(RESERVOIRS, "starlings", f"{__name__}:Starlings")
-    assert swarms()[-1] == "starlings"
-    (boldness,) = (f for f in parameter_fields(define("starlings")) if f.name == "boldness")
-    assert (boldness.name, boldness.value) == ("boldness", 0.2)
+    assert [*swarms()][-1] == "starlings"
+    (boldness,) = (f for f in parameter_fields(define("starlings")) if f.label == "boldness")
+    assert (boldness.label, boldness.value) == ("boldness", 0.2)
     assert boldness.slider == {"min": 0, "max": 0.5, "step": 0.001}
 
 
 def test_an_emptied_field_goes_back_to_its_default():
-    setting = Setting.of(define("boids", n_agents=5, hold=3)).edited("hold", "")
+    setting = Setting.of(define("boids", n_agents=5, hold=3)).edited("set.hold", "", {})
     assert setting.definition.settings == {"n_agents": 5}
 
 
 def test_another_swarm_keeps_the_seed_and_the_task_if_it_suits():
-    setting = Setting.of(define("boids")).edited("seed", "42").edited("task", "pc2")
-    assert setting.edited("swarm", "ants") == Setting(define("ants"), "pc2", 42)
-    assert setting.edited("swarm", "predator") == Setting(define("predator"), "lorenz", 42)
+    setting = Setting.of(define("boids")).edited("seed", "42", {}).edited("task", "pc2", {})
+    assert setting.edited("swarm", "ants", swarms()) == Setting(define("ants"), "pc2", 42)
+    assert setting.edited("swarm", "predator", swarms()) == Setting(
+        define("predator"), "lorenz", 42
+    )
 
 
 @pytest.mark.parametrize(
@@ -65,16 +71,47 @@ def test_the_notebook_view_trains_the_swarm_it_is_given():
     assert (run.task, run.reservoir.seed, len(run.reservoir.model.agents)) == ("pc1", 7, 9)
 
 
-def test_the_whole_page_renders():
-    _, context = solara.render(Page(), handle_error=False)
+@pytest.mark.parametrize("form", ["class", "file"])
+def test_the_notebook_view_takes_your_own_swarm(form):
+    swarm = Starlings if form == "class" else ROOT / "models" / "vicsek.py"
+    _, context = solara.render(LiveView(swarm, n_agents=9), handle_error=False)
     try:
-        assert wait_until(lambda: context.find(Player).widget.camera).run.task == "stm3"
+        run = wait_until(lambda: context.find(Player).widget.camera).run
+        reloads = len(context.find(ipyvuetify.Btn, children=["Reload vicsek.py"]))
     finally:
         context.close()
+    assert (run.reservoir.name, reloads) == (("starlings", 0) if form == "class" else ("Vicsek", 1))
+
+
+@pytest.mark.parametrize("name", swarms())
+def test_a_setting_comes_back_from_its_address(name):
+    setting = Setting(
+        define(name, n_agents=7, interact=False, heading_noise=1 / 3), "memory", 42, 5
+    )
+    assert Setting.of(define("wave", hold=3)).restored(setting.query, swarms()) == (
+        setting,
+        "",
+    )
+
+
+def test_an_address_never_names_a_file(tmp_path):
+    (file := tmp_path / "swarm.py").write_text("raise SystemExit('it was run')")
+    query = {"swarm": str(file), "task": str(file), "set.observe": str(file), "set.n_agents": "3"}
+    setting, message = Setting.of(define("boids")).restored(query, swarms())
+    assert setting == Setting.of(define("boids", n_agents=3))
+    assert message.count("swarm.py") == 3
+    assert on_task(setting.definition, str(file)) == setting.definition
+
+
+def test_every_choice_is_explained():
+    assert words.SWARMS.keys() >= swarms().keys()
+    assert words.OBSERVATIONS.keys() == OBSERVATIONS.keys()
+    assert not [name for name in tasks.TASKS if words.aim(name) == words.aim("mine")]
+    assert "3 steps ago" in words.aim("stm3") and "stm3" in LIVE_TASKS
 
 
 def test_only_the_chosen_observation_has_controls():
-    names = {field.name for field in parameter_fields(define("wave", observe="spatial"))}
+    names = {field.label for field in parameter_fields(define("wave", observe="spatial"))}
     assert names & {"n_agents", "n_kernels", "n_slopes", "n_channels"} == {"n_agents", "n_kernels"}
 
 

@@ -4,12 +4,20 @@ import socket
 import sys
 import webbrowser
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 
 def main(
+    swarm: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[NAME or FILE]",
+            help="The swarm to open on: a name, a TOML definition, or a Python file with your own.",
+        ),
+    ] = None,
     port: Annotated[
         int, typer.Option(metavar="N", min=0, max=65535, help="The port; 0 picks a free one.")
     ] = 8765,
@@ -21,6 +29,15 @@ def main(
     ] = True,
 ) -> None:
     """Open the dashboard, where you watch a swarm compute."""
+    from mesa_rc.files.definitions import find_definition
+    from mesa_rc.reservoirs.registry import PYTHON_FILE
+
+    file = PYTHON_FILE.fullmatch(swarm or "")
+    # The page shows an error within a Python file, and reads the file again once it is mended.
+    if swarm and not (file and Path(file[1]).is_file()):
+        from mesa_rc.dashboard.setting import Setting
+
+        Setting.of(find_definition(swarm))
     ipv6 = ":" in host
     try:
         listener = socket.create_server(
@@ -41,4 +58,4 @@ def main(
             print("mesa-rc: it has no login: trust all who can reach this port", file=sys.stderr)
         if browser:
             webbrowser.open(url)
-        serve(listener)
+        serve(listener, swarm)

@@ -33,7 +33,7 @@ function drawInput(canvas, frame, about) {
 }
 
 function drawChannels(canvas, frame, about) {
-  const axes = { yRange: [0, about.channels || 1], yLabel: `channel (${about.observe})` };
+  const axes = { yRange: [0, about.channels || 1], yLabel: "feature" };
   overTime(canvas, frame, about, axes, (pen, trace, area) => {
     pen.imageSmoothingEnabled = false;
     raster(pen, frame.levels, about.palette.map((colour) => [...rgb(colour), 255]), area);
@@ -43,7 +43,8 @@ function drawChannels(canvas, frame, about) {
 }
 
 function drawReadout(canvas, frame, about) {
-  const yRange = roomy(...roomy(...about.targetRange), ...frame.target.filter(Number.isFinite));
+  const yRange = roomy(...roomy(...about.targetRange), ...[...frame.target, ...frame.output].filter(Number.isFinite));
+  canvas.dataset.range = yRange;
   overTime(canvas, frame, about, { yRange, yLabel: "output" }, (pen, trace) => {
     line(pen, trace(frame.target), TARGET, 5);
     line(pen, trace(frame.output), BLUE, 1.6);

@@ -10,7 +10,7 @@ from mesa_rc.checks import Array
 from mesa_rc.dashboard.live.run import LiveRun
 from mesa_rc.observation.kde import KDEParameters, kde
 from mesa_rc.plots.figures import BLUE
-from mesa_rc.plots.scene import INK, Moment, around, portray
+from mesa_rc.plots.scene import INK, Moment, around
 
 MOST_CHANNELS = 200  # rows of the heat map
 HAND_REACH = 0.5  # how far beyond the task's inputs the hand may steer
@@ -41,7 +41,6 @@ class Camera:
         hold = max(population.hold for population in run.ticker.populations.values())
         return {
             "task": run.task,
-            "observe": "own" if callable(seen := run.reservoir.parameters.observe) else seen,
             "score": run.score,
             "testStart": trial.test_start,
             "testRows": len(trial.inputs) - trial.test_start,
@@ -50,7 +49,7 @@ class Camera:
             "pace": (16 if run.smooth else 4) / hold**0.35,
             "hands": around(trial.inputs, HAND_REACH).T.round(1).tolist(),
             "inputRange": [trial.inputs.min(), trial.inputs.max()],
-            "targetRange": around(trial.targets[run.task][trial.washout :], 0).tolist(),
+            "targetRange": around(run.targets[trial.washout :], 0).tolist(),
             "headingRange": [self.density.first_channel, self.density.last_channel],
             "palette": [to_hex(colour) for colour in colormaps["viridis"](np.arange(256))],
         }
@@ -58,13 +57,14 @@ class Camera:
     def frame(self) -> dict[str, Any]:
         run = self.run
         scenes = [
-            portray(population, Moment(run.ticker.positions(species), *self._context()))
+            run.magnifiers[species].portray(population, self._moment(species))
             for species, population in run.ticker.populations.items()
         ]
         inputs, features, target, output = map(np.array, zip(*run.history, strict=True))
         return {
             "row": run.row,
             "steered": run.steered,
+            "whyNoTarget": run.why_no_target,
             "runningScore": run.running_score,
             "input": run.input,
             "layers": [layer for scene in scenes for layer in scene.layers],
@@ -80,8 +80,9 @@ class Camera:
             "output": output,
         }
 
-    def _context(self) -> tuple[Array, Array, Any]:
-        return self.run.input, self.input_range, self.run.reservoir.parameters
+    def _moment(self, species: str) -> Moment:
+        run, positions = self.run, self.run.ticker.positions(species)
+        return Moment(positions, run.input, self.input_range, run.reservoir.parameters)
 
     def _headings(self) -> dict[str, Array]:
         return {

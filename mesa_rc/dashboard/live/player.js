@@ -6,8 +6,8 @@ const PATIENCE = 5000; // ms, after which a request is taken as lost
 const PANELS = {
   swarm: "Swarm",
   input: "Input",
-  headings: "Headings now, and their KDE",
-  channels: "Channels: what the readout sees",
+  headings: "Headings now, and their smooth histogram (KDE)",
+  channels: "Features: what the readout sees",
   readout: "Readout",
 };
 
@@ -26,7 +26,7 @@ function unpack(value, buffers) {
 module.exports = {
   data: () => ({
     panels: PANELS, playing: true, speed: 0, steering: false, hand: [],
-    rows: 0, runningScore: null, steered: false, keys: {},
+    rows: 0, runningScore: null, steered: false, whyNoTarget: "", error: null, keys: {},
   }),
   computed: {
     rate() {
@@ -84,8 +84,10 @@ module.exports = {
     },
     jupyter_receive(frame, buffers) {
       this.waiting = false;
-      const late = frame.action === "play" && !this.playing;
-      if (late || !this.about || frame.id !== this.about.id) return;
+      // A frame that comes after Pause is drawn too: the server has played it, and Step goes on from it.
+      if (!this.about || frame.id !== this.about.id) return;
+      if (frame.error) Object.assign(this, { playing: false, memory: {} });
+      this.error = frame.error;
       if (frame.action === "reset" || frame.action === "show") this.memory = {};
       if (frame.action === "play" && !this.fresh) this.playOn(); // the server works while this frame is drawn
       Object.assign(this, { latest: unpack(frame, buffers), fresh: true });
@@ -114,8 +116,8 @@ module.exports = {
         keys.input = drawInput(canvases.input, frame, about);
         keys.readout = drawReadout(canvases.readout, frame, about);
         keys.channels = drawChannels(canvases.channels, frame, about);
-        const { runningScore, steered } = frame;
-        Object.assign(this, { runningScore, steered, rows: frame.row - about.testStart });
+        const { runningScore, steered, whyNoTarget } = frame;
+        Object.assign(this, { runningScore, steered, whyNoTarget, rows: frame.row - about.testStart });
       }
       if (JSON.stringify(keys) !== JSON.stringify(this.keys)) this.keys = keys;
       this.fresh = false;

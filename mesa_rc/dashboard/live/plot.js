@@ -2,7 +2,7 @@
 
 const [BLUE, VERMILION, PINK] = ["#0072B2", "#D55E00", "#CC79A7"];
 const [SOFT, RULE, SHADE] = ["#566170", "#e7eaee", "#eef1f4"];
-const MARGIN = { left: 50, right: 10, top: 6, bottom: 32 };
+const MARGIN = { left: 50, right: 14, top: 6, bottom: 32 };
 
 function rgb(colour) {
   return [1, 3, 5].map((i) => parseInt(colour.slice(i, i + 2), 16));

@@ -3,7 +3,6 @@
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -12,6 +11,7 @@ from mesa_rc import tasks
 from mesa_rc.checks import Array, require_memory
 from mesa_rc.evaluation.benchmark import closed_loop, open_loop, train
 from mesa_rc.evaluation.metrics import Prediction
+from mesa_rc.plots.magnifier import Magnifier
 from mesa_rc.plots.ticker import Ticker
 from mesa_rc.readout.ridge import design_matrix
 from mesa_rc.reservoirs.definition import Definition
@@ -21,7 +21,7 @@ MOST_AGENTS = 10_000
 CHUNK_AGENT_TICKS = 2**17  # between two reports of progress
 FRAME_BUDGET = 0.03  # seconds of simulation, after which a frame is sent as it stands
 #: Families whose target follows from any input, and so also from one given by hand.
-STEERABLE = ("stm", "narma")
+STEERABLE = ("stm", "pc", "narma")
 
 
 class Row(NamedTuple):
@@ -36,6 +36,7 @@ class LiveRun:
 
     `score` is the benchmark's, and `running_score` reaches it at the last test row. After that
     row the replay starts again. `history` holds the latest rows, and `row` counts them all.
+    Of a subtask with several targets, all this is about the one in `column`.
     """
 
     def __init__(
@@ -44,10 +45,11 @@ class LiveRun:
         task: str,
         seed: int,
         progress: Callable[[int, int], None] = lambda done, total: None,
+        column: int = 0,
     ) -> None:
         if (n_agents := definition.values["n_agents"]) > MOST_AGENTS:
             raise ValueError(f"the live view shows up to {MOST_AGENTS:,} agents, not {n_agents:,}")
-        self.task = task
+        self.task, self.column = task, column
         (self.trial,) = tasks.trials(task, seed)
         trial, split = self.trial, self.trial.test_start
         self.reservoir = cast(SwarmReservoir, definition.build(seed, trial))
@@ -59,7 +61,14 @@ class LiveRun:
         else:
             tested = self._collect(split, len(trial.inputs), progress)
             predictions = open_loop(trial, np.vstack([self._features, tested]))
-        self.score = predictions[task].score
+        self.targets = trial.targets[task].reshape(len(trial.inputs), -1)[:, column]
+        whole = predictions[task]
+        outputs = whole.output.reshape(len(whole.output), -1)[:, column]
+        self._scoring = whole.scoring
+        self.score = Prediction(self.targets[split:], outputs, self._scoring).score
+        self.reservoir.restore(self._trained)
+        ahead = self.reservoir.model.advance(trial.inputs[split : split + 100])
+        self.magnifiers = {species: Magnifier(track) for species, track in ahead.items()}
         self.feature_range = np.quantile(self._features[trial.washout :], [0.01, 0.99], axis=0)
         signal = trial.inputs[:, 0]
         #: Whether the input changes little from row to row, and so needs more rows to be seen.
@@ -74,21 +83,23 @@ class LiveRun:
         self.reservoir.restore(self._trained)
         self.ticker = Ticker(self.reservoir.model)
         last = slice(self.row - self.window, self.row)
-        outputs = self.readout.predict(trial.inputs[last], self._features)[:, 0]
-        rows = map(Row, trial.inputs[last], self._features, trial.targets[self.task][last], outputs)
+        outputs = self.readout.predict(trial.inputs[last], self._features)[:, self.column]
+        rows = map(Row, trial.inputs[last], self._features, self.targets[last], outputs)
         self.history = deque(rows, self.window)
         self.input = trial.inputs[self.row - 1]
-        self.steered = False
+        self.steered, self.why_no_target = False, ""
+        for magnifier in self.magnifiers.values():
+            magnifier.reset()
         self._inputs = deque(trial.inputs[: self.row], len(trial.inputs))
         self._outputs: list[float] = []
 
     @property
     def running_score(self) -> float | None:
-        """The score of the test rows so far. A run that was steered has left the protocol."""
-        if self.steered or len(self._outputs) < 3:
+        """The score of the test rows so far, once their target has varied, and unless steered."""
+        target = self.targets[self.trial.test_start : self.row]
+        if self.steered or len(target) < 3 or not np.ptp(target):
             return None
-        target = self.trial.targets[self.task][self.trial.test_start : self.row]
-        return Prediction(target, np.array(self._outputs), self.trial.scoring).score
+        return Prediction(target, np.array(self._outputs), self._scoring).score
 
     def play(self, n_inputs: float, hand: Sequence[float] | None = None) -> None:
         """Move on by a number of inputs, which need not be whole, or as far as time allows."""
@@ -123,23 +134,33 @@ class LiveRun:
     def _read_out(self) -> None:
         features = self.reservoir.observe(self.ticker.tracks)
         output = self.readout.output(design_matrix(self.input[None], features))
-        clipped = np.clip(output, *self.trial.bounds).item()
+        clipped = float(np.clip(output, *self.trial.bounds).flat[self.column])
+        for species, population in self.ticker.populations.items():
+            self.magnifiers[species].follow(population.agent_positions)
         self._inputs.append(self.input)
         if self.steered:
             target = self._steered_target()
         else:
-            target = self.trial.targets[self.task][self.row]
+            target = self.targets[self.row]
             self._outputs.append(clipped)
         self.history.append(Row(self.input, features[0], target, clipped))
         self.row += 1
 
     def _steered_target(self) -> float:
         (signal,) = tasks.signals(self.task)
-        if signal.from_inputs and tasks.family(self.task) in STEERABLE:
-            # The targets need a whole trial's length, and depend only on the latest inputs.
-            with suppress(ValueError):  # NARMA diverges under a large steady input
-                inputs = np.vstack([self.trial.inputs[: self.trial.washout], self._inputs])
-                return signal.from_inputs(inputs).targets[self.task][-1]
+        family, self.why_no_target = tasks.family(self.task), ""
+        # The targets need a whole trial's length, and depend only on the latest inputs.
+        inputs = np.vstack([self.trial.inputs[: self.trial.washout], self._inputs])
+        if family == "pc" and not np.isin(inputs[-1 - int(self.task[2:]) :], (0, 1)).all():
+            self.why_no_target = "parity needs inputs of 0 or 1"
+        elif family not in STEERABLE or not signal.from_inputs:
+            self.why_no_target = f"{self.task} has one only for its own signal"
+        else:
+            try:
+                given = inputs.round() if family == "pc" else inputs
+                return signal.from_inputs(given).targets[self.task][-1]
+            except ValueError:
+                self.why_no_target = "NARMA diverges under this input"
         return np.nan
 
     def _collect(self, start: int, stop: int, progress: Callable[[int, int], None]) -> Array:

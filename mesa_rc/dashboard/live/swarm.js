@@ -2,6 +2,7 @@
 
 const OUTLINES = {
   bird: [[1, 0], [-0.8, 0.62], [-0.4, 0], [-0.8, -0.62]],
+  dot: Array.from({ length: 10 }, (_, k) => [0.5 * Math.cos(0.2 * Math.PI * k), 0.5 * Math.sin(0.2 * Math.PI * k)]),
   ant: [[0.8, 0], [0.45, 0.25], [0.1, 0.1], [-0.5, 0.36], [-0.9, 0], [-0.5, -0.36], [0.1, -0.1], [0.45, -0.25]],
 };
 
@@ -32,6 +33,10 @@ const PAINTERS = {
       if (layer.tint) pen.fillStyle = blend(layer.colour, layer.tint_colour, layer.tint[i]);
       outline(pen, corners, x(layer.x[i]), y(layer.y[i]), angle, size * (layer.scale || 1));
     });
+  },
+  stems(pen, x, y, layer) {
+    const ends = (i) => [[x(layer.from_x[i]), y(layer.from_y[i])], [x(layer.x[i]), y(layer.y[i])], [NaN, NaN]];
+    line(pen, [...layer.x.keys()].flatMap(ends), layer.colour, 2);
   },
   discs(pen, x, y, layer) {
     Object.assign(pen, { fillStyle: layer.colour + "38", strokeStyle: layer.colour, lineWidth: 1.5 });

@@ -7,20 +7,12 @@ import ipyvuetify
 import solara
 import traitlets
 
-from mesa_rc import tasks
+from mesa_rc.dashboard import words
 from mesa_rc.dashboard.jobs import use_job
 from mesa_rc.dashboard.live.frames import Camera, pack
 from mesa_rc.dashboard.live.run import LiveRun
 from mesa_rc.dashboard.setting import Setting
 from mesa_rc.dashboard.widgets import Button, Message, Progress
-
-AIMS = {
-    "stm": "recall the input {k} steps ago",
-    "pc": "tell whether the last {more} input bits hold an odd number of ones",
-    "narma": "follow a nonlinear function of the last {k} inputs",
-    "mg": "continue a chaotic series, with its own output as the next input",
-    "lorenz": "predict the chaotic input 25 steps ahead",
-}
 
 
 def _template() -> str:
@@ -49,24 +41,26 @@ class Player(ipyvuetify.VuetifyTemplate):
     def vue_request(self, order: dict[str, Any]) -> None:
         if (camera := self.camera) is None:
             return
-        if order["action"] == "reset":
+        try:
+            if order["action"] == "reset":
+                camera.run.reset()
+            elif order["action"] == "step":
+                camera.run.step(order["hand"])
+            else:
+                camera.run.play(order["inputs"], order["hand"])
+            drawn = camera.frame()
+        except ValueError as error:  # a user's rule may fail under an input given by hand
             camera.run.reset()
-        elif order["action"] == "step":
-            camera.run.step(order["hand"])
-        else:
-            camera.run.play(order["inputs"], order["hand"])
+            drawn = camera.frame() | {"error": str(error)}
         buffers: list[bytes] = []
-        frame = pack(camera.frame() | {"id": id(camera), "action": order["action"]}, buffers)
+        frame = pack(drawn | {"id": id(camera), "action": order["action"]}, buffers)
         self.send({"method": "receive", "args": [frame]}, buffers)
 
 
 def explanation(setting: Setting) -> str:
-    family = tasks.family(setting.task)
-    k = int(setting.task.removeprefix(family) or 0)
-    aim = AIMS.get(family, "give the target").format(k=k, more=k + 1).replace("1 steps", "1 step")
     return (
         "The input steers the swarm, whose motion keeps a trace of it. "
-        f"Only a linear readout is trained: to {aim}."
+        f"Only a linear readout is trained: to {words.aim(setting.task)}."
     )
 
 
@@ -76,14 +70,16 @@ def Live(setting: Setting, shown: bool) -> None:
     wanted: Any = solara.use_ref(None)
 
     def train() -> None:
-        run = LiveRun(setting.definition, setting.task, setting.seed, job.progress)
+        run = LiveRun(
+            setting.definition, setting.task, setting.seed, job.progress, setting.target - 1
+        )
         camera = Camera(run)
         camera.frame()  # whatever a frame needs is compiled here, while the page stays live
         job.show((setting, camera))
 
     def start() -> None:
         wanted.current = setting
-        job.start("Training the readout…", train)
+        job.start("Training the readout…", train, keep=True)
 
     def follow_setting() -> None:
         if shown and wanted.current != setting:

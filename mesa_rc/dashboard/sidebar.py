@@ -1,0 +1,78 @@
+"""The sidebar, which edits the setting."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import solara
+
+from mesa_rc.dashboard import words
+from mesa_rc.dashboard.setting import LIVE_TASKS, PARAMETER, Setting, Swarms, count_targets
+from mesa_rc.dashboard.widgets import Button, Field, Fields, choice, declared_field
+from mesa_rc.reservoirs.definition import Definition
+
+#: What every swarm has, and so stands below its own parameters.
+LAST = ("width", "height", "heading_noise", "interact", "compiled")
+
+
+def parameter_fields(definition: Definition) -> list[Field]:
+    """Make a control for each parameter of the swarm, and of the chosen observation."""
+    by_task, hidden = definition.set_by_task, {"observe", *definition.unused}
+    values, fields = definition.values, []
+    for name, declared in definition.declared.items():
+        changed = name in definition.settings
+        if name in hidden:
+            continue
+        if name in by_task and not changed:
+            fields.append(declared_field(name, declared, "", placeholder="by task"))
+        else:
+            fields.append(declared_field(name, declared, values[name], changed=changed))
+    fields.sort(key=lambda field: field.name in LAST)
+    return [replace(field, name=PARAMETER + field.name) for field in fields]
+
+
+def main_fields(setting: Setting, known: Swarms, with_task: bool) -> list[Field]:
+    definition = setting.definition
+    seen = seen if isinstance(seen := definition.values["observe"], str) else "your own"
+    observations = [*definition.declared["observe"].choices, seen]
+    task = [choice("task", "Task", setting.task, LIVE_TASKS)]
+    if (count := count_targets(setting.task)) > 1:
+        about = f"Which of its {count} targets to show; in a memory task, the delay."
+        task.append(Field("target", "Target", setting.target, about))
+    about_seen = words.OBSERVATIONS.get(seen, "What the readout sees of the agents.")
+    return [
+        choice("swarm", "Swarm", definition.name, [*known], words.about_swarm(definition)),
+        choice(PARAMETER + "observe", "Observation", seen, observations, about_seen),
+        *(task if with_task else []),
+        Field("seed", "Seed", setting.seed),
+    ]
+
+
+@solara.component
+def Sidebar(
+    setting: Setting,
+    known: Swarms,
+    on_setting: Callable[[Setting, str], None],
+    with_task: bool,
+) -> None:
+    """`on_setting` gets the setting, and a message if an edit was refused."""
+    definition = setting.definition
+
+    def edit(name: str, text: str) -> None:
+        try:
+            edited = setting.edited(name, text, known)
+        except ValueError as error:
+            on_setting(setting, f"Not applied: {error}")
+        else:
+            on_setting(edited, "")
+
+    def use_defaults() -> None:
+        on_setting(setting.with_parameters({}, {}), "")
+
+    with solara.Div(classes=["rc-sidebar"]):
+        Fields(main_fields(setting, known, with_task), edit)
+        with solara.Div(classes=["rc-heading"]):
+            solara.Text("Parameters")
+            Button("Defaults", use_defaults, "small", disabled=not definition.settings)
+        with solara.Div(classes=["rc-parameters"]):
+            Fields(parameter_fields(definition), edit)
+        solara.Text("Point at a parameter to read what it does.", classes=["rc-hint"])
