@@ -55,7 +55,7 @@ class Entry:
         return seed_options(self.seeds) + " --controls" * bool(self.verdict)
 
 
-class Results(NamedTuple):
+class Runs(NamedTuple):
     """Every run, newest first, and the figure of the chosen one."""
 
     entries: list[Entry]
@@ -83,11 +83,11 @@ def run(job: Job, definition: Definition, first_seed: int, form: Mapping[str, st
 def show(job: Job, entries: list[Entry], chosen: Entry | None) -> None:
     if chosen is None:
         return job.show(None)
-    job.show(Results(entries, chosen))
+    job.show(Runs(entries, chosen))
     alike = [e for e in entries if e is not chosen and e.definition.task == chosen.definition.task]
     names = labels(entries)
     drawn = {f"{e.number}. {names[e]}": e.scores for e in [chosen, *alike][:MOST_DRAWN]}
-    job.show(Results(entries, chosen, ui.picture(partial(plot_subtasks, drawn, chosen.others))))
+    job.show(Runs(entries, chosen, ui.picture(partial(plot, drawn, chosen.others))))
 
 
 def swarm_name(entry: Entry, entries: Sequence[Entry]) -> str:
@@ -133,7 +133,7 @@ def cells(name: str, entry: Entry, scores: pd.DataFrame, families: list[str]) ->
     ]
 
 
-def table(results: Results) -> dict[str, Any]:
+def table(results: Runs) -> dict[str, Any]:
     """The columns, and the controls under the runs, are those of the chosen run."""
     entries, chosen, _ = results
     families = list(chosen.scores["family"].unique())
@@ -152,7 +152,7 @@ def table(results: Results) -> dict[str, Any]:
     }
 
 
-def plot_subtasks(drawn: Mapping[str, pd.DataFrame], others: Mapping[str, pd.DataFrame]) -> Figure:
+def plot(drawn: Mapping[str, pd.DataFrame], others: Mapping[str, pd.DataFrame]) -> Figure:
     """Draw each subtask's mean score, with a line through each family."""
     figure = new_figure(10.5, 3.3)
     axes = figure.add_subplot()
@@ -195,7 +195,7 @@ def Benchmark(setting: Setting) -> None:
     job = use_job()
     form, edit = ui.use_form(task="", seeds=str(DEFAULT_SEEDS), beside="controls")
     definition = on_task(setting.definition, form["task"])
-    results: Results | None = job.status.result
+    results: Runs | None = job.status.result
     shown = solara.use_memo(lambda: results and (table(results), to_csv(*results[:2])), [results])
 
     def start() -> None:

@@ -42,7 +42,9 @@ def Diagnose(setting: Setting) -> None:
 
     Explanation(EXPLANATION)
     with solara.Div(classes=["rc-toolbar"]):
-        ui.Fields([ui.Field("rows", "Rows", form["rows"], "Inputs; a quarter are held out.")], edit)
+        ui.Fields(
+            [ui.FormField("rows", "Rows", form["rows"], "Inputs; a quarter are held out.")], edit
+        )
         ui.Button("Run diagnosis", start, "primary")
         ui.Progress(job, job.status)
     ui.Message(job.status.error)

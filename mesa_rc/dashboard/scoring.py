@@ -36,13 +36,13 @@ def on_task(definition: Definition, name: str) -> Definition:
     return definition.for_task(named_task(name) if name in tasks.TASKS else None)
 
 
-def task_field(definition: Definition, chosen: Definition) -> ui.Field:
+def task_field(definition: Definition, chosen: Definition) -> ui.FormField:
     """Offer the definition's own task, which may be a user's, and those that have a name."""
     return ui.choice("task", "Score on", str(chosen.task), [str(definition.task), *tasks.TASKS])
 
 
-def seeds_field(text: str) -> ui.Field:
-    return ui.Field("seeds", "Seeds", text, "Number of seeds, counted up from the sidebar's.")
+def seeds_field(text: str) -> ui.FormField:
+    return ui.FormField("seeds", "Seeds", text, "Number of seeds, counted up from the sidebar's.")
 
 
 def read_seeds(first: int, text: str) -> range:

@@ -7,14 +7,14 @@ import solara
 
 from mesa_rc.dashboard import words
 from mesa_rc.dashboard.setting import LIVE_TASKS, PARAMETER, Setting, Swarms, count_targets
-from mesa_rc.dashboard.widgets import Button, Field, Fields, choice, declared_field
+from mesa_rc.dashboard.widgets import Button, Fields, FormField, choice, declared_field
 from mesa_rc.reservoirs.definition import Definition
 
 #: What every swarm has, and so stands below its own parameters.
 LAST = ("width", "height", "heading_noise", "interact", "compiled")
 
 
-def parameter_fields(definition: Definition) -> list[Field]:
+def parameter_fields(definition: Definition) -> list[FormField]:
     """Make a control for each parameter of the swarm, and of the chosen observation."""
     by_task, hidden = definition.set_by_task, {"observe", *definition.unused}
     values, fields = definition.values, []
@@ -30,20 +30,20 @@ def parameter_fields(definition: Definition) -> list[Field]:
     return [replace(field, name=PARAMETER + field.name) for field in fields]
 
 
-def main_fields(setting: Setting, known: Swarms, with_task: bool) -> list[Field]:
+def main_fields(setting: Setting, known: Swarms, with_task: bool) -> list[FormField]:
     definition = setting.definition
     seen = seen if isinstance(seen := definition.values["observe"], str) else "your own"
     observations = [*definition.declared["observe"].choices, seen]
     task = [choice("task", "Task", setting.task, LIVE_TASKS)]
     if (count := count_targets(setting.task)) > 1:
         about = f"Which of its {count} targets to show; in a memory task, the delay."
-        task.append(Field("target", "Target", setting.target, about))
+        task.append(FormField("target", "Target", setting.target, about))
     about_seen = words.OBSERVATIONS.get(seen, "What the readout sees of the agents.")
     return [
         choice("swarm", "Swarm", definition.name, [*known], words.about_swarm(definition)),
         choice(PARAMETER + "observe", "Observation", seen, observations, about_seen),
         *(task if with_task else []),
-        Field("seed", "Seed", setting.seed),
+        FormField("seed", "Seed", setting.seed),
     ]
 
 

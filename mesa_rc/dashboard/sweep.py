@@ -41,7 +41,7 @@ MOST_POINTS = sweep.PROCESSES_FROM - 1  # a larger plan would start new processe
 LEAST_SPAN = 0.05  # of the score's axis, so that rounding does not look like an effect
 
 
-def span_fields(definition: Definition, name: str, form: Mapping[str, str]) -> list[ui.Field]:
+def span_fields(definition: Definition, name: str, form: Mapping[str, str]) -> list[ui.FormField]:
     """Make the fields of a number's span, which start at its usual range."""
     declared = definition.declared.get(name)
     if declared is None or declared.type not in (int, float):
@@ -50,11 +50,11 @@ def span_fields(definition: Definition, name: str, form: Mapping[str, str]) -> l
     fields = []
     for part, default in {"first": low, "last": high, "values": 6}.items():
         key = f"{definition.name} {name} {part}"
-        fields.append(ui.Field(key, part, form.get(key, f"{default:.10g}")))
+        fields.append(ui.FormField(key, part, form.get(key, f"{default:.10g}")))
     return fields
 
 
-def values_of(definition: Definition, name: str, fields: list[ui.Field]) -> list[Any]:
+def values_of(definition: Definition, name: str, fields: list[ui.FormField]) -> list[Any]:
     declared = definition.declared[name]
     if not fields:
         return list(declared.choices) or [False, True]
@@ -71,7 +71,7 @@ def values_of(definition: Definition, name: str, fields: list[ui.Field]) -> list
 def run(
     job: Job,
     definition: Definition,
-    spans: dict[str, list[ui.Field]],
+    spans: dict[str, list[ui.FormField]],
     first_seed: int,
     n_seeds: str,
 ) -> None:

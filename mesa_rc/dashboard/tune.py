@@ -51,7 +51,7 @@ def Tune(setting: Setting, adopt: Adopt) -> None:
         fields = [
             task_field(setting.definition, definition),
             ui.choice("vary", "Vary", vary, names),
-            ui.Field("trials", "Trials", form["trials"], "How many settings to try."),
+            ui.FormField("trials", "Trials", form["trials"], "How many settings to try."),
         ]
         ui.Fields(fields, edit)
         ui.Button("Start tuning", start, "primary")

@@ -18,7 +18,7 @@ _DRAWING = threading.Lock()  # matplotlib's text layout is not safe in several t
 
 
 @dataclass(frozen=True)
-class Field:
+class FormField:
     """A control: a list if it has `choices`, else a text box, with a slider if it has `slider`."""
 
     name: str
@@ -31,13 +31,13 @@ class Field:
     changed: bool = False
 
 
-def choice(name: str, label: str, value: str, options: Iterable[str], help: str = "") -> Field:
+def choice(name: str, label: str, value: str, options: Iterable[str], help: str = "") -> FormField:
     """Make a list. Where `options` is a mapping, its values are what the user reads."""
     texts = options if isinstance(options, Mapping) else {option: option for option in options}
-    return Field(name, label, value, help, [{"value": k, "text": t} for k, t in texts.items()])
+    return FormField(name, label, value, help, [{"value": k, "text": t} for k, t in texts.items()])
 
 
-def declared_field(name: str, declared: Declaration, value: Any, **more: Any) -> Field:
+def declared_field(name: str, declared: Declaration, value: Any, **more: Any) -> FormField:
     """Make a parameter's control. The slider spans the usual values; the box takes any."""
     help = f"{declared.description} Takes {declared.valid}."
     if declared.type is bool:
@@ -50,7 +50,7 @@ def declared_field(name: str, declared: Declaration, value: Any, **more: Any) ->
         span = min(high - low, 100 * low) if declared.log else high - low
         step = 1 if declared.type is int else 10.0 ** (int(f"{span:e}".split("e")[1]) - 2)
         slider = {"min": low, "max": high, "step": step}
-    return Field(name, name, value, help, slider=slider, **more)
+    return FormField(name, name, value, help, slider=slider, **more)
 
 
 def number(
@@ -72,7 +72,7 @@ def _Fields(fields: list[Any], edits: int, event_edit: Callable[[Any], None]) ->
 
 
 @solara.component
-def Fields(fields: list[Field], on_edit: Callable[[str, str], None]) -> None:
+def Fields(fields: list[FormField], on_edit: Callable[[str, str], None]) -> None:
     """Show controls, and call `on_edit(name, text)`. A refused edit springs back."""
     edits, set_edits = solara.use_state(0)
 

@@ -152,14 +152,14 @@ def Worm(setting: Setting, adopt: Adopt) -> None:
             ui.choice("reservoir", "Search", form["reservoir"], reservoirs),
             ui.choice("second", f"over {size} and", second, others),
             ui.choice("metric", "for", form["metric"], AIMS),
-            ui.Field("target", "Target", form["target"], about_target, placeholder="as now"),
+            ui.FormField("target", "Target", form["target"], about_target, placeholder="as now"),
         ]
         ui.Fields(fields, edit_search)
     with solara.Div(classes=["rc-toolbar"]):
         fields = [
             task_field(given, definition),
             seeds_field(form["seeds"]),
-            ui.Field("budget", "Budget", form["budget"], "The most points to evaluate."),
+            ui.FormField("budget", "Budget", form["budget"], "The most points to evaluate."),
             ui.choice("method", "Method", form["method"], METHODS),
         ]
         ui.Fields(fields, edit)

@@ -18,7 +18,7 @@ class Ticker:
 
     def __init__(self, model: SwarmModel) -> None:
         self.model, self.populations = model, model.populations
-        self._whole = model._needs_steps()
+        self._whole = model.needs_steps()
         self._samples: dict[str, Track] = {}
         self.phase = 1.0
         self._ticks = {species: p.hold for species, p in self.populations.items()}

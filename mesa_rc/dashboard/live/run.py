@@ -64,7 +64,7 @@ class LiveRun:
         self.targets = trial.targets[task].reshape(len(trial.inputs), -1)[:, column]
         whole = predictions[task]
         outputs = whole.output.reshape(len(whole.output), -1)[:, column]
-        self._scoring = whole.scoring
+        self._scoring, self._tested = whole.scoring, outputs
         self.score = Prediction(self.targets[split:], outputs, self._scoring).score
         self.reservoir.restore(self._trained)
         ahead = self.reservoir.model.advance(trial.inputs[split : split + 100])
@@ -127,8 +127,10 @@ class LiveRun:
         else:
             if self.steered or self.row == len(trial.inputs):
                 self.reset()
-            fed_back = trial.n_feedback and self._outputs
-            self.input = np.array(self._outputs[-1:]) if fed_back else trial.inputs[self.row]
+            self.input = trial.inputs[self.row]
+            # The benchmark's own output, since chaos would amplify a difference in the last bit.
+            if trial.n_feedback and (done := self.row - trial.test_start):
+                self.input = self._tested[done - 1 : done]
         self.ticker.begin()
 
     def _read_out(self) -> None:
