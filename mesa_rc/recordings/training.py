@@ -21,11 +21,11 @@ MOST_RANK = 4000  # the lesser of the numbers of frames and of features
 MARGIN = 0.25  # of a correction's range in training, by which it may leave that range
 
 
-class Solution(NamedTuple):
+class Correction(NamedTuple):
     """A bounded correction to what the input alone gives, from the input and some parts."""
 
     parts: list[str]
-    correction: Readout | RegressorReadout
+    readout: Readout | RegressorReadout
     bounds: Array  # (2, K)
 
 
@@ -79,7 +79,7 @@ class Training:
         # Where the input alone is exact, rounding errors are not something to learn.
         self.residuals *= self.residuals[:n].std(axis=0) > 1e-10 * np.abs(targets[:n]).max(axis=0)
 
-    def solve(self, penalty: float | None, regressor: Regressor | None) -> Solution:
+    def solve(self, penalty: float | None, regressor: Regressor | None) -> Correction:
         if penalty is not None and not 0 <= penalty < math.inf:
             raise ValueError(f"penalty must be a finite number from 0 up, or None, not {penalty!r}")
         base, x, y = (a[: self.n_fitted] for a in (self.base, self.features, self.residuals))
@@ -87,14 +87,14 @@ class Training:
         bounds = np.array([y.min(axis=0) - margin, y.max(axis=0) + margin])
         if regressor is not None:
             every = list(dict.fromkeys(self.owner.tolist()))
-            return Solution(every, fit_readout(base[:, 1:], x, y, readout=regressor), bounds)
+            return Correction(every, fit_readout(base[:, 1:], x, y, readout=regressor), bounds)
         columns = [
             np.array([k for name in names for k in np.flatnonzero(self.owner == name)], np.intp)
             for names in self.candidates
         ]
         chosen, weights, trust = fit_ridge(base, x / self.units, y, columns, penalty)
         weights[base.shape[1] :] /= self.units[columns[chosen], None]
-        return Solution(self.candidates[chosen], Readout(weights), trust * bounds)
+        return Correction(self.candidates[chosen], Readout(weights), trust * bounds)
 
     def parts(self) -> Iterator[Array]:
         """Each part's features, scaled so that none swamps the rest by bursting out later."""
