@@ -46,7 +46,9 @@ def read_contents(
     if hasattr(source, "data_vars"):
         return from_dataset(source, min_likelihood)
     if not isinstance(source, str | os.PathLike):
-        array = source.astype(float).filled(np.nan) if np.ma.isMaskedArray(source) else source
+        array = (
+            np.ma.filled(source.astype(float), np.nan) if np.ma.isMaskedArray(source) else source
+        )
         return arrays.from_variables({"the array": array}, None)
     path = Path(source)
     if not path.is_file():
