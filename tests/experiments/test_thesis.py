@@ -9,14 +9,14 @@ from mesa_rc import read_definition
 from mesa_rc.evaluation.benchmark import benchmark
 from mesa_rc.experiments.thesis import page, scoring
 from mesa_rc.experiments.thesis.claims import Claim, Estimate, at_least, at_most, estimate
-from mesa_rc.experiments.thesis.design import FULL, QUICK, RETESTS, Axis, Line, Scale
+from mesa_rc.experiments.thesis.design import FULL, QUICK, RETESTS, Axis, Line, RunSize
 from mesa_rc.experiments.thesis.reproduce import EXPERIMENTS, figure_numbers, reproduce
 from mesa_rc.experiments.thesis.sizes import like_a_network
 from mesa_rc.experiments.thesis.steps import delays
 from mesa_rc.swarms.ants.model import Colony
 
 FAST = '"max_speed": 30'
-ONE_SEED = Scale(1, 1, quick=True)
+ONE_SEED = RunSize(1, 1, quick=True)
 
 
 def line(reservoir, parameter, *values, **fixed):
@@ -50,7 +50,7 @@ def test_shared_simulations_score_exactly_as_the_benchmark_does(tmp_path, monkey
 
 
 def test_an_interrupted_run_resumes(tmp_path):
-    lines, totals = scaled({"esn": line("esn", "n_units", 2)}, Scale(1, 3, quick=True)), []
+    lines, totals = scaled({"esn": line("esn", "n_units", 2)}, RunSize(1, 3, quick=True)), []
 
     def stop(done, total):
         raise KeyboardInterrupt

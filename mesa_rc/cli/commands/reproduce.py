@@ -66,7 +66,7 @@ def main(
     for number, (title, own) in findings.items():
         print(f"Fig. {number}: {title}".replace("`", ""))
         for claim in own:
-            print(f"  {page.verdict(claim)}: {claim.statement}")
+            print(f"  {page.label(claim)}: {claim.statement}")
             print(f"      rule: {claim.rule}; ours: {claim.found}")
             if claim.changed_by:
                 print(f"      turns on an open parameter: {page.changes(claim)}")

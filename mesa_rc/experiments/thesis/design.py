@@ -12,7 +12,7 @@ from mesa_rc.experiments.thesis.claims import Claim
 from mesa_rc.reservoirs.definition import Definition, define
 
 
-class Scale(NamedTuple):
+class RunSize(NamedTuple):
     n_seeds: int
     n_networks: int  # ESNs of each size
     quick: bool  # few points on each axis
@@ -23,12 +23,12 @@ class Scale(NamedTuple):
         base = define(reservoir, **fixed)
         return base.updated(**{k: v for k, v in self.settings.items() if k in base.declared})
 
-    def for_retests(self) -> "Scale":
+    def for_retests(self) -> "RunSize":
         return self._replace(n_seeds=min(self.n_seeds, 5), quick=True)
 
 
-FULL = Scale(20, 500, quick=False)
-QUICK = Scale(3, 20, quick=True)
+FULL = RunSize(20, 500, quick=False)
+QUICK = RunSize(3, 20, quick=True)
 
 #: Every claim is tested again with each of these values of the open parameters.
 RETESTS: dict[str, Mapping[str, float]] = {
@@ -61,12 +61,12 @@ class Line:
     axis: Axis
     fixed: Mapping[str, Any] = field(default_factory=dict)
 
-    def definitions(self, scale: Scale) -> dict[float, Definition]:
+    def definitions(self, scale: RunSize) -> dict[float, Definition]:
         values = self.axis.quick if scale.quick else self.axis.full
         base = scale.define(self.reservoir, **self.fixed)
         return {x: base.updated(**{self.axis.parameter: x}) for x in values}
 
-    def seeds(self, scale: Scale) -> range:
+    def seeds(self, scale: RunSize) -> range:
         return range(scale.n_networks if self.reservoir == "esn" else scale.n_seeds)
 
 
@@ -78,4 +78,4 @@ type Report = tuple[Callable[[], Figure], list[Claim]]  # a retest needs no figu
 class Experiment(NamedTuple):
     title: str
     lines: Mapping[Any, Line]
-    report: Callable[[Scores, Scale], Report]
+    report: Callable[[Scores, RunSize], Report]

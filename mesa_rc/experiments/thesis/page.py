@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import mesa_rc
 from mesa_rc.experiments.thesis.claims import TOLERANCE, Claim
-from mesa_rc.experiments.thesis.design import FULL, QUICK, RETESTS, Scale
+from mesa_rc.experiments.thesis.design import FULL, QUICK, RETESTS, RunSize
 
 NAME = "thesis-claims.md"
 
@@ -82,7 +82,7 @@ def tally(findings: Mapping[str, Finding]) -> str:
     )
 
 
-def verdict(claim: Claim) -> str:
+def label(claim: Claim) -> str:
     return claim.verdict + " (calibrated)" * claim.calibrated
 
 
@@ -90,7 +90,7 @@ def changes(claim: Claim) -> str:
     return "; ".join(f"{c.verdict} with {name}: {c.ours}" for name, c in claim.changed_by.items())
 
 
-def write_up(findings: Mapping[str, Finding], scale: Scale) -> str:
+def write_up(findings: Mapping[str, Finding], scale: RunSize) -> str:
     usual = QUICK if scale.quick else FULL
     options = " --quick" * scale.quick + f" --seeds {scale.n_seeds}" * (scale != usual)
     lines = [
@@ -115,7 +115,7 @@ def write_up(findings: Mapping[str, Finding], scale: Scale) -> str:
             "| The thesis says | Rule | Ours | Verdict | Turns on an open parameter |",
             "| --- | --- | --- | --- | --- |",
             *(
-                f"| {c.statement} | {c.rule} | {c.found} | {verdict(c)} | {changes(c)} |"
+                f"| {c.statement} | {c.rule} | {c.found} | {label(c)} | {changes(c)} |"
                 for c in claims
             ),
             f"\n![Fig. {number}]({image_path(number)})\n",

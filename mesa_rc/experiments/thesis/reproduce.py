@@ -6,7 +6,7 @@ from pathlib import Path
 from mesa_rc.atomic import write_atomically
 from mesa_rc.checks import unknown
 from mesa_rc.experiments.thesis import page, sensitivity, sizes, steps, subtasks
-from mesa_rc.experiments.thesis.design import RETESTS, Report, Scale
+from mesa_rc.experiments.thesis.design import RETESTS, Report, RunSize
 from mesa_rc.experiments.thesis.scoring import score_lines
 from mesa_rc.plots.figures import figure_path
 from mesa_rc.plots.thesis import save_small
@@ -27,7 +27,7 @@ def figure_numbers(typed: Iterable[str]) -> list[str]:
 
 def reproduce(
     figures: Iterable[str],
-    scale: Scale,
+    scale: RunSize,
     *,
     out: Path,
     runs: Path,

@@ -17,7 +17,7 @@ import pandas as pd
 from mesa_rc import tasks
 from mesa_rc.checks import Array, Snapshot
 from mesa_rc.evaluation.benchmark import closed_loop, open_loop
-from mesa_rc.experiments.thesis.design import Line, Scale
+from mesa_rc.experiments.thesis.design import Line, RunSize
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.reservoirs.swarm import SwarmReservoir
 from mesa_rc.search.identity import release
@@ -36,7 +36,7 @@ SUBTASKS = tasks.subtasks("suite")
 
 
 def score_lines(
-    lines: Mapping[Any, tuple[Line, Scale]],
+    lines: Mapping[Any, tuple[Line, RunSize]],
     folder: Path,
     workers: int | None = None,
     progress: Callable[[int, int], None] = lambda done, total: None,
@@ -55,7 +55,7 @@ def score_lines(
     return {label: _table(*scaled, scores) for label, scaled in lines.items()}
 
 
-def plan(lines: Iterable[tuple[Line, Scale]], finished: set[str]) -> list[SharedRuns]:
+def plan(lines: Iterable[tuple[Line, RunSize]], finished: set[str]) -> list[SharedRuns]:
     """Group the missing runs by seed and by their costliest population."""
     jobs: dict[tuple[int, str], dict[str, Definition]] = defaultdict(dict)
     planned = set(finished)
@@ -156,7 +156,7 @@ def _group(definition: Definition) -> str:
     return _motion(populations["ant" if "ant" in populations else "bird"])
 
 
-def _table(line: Line, scale: Scale, scores: Mapping[str, list[float]]) -> pd.DataFrame:
+def _table(line: Line, scale: RunSize, scores: Mapping[str, list[float]]) -> pd.DataFrame:
     table = pd.DataFrame(
         [
             [x, seed, *scores[key]]

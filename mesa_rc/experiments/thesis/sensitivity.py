@@ -6,7 +6,7 @@ from functools import partial
 import pandas as pd
 
 from mesa_rc.experiments.thesis.claims import Claim, above, at_least, best, by_seed, level, worst
-from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, Scale, Scores
+from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, RunSize, Scores
 from mesa_rc.plots.thesis import Panel, plot_panels
 
 N_AGENTS = 40  # as in Fig. B.1; the thesis gives no size for the others
@@ -72,7 +72,7 @@ def _one_parameter(
     marks: Sequence[tuple[float, float]] = (),
     rule: tuple[float, str] | None = None,
 ) -> Experiment:
-    def report(scores: Scores, scale: Scale) -> Report:
+    def report(scores: Scores, scale: RunSize) -> Report:
         panel = Panel(axis.parameter, scores, {swarm: marks}, rule)
         return partial(plot_panels, [[panel]]), claims(by_seed(scores[swarm]))
 
@@ -96,7 +96,7 @@ def _rises_to(knee: float, swarm: str, axis: Axis) -> Experiment:
     return _one_parameter(swarm, axis, claims, rule=(knee, "rises up to here"))
 
 
-def _timing(scores: Scores, scale: Scale) -> Report:
+def _timing(scores: Scores, scale: RunSize) -> Report:
     claims, panels = [], []
     for swarm, holds in HOLDS.items():
         row = []

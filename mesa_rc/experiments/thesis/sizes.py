@@ -14,7 +14,7 @@ from mesa_rc.experiments.thesis.claims import (
     by_seed,
     estimate,
 )
-from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, Scale, Scores
+from mesa_rc.experiments.thesis.design import Axis, Experiment, Line, Report, RunSize, Scores
 from mesa_rc.plots.thesis import Panel, plot_mixes, plot_panels
 
 SIZES = Axis("n_agents", [2, 5, 10, 20, 30, 40, 50, 70, 100], [5, 20, 40, 70])
@@ -43,7 +43,7 @@ def like_a_network(score: float, by_units: pd.Series) -> str:
     return f"like ESN {np.interp(score, rising, rising.index):.0f}"
 
 
-def _ladder(scores: Scores, scale: Scale) -> Report:
+def _ladder(scores: Scores, scale: RunSize) -> Report:
     networks = by_seed(scores["ESN"])
     claims = [
         Claim(
@@ -70,7 +70,7 @@ def _ladder(scores: Scores, scale: Scale) -> Report:
     return partial(plot_panels, [panels], share_scores=True), claims
 
 
-def _observation(scores: Scores, scale: Scale) -> Report:
+def _observation(scores: Scores, scale: RunSize) -> Report:
     claims, panels = [], []
     for swarm, plateau in KDE_PLATEAU.items():
         lines = {"KDE": scores[swarm, "kde"], "raw": scores[swarm, "raw"]}
@@ -107,7 +107,7 @@ def _observation(scores: Scores, scale: Scale) -> Report:
     return partial(plot_panels, [panels], share_scores=True), claims
 
 
-def _mixes(scores: Scores, scale: Scale) -> Report:
+def _mixes(scores: Scores, scale: RunSize) -> Report:
     rows = pd.concat(own.assign(n_agents=size) for size, own in scores.items())
     at = {size: by_seed(scores[size]) for size in BEST_MIX}
     large = at[70]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from mesa_rc.checks import Array
 from mesa_rc.experiments.thesis.claims import above
-from mesa_rc.experiments.thesis.design import Experiment, Report, Scale, Scores
+from mesa_rc.experiments.thesis.design import Experiment, Report, RunSize, Scores
 from mesa_rc.observation.kde import KDEParameters, kde
 from mesa_rc.plots.thesis import plot_channels, plot_step
 
@@ -19,7 +19,7 @@ TICKS = {"boids": (80, 120), "ants": (900, 600)}
 FIVE_CHANNELS = KDEParameters.check({"n_channels": 5, "first_channel": 0, "last_channel": 1})
 
 
-def step_headings(swarm: str, seed: int, scale: Scale) -> Array:
+def step_headings(swarm: str, seed: int, scale: RunSize) -> Array:
     """Return (ticks, agents) headings."""
     reservoir: Any = scale.define(swarm, n_agents=N_AGENTS).build(seed)
     (population,) = reservoir.model.populations.values()
@@ -32,7 +32,7 @@ def delays(after: Array) -> Array:
     return np.where(near.any(axis=0), near.argmax(axis=0), len(after))
 
 
-def _agents(swarm: str, agents: str, scores: Scores, scale: Scale) -> Report:
+def _agents(swarm: str, agents: str, scores: Scores, scale: RunSize) -> Report:
     step = TICKS[swarm][0]
     runs = [step_headings(swarm, seed, scale) for seed in range(scale.n_seeds)]
     spreads = [np.ptp(np.percentile(delays(run[step:]), [10, 90])) for run in runs]
@@ -46,7 +46,7 @@ def _agents(swarm: str, agents: str, scores: Scores, scale: Scale) -> Report:
     return partial(plot_step, runs, step, agents), [claim]
 
 
-def _channels(scores: Scores, scale: Scale) -> Report:
+def _channels(scores: Scores, scale: RunSize) -> Report:
     step = TICKS["boids"][0]
     runs = [step_headings("boids", seed, scale)[step - 1 :] for seed in range(scale.n_seeds)]
     peaks = pd.DataFrame([kde(run, FIVE_CHANNELS).argmax(axis=0) for run in runs])
