@@ -24,7 +24,7 @@ class RunSize(NamedTuple):
         return base.updated(**{k: v for k, v in self.settings.items() if k in base.declared})
 
     def for_retests(self) -> "RunSize":
-        return self._replace(n_seeds=min(self.n_seeds, 5), quick=True)
+        return self._replace(n_seeds=min(self.n_seeds, 10), quick=True)
 
 
 FULL = RunSize(20, 500, quick=False)
