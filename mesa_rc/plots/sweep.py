@@ -66,7 +66,7 @@ def draw_heat_map(
     axes.set(xlabel=literal(x), ylabel=literal(y))
     if not means.notna().any(axis=None):
         return
-    image = axes.imshow(means, origin="lower", aspect="auto", **style)
+    image: Any = axes.imshow(means, origin="lower", aspect="auto", **style)
     for axis, labels in ((axes.xaxis, means.columns), (axes.yaxis, means.index)):
         places = range(0, len(labels), math.ceil(len(labels) / MOST_TICKS))
         axis.set_ticks(places, [_label(labels[place]) for place in places])
