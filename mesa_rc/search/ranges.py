@@ -17,8 +17,8 @@ type Choices = tuple[str | bool, ...]
 
 LOG_FROM = 50  # a range whose ends differ by this factor is searched in ratios
 SPREAD = 10  # a number with no usual range goes from its default over this, to its default times it
-# More of a size, or less noise, is nearly always better: they are the terms of a comparison.
-_TERMS = re.compile(r"n_.*|num_.*|size|.*noise.*")
+# Sizes, the arena and noise are the terms of a comparison: more, or less, is nearly always better.
+_TERMS = re.compile(r"n_.*|num_.*|size|width|height|.*noise.*")
 
 
 def by_name(vary: Vary) -> dict[str, str | Dimension]:
@@ -68,8 +68,8 @@ def range_of(definition: Definition, given: str | Dimension) -> Dimension | Choi
 def tunable(definition: Definition, trials: list[Trial]) -> list[str]:
     """The numbers that shape a reservoir's dynamics or observation, and that are not set.
 
-    Sizes and noise are left out, and so is whatever changes the number of features. So is an
-    effect that is off by default: a search would never draw exactly 0 again.
+    Sizes, the arena and noise are left out, and so is whatever changes the number of features.
+    So is an effect that is off by default: a search would never draw exactly 0 again.
     """
     fixed = {*definition.settings, *definition.unused}
     if not any(trial.n_feedback for trial in trials):

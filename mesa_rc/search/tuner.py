@@ -25,7 +25,7 @@ SIGNS = {"score": -1, "nrmse": 1, "mse": 1}  # that make each metric a loss
 BUDGET, MOST_TRIALS = 300, 10_000  # TPE's time for a trial grows with the trials before it
 AT_ONCE = 8  # trials under way, or about two a worker if that is more
 MOST_FAILURES = 30  # before any trial has worked; then the fault is hardly in the points
-ROUNDS = (16, 2), (4, 10)  # of the final: so many points, each on so many seeds
+ROUNDS = (10, 3), (30, 8), (75, 24)  # of the final: one in so many trials, each on so many seeds
 N_FRESH_SEEDS = 10
 DIGITS = 4  # to which a finalist's parameters are rounded
 
@@ -125,7 +125,8 @@ class Tuner:
         definition, stored = self.scorer.definition, dict(iter(journal))
         unseen = _without_fixed_tests(self.scorer.task, self.seed, self._first_seed)
         searching = replace(self.scorer, definition=definition.for_task(unseen))
-        total = self.budget + sum(map(math.prod, ROUNDS)) + N_FRESH_SEEDS
+        rounds = [(self.budget // k, n_seeds) for k, n_seeds in ROUNDS if self.budget >= 2 * k]
+        total = self.budget + sum(map(math.prod, rounds)) + N_FRESH_SEEDS
         report = progress or (lambda done, total: None)
         check_files = self.scorer.guard_files()
 
@@ -156,7 +157,7 @@ class Tuner:
             # The best trials owe part of their lead to luck, so they meet again on common seeds.
             worked = sorted((row for row in trials if "error" not in row), key=self._loss)
             finalists, done = [self._rounded(row) for row in worked], self.budget
-            for n_points, n_seeds in ROUNDS:
+            for n_points, n_seeds in rounds:
                 finalists = finalists[:n_points]
                 seeds = range(self._first_seed - n_seeds, self._first_seed)
                 rows = score("final", searching, _runs(finalists, seeds, done))

@@ -61,7 +61,8 @@ def tune(
     readout : scikit-learn regressor, optional
         Takes the place of the task's ridge.
     sampler : callable, optional
-        Makes an Optuna sampler from a seed. By default it is multivariate TPE.
+        Makes an Optuna sampler from a seed. By default an evolution strategy explores, and
+        multivariate TPE then refines.
     folder : path, optional
         Keeps the trials as they finish. The same call resumes, with a higher budget too.
     workers : int, optional

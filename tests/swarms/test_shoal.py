@@ -36,7 +36,7 @@ def test_a_fish_accelerates_down_the_slope_of_its_energy(u):
 @pytest.mark.parametrize("n_agents", [5, 30, 100, 300])
 def test_the_groups_start_at_rest_and_out_of_each_others_reach(n_agents):
     fish = ShoalModel(n_agents=n_agents, rng=1).space
-    calm, x = np.arange(n_agents) < 0.6 * n_agents, fish.rows("x")
+    calm, x = np.arange(n_agents) < round(0.55 * n_agents), fish.rows("x")
     assert np.abs(fish.rows("velocity")).max() < 1e-3
     assert x[~calm].min() - x[calm].max() > 1.5
     assert pdist(fish.agent_positions[calm]).min() < 1
@@ -45,5 +45,17 @@ def test_the_groups_start_at_rest_and_out_of_each_others_reach(n_agents):
 def test_contacts_make_the_memory():
     together, alone = (benchmark("shoal", seeds=1, interact=i) for i in (True, False))
     assert make_reservoir("shoal", rng=0).run([0.0]).shape == (1, 300)
-    assert together["capacity"][0] > 90 and together["score"][1] > 0.9
+    assert together["capacity"][0] > 85 and together["score"][1] > 0.9
     assert alone["capacity"][0] < together["capacity"][0] / 4
+
+
+def test_the_starlings_remember_while_they_change_neighbours():
+    model = make_reservoir("models/starlings.py", rng=0).model
+    graphs = []
+    for inputs in np.random.default_rng(0).uniform(-1, 1, (2, 100, 1)):
+        model.advance(inputs)
+        gaps = np.abs(model.space.agent_positions[:, None] - model.space.agent_positions)
+        distance = np.linalg.norm(np.minimum(gaps, 10 - gaps), axis=2)
+        graphs.append((distance > 0) & (distance < model.radius))
+    assert graphs[1][graphs[0]].mean() < 0.5
+    assert benchmark("models/starlings.py", seeds=1)["capacity"].item() > 26

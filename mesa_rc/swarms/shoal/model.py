@@ -65,7 +65,7 @@ class ShoalModel(SwarmModel):
     >>> model = ShoalModel(inputs=[0.5, -1.0], rng=0)
     >>> model.run_model()
     >>> sum(fish.drag == model.calm_drag for fish in model.agents)
-    60
+    55
     """
 
     name = "shoal"
@@ -76,23 +76,23 @@ class ShoalModel(SwarmModel):
     observation: ClassVar[Mapping[str, Any]] = {
         "observe": "spatial",
         "n_kernels": 100,
-        "kernel_scale": 0.15,
+        "kernel_scale": 0.14,
         "kernel_unit": "absolute",
     }
 
     n_agents = agent_count(100)
     hold = ticks_held(2, (1, 4))
     thrust = _positive(0.012, "The force with which a fish swims.", 10, (0.003, 0.1))
-    calm_share = parameter(0.6, "Share of the fish that are calm.", 0, 1, (0.2, 0.8))
+    calm_share = parameter(0.55, "Share of the fish that are calm.", 0, 1, (0.2, 0.8))
     calm_gain = _positive(0.003, "A calm fish's turn for an input of 1 (rad).", 100, (1e-4, 1))
     calm_separation = _positive(0.42, "Stiffness of a calm fish's contacts.", 1, (0.05, 0.6))
     calm_homing = _positive(0.015, "A calm fish's pull to its home.", 1, (0.003, 0.1))
     calm_drag = _positive(0.03, "Share of a calm fish's speed lost in a tick.", 1, (0.01, 0.3))
     heaviest = parameter(100.0, "The largest mass of a calm fish.", 1, 1e6, (1, 1000), log=True)
-    lively_gain = _positive(1.2, "The most that a lively fish turns for 1 (rad).", 100, (0.1, 5))
-    lively_separation = _positive(0.1, "Stiffness of a lively fish's contacts.", 1, (0.01, 0.3))
-    lively_homing = _positive(0.5, "A lively fish's pull to its home, at most.", 2, (0.05, 1))
-    lively_drag = _positive(0.7, "Share of a lively fish's speed lost, at most.", 1, (0.1, 1))
+    lively_gain = _positive(1.3, "The most that a lively fish turns for 1 (rad).", 100, (0.1, 5))
+    lively_separation = _positive(0.16, "Stiffness of a lively fish's contacts.", 1, (0.01, 0.3))
+    lively_homing = _positive(0.45, "A lively fish's pull to its home, at most.", 2, (0.05, 1))
+    lively_drag = _positive(0.8, "Share of a lively fish's speed lost, at most.", 1, (0.1, 1))
     settling = parameter(600, "Ticks in which the fish first come to rest.", 1, 10**5, (600, 600))
     used_to_build = (
         *("calm_share", "calm_gain", "calm_separation", "calm_homing", "calm_drag", "heaviest"),
