@@ -23,6 +23,13 @@ class Task:
         The text from which `as_task` makes it again: a name, or a file's absolute path.
     description : str
         What was read from a user's data, in a sentence or two. Empty for a built-in task.
+
+    Examples
+    --------
+    >>> from mesa_rc.tasks import as_task
+    >>> task = as_task("memory+products")
+    >>> task.subtasks, len(task.signals)
+    (('memory', 'products'), 1)
     """
 
     name: str
