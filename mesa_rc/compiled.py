@@ -67,6 +67,7 @@ def _compile[F: Callable[..., Any]](function: F, *fastmath: str, **options: Any)
     function.__qualname__ += f"_{stamp:x}"
     # Without the GIL, threads run simulations in parallel. Division follows IEEE 754, since
     # Python's test for zero would keep loops from being vectorised.
+    options["no_cfunc_wrapper"] = True  # nothing uses it, and it takes time to compile
     options |= {"nogil": True, "error_model": "numpy", "fastmath": {"contract", *fastmath}}
     return cast(F, cached(numba.njit, **options)(function))
 

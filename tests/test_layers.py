@@ -8,17 +8,7 @@ import pytest
 import mesa_rc
 
 PACKAGE = Path(mesa_rc.__file__).parent
-ORDER = [
-    "checks",
-    "atomic",
-    "source",
-    "parallel",
-    "compiled",
-    "parameters",
-    "source",
-    "tables",
-    "tasks",
-]
+ORDER = ["checks", "atomic", "source", "parallel", "compiled", "parameters", "tables", "tasks"]
 ORDER += ["swarms", "observation", "reservoirs", "readout", "evaluation", "search", "estimators"]
 ORDER += ["forecasting", "recordings", "files", "plots", "experiments", "dashboard", "cli"]
 ORDER += ["__main__"]

@@ -198,6 +198,8 @@ class SwarmReservoir(ModelReservoir):
     def copies(self) -> Iterator[Self]:
         """Restoring arrays is far quicker than copying a Mesa model's objects."""
         twin, snapshot = copy.deepcopy(self), self.snapshot()
+        if "model" in snapshot:
+            yield from super().copies()
         while True:
             yield twin
             twin.restore(snapshot)

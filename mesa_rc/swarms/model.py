@@ -132,6 +132,7 @@ class SwarmModel(mesa.Model):
         self.datacollector = SwarmCollector()
         self.populations: dict[str, Population] = {}
         self._row, self._driven = 0, False
+        self._set_later: set[str] = set()  # parameters
         self.n_changes = 0  # of the attributes that rules may read
         self._known = {*vars(self), "_known"} - (earlier.keys() - given.keys())
         self.populate()
@@ -159,17 +160,19 @@ class SwarmModel(mesa.Model):
         """Give the values that suit a trial. They apply where the user has set none."""
         return {}
 
-    def step(self) -> None:
-        """Hold the next input for `hold` ticks, and collect the agents' headings."""
-        if self.inputs is None or self._driven:
-            row = self._checked([self.input])
-        elif self._row < len(self.inputs):
-            row = self.inputs[self._row : self._row + 1]
+    def _do_step(self) -> None:
+        """Mesa calls this before `step`, so that a subclass's own `step` sees the new input."""
+        if self.inputs is not None and not self._driven:
+            if self._row == len(self.inputs):
+                return
+            self.take_input(self.inputs[self._row], 0)
             self._row += 1
             self.running = self._row < len(self.inputs)
-        else:
-            return
-        self.tracks = self._move(row)
+        super()._do_step()
+
+    def step(self) -> None:
+        """Hold the input for `hold` ticks, and collect the agents' headings."""
+        self.tracks = self._move(self._checked([self.input]))
         # A collector that the user has put in the place of ours is the user's to call.
         if not self._driven and isinstance(self.datacollector, SwarmCollector):
             self.datacollector.collect(self, self.tracks)
@@ -273,7 +276,8 @@ class SwarmModel(mesa.Model):
         What does not fit in arrays makes it a copy of the whole model, which cannot be saved.
         """
         whole = {"model": np.array(copy.deepcopy(self), object)} if self._has_objects() else {}
-        return self._arrays() | whole
+        later = {f"parameters/{name}": np.array(getattr(self, name)) for name in self._set_later}
+        return self._arrays() | later | whole
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take over the snapshot of a model with the same parameters. Other keys are ignored."""
@@ -282,6 +286,9 @@ class SwarmModel(mesa.Model):
             self.__dict__.clear()
             self.__dict__.update(state)
             return
+        for name in type(self.parameters).model_fields:
+            if (value := snapshot.get(f"parameters/{name}")) is not None:
+                setattr(self, name, value.item())
         for species, population in self.populations.items():
             own = [key for key in snapshot if key.startswith(f"{species}/")]
             population.restore({key.partition("/")[2]: snapshot[key] for key in own})
@@ -300,6 +307,7 @@ class SwarmModel(mesa.Model):
                     f"effect; make a new model with {name}={value!r}"
                 )
             state["parameters"] = parameters
+            self._set_later.add(name)
         elif name in ("Agent", "edges", "travels", "single_precision_sums"):
             raise ValueError(f"{name} cannot change in a model that exists; set it in a subclass")
         if name in ("compiled", "interact") or _form(state.get(name)) != _form(value):

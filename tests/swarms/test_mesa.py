@@ -228,3 +228,21 @@ def test_class_attributes_declare_parameters():
     assert (declared["n_agents"].low, declared["width"].type) == (1, float)
     assert (School(sight=0.5).sight, len(School().agents), School.name) == (0.5, 7, "School")
     assert mesa_rc.SwarmModel.Parameters.declared()["n_agents"].default == 20
+
+
+def test_a_models_own_step_sees_and_may_change_the_new_input():
+    class Negating(mesa_rc.WaveModel):
+        def step(self):
+            self.input = -self.input
+            super().step()
+
+    model = Negating(n_agents=1, inputs=U, rng=0)
+    model.run_model()
+    np.testing.assert_allclose(headings(model).ravel(), -np.arctan(U))
+
+
+def test_a_parameter_that_was_set_later_is_saved(tmp_path):
+    reservoir = mesa_rc.make_reservoir("wave", n_agents=1, observe="raw", rng=0)
+    reservoir.model.input_gain = 2
+    mesa_rc.save(reservoir, tmp_path / "wave.mrc")
+    assert mesa_rc.load(tmp_path / "wave.mrc").run([0.5]).item() == pytest.approx(np.pi / 4)

@@ -25,7 +25,7 @@ from mesa_rc.swarms.engine.memory import (
 )
 from mesa_rc.swarms.engine.state import CHANNEL, CONTEXT, CONTEXT_SIZE, ORDER, RANK, Slot, X, Y
 from mesa_rc.swarms.engine.sums import Emitter, add_up, limit_place
-from mesa_rc.swarms.engine.views import Neighbor, Neighborhood, pack
+from mesa_rc.swarms.engine.views import NeighborhoodView, NeighborView, pack
 
 
 def _pointer(kind: types.Type, view: Any, offset: int) -> Any:
@@ -55,7 +55,7 @@ def own_columns(_: Any, view: Any) -> Any:
 
 @intrinsic
 def neighbors(_: Any, self: Any, radius: Any) -> Any:
-    program, near = self.program, Neighborhood(self.program)
+    program, near = self.program, NeighborhoodView(self.program)
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
         (view, radius), xp, site = args, Emitter(builder), program.new_site()
@@ -116,7 +116,7 @@ def mean(_: Any, self: Any, name: Any) -> Any:
 
 @intrinsic
 def _neighbor(_: Any, view: Any, address: Any, index: Any, dx: Any, dy: Any, square: Any) -> Any:
-    other = Neighbor(view.program)
+    other = NeighborView(view.program)
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
         frame = builder.extract_value(args[0], 0)

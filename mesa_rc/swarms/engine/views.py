@@ -48,7 +48,7 @@ class View(types.Type):
         return [_FRAME]
 
 
-class Neighbor(View):
+class NeighborView(View):
     """Column `index` of the matrix at `address`, and the way to that agent."""
 
     def __init__(self, program: "Program") -> None:
@@ -60,7 +60,7 @@ class Neighbor(View):
         return [_FRAME, *place, *way, ("in_range", types.boolean)]
 
 
-class Neighborhood(View, types.IterableType):
+class NeighborhoodView(View, types.IterableType):
     """The candidates whose squared distance is under `limit`, with their count and their sums."""
 
     def __init__(self, program: "Program", unfiltered: bool = False) -> None:
@@ -76,9 +76,9 @@ class Neighborhood(View, types.IterableType):
 
 
 class Cursor(types.SimpleIteratorType):
-    def __init__(self, near: Neighborhood) -> None:
+    def __init__(self, near: NeighborhoodView) -> None:
         self.near = near
-        super().__init__(f"cursor({near})", Neighbor(near.program))
+        super().__init__(f"cursor({near})", NeighborView(near.program))
 
     def members(self) -> list[tuple[str, types.Type]]:
         places = ("next", types.EphemeralPointer(types.int64)), ("end", types.int64)
@@ -86,8 +86,8 @@ class Cursor(types.SimpleIteratorType):
 
 
 @register_model(View)
-@register_model(Neighbor)
-@register_model(Neighborhood)
+@register_model(NeighborView)
+@register_model(NeighborhoodView)
 @register_model(Cursor)
 class _Struct(models.StructModel):
     def __init__(self, manager: Any, view: Any) -> None:
@@ -158,7 +158,7 @@ def pack(context: Any, builder: ir.IRBuilder, view: types.Type, *members: Any) -
     return value
 
 
-@lower_builtin("getiter", Neighborhood)
+@lower_builtin("getiter", NeighborhoodView)
 def _start(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
     frame, limit = (builder.extract_value(args[0], i) for i in range(2))
     position = cgutils.alloca_once_value(builder, I64(0))
@@ -200,8 +200,8 @@ def _next(context: Any, builder: ir.IRBuilder, signature: Any, args: Any, result
 @intrinsic
 def candidates(_: Any, iterable: Any) -> Any:
     """Make a neighbourhood yield those out of range too, and leave anything else as it is."""
-    near = isinstance(iterable, Neighborhood)
-    result = Neighborhood(iterable.program, unfiltered=True) if near else iterable
+    near = isinstance(iterable, NeighborhoodView)
+    result = NeighborhoodView(iterable.program, unfiltered=True) if near else iterable
     return result(iterable), lambda c, builder, _, args: impl_ret_borrowed(
         c, builder, result, *args
     )
@@ -210,7 +210,11 @@ def candidates(_: Any, iterable: Any) -> Any:
 @intrinsic
 def in_range(_: Any, item: Any) -> Any:
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
-        return builder.extract_value(args[0], 6) if isinstance(item, Neighbor) else cgutils.true_bit
+        return (
+            builder.extract_value(args[0], 6)
+            if isinstance(item, NeighborView)
+            else cgutils.true_bit
+        )
 
     return types.boolean(item), emit
 
@@ -225,13 +229,13 @@ def _count(_: Any, near: Any) -> Any:
 
 @overload(len, strict=False, inline="always")
 def _len(near: Any) -> Any:
-    if isinstance(near, Neighborhood):
+    if isinstance(near, NeighborhoodView):
         return lambda near: _count(near)
 
 
 @overload(bool, strict=False, inline="always")
 def _bool(view: Any) -> Any:
-    if isinstance(view, Neighborhood):
+    if isinstance(view, NeighborhoodView):
         return lambda view: _count(view) > 0
-    if isinstance(view, Neighbor):
+    if isinstance(view, NeighborView):
         return lambda view: True
