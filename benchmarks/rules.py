@@ -1,7 +1,10 @@
-"""Rules as users write them, and two of them vectorised by hand, for speed.py."""
+"""Rules as users write them, and one of them in NumPy, JAX and Numba, for speed.py."""
 
 import math
 
+import jax
+import jax.numpy as jnp
+import numba
 import numpy as np
 
 import mesa_rc
@@ -94,3 +97,45 @@ def in_numpy(model, inputs):
         z = boids_tick(np, model, z, u)
         headings.append(np.arctan2(z[3], z[2]))
     return np.array(headings)
+
+
+def in_jax(model):
+    """Give a compiled function of the inputs, in single precision, as JAX has it by default."""
+    start = jnp.array(np.vstack(model.space.present()[:4]))
+
+    def tick(z, u):
+        z = boids_tick(jnp, model, z, u)
+        return z, jnp.arctan2(z[3], z[2])
+
+    run = jax.jit(lambda inputs: jax.lax.scan(tick, start, inputs[:, 0])[1])
+    return lambda inputs: np.asarray(run(inputs))
+
+
+def in_numba(model, inputs):
+    m = model
+    rates = m.vision, m.separation, m.cohere, m.separate, m.match
+    return _all_pairs(np.vstack(m.space.present()[:4]), inputs[:, 0].copy(), m.width, rates)
+
+
+@numba.njit(fastmath=True)
+def _all_pairs(z, inputs, side, rates):
+    """`Looping` as an expert in Numba would write it: a loop over pairs that has no branch."""
+    (vision, separation, cohere, separate, match), (x, y, vx, vy) = rates, (z[0], z[1], z[2], z[3])
+    headings, new = np.empty((len(inputs), len(x))), np.empty((2, len(x)))
+    for t in range(len(inputs)):
+        for i in range(len(x)):
+            n = ax = ay = 0.0
+            for j in range(len(x)):
+                dx, dy = x[j] - x[i], y[j] - y[i]
+                dx, dy = dx - side * np.rint(dx / side), dy - side * np.rint(dy / side)
+                near = 1.0 * ((dx * dx + dy * dy < vision**2) & (i != j))
+                pull = cohere - separate * (dx * dx + dy * dy < separation**2)
+                n += near
+                ax += near * (pull * dx + match * vx[j])
+                ay += near * (pull * dy + match * vy[j])
+            ax, ay = vx[i] + ax / max(n, 1), vy[i] + ay / max(n, 1) + 0.1 * inputs[t]
+            new[0, i], new[1, i] = ax / math.hypot(ax, ay), ay / math.hypot(ax, ay)
+        for i in range(len(x)):
+            vx[i], vy[i], headings[t, i] = new[0, i], new[1, i], math.atan2(new[1, i], new[0, i])
+            x[i], y[i] = (x[i] + vx[i]) % side, (y[i] + vy[i]) % side
+    return headings

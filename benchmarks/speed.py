@@ -22,11 +22,12 @@ import pandas as pd
 from speed_cases import SECTIONS, Case
 from threadpoolctl import threadpool_limits
 
-SECONDS_A_CASE = 1.5
+SECONDS_A_CASE = 1.0
 COMMANDS = [
     "--help",
     "bench",
     "bench wave",
+    "bench rule.py --task stm --seeds 1",
     "bench esn --task narma10",
     "diagnose wave",
     "forecast 5000-days.csv",
@@ -99,6 +100,10 @@ def run_command(command: str, cache: str) -> tuple[float, float]:
         values.to_csv(Path(folder, "5000-days.csv"))
         arm = pd.DataFrame({"input": u, "bend": np.roll(u, 1)}).rename_axis("time")
         arm.to_csv(Path(folder, "arm.csv"))
+        rule = (Path(__file__).parents[1] / "models/couzin.py").read_text()
+        Path(folder, "rule.py").write_text(
+            rule.replace("0.0, 0.0,", f"0.0, {time.time()}e-30,")
+        )  # new
         start = time.perf_counter()
         process = subprocess.Popen(
             [sys.executable, "-c", MEASURED, sys.executable, "-m", "mesa_rc", *command.split()],

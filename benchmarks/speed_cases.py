@@ -8,7 +8,7 @@ import mesa
 import numpy as np
 from mesa.examples.basic.boid_flockers.model import BoidFlockers, BoidsScenario
 from reservoirpy.nodes import Reservoir, Ridge
-from rules import Looping, School, Summing, in_numpy
+from rules import Looping, School, Summing, in_jax, in_numba, in_numpy
 from scipy.stats import gaussian_kde
 
 import mesa_rc
@@ -34,6 +34,21 @@ def mesa_flock(n: int) -> Work:
     return Work(lambda: model.run_for(ticks), n * ticks)
 
 
+class CollectingFlock(BoidFlockers):
+    """Mesa's flock, collecting what ours does."""
+
+    def __init__(self, rng):
+        super().__init__(BoidsScenario(population_size=50, rng=rng))
+        reporters = {"heading": "angle", "species": "speed", "swarm": "speed", "input": "speed"}
+        reporters |= {"x": lambda a: a.position[0], "y": lambda a: a.position[1]}
+        reporters |= {"vx": lambda a: a.direction[0], "vy": lambda a: a.direction[1]}
+        self.datacollector = mesa.DataCollector({"input": "time"}, reporters)
+
+    def step(self):
+        super().step()
+        self.datacollector.collect(self)
+
+
 def swarm_run(name: str, n: int, rows: int, **settings) -> Work:
     reservoir = make_reservoir(name, n_agents=n, rng=0, **settings)
     return Work(partial(reservoir.run, U[:rows]), n * rows * reservoir.parameters.hold)
@@ -46,6 +61,7 @@ def swarms():
         ("ants", (16, 64, 200), 100),
         ("wave", (80,), 5000),
         ("predator", (200,), 500),
+        ("shoal", (100,), 500),
     ]:
         for n in sizes:
             yield Case(f"{name}, {n}", "agent-tick", swarm_run(name, n, rows), mesa_flock(n))
@@ -63,7 +79,13 @@ def swarms():
             mesa_rc.BoidsModel, grid, rng=[0, 1], data_collection_period=1, display_progress=False
         )
 
-    yield Case("`batch_run`, 50 birds", "agent-tick", Work(batch, 50_000), mesa_flock(50))
+    def batch_of_mesa():
+        options = {"max_steps": 50, "data_collection_period": 1, "display_progress": False}
+        mesa.batch_run(CollectingFlock, {}, rng=[0], **options)
+
+    yield Case(
+        "`batch_run`, 50 birds", "agent-tick", Work(batch, 50_000), Work(batch_of_mesa, 2500)
+    )
 
 
 def rules():
@@ -81,16 +103,22 @@ def rules():
             )
 
 
-def vectorised():
-    """A user's loop over neighbours, beside the same rule vectorised by hand"""
+def peers():
+    """A user's loop over neighbours, beside the same rule written by hand on all pairs"""
     for n in (20, 60, 200):
         model = Looping(n_agents=n, rng=0)
         ours = make_reservoir(Looping, n_agents=n, observe="raw", rng=0)
-        np.testing.assert_allclose(in_numpy(model, U[:5]), ours.run(U[:5]), atol=1e-9)
-        ours = Work(partial(ours.run, U[:2000]), 2000 * n)
-        yield Case(
-            f"NumPy, {n}", "agent-tick", ours, Work(partial(in_numpy, model, U[:200]), 200 * n)
-        )
+        expected = ours.run(U[:5])
+        for name, peer, rows in [
+            ("NumPy", partial(in_numpy, model), 100),
+            ("JAX", in_jax(model), 1000),
+            ("Numba", partial(in_numba, model), 1000),
+        ]:
+            np.testing.assert_allclose(peer(U[:5]), expected, atol=1e-3)
+            works = (
+                Work(partial(run, U[:k]), k * n) for run, k in [(ours.run, 1000), (peer, rows)]
+            )
+            yield Case(f"{name}, {n}", "agent-tick", *works)
 
 
 def networks():
@@ -185,6 +213,12 @@ def scaling():
 
         label = f"boids, {n:,} at one density" + ", two threads" * (threads > 1)
         yield Case(label, "agent-tick", Work(flock(), 20 * n))
+    for n in (2000, 20_000):
+        side = (50 * n) ** 0.5  # as dense as Mesa's flock of 200
+        model = Looping(n_agents=n, width=side, height=side, rng=0)
+        model.space.threads, start = 1, model.snapshot()
+        work = Work(lambda m=model, s=start: (m.restore(s), m.advance(U[:20])), 20 * n)
+        yield Case(f"a user's loop, {n:,} at one density", "agent-tick", work)
     for name, settings in [("wave", {}), ("esn", {}), ("boids", {"hold": 1})]:
         reservoir = make_reservoir(name, rng=0, **settings)
         for rows in (10_000, 100_000):
@@ -201,8 +235,9 @@ def scaling():
 
 def interfaces():
     """Other interfaces"""
-    for name in ("boids", "wave"):
+    for name in ("boids", "wave", "shoal"):
         reservoir = make_reservoir(name, rng=0)
+        yield Case(f"{name}, open loop", "row", Work(partial(reservoir.run, U[:500]), 500))
         single = Work(lambda r=reservoir: [r.run(row) for row in U[:500]], 500)
         yield Case(f"{name}, a row at a time", "row", single)
         readout = Readout.fit(U[:300], reservoir.run(U[:300]), U[:300], penalty=1e-4)
@@ -225,5 +260,5 @@ def interfaces():
 
 
 SECTIONS = {
-    f.__name__: f for f in (swarms, rules, vectorised, networks, observations, scaling, interfaces)
+    f.__name__: f for f in (swarms, rules, peers, networks, observations, scaling, interfaces)
 }
