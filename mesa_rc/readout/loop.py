@@ -93,7 +93,7 @@ def _feed_back(system: Any, loop: Loop, outputs: Array) -> None:
         if n_given:
             u[0, :n_given] = loop.given[t]
         u[0, n_given:] = output
-        _step(*system, u, features)
+        _step(*system, u, features)  # type: ignore[call-arg]
         output = np.dot(loop.weights, design)
         if loop.tanh_output:
             output = np.tanh(output)

@@ -223,7 +223,7 @@ def _row(
     no_noise, sample, headings = scratch
     for column in range(u.shape[1]):
         latest[0, column] = u[0, column]
-    status[0] = run(*engine, latest, span, no_noise, sample)  # type: ignore[call-arg, arg-type]
+    status[0] = run(*engine, latest, span, no_noise, sample)  # type: ignore[call-arg]
     if status[0] != ticks.DONE:
         raise FloatingPointError
     for agent in range(headings.shape[1] if needs_headings else 0):

@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, ModuleType
-from typing import Any, cast
+from typing import Any
 
 import numba
 from numba.core import ir, ir_utils
@@ -208,18 +208,16 @@ def _flatten_loops(function: ir.FunctionIR) -> None:
         values = {s.value.op: s for s in header.body if isinstance(getattr(s, "value", 0), ir.Expr)}
         if not {"iternext", "pair_first"} <= values.keys():
             continue
-        start = cast(Any, ir_utils.guard)(
+        start: Any = ir_utils.guard(
             ir_utils.get_definition, function, values["iternext"].value.value
         )
-        if start is None or getattr(start, "op", "") != "getiter":
+        if getattr(start, "op", "") != "getiter":
             continue
         scope, loc, branch = header.scope, header.loc, header.terminator
         for block in blocks.values():
-            for i, statement in enumerate(block.body):
-                if getattr(statement, "value", None) is start:
-                    iterable, start.value = start.value, scope.redefine("$candidates", loc)
-                    block.body[i:i] = _call(candidates, iterable, start.value)
-                    break
+            for i in [i for i, s in enumerate(block.body) if getattr(s, "value", 0) is start]:
+                iterable, start.value = start.value, scope.redefine("$candidates", loc)
+                block.body[i:i] = _call(candidates, iterable, start.value)
         latch, test = max(blocks) + 1, max(blocks) + 2
         for label, block in blocks.items():
             if label not in loop.entries:

@@ -107,7 +107,7 @@ class Runner:
         if not self.is_one_call:
             return _run_in_python(space, inputs, span)
         out, noise = np.empty((4, len(inputs), space.n)), _noise(space, len(inputs), span)
-        self.conclude(ticks.run(*self.arguments, inputs, span, noise, out), inputs)  # type: ignore[call-arg, arg-type]
+        self.conclude(ticks.run(*self.arguments, inputs, span, noise, out), inputs)  # type: ignore[call-arg]
         return out
 
     def conclude(self, status: int, inputs: Array) -> None:
