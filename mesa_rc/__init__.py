@@ -25,6 +25,8 @@ _PUBLIC = {
     "swarms.wave.model": ["WaveModel"],
     "swarms.predator.model": ["PredatorModel"],
     "swarms.wave.agents": ["Goose"],
+    "swarms.shoal.model": ["ShoalModel"],
+    "swarms.shoal.agents": ["Fish"],
     "swarms.predator.agents": ["Prey"],
     "observation.layer": ["KDELayer"],
     "reservoirs.base": ["Reservoir"],
