@@ -24,20 +24,20 @@ space = make_space_component(portray)
 
 def checked(definition, on_error):
     """SolaraViz builds the next model from the class of the last, and has no place for an error."""
-    first = {**definition.settings, "task": Setting.of(definition).task, "rng": 0}
+    first = {**definition.settings, "task": Setting.of(definition).task}
 
     class Checked(definition.kind.Model):
         name = definition.name
 
-        def __init__(self, **values):
+        def __init__(self, rng=0, **values):  # unless `rng` is named, the seed goes to a scenario
             try:
-                if values.get("rng") == "":
+                if rng in ("", None):
                     raise ValueError("the seed is empty")
-                super().__init__(**first | values)
+                super().__init__(rng=rng, **first | values)
                 on_error("")
             except ValueError as error:
                 vars(self).clear()
-                super().__init__(**first)
+                super().__init__(rng=0, **first)
                 on_error(f"Not applied, so this is the first run again: {error}")
 
     return Checked

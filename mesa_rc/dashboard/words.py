@@ -46,8 +46,9 @@ def about_swarm(definition: Definition) -> str:
     Model = definition.kind.Model
     if Model.__module__.startswith("mesa_rc.") and definition.name in SWARMS:
         return SWARMS[definition.name]
-    text = Model.__doc__ or getattr(inspect.getmodule(Model), "__doc__", None) or "Your own swarm."
-    return text.strip().partition("\n")[0]
+    texts = Model.__doc__, getattr(inspect.getmodule(Model), "__doc__", None)
+    lines = (text.strip().partition("\n")[0] for text in texts if text)
+    return next((line for line in lines if line != "A swarm."), "Your own swarm.")
 
 
 def aim(task: str) -> str:

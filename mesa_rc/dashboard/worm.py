@@ -80,7 +80,7 @@ def report(search: ReservoirSearch, result: WormResult) -> str:
     if winner.confirmed_error is None:
         return f"{state} Unconfirmed: {reached}, but has not been tried on fresh seeds."
     fresh = search.convert(winner.confirmed_error)
-    return f"{state} The target ({aim}) is met by {point}, with {fresh:.3g} on fresh seeds."
+    return f"{state} The target ({aim}) is met by {point}, with {fresh:#.3g} on fresh seeds."
 
 
 def plot(search: ReservoirSearch, result: WormResult) -> Figure:

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.dashboard.harness import launch
 
-PATIENCE = int(os.environ.get("PATIENCE", 120_000))  # ms; the first page may wait for the compiler
+PATIENCE = 120_000  # ms; the first page may wait for the compiler
 expect.set_options(timeout=PATIENCE)
 
 

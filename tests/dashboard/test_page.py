@@ -426,9 +426,9 @@ def test_the_worm_ends_with_a_result(visit):
     fill(tab, {"over n_agents and": "nothing", "Score on": "mg", "Seeds": 1, "Budget": 2})
     press(tab, "Start search")
     expect(outcome(tab)).to_contain_text(re.compile(r"budget of 2 ran out.*is met by n_agents=\d"))
-    fill(tab, {"Score on": "lorenz", "Target": 0.01, "Budget": 20})  # down to one goose
+    fill(tab, {"Score on": "lorenz", "Target": 0.01, "Budget": 20})  # fewer than 3 are refused
     press(tab, "Start search")
-    expect(outcome(tab)).to_contain_text(re.compile("on lorenz.*is met by n_agents=2,"))
+    expect(outcome(tab)).to_contain_text(re.compile("on lorenz.*is met by n_agents=3,"))
 
 
 def assert_refuses_other_sites(server):
@@ -472,30 +472,45 @@ def test_solara_run_is_as_safe_and_opens_on_a_flock_whose_size_matters(open_tab)
         tab.goto("about:blank")
 
 
-def test_every_swarm_and_yours_run_in_mesas_solaraviz(open_tab, mine):
+#: The bytes of the first image, or null while it is being replaced.
+IMAGE = """async () => {
+    const answer = await fetch(document.querySelector("img")?.src ?? "data:").catch(() => null);
+    return answer && new Uint8Array(await answer.arrayBuffer()).join();
+}"""
+
+
+def test_swarms_and_yours_run_in_mesas_solaraviz(open_tab, mine):
     with Server.of_app(ROOT / "server" / "stock.py", MESA_RC_SWARM=str(mine)) as server:
         tab = open_tab(server.url)
-        image = tab.locator("img").first
 
-        def one_step():
-            first = image.get_attribute("src")
+        def image_other_than(old):
+            return wait_until(lambda: (now := tab.evaluate(IMAGE)) != old and now)
+
+        def first_step():
+            first = image_other_than(None)
             press(tab, "Step")
-            expect(tab.get_by_text(re.compile(r"Time: 1(\.0)?$"))).to_be_visible()
-            expect(image).not_to_have_attribute("src", first)
-            stepped = image.get_attribute("src")
+            expect(tab.get_by_text("Time: 1")).to_be_visible()
+            stepped = image_other_than(first)
             press(tab, "Reset")
-            expect(image).to_have_attribute("src", first)
+            expect(tab.get_by_text("Time: 0")).to_be_visible()
+            wait_until(lambda: tab.evaluate(IMAGE) == first)
             return stepped
 
-        for name in [*swarms(), "Mine"]:
+        for name in ("combined", "wave", "Mine"):  # two species; an open plane; a user's file
+            before = tab.evaluate(IMAGE)
             tab.get_by_role("tab", name=name).click()
             expect(tab.locator(".v-toolbar__title")).to_have_text(name)
             expect(tab.get_by_text("Time: 0")).to_be_visible()
-            stepped = one_step()
-            if name == "predator":  # the next tab is then chosen while this one plays
-                assert one_step() == stepped
+            image_other_than(before)
+            stepped = first_step()
+            if name == "wave":  # the next tab is then chosen while this one plays
+                assert first_step() == stepped
                 press(tab, "▶")
                 expect(tab.get_by_text("Time: 0")).to_be_hidden()
+        before = tab.evaluate(IMAGE)
+        enter(tab, "Seed", 1)
+        press(tab, "Reset")
+        image_other_than(before)
         enter(tab, "Seed", "")
         press(tab, "Reset")
         expect(tab.get_by_text("the seed is empty")).to_be_visible()

@@ -3,11 +3,12 @@ import subprocess
 import sys
 
 import ipyvuetify
+import pandas as pd
 import pytest
 import solara
 
 from mesa_rc import BoidsModel, tasks
-from mesa_rc.dashboard import LiveView, words
+from mesa_rc.dashboard import LiveView, sweep, words
 from mesa_rc.dashboard.live.view import Player
 from mesa_rc.dashboard.scoring import on_task
 from mesa_rc.dashboard.setting import LIVE_TASKS, Setting, swarms
@@ -121,3 +122,12 @@ def test_importing_the_dashboard_turns_telemetry_off():
     env = {name: value for name, value in os.environ.items() if not name.startswith("SOLARA")}
     output = subprocess.check_output([sys.executable, "-c", code], env=env, text=True)
     assert output.split() == ["True", "False"]
+
+
+def test_a_sweep_of_nearly_perfect_scores_has_a_plain_axis():
+    frame = pd.DataFrame({"input_gain": [0.5, 1.0], "score": [1 - 1e-9, 1.0]})
+    figure = sweep.plot(define("wave"), {"input_gain": [0.5, 1.0]}, frame)
+    figure.draw_without_rendering()
+    axis = figure.axes[0].yaxis
+    assert {"0.98", "1.00"} <= {label.get_text() for label in axis.get_ticklabels()}
+    assert axis.get_offset_text().get_text() == ""

@@ -73,8 +73,8 @@ function drawSwarm(canvas, { layers, corners: [left, bottom, right, top] }, memo
   canvas.dataset.agents = count;
   const size = count > 500 ? 4 : count > 100 ? 6 : 8;
   plot(canvas, axes, (pen, x, y) => layers.forEach((layer) => PAINTERS[layer.kind](pen, x, y, layer, size)));
-  return layers.filter((layer) => layer.label).map(({ kind, label, colour, tint_colour }) => ({
-    kind,
+  return layers.filter((layer) => layer.label).map(({ kind, shape, label, colour, tint_colour }) => ({
+    kind: shape === "dot" ? "discs" : kind,
     label: tint_colour ? `${label}, coloured by heading` : label,
     paint: tint_colour ? `linear-gradient(to right, ${colour} 30%, ${tint_colour} 70%)` : colour,
   }));
