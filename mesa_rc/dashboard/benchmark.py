@@ -83,6 +83,7 @@ def run(job: Job, definition: Definition, first_seed: int, form: Mapping[str, st
 def show(job: Job, entries: list[Entry], chosen: Entry | None) -> None:
     if chosen is None:
         return job.show(None)
+    job.say("")  # the scoring is over, so the table may be clicked
     job.show(Runs(entries, chosen))
     alike = [e for e in entries if e is not chosen and e.definition.task == chosen.definition.task]
     names = labels(entries)

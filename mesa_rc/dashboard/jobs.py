@@ -77,6 +77,10 @@ class Job:
         """Hand the view a result, whole or partial."""
         self._update(result=result)
 
+    def say(self, text: str) -> None:
+        """Change the text beside the progress bar."""
+        self._update(text=text)
+
     def preview(self, make_result: Callable[[], Any]) -> None:
         """Show a partial result, unless one has just been shown."""
         if time.monotonic() - self._previewed > PREVIEW_EVERY:
