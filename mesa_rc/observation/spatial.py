@@ -91,7 +91,7 @@ class Spatial(Observation):
 
     def restore(self, snapshot: Snapshot) -> None:
         #: Rows of the centres' x, y and any z; of the variances; and of 1 if they follow the group.
-        self.kernels = kernels = np.array(snapshot["kernels"], float)
+        self.kernels = kernels = np.array(snapshot["kernels"], float, order="C")
         #: The width and height at which the arena's edges join, or 0; and 1 if they flip.
         self.edges = np.array(snapshot.get("edges", (0, 0, 0)), float)
         n = self.parameters.n_kernels
