@@ -163,7 +163,8 @@ def plot(drawn: Mapping[str, pd.DataFrame], others: Mapping[str, pd.DataFrame]) 
         zip({**drawn, **others}.items(), styles, strict=False)
     ):
         text = literal(name if len(name) < 45 else name[:43] + "…")
-        look = {"c": style[0], "ms": 5 if rank else 7, "mfc": "none" if name in others else None}
+        look: dict[str, Any] = {"c": style[0], "ms": 5 if rank else 7}
+        look["mfc"] = "none" if name in others else None
         for _, family in scores.groupby("family", sort=False):
             means = family.groupby("subtask", sort=False)["score"].mean()
             places = [names.index(subtask) for subtask in means.index]
@@ -217,7 +218,7 @@ def Benchmark(setting: Setting) -> None:
         ui.Button("Run benchmark", start, "primary")
         ui.Progress(job, job.status)
     ui.Message(job.status.error)
-    if not results:
+    if not (results and shown):
         return ui.Picture(None, "Run the benchmark, change a parameter, and run it again.")
     chosen, (parts, csv) = results.chosen, shown
     Table(**parts, event_choose=rearrange, event_remove=partial(rearrange, None))

@@ -41,7 +41,8 @@ def read(source: str, query: Mapping[str, str], before: State) -> State:
     """Read a swarm's name or file, and apply a query. After an error, what was there stays."""
     try:
         own = find_definition(source)
-        return State(known := swarms(own), *Setting.of(own).restored(query, known))
+        known = swarms(own)
+        return State(known, *Setting.of(own).restored(query, known))
     except (ValueError, OSError) as error:
         kept = " The page still uses the file as it was before." if before.setting else ""
         return before._replace(message=f"{str(error).rstrip('.')}.{kept}")
