@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from mesa_rc.swarms.model import SwarmModel
     from mesa_rc.swarms.population import Population
 
+type Vector = tuple[float, float]
+
 _MESAS_OWN = frozenset(("model", "unique_id", "pos", "space", "_mesa_index", "_removed"))
 
 

@@ -2,10 +2,8 @@
 
 import math
 
-from mesa_rc.swarms.agent import SwarmAgent
+from mesa_rc.swarms.agent import SwarmAgent, Vector
 from mesa_rc.swarms.engine.state import Column
-
-type Vector = tuple[float, float]
 
 INPUT_GAIN = 2.0  # Eq. 3.2
 

@@ -3,9 +3,7 @@
 import math
 
 from mesa_rc.compiled import tanh
-from mesa_rc.swarms.agent import SwarmAgent
-
-type Vector = tuple[float, float]
+from mesa_rc.swarms.agent import SwarmAgent, Vector
 
 MAX_ACCELERATION, SOFTNESS = 200.0, 0.1
 TOUCHING = 1e-20  # a squared distance under this has no direction

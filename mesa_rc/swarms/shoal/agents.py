@@ -2,7 +2,7 @@
 
 import math
 
-from mesa_rc.swarms.agent import SwarmAgent
+from mesa_rc.swarms.agent import SwarmAgent, Vector
 from mesa_rc.swarms.engine.state import Column
 
 TOUCHING = 1e-20  # a squared distance under this has no direction
@@ -40,7 +40,7 @@ class Fish(SwarmAgent):
         self.vx += x / self.mass - self.drag * self.vx
         self.vy += y / self.mass - self.drag * self.vy
 
-    def crowding(self) -> tuple[float, float]:
+    def crowding(self) -> Vector:
         """Each neighbour at a distance d under 1 pushes with a force of separation × (1 − d)."""
         x = y = 0.0
         for other in self.neighbors(1.0):

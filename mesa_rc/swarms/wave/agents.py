@@ -2,9 +2,7 @@
 
 import math
 
-from mesa_rc.swarms.agent import SwarmAgent
-
-type Vector = tuple[float, float]
+from mesa_rc.swarms.agent import SwarmAgent, Vector
 
 
 class Goose(SwarmAgent):
