@@ -21,7 +21,7 @@ MOST_STEP_ERROR = 30  # times the least; a penalty that is worse one step ahead 
 NOISE, MOST_NOISE = 10, 0.03  # in deviations; inputs that would get more are noisy enough already.
 
 
-class Training(NamedTuple):
+class LoopTraining(NamedTuple):
     """A way to train the readout, and how its closed loop followed held-out rows."""
 
     error: float  # the geometric mean over runs and steps, in deviations
@@ -56,7 +56,7 @@ class Validation:
             self.starts.append((copy.deepcopy(driven).copies(), u[origin - 1]))
         self.features = np.vstack([*features, driven.run(rest)])
         self.truth = u[origins[:, None] + np.arange(n_steps)]
-        self.trials: list[Training] = []  # the best first
+        self.trials: list[LoopTraining] = []  # the best first
         self.step_error = self._try(0.0)
 
     @property
@@ -72,7 +72,7 @@ class Validation:
         if self.step_error < min(MOST_NOISE / NOISE, self.to_beat):
             self._try(NOISE * self.step_error * INPUT_SPREAD)
 
-    def generators(self, trials: list[Training]) -> Iterator[Generator]:
+    def generators(self, trials: list[LoopTraining]) -> Iterator[Generator]:
         """Train on all rows as each trial did."""
         for noise in dict.fromkeys(trial.noise for trial in trials):
             penalties = np.array([trial.penalty for trial in trials if trial.noise == noise])
@@ -95,7 +95,7 @@ class Validation:
             runs = [loop(next(states), Readout(weights[k]), first) for states, first in self.starts]
             errors = runs - self.truth
             error = float(_geometric_mean(np.vstack(errors)))
-            self.trials.append(Training(error, noise, PENALTIES[k], errors * self.scale))
+            self.trials.append(LoopTraining(error, noise, PENALTIES[k], errors * self.scale))
         self.trials.sort(key=lambda trial: trial.error)
         return float(least)
 
