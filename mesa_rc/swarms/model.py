@@ -163,7 +163,7 @@ class SwarmModel(mesa.Model):
     def _do_step(self) -> None:
         """Mesa calls this before `step`, so that a subclass's own `step` sees the new input."""
         if self.inputs is not None and not self._driven:
-            if self._row == len(self.inputs):
+            if self._row >= len(self.inputs):
                 return
             self.take_input(self.inputs[self._row], 0)
             self._row += 1
