@@ -15,8 +15,9 @@ from mesa_rc.swarms.shoal.model import ShoalModel
 FIRST_SEED = 1000
 SHOAL, STARLINGS = define("shoal"), define("models/starlings.py")
 KERNELS = {name: value for name, value in ShoalModel.observation.items() if name != "observe"}
-#: The best of 50 settings on `general`.
-TUNED = {"input_scaling": 0.3, "bias_scaling": 0.3, "spectral_radius": 0.4, "leak_rate": 1}
+#: What `tune` finds for `general` in 250 trials.
+TUNED = {"input_scaling": 0.2621, "bias_scaling": 3.159}
+TUNED |= {"spectral_radius": 0.2553, "leak_rate": 0.9421}
 RIVAL = define("esn", n_units=300, connectivity=10, **TUNED)
 
 
