@@ -63,10 +63,13 @@ def test_every_model_goes_on_exactly_in_a_new_process(tmp_path):
         np.testing.assert_array_equal(theirs, samples.continued(model), err_msg=name)
 
 
-@pytest.mark.parametrize("name", json.loads((samples.FOLDER / "continued.json").read_text()))
-def test_a_file_of_format_1_still_opens_and_goes_on(name):
-    expected = json.loads((samples.FOLDER / "continued.json").read_text())[name]
-    outputs = samples.continued(load(samples.FOLDER / f"{name}.mrc"))
+STORED = sorted(samples.ROOT.glob("tests/files/format-?/*.mrc"))
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def test_a_file_of_every_format_still_opens_and_goes_on(path):
+    expected = json.loads(path.with_name("continued.json").read_text())[path.stem]
+    outputs = samples.continued(load(path))
     np.testing.assert_allclose(outputs, expected, rtol=1e-6, atol=1e-6)
 
 
