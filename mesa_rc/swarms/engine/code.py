@@ -209,7 +209,7 @@ class Code:
         elif isinstance(value, CONSTANTS):
             self._constant(value)
         elif callable(value) and not bound and (library_of(value) or is_jitted(value)):
-            self._parts.append((value.__module__, getattr(value, "__name__", name)))
+            self._parts.append((library_of(value), getattr(value, "__name__", name)))
         elif isinstance(value, type) and issubclass(value, tuple):
             self._parts.append(getattr(value, "_fields", ()))
         else:
