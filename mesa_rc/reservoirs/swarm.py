@@ -46,7 +46,7 @@ class SwarmKind:
 
     @property
     def defaults(self) -> parameters.Parameters:
-        return _defaults(self.Model)  # type: ignore[arg-type]
+        return _defaults(self.Model, self.Model.Parameters)  # type: ignore[arg-type]
 
     def defaults_for(self, trial: Trial) -> Mapping[str, Any]:
         return self.Model.defaults_for(trial)
@@ -65,8 +65,8 @@ class SwarmKind:
 
 
 @functools.lru_cache(256)
-def _defaults(Model: Any) -> parameters.Parameters:
-    """Join a swarm's parameters with those of the observations."""
+def _defaults(Model: Any, Own: Any) -> parameters.Parameters:
+    """Join a swarm's own parameters, which an edit to its class renews, with the observations'."""
     arguments = inspect.signature(Model.__init__).parameters.values()
     if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
         raise ValueError(
@@ -78,12 +78,12 @@ def _defaults(Model: Any) -> parameters.Parameters:
         about = "One KDE of all agents, not one for each species."
         fields["pool_species"] = bool, parameter(defaults.pop("pool_species"), about)
     observing = observation_parameters(defaults)
-    if both := observing.declared().keys() & Model.Parameters.declared().keys():
+    if both := observing.declared().keys() & Own.declared().keys():
         raise ValueError(
             f"{min(both)} is a parameter of an observation, so {Model.__name__} cannot declare it; "
             f'rename it or, to set its default, write observation = {{"{min(both)}": ...}}'
         )
-    joined = create_model(Model.__name__, __base__=(observing, Model.Parameters), **fields)
+    joined = create_model(Model.__name__, __base__=(observing, Own), **fields)
     defaulted: parameters.Parameters = joined.model_construct()
     return defaulted
 

@@ -47,6 +47,15 @@ def test_a_class_and_an_untouched_instance_are_the_swarm_of_that_name():
     assert_array_equal(own.run(U), raw_boids().run(U))
 
 
+def test_a_reservoir_follows_an_edit_to_the_parameters_of_its_class():
+    Local = type("Local", (BoidsModel,), {"n_agents": 4})
+    assert make_reservoir(Local).parameters.n_agents == 4
+    Local.n_agents, Local.added = 5, 1.0
+    reservoir = make_reservoir(Local)
+    assert reservoir.parameters.n_agents == len(reservoir.model.agents) == 5
+    assert make_reservoir(Local, added=2.0).model.added == 2.0
+
+
 def test_a_reservoir_that_was_only_run_and_looked_at_starts_afresh():
     reservoir = raw_boids()
     model, first = reservoir.model, reservoir.run(U)
