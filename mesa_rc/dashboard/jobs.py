@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -118,12 +118,15 @@ def _kernels() -> Any:
 def use_job() -> Job:
     """Give a component a job, which renders it as it goes and stops when the tab closes."""
     _, set_status = solara.use_state(Status())
-    kernel: AbstractContextManager[None] = nullcontext()
+    kernel = between_events = nullcontext[None]()
     if (kernels := _kernels()) and kernels.has_current_context():
         kernel = kernels.get_current_context()
+        # An edit that arrives during a render is only queued, so the next event would still meet
+        # the old setting. The server handles each event under this lock.
+        between_events = kernels.get_current_context().lock
 
     def render(status: Status) -> None:
-        with kernel:
+        with kernel, between_events:
             set_status(status)
 
     job: Job = solara.use_memo(lambda: Job(render), [])

@@ -300,14 +300,25 @@ def test_the_benchmark_shows_the_commands_scores_and_controls(visit, cli, monkey
     assert own["score"][:3].tolist() == pytest.approx(expected["by_seed"])
 
 
+#: The moment that a run is listed, while its job still renders, change the setting and run again.
+HURRY = """() => {
+    const field = document.querySelector("input[type=text][aria-label=n_slopes]");
+    let started = 1;
+    new MutationObserver(() => {
+        if (document.querySelectorAll("tbody tr").length < started || started > 5) return;
+        field.value = ++started;
+        field.dispatchEvent(new Event("change", { bubbles: true }));
+        document.querySelector(".rc-view .rc-primary").click();
+    }).observe(document.body, { childList: true, subtree: true });
+}"""
+
+
 def test_many_benchmarks_can_be_told_apart_and_stay_in_reach(visit):
-    tab = visit(view="Benchmark", n_agents=8, input_gain=0.9)
+    tab = visit(view="Benchmark", n_agents=8, input_gain=0.9, n_slopes=1)
     fill(tab, {"Score on": "stm1", "Seeds": 1, "Beside": "baselines"})
     rows = tab.locator("tbody td:first-child")
-    for k in range(1, 7):
-        enter(tab, "n_slopes", k)
-        press(tab, "Run benchmark")
-        expect(rows).to_have_count(k)
+    tab.evaluate(HURRY)
+    press(tab, "Run benchmark")
     expect(rows).to_contain_text([f"{k}. wave, n_slopes={k}," for k in range(6, 0, -1)])
     fill(tab, {"Swarm": "predator", "Score on": "stm2", "n_agents": 5})
     press(tab, "Run benchmark")
@@ -386,7 +397,7 @@ def test_tuning_finds_the_commands_winner(visit, cli, tmp_path):
     assert_fits(tab)
     press(tab, "Use this setting")
     expect(tab).to_have_url(re.compile("set.input_gain"))
-    assert float(box(tab, "input_gain").input_value()) == found["best"]["input_gain"]
+    wait_until(lambda: float(box(tab, "input_gain").input_value()) == found["best"]["input_gain"])
 
 
 def test_the_worm_finds_the_commands_winner(visit, cli, tmp_path):
