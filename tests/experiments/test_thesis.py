@@ -29,19 +29,23 @@ def scaled(lines, scale):
 
 def test_shared_simulations_score_exactly_as_the_benchmark_does(tmp_path, monkeypatch):
     lines = {
-        "ants": line("ants", "observe", "kde", "raw", n_agents=2),
-        "later": line("ants", "sample_tick", 10, 300, n_agents=2),
-        "mix": line("combined", "ant_share", 0.5, n_agents=4),
+        "raw": line("ants", "observe", "raw", n_agents=2, hold=20, sample_tick=7),
+        "ticks": line("ants", "sample_tick", 1, 300, n_agents=2, hold=20),
+        "mix": line("combined", "ant_share", 0.5, n_agents=4, ant_hold=20, sample_tick=7),
         "boids": line("boids", "hold", 16, n_agents=3),
         "suggested": line("boids", "n_agents", 3),
         "esn": line("esn", "n_units", 3),
     }
-    rule, lengths = Colony.move, []
-    monkeypatch.setattr(
-        Colony, "move", lambda *a: lengths.append(len(a[1]) * a[2] // 300) or rule(*a)
-    )
+    tracks, lengths = scoring._tracks, []
+
+    def counted(population, inputs, ticks):
+        if isinstance(population, Colony):
+            lengths.append(len(inputs))
+        return tracks(population, inputs, ticks)
+
+    monkeypatch.setattr(scoring, "_tracks", counted)
     tables = scoring.score_lines(scaled(lines, ONE_SEED), tmp_path, workers=1)
-    assert [n for n in lengths if n > 1] == [1520, 1550, 1000, 1000]  # once for each signal
+    assert lengths == [1520, 1550, 1000, 1000]  # once for each signal
     for label, own in lines.items():
         for x, definition in own.definitions(ONE_SEED).items():
             row, expected = tables[label].set_index("x").loc[x], benchmark(definition, seeds=1)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -59,7 +59,7 @@ class Line:
 
     reservoir: str
     axis: Axis
-    fixed: Mapping[str, Any] = field(default_factory=dict)
+    fixed: Mapping[str, object] = field(default_factory=dict)
 
     def definitions(self, scale: RunSize) -> dict[float, Definition]:
         values = self.axis.quick if scale.quick else self.axis.full
@@ -71,11 +71,11 @@ class Line:
 
 
 #: For each of an experiment's lines, rows of x, seed, score, and each family and subtask.
-type Scores = Mapping[Any, pd.DataFrame]
+type Scores = Mapping[str, pd.DataFrame]
 type Report = tuple[Callable[[], Figure], list[Claim]]  # a retest needs no figure
 
 
 class Experiment(NamedTuple):
     title: str
-    lines: Mapping[Any, Line]
+    lines: Mapping[str, Line]
     report: Callable[[Scores, RunSize], Report]

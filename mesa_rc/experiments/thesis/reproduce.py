@@ -1,6 +1,6 @@
 """From figure numbers to images and a page of claims."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 
 from mesa_rc.atomic import write_atomically
@@ -10,6 +10,7 @@ from mesa_rc.experiments.thesis.design import RETESTS, Report, RunSize
 from mesa_rc.experiments.thesis.scoring import score_lines
 from mesa_rc.plots.figures import figure_path
 from mesa_rc.plots.thesis import save_small
+from mesa_rc.search.scoring import Progress
 
 EXPERIMENTS = steps.EXPERIMENTS | subtasks.EXPERIMENTS | sizes.EXPERIMENTS | sensitivity.EXPERIMENTS
 
@@ -32,7 +33,7 @@ def reproduce(
     out: Path,
     runs: Path,
     workers: int | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
+    progress: Progress = None,
 ) -> dict[str, page.Finding]:
     """Draw figures into `out`, and with all of them the page. `runs` keeps the scores."""
     chosen = {number: EXPERIMENTS[number] for number in figure_numbers(figures)}
@@ -58,12 +59,10 @@ def reproduce(
     findings = {}
     for number, experiment in chosen.items():
         draw, claims = report(number, "main")
-        retests = {name: report(number, name)[1] for name in RETESTS}
+        again = [report(number, name)[1] for name in ("control", *RETESTS)]
         claims = [
-            claim.retested(control, {name: own[k] for name, own in retests.items()})
-            for k, (claim, control) in enumerate(
-                zip(claims, report(number, "control")[1], strict=True)
-            )
+            claim.retested(control, dict(zip(RETESTS, retests, strict=True)))
+            for claim, control, *retests in zip(claims, *again, strict=True)
         ]
         figure = draw()
         figure.suptitle(f"Fig. {number}: {experiment.title}".replace("`", ""), fontsize="medium")

@@ -5,23 +5,23 @@ however and whenever they are observed. Only the closed loop cannot be shared.
 """
 
 import json
-import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mesa_rc import tasks
-from mesa_rc.checks import Array, Snapshot
+from mesa_rc.checks import Array
 from mesa_rc.evaluation.benchmark import closed_loop, open_loop
 from mesa_rc.experiments.thesis.design import Line, RunSize
+from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.reservoirs.swarm import SwarmReservoir
 from mesa_rc.search.identity import release
 from mesa_rc.search.journal import open_journal
+from mesa_rc.search.scoring import Progress
 from mesa_rc.search.workers import open_workers
 from mesa_rc.swarms.ants.model import AntsModel, Colony
 from mesa_rc.swarms.boids.model import BoidsModel
@@ -29,28 +29,30 @@ from mesa_rc.swarms.population import Population
 from mesa_rc.swarms.track import Track
 
 type SharedRuns = tuple[int, dict[str, Definition]]  # a seed, and what shares a population, by key
-type Simulated = dict[str, tuple[Track, Snapshot]]
 
 PROCESSES_FROM = 50  # jobs
-SUBTASKS = tasks.subtasks("suite")
+AHEAD = 256  # jobs in the queue: a colony's takes as long as a hundred of the networks'
+SUITE = tasks.as_task("suite")
+SUBTASKS = list(SUITE.subtasks)
 
 
-def score_lines(
-    lines: Mapping[Any, tuple[Line, RunSize]],
+def score_lines[Label](
+    lines: Mapping[Label, tuple[Line, RunSize]],
     folder: Path,
     workers: int | None = None,
-    progress: Callable[[int, int], None] = lambda done, total: None,
-) -> dict[Any, pd.DataFrame]:
+    progress: Progress = None,
+) -> dict[Label, pd.DataFrame]:
     """Score every line on the suite, but for the runs that the folder's journal has already."""
     with open_journal(folder, release()) as journal:
         jobs = plan(lines.values(), {key for key, _ in journal})
-        processes = len(jobs) >= PROCESSES_FROM
-        with open_workers(workers, None, processes) as pool:
-            for done, (_, outcome) in enumerate(pool.map(score_together, jobs), 1):
+        with open_workers(workers, None, processes=len(jobs) >= PROCESSES_FROM) as pool:
+            outcomes = pool.map(score_together, jobs, AHEAD * len(pool))
+            for done, (_, outcome) in enumerate(outcomes, 1):
                 if isinstance(outcome, Exception):
                     raise ChildProcessError(f"{outcome}; the same command resumes")
                 journal.record(outcome)
-                progress(done, len(jobs))
+                if progress:
+                    progress(done, len(jobs))
         scores = dict(iter(journal))
     return {label: _table(*scaled, scores) for label, scaled in lines.items()}
 
@@ -77,18 +79,14 @@ def score_together(job: SharedRuns) -> dict[str, list[float]]:
     """Find what `benchmark` would, for each subtask of each of a job's definitions."""
     seed, definitions = job
     scores: dict[str, dict[str, float]] = defaultdict(dict)
-    several_ticks = len({d.values.get("sample_tick") for d in definitions.values()}) > 1
-    for trial in tasks.trials("suite", seed):
-        simulated: Simulated = {}
+    for trial in SUITE.trials(seed):
         driven = trial.inputs[: trial.test_start] if trial.n_feedback else trial.inputs
-        for key, definition in definitions.items():
-            reservoir = definition.build(seed, trial)
+        reservoirs = {key: definition.build(seed, trial) for key, definition in definitions.items()}
+        tracks = _simulate(reservoirs.values(), driven, goes_on=trial.n_feedback > 0)
+        for key, reservoir in reservoirs.items():
             if isinstance(reservoir, SwarmReservoir):
-                tracks = {
-                    species: _track(p, driven, simulated, several_ticks, bool(trial.n_feedback))
-                    for species, p in _populations(reservoir).items()
-                }
-                features = reservoir.observe(tracks)
+                own = _populations(reservoir).items()
+                features = reservoir.observe({s: tracks[_motion(p)][p.sample_tick] for s, p in own})
             else:
                 features = reservoir.run(driven)
             if trial.n_feedback:
@@ -99,41 +97,50 @@ def score_together(job: SharedRuns) -> dict[str, list[float]]:
     return {key: [own[name] for name in SUBTASKS] for key, own in scores.items()}
 
 
-def _populations(reservoir: SwarmReservoir) -> Mapping[str, Population]:
+def _simulate(
+    reservoirs: Iterable[Reservoir], inputs: Array, goes_on: bool
+) -> dict[str, dict[int, Track]]:
+    """Run one of each set of populations that move alike. Give tracks by motion and sample tick.
+
+    If the trial `goes_on` in closed loop, the others take over its state.
+    """
+    alike: dict[str, list[Population]] = defaultdict(list)
+    for reservoir in reservoirs:
+        for p in _populations(reservoir).values():
+            alike[_motion(p)].append(p)
+    tracks = {}
+    for motion, (first, *others) in alike.items():
+        tracks[motion] = _tracks(first, inputs, sorted({p.sample_tick for p in [first, *others]}))
+        if goes_on and others:
+            snapshot = first.snapshot()
+            for p in others:
+                p.restore(snapshot)
+    return tracks
+
+
+def _tracks(p: Population, inputs: Array, ticks: list[int]) -> dict[int, Track]:
+    """Observe a population after each of these ticks of the hold."""
+    if len(ticks) == 1:
+        return {ticks[0]: p.move(inputs, p.hold, ticks[0])}
+    runner = p.runner(one_column=True)
+    spans = list(zip([0, *ticks[:-1]], [*ticks[:-1], p.hold], ticks, strict=True))
+    samples = [runner.run(row[None], span) for row in inputs for span in spans]
+    return {t: p.track(*np.hstack(samples[k :: len(ticks)])) for k, t in enumerate(ticks)}
+
+
+def _populations(reservoir: Reservoir) -> Mapping[str, Population]:
     # The public `model` watches for edits, by a checksum that reads every ant's pheromone grid.
-    return reservoir._model.populations
-
-
-def _track(
-    p: Population, inputs: Array, simulated: Simulated, several_ticks: bool, goes_on: bool
-) -> Track:
-    """Simulate a population, or take over its twin's run. If it `goes_on`, its state too."""
-    strided = several_ticks and isinstance(p, Colony)
-    stride = _stride(p) if strided else p.hold
-    n_samples, key = p.hold // stride, _motion(p)
-    if key not in simulated:
-        held = inputs.repeat(n_samples, axis=0)
-        track = p.move(held, stride, stride if strided else p.sample_tick)
-        simulated[key] = track, p.snapshot() if goes_on else {}
-    elif goes_on:
-        p.restore(simulated[key][1])
-    rows = slice((p.sample_tick - 1) // stride, None, n_samples)
-    return p.track(*(np.ascontiguousarray(values[rows]) for values in simulated[key][0][:4]))
-
-
-def _stride(p: Population) -> int:
-    """Ticks between the samples that are kept. Keeping every tick would take gigabytes."""
-    return math.gcd(p.hold, p.sample_tick, 10)
+    return reservoir._model.populations if isinstance(reservoir, SwarmReservoir) else {}
 
 
 def _motion(p: Population) -> str:
     """Populations of one seed that agree in this can share a simulation."""
     own = (AntsModel if isinstance(p, Colony) else BoidsModel).Parameters.declared()
     names = sorted(own.keys() - {"n_agents", "hold", "sample_tick"})
-    return repr((type(p).__name__, p.n, p.hold, _stride(p), [getattr(p.model, n) for n in names]))
+    return repr((type(p).__name__, p.n, p.hold, [getattr(p.model, name) for name in names]))
 
 
-def _changes(definition: Definition) -> dict[str, Any]:
+def _changes(definition: Definition) -> dict[str, object]:
     """The settings that make a difference. One that a task would suggest always does."""
     suggested = definition.set_by_task
     return {
@@ -149,11 +156,8 @@ def _keys(definition: Definition, seeds: range) -> dict[int, str]:
 
 
 def _group(definition: Definition) -> str:
-    reservoir = definition.build(0)
-    if not isinstance(reservoir, SwarmReservoir):
-        return "esn"  # networks share nothing but the signals
-    populations = _populations(reservoir)
-    return _motion(populations["ant" if "ant" in populations else "bird"])
+    """The motion of the ants or, without any, of the birds. Networks share only the signals."""
+    return next(map(_motion, _populations(definition.build(0)).values()), "esn")
 
 
 def _table(line: Line, scale: RunSize, scores: Mapping[str, list[float]]) -> pd.DataFrame:
@@ -165,6 +169,6 @@ def _table(line: Line, scale: RunSize, scores: Mapping[str, list[float]]) -> pd.
         ],
         columns=["x", "seed", *SUBTASKS],
     )
-    groups = {tasks.family(name): tasks.subtasks(tasks.family(name)) for name in SUBTASKS}
+    groups = {family: list(tasks.TASKS[family]) for family in SUITE.families.values()}
     groups |= {"stm and pc": groups["stm"] + groups["pc"], "score": SUBTASKS}
     return table.assign(**{group: table[names].mean(axis=1) for group, names in groups.items()})

@@ -73,7 +73,7 @@ def _ladder(scores: Scores, scale: RunSize) -> Report:
 def _observation(scores: Scores, scale: RunSize) -> Report:
     claims, panels = [], []
     for swarm, plateau in KDE_PLATEAU.items():
-        lines = {"KDE": scores[swarm, "kde"], "raw": scores[swarm, "raw"]}
+        lines = {"KDE": scores[f"{swarm} kde"], "raw": scores[f"{swarm} raw"]}
         kde, raw = map(by_seed, lines.values())
         (size, peak), largest, name = RAW_PEAK[swarm], kde.columns[-1], swarm.capitalize()
         near = raw.loc[:, 10:30]
@@ -108,8 +108,8 @@ def _observation(scores: Scores, scale: RunSize) -> Report:
 
 
 def _mixes(scores: Scores, scale: RunSize) -> Report:
-    rows = pd.concat(own.assign(n_agents=size) for size, own in scores.items())
-    at = {size: by_seed(scores[size]) for size in BEST_MIX}
+    rows = pd.concat(own.assign(n_agents=int(size)) for size, own in scores.items())
+    at = {size: by_seed(scores[str(size)]) for size in BEST_MIX}
     large = at[70]
     claims = [
         *(
@@ -132,7 +132,7 @@ def _mixes(scores: Scores, scale: RunSize) -> Report:
             large[0.8] - best(large.drop(columns=0.8)),
         ),
     ]
-    curves = {f"{size} agents": scores[size] for size in BEST_MIX}
+    curves = {f"{size} agents": scores[str(size)] for size in BEST_MIX}
     marks = {f"{size} agents": [(0.8, score)] for size, score in BEST_MIX.items()}
     return partial(plot_mixes, rows, Panel("ant_share", curves, marks)), claims
 
@@ -150,13 +150,13 @@ EXPERIMENTS = {
     "4.6": Experiment(
         "Raw headings against the KDE",
         {
-            (swarm, observe): Line(swarm, SIZES, {"observe": observe})
+            f"{swarm} {observe}": Line(swarm, SIZES, {"observe": observe})
             for swarm in KDE_PLATEAU
             for observe in ("kde", "raw")
         },
         _observation,
     ),
     "4.7": Experiment(
-        "Mixes of ants and birds", {size: _shares(size) for size in MIX_SIZES.full}, _mixes
+        "Mixes of ants and birds", {str(size): _shares(size) for size in MIX_SIZES.full}, _mixes
     ),
 }

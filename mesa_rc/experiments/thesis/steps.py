@@ -1,7 +1,6 @@
 """Figs. 3.4, 3.5b and 3.8: single ticks around a step in the input, from 0 to 1 rad."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,8 +20,8 @@ FIVE_CHANNELS = KDEParameters.check({"n_channels": 5, "first_channel": 0, "last_
 
 def step_headings(swarm: str, seed: int, scale: RunSize) -> Array:
     """Return (ticks, agents) headings."""
-    reservoir: Any = scale.define(swarm, n_agents=N_AGENTS).build(seed)
-    (population,) = reservoir.model.populations.values()
+    definition = scale.define(swarm, n_agents=N_AGENTS)
+    (population,) = definition.kind.Model(rng=seed, **definition.settings).populations.values()
     return population.move(np.repeat([0.0, 1.0], TICKS[swarm])[:, None], 1, 1).heading
 
 

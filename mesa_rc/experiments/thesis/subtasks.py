@@ -5,12 +5,12 @@ from functools import cache, partial
 
 import pandas as pd
 
-from mesa_rc import tasks
 from mesa_rc.evaluation.benchmark import predict
 from mesa_rc.evaluation.metrics import Prediction
 from mesa_rc.experiments.thesis.claims import Claim, above, at_least, at_most, best
 from mesa_rc.experiments.thesis.design import FULL, Axis, Experiment, Line, Report, RunSize, Scores
 from mesa_rc.plots.thesis import plot_subtasks
+from mesa_rc.tasks import as_task
 
 BEST_MIX = Line("combined", Axis("n_agents", [70], [70]), {"ant_share": 0.8})
 # The scores by which we read the thesis's words.
@@ -64,7 +64,7 @@ def _example() -> dict[str, Prediction]:
 def _report(
     family: str, claims: Callable[[pd.DataFrame], list[Claim]], scores: Scores, scale: RunSize
 ) -> Report:
-    own = scores["mix"][tasks.subtasks(family)]
+    own = scores["mix"][list(as_task(family).subtasks)]
     return lambda: plot_subtasks({n: _example()[n] for n in own.columns[:5]}, own), claims(own)
 
 
