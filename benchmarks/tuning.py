@@ -1,6 +1,6 @@
-"""`tune` beside TPE alone, random search and CMA-ES, with the same ranges, trials and seeds.
+"""`tune` beside random search and CMA-ES, with the same ranges, trials and seeds.
 
-python benchmarks/tuning.py [--budget 300] [--repeats 3] [--samplers tune TPE random CMA-ES]
+python benchmarks/tuning.py [--budget 300] [--repeats 3] [--samplers tune random CMA-ES]
 
 The reservoir is `predator`, with 50 agents and 50 kernels. CMA-ES needs the package cmaes. It
 discards the trials that are under way when a generation ends, so it runs one at a time:
@@ -14,17 +14,11 @@ from functools import partial
 import pandas as pd
 from optuna.samplers import CmaEsSampler, RandomSampler
 
+from mesa_rc import tune
 from mesa_rc.search import tuner
-from mesa_rc.search.proposals import tpe
-from mesa_rc.search.tuning import tune
 from mesa_rc.tasks.trial import delayed
 
-SAMPLERS = {
-    "tune": None,
-    "TPE": tpe,
-    "random": RandomSampler,
-    "CMA-ES": lambda seed: CmaEsSampler(seed=seed),
-}
+SAMPLERS = {"tune": None, "random": RandomSampler, "CMA-ES": lambda seed: CmaEsSampler(seed=seed)}
 #: (k, i, j) of the targets u(t − k) + u(t − i) u(t − j). Each repeat takes the next.
 DELAYS = [(10, 1, 2), (8, 0, 3), (12, 1, 1), (9, 2, 3), (11, 0, 1)]
 

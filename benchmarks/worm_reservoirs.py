@@ -17,9 +17,8 @@ import numpy as np
 import optuna
 import pandas as pd
 
-from mesa_rc import define
-from mesa_rc.search import Dimension
-from mesa_rc.search.reservoir import ReservoirSearch, paper_example
+from mesa_rc import Dimension, ReservoirSearch, define
+from mesa_rc.search.reservoir import paper_example
 
 BUDGET = 40
 UNITS = Dimension("n_units", 1, 400, log=True)

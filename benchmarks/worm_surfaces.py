@@ -14,7 +14,8 @@ import numpy as np
 import pandas as pd
 from scipy.interpolate import RBFInterpolator
 
-from mesa_rc.search import CONNECTIVITY, SIZE, Dimension, worm_search
+from mesa_rc import Dimension, worm_search
+from mesa_rc.search.space import CONNECTIVITY, SIZE
 
 # Table 1 of Abdulrasool and Abbas: connectivity, then size, then MSE in thousandths.
 TABLE_1 = {
