@@ -15,7 +15,7 @@ Reservoir = Annotated[
     str,
     typer.Argument(
         metavar="[NAME or FILE]",
-        help="boids, ants, combined, wave, predator, esn, several joined by +, "
+        help="boids, ants, combined, wave, predator, shoal, esn, nvar, several joined by +, "
         "a TOML definition, or a Python file with your own model.",
     ),
 ]

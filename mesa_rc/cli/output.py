@@ -4,7 +4,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -84,6 +84,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         table.add_row(*map(str, row))
     Console(markup=False, highlight=False, emoji=False, width=10_000).print(table)
+
+
+def with_spread(mean: float, spread: float, digits: int = 3) -> str:
+    """Write "mean ± spread". What is NaN, as one seed's spread is, is left out."""
+    return " ± ".join(f"{value:.{digits}f}" for value in (mean, spread) if not math.isnan(value))
+
+
+def with_settings(name: str, settings: Mapping[str, object]) -> str:
+    return ", ".join([name, *(f"{key}={value}" for key, value in settings.items())])
 
 
 def print_json(result: object) -> None:

@@ -1,7 +1,7 @@
 """A grid of parameter values, checked before any work starts."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from itertools import islice
 from typing import Any, Literal
 
@@ -10,6 +10,7 @@ from pydantic import create_model
 from mesa_rc.checks import unknown
 from mesa_rc.parameters import Declaration, Parameters, parameter
 from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.search.ranges import as_values
 from mesa_rc.search.scoring import Plain, plain
 
 type ParameterGrid = dict[str, list[object]]
@@ -32,8 +33,7 @@ def checked_grid(definition: Definition, grid: Mapping[str, object]) -> Paramete
 
 
 def _axis(name: str, declared: Declaration, values: object) -> list[object]:
-    many = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
-    given = list(islice(many, MOST_VALUES + 1))
+    given = list(islice(as_values(values), MOST_VALUES + 1))
     if not given:
         raise ValueError(f"the grid is empty: {name} has no values")
     if len(given) > MOST_VALUES:
@@ -53,12 +53,3 @@ def _axis(name: str, declared: Declaration, values: object) -> list[object]:
 
 def count_points(grid: ParameterGrid) -> int:
     return math.prod(map(len, grid.values()))
-
-
-def point_at(grid: ParameterGrid, index: int) -> dict[str, object]:
-    """Find a point by its number. The last parameter varies fastest."""
-    point = {}
-    for name, values in reversed(grid.items()):
-        index, place = divmod(index, len(values))
-        point[name] = values[place]
-    return dict(reversed(point.items()))

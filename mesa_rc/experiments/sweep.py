@@ -2,8 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterable, Mapping
-from contextlib import closing
-from itertools import batched
+from itertools import batched, compress, product
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +10,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-import mesa_rc
 from mesa_rc.evaluation.benchmark import DEFAULT_SEEDS, as_seeds
 from mesa_rc.evaluation.metrics import METRICS
-from mesa_rc.experiments.grid import checked_grid, count_points, point_at
+from mesa_rc.experiments.grid import checked_grid, count_points
 from mesa_rc.readout.ridge import Regressor
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.search.identity import fingerprint
-from mesa_rc.search.journal import open_journal
-from mesa_rc.search.scoring import Progress, Row, Run, Scorer, as_row, plain
+from mesa_rc.search.journal import Journal, open_journal
+from mesa_rc.search.runs import RunQueue
+from mesa_rc.search.scoring import Progress, Row, Run, Scorer, plain
 from mesa_rc.search.workers import open_workers
 from mesa_rc.tasks import TaskLike
 
@@ -62,9 +61,8 @@ class Sweep:
         readout: Regressor | None = None,
         **parameters: object,
     ) -> None:
-        definition = define(reservoir, **parameters)
-        self.definition = definition.for_task(task)
-        self.grid = checked_grid(definition, grid)
+        self.definition = define(reservoir, **parameters).for_task(task)
+        self.grid = checked_grid(self.definition, grid)
         self.seeds = list(dict.fromkeys(as_seeds(seeds)))
         self.workers, self.scheduler = workers, scheduler
         if (n_runs := count_points(self.grid) * len(self.seeds)) > MOST_RUNS:
@@ -86,18 +84,13 @@ class Sweep:
         own = {"grid": grid, "seeds": self.seeds, "the grid's digest": fingerprint(self.grid)}
         return self._scorer.identity | own
 
-    def rows(self) -> Generator[Row]:
+    def rows(self, progress: Progress = None) -> Generator[Row]:
         """Yield each run's row once it has finished. Closing the iterator cancels the rest."""
-        with closing(self._carry_out(np.ones(len(self), bool))) as numbered:
-            yield from (row for _, row in numbered)
+        return self._carry_out(None, progress)
 
     def frame(self, rows: Iterable[Row]) -> pd.DataFrame:
         """Put rows in a frame, whose columns and types are the same whichever rows it gets."""
         return pa.Table.from_batches(self._batches(rows), self.schema).to_pandas()
-
-    def collect(self, progress: Progress = None) -> pd.DataFrame:
-        """Carry out every run, and keep the rows in memory only."""
-        return self.frame(row for _, row in self._carry_out(np.ones(len(self), bool), progress))
 
     def store(self, folder: str | os.PathLike[str], progress: Progress = None) -> Path:
         """Carry out the runs that a folder lacks or that failed, and return its Parquet file.
@@ -105,49 +98,31 @@ class Sweep:
         No row stays in memory. After Ctrl-C too, the file has every finished row.
         """
         with open_journal(folder, self.identity, [RESULTS]) as journal:
-            wanted = np.ones(len(self), bool)
-            for number, row in journal:
-                wanted[number] = row["error"] is not None
             try:
-                with closing(self._carry_out(wanted, progress)) as numbered:
-                    for number, row in numbered:
-                        journal.record({number: row})
+                for _ in self._carry_out(journal, progress):
+                    pass
             finally:
                 with journal.write(RESULTS) as file, pq.ParquetWriter(file, self.schema) as writer:
                     for batch in self._batches(row for _, row in journal):
                         writer.write_batch(batch)
         return Path(folder, RESULTS)
 
-    def _carry_out(
-        self, wanted: np.ndarray, progress: Progress = None
-    ) -> Generator[tuple[int, Row]]:
-        report = progress or (lambda done, total: None)
-        runs = (self._run(number) for number in range(len(wanted)) if wanted[number])
-        n_wanted = int(wanted.sum())
-        processes = n_wanted >= PROCESSES_FROM or not self.definition.compiled
-        check_files = self._scorer.guard_files()
+    def _carry_out(self, journal: Journal | None, progress: Progress) -> Generator[Row]:
+        wanted = np.ones(len(self), bool)
+        for number, row in journal or ():
+            wanted[number] = row["error"] is not None
+        points = (dict(zip(self.grid, at, strict=True)) for at in product(*self.grid.values()))
+        every = enumerate((point, seed) for point in points for seed in self.seeds)
+        runs = (Run(number, *pair) for number, pair in compress(every, wanted))
+        definition, scorer, n_wanted = self.definition, self._scorer, int(wanted.sum())
+        settings = {name: plain(value) for name, value in definition.settings.items()}
+        about = {"reservoir": definition.name, "task": scorer.task.name, "version": scorer.version}
+        common = dict.fromkeys(self.schema.names) | settings | about
+        processes = n_wanted >= PROCESSES_FROM or not definition.compiled
         with open_workers(self.workers, self.scheduler, processes) as workers:
-            report(len(self) - n_wanted, len(self))
-            outcomes = workers.map(self._scorer, runs)
-            for done, (run, outcome) in enumerate(outcomes, len(self) - n_wanted + 1):
-                check_files()
-                yield run.number, self._row(run, outcome)
-                report(done, len(self))
-
-    def _run(self, number: int) -> Run:
-        point, seed = divmod(number, len(self.seeds))
-        return Run(number, point_at(self.grid, point), self.seeds[seed])
-
-    def _row(self, run: Run, outcome: Row | Exception) -> Row:
-        definition = self.definition
-        about: Row = {
-            "reservoir": definition.name,
-            "task": self._scorer.task.name,
-            "seed": run.seed,
-        }
-        values = {name: plain(v) for name, v in {**definition.settings, **run.point}.items()}
-        row = {**values, **about, **as_row(outcome)}
-        return dict.fromkeys(self.schema.names) | row | {"version": mesa_rc.__version__}
+            queue = RunQueue(workers, journal, scorer.guard_files(), progress, len(self))
+            queue.advance(len(self) - n_wanted)
+            yield from queue.carry_out(scorer, runs, common)
 
     def _schema(self) -> pa.Schema:
         settings = self.definition.settings
@@ -219,16 +194,10 @@ def sweep(
     >>> frame[["n_units", "seed"]].to_numpy().tolist()
     [[5, 0], [5, 1], [10, 0], [10, 1]]
     """
+    definition = define(reservoir, **parameters).for_task(task)
     plan = Sweep(
-        reservoir,
-        grid,
-        task=task,
-        seeds=seeds,
-        workers=workers,
-        scheduler=scheduler,
-        readout=readout,
-        **parameters,
+        definition, grid, seeds=seeds, workers=workers, scheduler=scheduler, readout=readout
     )
     if folder is None:
-        return plan.collect(progress)
+        return plan.frame(plan.rows(progress))
     return pd.read_parquet(plan.store(folder, progress))

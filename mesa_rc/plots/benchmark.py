@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from mesa_rc.evaluation.controls import by_part, intervals
 from mesa_rc.evaluation.metrics import Prediction
-from mesa_rc.plots.figures import BLUE, GREEN, GREY, ORANGE, VERMILION, literal, new_figure
+from mesa_rc.plots.figures import BLUE, COLOURS, GREY, label_axes, literal, new_figure
 
 SHOWN = ("stm2", "pc2", "narma10", "mg17", "memory", "products", "parity_signed", "lorenz_x")
-COLOURS = (BLUE, GREY, VERMILION, GREEN, ORANGE)  # the reservoir's first
+ENTRANTS = (BLUE, GREY, *COLOURS[1:])  # the colours of the reservoir, then of its controls
 
 
 def draw_prediction(axes: Axes, name: str, prediction: Prediction) -> None:
@@ -31,41 +31,39 @@ def draw_prediction(axes: Axes, name: str, prediction: Prediction) -> None:
     rows = slice(1000 if smooth else 60 if set(target.flat) <= {0, 1} else 200)
     axes.plot(target[rows, column], color=GREY, linewidth=2.2, alpha=0.7, label="target")
     axes.plot(output[rows, column], color=BLUE, linewidth=1.1, label="prediction")
-    axes.set(xlabel="test row", ylabel="output")
-    axes.set_title(title, loc="left", fontsize="medium")
+    label_axes(axes, title, "test row", "output")
 
 
 def draw_memory_curve(axes: Axes, scores: pd.DataFrame) -> None:
     """Draw the score of STM and PC against the delay, as a mean over seeds."""
-    for (_, frame), colour in zip(scores.groupby("reservoir", sort=False), COLOURS, strict=False):
+    for (_, frame), colour in zip(scores.groupby("reservoir", sort=False), ENTRANTS, strict=False):
         for family, style in (("stm", "o-"), ("pc", "s--")):
             curve = frame[frame["family"] == family].groupby("subtask", sort=False)["score"].mean()
             if len(curve):
                 delays = [int(name.removeprefix(family)) for name in curve.index]
                 axes.plot(delays, curve, style, color=colour, ms=3)
-    axes.set(xlabel="delay k", ylabel="score", ylim=(-0.03, 1.03), xticks=range(1, 11))
-    axes.set_title("Recall (solid) and parity (dashed)", loc="left", fontsize="medium")
+    title = "Recall (solid) and parity (dashed)"
+    label_axes(axes, title, "delay k", "score", ylim=(-0.03, 1.03), xticks=range(1, 11))
 
 
 def draw_recall(axes: Axes, prediction: Prediction) -> None:
     """Draw one seed's score at each delay, whose sum is the memory capacity."""
     axes.fill_between(1 + np.arange(len(prediction.scores)), prediction.scores, color=BLUE)
-    axes.set(xlabel="delay k", ylabel="score", ylim=(0, 1.03))
     title = f"Memory capacity {prediction.capacity:.1f}, first seed"
-    axes.set_title(title, loc="left", fontsize="medium")
+    label_axes(axes, title, "delay k", "score", ylim=(0, 1.03))
 
 
 def draw_comparison(axes: Axes, scores: pd.DataFrame) -> None:
     """Draw each reservoir's score with its interval, for each part of the task."""
     parts, labels = by_part(scores), scores["reservoir"].unique()
     found = [intervals(frame) for frame in parts.values()]
-    for k, (label, colour) in enumerate(zip(labels, COLOURS, strict=False)):
+    for k, (label, colour) in enumerate(zip(labels, ENTRANTS, strict=False)):
         mean, margin = np.transpose([part.loc[label] for part in found])
         places = np.arange(len(parts)) + 0.8 * ((k + 0.5) / len(labels) - 0.5)
         axes.barh(places, mean, 0.8 / len(labels), xerr=margin, color=colour, label=literal(label))
     axes.set_yticks(range(len(parts)), map(literal, parts))
-    axes.set(xlabel="score", xlim=(0, 1.02), ylim=(len(parts) - 0.5, -0.5))
-    axes.set_title("Means and 95% intervals", loc="left", fontsize="medium")
+    title = "Means and 95% intervals"
+    label_axes(axes, title, "score", xlim=(0, 1.02), ylim=(len(parts) - 0.5, -0.5))
 
 
 def plot_benchmark(scores: pd.DataFrame, predictions: Mapping[str, Prediction]) -> Figure:

@@ -8,14 +8,13 @@ from matplotlib.ticker import MaxNLocator
 from mesa_rc.evaluation.capacity import Capacity
 from mesa_rc.evaluation.diagnosis import Diagnosis
 from mesa_rc.evaluation.response import CONVERGED, EchoState, StepResponse
-from mesa_rc.plots.figures import BLUE, GREY, VERMILION, literal, new_figure
+from mesa_rc.plots.figures import BLUE, GREY, VERMILION, label_axes, literal, new_figure
 
 FLOOR = 1e-12  # distances under this are rounding
 
 
 def _label(axes: Axes, title: str, x: str, y: str) -> None:
-    axes.set_title(title, loc="left", fontsize="medium")
-    axes.set(xlabel=x, ylabel=y)
+    label_axes(axes, title, x, y)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 

@@ -4,6 +4,7 @@ import io
 import os
 from pathlib import Path
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mesa_rc.atomic import named_like, writable, write_atomically
@@ -35,6 +36,12 @@ class NotebookFigure(Figure):
 def new_figure(width: float, height: float) -> Figure:
     """Make an empty figure; the size is in inches."""
     return NotebookFigure(figsize=(width, height), dpi=110, layout="constrained")
+
+
+def label_axes(axes: Axes, title: str, x: str, y: str = "", **properties: object) -> None:
+    """Give a panel its title, its axes' labels and any other properties, such as limits."""
+    axes.set_title(title, loc="left", fontsize="medium")
+    axes.set(xlabel=x, ylabel=y, **properties)
 
 
 def literal(text: object) -> str:

@@ -10,10 +10,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
-from scipy import stats
+from scipy.special import stdtrit
 
 from mesa_rc.checks import unknown
 from mesa_rc.plots.figures import COLOURS, literal, new_figure
+from mesa_rc.search.ranges import as_values
+from mesa_rc.search.scoring import plain
 
 MOST_PANELS = 16
 MOST_TICKS = 12
@@ -21,7 +23,7 @@ MOST_TICKS = 12
 
 def margin[T: (float, pd.Series)](standard_error: T, n: T) -> T:
     """Half the width of the 95% interval of a mean of n values, by Student's t."""
-    return standard_error * stats.t.ppf(0.975, n - 1)
+    return standard_error * stdtrit(n - 1, 0.975)
 
 
 def draw_curve(axes: Axes, x: pd.Series, y: pd.Series, **style: Any) -> None:
@@ -66,14 +68,15 @@ def draw_heat_map(
     axes.set(xlabel=literal(x), ylabel=literal(y))
     if not means.notna().any(axis=None):
         return
-    image: Any = axes.imshow(means, origin="lower", aspect="auto", **style)
+    image = axes.imshow(means, origin="lower", aspect="auto", **style)
+    low, high = image.get_clim()
     for axis, labels in ((axes.xaxis, means.columns), (axes.yaxis, means.index)):
         places = range(0, len(labels), math.ceil(len(labels) / MOST_TICKS))
         axis.set_ticks(places, [_label(labels[place]) for place in places])
     if max(means.shape) <= MOST_TICKS:
         for (row, column), mean in np.ndenumerate(means.to_numpy()):
             if np.isfinite(mean):
-                colour = "black" if image.norm(mean) > 0.55 else "white"
+                colour = "black" if mean > low + 0.55 * (high - low) else "white"
                 axes.text(column, row, f"{mean:.3f}", ha="center", va="center", c=colour, size=7)
     axes.figure.colorbar(image, ax=axes, label=literal(value))
 
@@ -111,9 +114,9 @@ def plot_sweep(
             raise unknown("column", name, frame.columns)
     title = " on ".join(frame[["reservoir", "task"]].head(1).to_numpy().flat)
     if isinstance(grid, Mapping):
-        values = [np.atleast_1d(axis) for axis in grid.values()]
-        points = pd.MultiIndex.from_product(values, names=list(grid)).to_frame(index=False)
-        frame = points.merge(frame, how="left")
+        values = (map(plain, as_values(axis)) for axis in grid.values())
+        blanks = pd.DataFrame(product(*values), columns=list(grid))  # points that may lack rows
+        frame = pd.concat([blanks, frame], ignore_index=True)
     counts = {name: frame[name].nunique() for name in grid}
     means = frame.groupby(list(grid))[value].mean()
     x, by, rest = arrange(counts)

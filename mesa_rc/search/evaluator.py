@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import replace
+from dataclasses import InitVar, dataclass, replace
 
 from mesa_rc.search.result import Evaluation, SearchError, WormResult
 from mesa_rc.search.space import Point, Space, describe
 
 type Objective = Callable[..., float]
-
 
 MOST_REFUSALS = 12  # before any point has worked; then the fault is hardly in the points
 
@@ -21,33 +20,25 @@ class SearchEnded(Exception):
     """Ends a search from within a move. Its argument is the result's status."""
 
 
+@dataclass(eq=False)
 class Evaluator:
-    """Calls the objective, and keeps the record of a search."""
+    """Calls the objective, and keeps the record of a search. See `worm_search` for the fields."""
 
-    def __init__(
-        self,
-        objective: Objective,
-        space: Space,
-        target: float,
-        *,
-        method: str,
-        budget: int,
-        known: Iterable[Evaluation] = (),
-        on_evaluation: Callable[[WormResult], object] | None = None,
-        cancel: Callable[[], bool] | None = None,
-    ) -> None:
-        self.space = space
-        self.target = target
-        self.method = method
+    objective: Objective
+    space: Space
+    target: float
+    method: str
+    budget: int
+    known: InitVar[Iterable[Evaluation]] = ()
+    on_evaluation: Callable[[WormResult], object] | None = None
+    cancel: Callable[[], bool] | None = None
+
+    def __post_init__(self, known: Iterable[Evaluation]) -> None:
         self.paths: list[list[Point]] = []
-        self._objective = objective
-        self._budget = budget
-        self._on_evaluation = on_evaluation
-        self._cancel = cancel
         self._evaluations: dict[tuple[float, ...], Evaluation] = {}
         self._known = {}
         for evaluation in known:
-            if set(evaluation.point) != set(space.names):
+            if set(evaluation.point) != set(self.space.names):
                 raise ValueError(f"the known {describe(evaluation.point)} is of another search")
             self._known[self._key(evaluation.point)] = evaluation
 
@@ -67,9 +58,9 @@ class Evaluator:
     def evaluate(self, point: Point) -> Evaluation:
         """Evaluate a point, unless that has been done."""
         if point not in self:
-            if len(self._evaluations) >= self._budget:
+            if len(self._evaluations) >= self.budget:
                 raise SearchEnded("budget")
-            known = self._known.get(self._key(point)) or self._call(self._objective, point)
+            known = self._known.get(self._key(point)) or self._call(self.objective, point)
             self._record(replace(known, point=point, confirmed_error=None))
             if len(self._evaluations) == MOST_REFUSALS:
                 self.require_allowed_point()
@@ -99,7 +90,7 @@ class Evaluator:
         return tuple(map(point.__getitem__, self.space.names))
 
     def _call(self, function: Objective, point: Point) -> Evaluation:
-        if self._cancel is not None and self._cancel():
+        if self.cancel is not None and self.cancel():
             raise SearchEnded("cancelled")
         try:
             return Evaluation(point, float(function(**point)))
@@ -111,5 +102,5 @@ class Evaluator:
 
     def _record(self, evaluation: Evaluation) -> None:
         self._evaluations[self._key(evaluation.point)] = evaluation
-        if self._on_evaluation is not None:
-            self._on_evaluation(self.result())
+        if self.on_evaluation is not None:
+            self.on_evaluation(self.result())

@@ -1,5 +1,7 @@
 """What a stored score depends on, so that scores of different things are never mixed."""
 
+from __future__ import annotations
+
 import dataclasses
 import dis
 import functools
@@ -10,12 +12,15 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, MappingProxyType, ModuleType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from joblib.hashing import NumpyHasher
 
 import mesa_rc
 from mesa_rc.source import helpers_of, is_library, own_modules
+
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
 
 SCORING_PARTS = ("tasks", "swarms", "observation", "reservoirs", "readout", "evaluation")
 
@@ -99,7 +104,7 @@ def _unwrapped(value: object) -> object:
     return _unwrapped(value.__wrapped__) if wraps and hasattr(value, "__wrapped__") else value
 
 
-def _describe(code: Any) -> Iterator[object]:
+def _describe(code: FunctionType | type | ModuleType | DataclassInstance) -> Iterator[object]:
     if not isinstance(code, FunctionType | type | ModuleType):  # a dataclass, less its caches
         yield [type(code), *(getattr(code, field.name) for field in dataclasses.fields(code))]
         return

@@ -29,7 +29,7 @@ class Journal:
     def __init__(self, database: sqlite3.Connection, folder: Path) -> None:
         self._database, self.folder = database, folder
 
-    def record(self, results: Mapping[int, object] | Mapping[str, object]) -> None:
+    def record[Key: int | str](self, results: Mapping[Key, object]) -> None:
         """Store all of these results, or none."""
         with self._database:
             pairs = ((key, json.dumps(value)) for key, value in results.items())
@@ -71,8 +71,9 @@ def open_journal(
     """
     place = Path(folder or "")
     if folder is not None and not (place / NAME).exists():
-        for path in filter(Path.exists, map(place.joinpath, outputs)):
-            raise _foreign(path)
+        for name in outputs:
+            if (place / name).exists():
+                raise _foreign(place / name)
         place.mkdir(parents=True, exist_ok=True)
     with _connect(":memory:" if folder is None else place / NAME, place) as database:
         # One transaction, so that a refusal leaves the journal as it was.

@@ -99,9 +99,9 @@ class PaperWorm:
             angle = math.radians(self.heading + ((rule.n_points - 1) / 2 - i) * rule.separation)
             # The first dimension has the sine, as printed, although Eq. 3 has it the other way.
             shifts = (rule.steps[0] * math.sin(angle), rule.steps[1] * math.cos(angle))
-            values = [
-                min(max(present[d.name] + (round(shift) if d.integer else shift), d.low), d.high)
+            point = {
+                d.name: d.nearest(present[d.name] + (round(shift) if d.integer else shift))
                 for d, shift in zip(space.dimensions, shifts, strict=True)
-            ]
-            points.append(space.point(values))
+            }
+            points.append(point)
         return [p for p in points if p != present and not space.forbids(p)]

@@ -30,8 +30,17 @@ def by_name(vary: Vary) -> dict[str, str | Dimension]:
             name: Dimension(name, low, high, log=_is_wide(low, high))
             for name, (low, high) in vary.items()
         }
-    given = [vary] if isinstance(vary, str | Dimension) else vary
-    return {d if isinstance(d, str) else d.name: d for d in given}
+    found: dict[str, str | Dimension] = {}
+    for given in [vary] if isinstance(vary, str | Dimension) else vary:
+        name = given if isinstance(given, str) else given.name
+        if found.setdefault(name, given) != given:
+            raise ValueError(f"{name} is varied twice; give it one range")
+    return found
+
+
+def as_values(given: object) -> Iterable[object]:
+    """Read a parameter's values in a grid, where a lone value may stand for a list of one."""
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
 
 
 def dimension_of(definition: Definition, given: str | Dimension) -> Dimension:

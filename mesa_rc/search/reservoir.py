@@ -1,6 +1,6 @@
 """The worm on a real reservoir, whose error is random."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -21,13 +21,12 @@ from mesa_rc.search.space import (
     Point,
     Space,
     named,
-    overconnected,
     sizes_with_connectivity,
 )
 from mesa_rc.search.worm import worm_search
 from mesa_rc.tasks import TaskLike
 
-METRICS = {"mse": "MSE", "nrmse": "NRMSE", "score": "1 − score"}  # and the error that each gives
+ERROR_NAMES = {"mse": "MSE", "nrmse": "NRMSE", "score": "1 − score"}  # for each metric
 PAPER_TARGET = 1e-6
 
 
@@ -80,8 +79,8 @@ class ReservoirSearch:
         self.scorer = Scorer(self.definition, readout)
         self._check_files = self.scorer.guard_files()
         self.metric = (metric or ("mse" if self.scorer.task.name == "switch" else "nrmse")).lower()
-        if self.metric not in METRICS:
-            raise unknown("metric", metric, METRICS)
+        if self.metric not in ERROR_NAMES:
+            raise unknown("metric", metric, ERROR_NAMES)
         self.target = self._checked_target(target)
         self.seeds = as_seeds(seeds)
         self.fresh_seeds = [max(self.seeds) + 1 + i for i in range(2 * len(self.seeds))]
@@ -98,7 +97,7 @@ class ReservoirSearch:
     @property
     def error_name(self) -> str:
         """What the result's errors are, for a label."""
-        return METRICS[self.metric]
+        return ERROR_NAMES[self.metric]
 
     def convert(self, value: float) -> float:
         """A value of the metric as an error, or the reverse: the error of a score is 1 − score."""
@@ -111,12 +110,8 @@ class ReservoirSearch:
     def error(self, point: Point, seeds: Iterable[int]) -> float:
         """The held-out error at a point, as a mean over seeds and subtasks."""
         try:
-            scores = benchmark(
-                self.definition_at(point),
-                seeds=seeds,
-                workers=self.workers,
-                readout=self.scorer.readout,
-            )
+            definition, readout = self.definition_at(point), self.scorer.readout
+            scores = benchmark(definition, seeds=seeds, workers=self.workers, readout=readout)
         except ValueError as error:
             raise Forbidden(error) from error
         finally:
@@ -128,8 +123,7 @@ class ReservoirSearch:
 
         Points at which the reservoir refuses its parameters or the task are always forbidden.
         """
-        names = [dimension.name for dimension in self.dimensions]
-        region = options.pop("forbidden", None) or overconnected(names)
+        region = Space(self.dimensions, options.pop("forbidden", None))
         defaults: dict[str, Any] = {
             "rng": self.seeds[0],
             "confirm": lambda **point: self.error(point, self.fresh_seeds),
@@ -142,8 +136,8 @@ class ReservoirSearch:
             **defaults | options,
         )
 
-    def _forbids(self, region: Callable[..., bool], /, **point: float) -> bool:
-        return region(**point) or not self._is_valid(point)
+    def _forbids(self, region: Space, /, **point: float) -> bool:
+        return region.forbids(point) or not self._is_valid(point)
 
     def _is_valid(self, point: Point) -> bool:
         try:

@@ -6,6 +6,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 import mesa_rc
 from mesa_rc.evaluation.benchmark import predict
 from mesa_rc.evaluation.metrics import METRICS
@@ -20,7 +22,7 @@ type Progress = Callable[[int, int], None] | None
 
 
 class Run(NamedTuple):
-    number: int
+    key: int | str  # in the journal
     point: Mapping[str, object]
     seed: int
 
@@ -106,6 +108,7 @@ def as_row(outcome: Row | Exception) -> Row:
 
 def plain(value: object) -> Plain:
     """A parameter's value for a table, in which a user's function or object goes by its name."""
+    value = value.item() if isinstance(value, np.generic) else value
     if value is None or isinstance(value, bool | int | float | str):
         return value
     text = getattr(value, "__name__", repr(value))

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import partial
 
 import numpy as np
 
@@ -105,14 +104,14 @@ class Space:
         self._costs = [sizes or self.names[:1], named(["connectivity"], self.names)]
         #: The column of the size, or the first if no dimension is named like one.
         self.size_axis = self.names.index(self._costs[0][0])
-        self._forbidden = forbidden or overconnected(self.names)
-        self._cost = cost
+        self._pairs = sizes_with_connectivity(self.names)
+        self._forbidden, self._cost = forbidden, cost
         self._types = [int if dimension.integer else float for dimension in self.dimensions]
 
     def __len__(self) -> int:
         return len(self.names)
 
-    def point(self, values: Sequence[float]) -> Point:
+    def _point(self, values: Sequence[float]) -> Point:
         """Name one row of values."""
         return {n: kind(v) for n, kind, v in zip(self.names, self._types, values, strict=True)}
 
@@ -125,10 +124,12 @@ class Space:
     def from_unit(self, units: Array) -> list[Point]:
         """Coordinates, (points, dimensions), to the nearest points within the bounds."""
         columns = [d.from_unit(column) for d, column in zip(self.dimensions, units.T, strict=True)]
-        return [self.point(row) for row in np.column_stack(columns).tolist()]
+        return [self._point(row) for row in np.column_stack(columns).tolist()]
 
     def forbids(self, point: Point) -> bool:
         """Whether the point is in the forbidden region: by default, connectivity above size."""
+        if self._forbidden is None:
+            return any(point[connectivity] > point[size] for size, connectivity in self._pairs)
         return bool(self._forbidden(**point))
 
     def cost(self, point: Point) -> tuple[float, ...]:
@@ -154,7 +155,7 @@ class Space:
                     f"the start's {d.name} must be {kind} from {d.low} to {d.high}, got {value}"
                 )
             values.append(value)
-        return self.point(values)
+        return self._point(values)
 
 
 def named(endings: Sequence[str], names: Iterable[str]) -> list[str]:
@@ -170,15 +171,6 @@ def sizes_with_connectivity(names: Sequence[str]) -> list[tuple[str, str]]:
         for connectivity in named(["connectivity"], names)
         if size.rpartition(".")[0] == connectivity.rpartition(".")[0]
     ]
-
-
-def overconnected(names: Sequence[str]) -> Callable[..., bool]:
-    """The paper's forbidden region: a connectivity, in percent, above its reservoir's size."""
-    return partial(_any_above, sizes_with_connectivity(names))
-
-
-def _any_above(pairs: list[tuple[str, str]], /, **point: float) -> bool:
-    return any(point[connectivity] > point[size] for size, connectivity in pairs)
 
 
 def describe(point: Mapping[str, object]) -> str:

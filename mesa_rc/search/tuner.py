@@ -15,7 +15,8 @@ from mesa_rc.search.identity import digest, fingerprint
 from mesa_rc.search.journal import Journal
 from mesa_rc.search.proposals import MakeSampler, Proposer
 from mesa_rc.search.ranges import Choices, Vary, by_name, range_of, tunable
-from mesa_rc.search.scoring import Plain, Progress, Row, Run, Scorer, as_row
+from mesa_rc.search.runs import RunQueue
+from mesa_rc.search.scoring import Plain, Progress, Row, Run, Scorer
 from mesa_rc.search.space import Dimension, describe
 from mesa_rc.search.workers import open_workers
 from mesa_rc.tasks import Task
@@ -122,54 +123,46 @@ class Tuner:
         progress: Progress = None,
     ) -> TuneResult:
         """Carry out the trials that the journal lacks, choose the best, and score it afresh."""
-        definition, stored = self.scorer.definition, dict(iter(journal))
+        definition = self.scorer.definition
         unseen = _without_fixed_tests(self.scorer.task, self.seed, self._first_seed)
         searching = replace(self.scorer, definition=definition.for_task(unseen))
         rounds = [(self.budget // k, n_seeds) for k, n_seeds in ROUNDS if self.budget >= 2 * k]
         total = self.budget + sum(map(math.prod, rounds)) + N_FRESH_SEEDS
-        report = progress or (lambda done, total: None)
-        check_files = self.scorer.guard_files()
-
-        def keep(key: str, stage: str, run: Run, outcome: Row | Exception) -> Row:
-            check_files()
-            stored[key] = {"stage": stage, **run.point, "seed": run.seed, **as_row(outcome)}
-            journal.record({key: stored[key]})
-            report(run.number + 1, total)
-            return stored[key]
-
-        def score(stage: str, scorer: Scorer, runs: list[Run]) -> list[Row]:
-            keys = {run.number: f"{stage} {digest(run.point)} {run.seed}" for run in runs}
-            missing = [run for run in runs if keys[run.number] not in stored]
-            for run, outcome in pool.map(scorer, missing):
-                keep(keys[run.number], stage, run, outcome)
-            return [stored[key] for key in keys.values()]
-
         with open_workers(workers, scheduler, self._processes) as pool:
-            trials = [row for row in stored.values() if row["stage"] == "trial"][: self.budget]
-            report(len(trials), total)
+            queue = RunQueue(pool, journal, self.scorer.guard_files(), progress, total)
+
+            def score(stage: str, scorer: Scorer, points: list[Row], seeds: range) -> list[Row]:
+                runs = [Run(f"{stage} {digest(p)} {s}", p, s) for p, s in product(points, seeds)]
+                stored = dict(iter(journal))
+                missing = [run for run in runs if run.key not in stored]
+                queue.advance(len(runs) - len(missing))
+                rows = queue.carry_out(scorer, missing, {"stage": stage})
+                stored.update(zip((run.key for run in missing), rows, strict=True))
+                return [stored[run.key] for run in runs]
+
+            trials = [row for _, row in journal if row["stage"] == "trial"][: self.budget]
+            queue.advance(len(trials))
             ahead = max(AT_ONCE, 2 * len(pool) - 1)
-            for run, outcome in pool.map(searching, self._proposals(trials, ahead), ahead):
-                trials.append(keep(f"trial {run.number:05}", "trial", run, outcome))
+            proposals = self._proposals(trials, ahead)
+            for row in queue.carry_out(searching, proposals, {"stage": "trial"}, ahead):
+                trials.append(row)
                 if len(trials) >= MOST_FAILURES:
                     _require_success(trials)
             _require_success(trials)
 
             # The best trials owe part of their lead to luck, so they meet again on common seeds.
             worked = sorted((row for row in trials if "error" not in row), key=self._loss)
-            finalists, done = [self._rounded(row) for row in worked], self.budget
+            finalists = [self._rounded(row) for row in worked]
             for n_points, n_seeds in rounds:
-                finalists = finalists[:n_points]
                 seeds = range(self._first_seed - n_seeds, self._first_seed)
-                rows = score("final", searching, _runs(finalists, seeds, done))
+                rows = score("final", searching, finalists[:n_points], seeds)
                 finalists = [finalists[place] for place in self._ranking(rows, n_seeds)]
-                done += n_points * n_seeds
 
             best = finalists[0]
-            rows = score("fresh", self.scorer, _runs([best], self.fresh_seeds, done))
-            fresh = _frame(rows).drop(columns=[*best])
-        report(total, total)
-        tuned = definition.updated(**best)
-        return TuneResult(tuned, fresh, _frame(trials), self.ranges, self.metric)
+            fresh = _frame(score("fresh", self.scorer, [best], self.fresh_seeds))
+        queue.advance(total - queue.done)  # there may have been too few finalists
+        tuned, scores = definition.updated(**best), fresh.drop(columns=[*best])
+        return TuneResult(tuned, scores, _frame(trials), self.ranges, self.metric)
 
     def _proposals(self, trials: list[Row], ahead: int) -> Iterator[Run]:
         """The trials that are still to come, while the caller adds their rows to `trials`.
@@ -184,7 +177,7 @@ class Tuner:
                 proposer.ask(number, {name: trials[number][name] for name in self.ranges})
             else:
                 point = proposer.ask(number, None if number else self._start())
-                yield Run(number, point, self._first_seed + number)
+                yield Run(f"trial {number:05}", point, self._first_seed + number)
 
     def _start(self) -> dict[str, Plain]:
         """The reservoir as it is, as near as the ranges allow."""
@@ -214,10 +207,6 @@ class Tuner:
         if isinstance(value, float) and math.isfinite(value):
             return SIGNS[self.metric] * value
         return math.inf
-
-
-def _runs(points: list[dict[str, Plain]], seeds: range, first: int) -> list[Run]:
-    return [Run(number, *pair) for number, pair in enumerate(product(points, seeds), first)]
 
 
 def _require_success(trials: list[Row]) -> None:

@@ -108,16 +108,7 @@ def worm_search(
     _check_count("budget", budget, MAX_BUDGET)
 
     generator = np.random.default_rng(as_seed(rng))
-    evaluator = Evaluator(
-        objective,
-        space,
-        target,
-        method=method,
-        budget=budget,
-        known=known,
-        on_evaluation=on_evaluation,
-        cancel=cancel,
-    )
+    evaluator = Evaluator(objective, space, target, method, budget, known, on_evaluation, cancel)
     first = space.start(_by_name(start, space))
     space.cost(first)  # a faulty cost is refused before anything is evaluated
     if space.forbids(first):

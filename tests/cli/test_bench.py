@@ -57,9 +57,16 @@ def test_a_mistake_gets_one_line(cli, arguments, cause):
     assert cause in result.err
 
 
-def test_help_loads_no_heavy_library():
-    script = "import sys, mesa_rc.cli; print({'numpy', 'numba', 'mesa'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "set()\n"
+def test_help_and_bench_load_no_library_that_they_do_not_need():
+    script = """
+import atexit, sys, mesa_rc.cli
+print({'numpy', 'numba', 'mesa'} & set(sys.modules))
+unused = {'sklearn', 'matplotlib', 'optuna', 'solara', 'scipy.stats', 'mesa_rc.search'}
+atexit.register(lambda: print(unused & set(sys.modules)))
+mesa_rc.cli.main("bench boids --task narma2 --seeds 1 --set n_agents=2".split())
+"""
+    lines = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()
+    assert (lines[0], lines[-1]) == ("set()", "set()")
 
 
 def test_controls_on_a_table_say_what_was_read_and_what_follows(cli, tmp_path):

@@ -58,14 +58,14 @@ def test_no_arguments_give_the_papers_example_and_a_miss_is_said(cli):
     [(KeyboardInterrupt(), "the same command resumes"), (MemoryError("full"), "MemoryError: full")],
 )
 def test_it_resumes_without_repeating_an_evaluation(cli, calls, failure, message):
-    whole = cli(*SMALL, "--out", "whole", "--json").json
+    whole = cli(*SMALL, "--budget", 5, "--out", "whole", "--json").json
     expected = calls.copy()
     calls.clear()
     calls.failures[3] = failure
     broken = cli(*SMALL)
     assert broken.status != 0 and message in broken.err and len(calls) == 3
     assert cli(*SMALL, "--budget", 2).status == 0  # a shorter replay drops nothing
-    assert cli(*SMALL, "--json").json["evaluations"] == whole["evaluations"]
+    assert cli(*SMALL, "--budget", 5, "--json").json["evaluations"] == whole["evaluations"]
     assert sorted(set(calls)) == sorted(calls) and set(expected) <= set(calls)
 
 
@@ -137,6 +137,7 @@ def test_a_users_own_model(cli):
         (["--vary", "leak_rate=0.1-1"], "KEY=LOW:HIGH"),
         (["--vary", "leak_rate=0.1:2"], "leak_rate must be a number from"),
         (["--vary", "input_weights"], "numbers only"),
+        (["--vary", "n_units=1:9", "--vary", "n_units=20:30"], "varied twice"),
         (["--metric", "score", "--target", 20], "from 0 to 1"),
         (["--target", -1], "above 0"),
         (["--method", "snail"], "adaptive, paper"),

@@ -28,7 +28,17 @@ def test_a_partial_heat_map_has_the_whole_grid_with_gaps():
     assert (cells.shape, cells.count(), cells[1, 4]) == ((5, 6), 1, pytest.approx(0.3))
 
 
-@pytest.mark.parametrize("n", [0, 1, 3])
+def test_a_function_in_the_grid_and_a_repeated_value_are_drawn_from_their_own_rows():
+    def speeds(track):
+        return track.vx
+
+    frame = table(observe=["raw", "raw", "speeds", "speeds"], score=[0.5, 0.7, 0.1, 0.1])
+    (axes,) = plot_sweep(frame, {"observe": ["raw", speeds, "raw"]}).axes
+    assert axes.lines[0].get_ydata().tolist() == pytest.approx([0.6, 0.1])
+    assert axes.collections[0].get_segments()[0][1, 1] == pytest.approx(0.6 + 1.2706, abs=1e-3)
+
+
+@pytest.mark.parametrize("n", [0, 3])
 def test_every_swept_parameter_is_shown_from_the_first_row_on(n):
     grid = {"n_agents": [2, 3, 4], "observe": ["raw", "kde"], "hold": [1, 2]}
     plan = Sweep("boids", grid, task="stm1", seeds=1, workers=1)

@@ -2,8 +2,9 @@ import math
 
 import pytest
 
+from mesa_rc import Dimension, worm_search
 from mesa_rc.plots.worm import plot_worm
-from mesa_rc.search import CONNECTIVITY, SIZE, Dimension, worm_search
+from mesa_rc.search.space import CONNECTIVITY, SIZE
 
 pytestmark = pytest.mark.filterwarnings("error")
 

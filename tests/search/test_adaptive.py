@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mesa_rc.search import CONNECTIVITY, SIZE, worm_search
+from mesa_rc import worm_search
 from mesa_rc.search.adaptive import AdaptiveWorm
 from mesa_rc.search.evaluator import Evaluator
 from mesa_rc.search.fan import Fan
-from mesa_rc.search.space import Space
+from mesa_rc.search.space import CONNECTIVITY, SIZE, Space
 from mesa_rc.search.surrogate import GaussianProcess
 
 SPACE = Space([SIZE, CONNECTIVITY])

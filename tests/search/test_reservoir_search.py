@@ -2,9 +2,7 @@ import pickle
 
 import pytest
 
-from mesa_rc import benchmark, define
-from mesa_rc.search import Dimension
-from mesa_rc.search.reservoir import ReservoirSearch
+from mesa_rc import Dimension, ReservoirSearch, benchmark, define
 
 
 def starts(reservoir, **options):

@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.worm_surfaces import table_1
-from mesa_rc.search import SIZE, Dimension, PaperRule, SearchError, worm_search
+from mesa_rc import Dimension, PaperRule, SearchError, worm_search
+from mesa_rc.search.space import SIZE
 
 both_methods = pytest.mark.parametrize("method", ["adaptive", "paper"])
 

@@ -1,1 +1,1 @@
-"""One module for each command. Its `main` imports what it needs, so that help is instant."""
+"""One module for each command. Its `main` imports the library, so that help is instant."""

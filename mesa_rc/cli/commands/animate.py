@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from mesa_rc.cli import options
+from mesa_rc.cli.output import progress_bar
 
 
 def main(
@@ -36,7 +37,6 @@ def main(
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Fixes swarm and signal.")] = 0,
 ) -> None:
     """Film a swarm beside its input and its prediction, as a GIF or an MP4."""
-    from mesa_rc.cli.output import progress_bar
     from mesa_rc.plots.animation import animate
 
     definition = options.definition_from(reservoir, settings, task)

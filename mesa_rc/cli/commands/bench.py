@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
 import textwrap
-from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,6 +10,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mesa_rc.cli import options
+from mesa_rc.cli.output import (
+    check_outputs,
+    note,
+    print_json,
+    print_table,
+    progress_bar,
+    with_settings,
+    with_spread,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +52,6 @@ def main(
     """Score a reservoir on held-out rows, beside two baselines or four controls."""
     import pandas as pd
 
-    from mesa_rc.cli.output import check_outputs, print_json, progress_bar
     from mesa_rc.evaluation.benchmark import BASELINES, benchmark, predict
     from mesa_rc.files.definitions import find_definition
     from mesa_rc.tasks import as_task
@@ -55,7 +61,7 @@ def main(
     definition = options.definition_from(reservoir, settings, None)
     posed, chosen = as_task(task or definition.task), range(seed, seed + seeds)
     if posed.description:
-        print(f"{posed}: {posed.description}", file=sys.stderr)
+        note(f"{posed}: {posed.description}")
     score = partial(benchmark, task=posed, seeds=chosen, workers=workers)
     with progress_bar(definition.name) as report:
         esn = find_definition(rival) if rival else None
@@ -73,7 +79,7 @@ def main(
         print_json(about | {"controls" if controls else "baselines": dict(others)})
     else:
         span = f"seeds {seed} to {chosen[-1]}" if seeds > 1 else f"seed {seed}"
-        print(f"{definition.name}{_listed(definition.settings)} on {posed}, {span}\n")
+        print(f"{with_settings(definition.name, definition.settings)} on {posed}, {span}\n")
         (print_controls if controls else _print_scores)(scores)
     if plot:
         from mesa_rc.plots.benchmark import plot_benchmark
@@ -84,24 +90,22 @@ def main(
 
 def print_controls(scores: pd.DataFrame) -> None:
     """Print the result of `benchmark(..., controls=True)`, with its verdict."""
-    from mesa_rc.cli.output import print_table
     from mesa_rc.evaluation.controls import by_part, headline, intervals
 
     rows = []
     for part, frame in by_part(scores).items():
         column = headline(frame)
         digits = 1 if column == "capacity" else 3
-        cells = [_with_margin(m, e, digits) for m, e in intervals(frame, column).to_numpy()]
+        cells = [with_spread(m, e, digits) for m, e in intervals(frame, column).to_numpy()]
         rows.append([f"{part} capacity" if column == "capacity" else part, *cells])
     print_table(["task", *scores["reservoir"].unique()], rows)
     _say("Scores on held-out rows (1 is perfect), ± the 95% interval over seeds.")
-    _say(f"The ESN has{_listed(scores.attrs['rival'])[1:]}.")
+    _say(with_settings("The rival is an ESN", scores.attrs["rival"]) + ".")
     _warn(scores)
     _say(scores.attrs["verdict"])
 
 
 def _print_scores(scores: pd.DataFrame) -> None:
-    from mesa_rc.cli.output import print_table
     from mesa_rc.evaluation.benchmark import summarise
     from mesa_rc.evaluation.controls import by_part, headline
 
@@ -112,7 +116,7 @@ def _print_scores(scores: pd.DataFrame) -> None:
         groups = frame.groupby("reservoir", sort=False)
         own, *others = (summarise(group).loc["mean"] for _, group in groups)
         errors = [f"{own[measure]:#.3g}" for measure in ["nrmse", *extra.values()]]
-        score = _with_margin(own["score"], own["spread"], 3)
+        score = with_spread(own["score"], own["spread"])
         rows.append([part, score, *errors, *(f"{other['score']:.3f}" for other in others)])
         if headline(frame) == "capacity" and part != "mean":
             means = groups["capacity"].mean()
@@ -153,14 +157,6 @@ def _record(scores: pd.DataFrame) -> dict[str, object]:
         "subtasks": subtasks["score"].mean().to_dict(),
         "by_seed": scores.groupby("seed")["score"].mean().tolist(),
     }
-
-
-def _with_margin(mean: float, margin: float, digits: int) -> str:
-    return f"{mean:.{digits}f}" + (f" ± {margin:.{digits}f}" if margin >= 0 else "")
-
-
-def _listed(settings: Mapping[str, object]) -> str:
-    return "".join(f", {name}={value}" for name, value in settings.items())
 
 
 def _say(text: str) -> None:

@@ -3,13 +3,21 @@
 from __future__ import annotations
 
 import math
-import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import mesa_rc
 from mesa_rc.cli import options
+from mesa_rc.cli.output import (
+    check_outputs,
+    note,
+    print_json,
+    print_table,
+    progress_bar,
+    with_settings,
+)
 
 if TYPE_CHECKING:
     from mesa_rc.evaluation.diagnosis import Diagnosis
@@ -39,23 +47,19 @@ def main(
     ] = None,
 ) -> None:
     """Measure memory, nonlinearity, step response and echo state; of a recording, the first two."""
-    import mesa_rc
-    from mesa_rc.cli.output import check_outputs, print_json, progress_bar
-
     check_outputs(reservoir, log, figure=plot)
-    system: Any
     path = Path(reservoir)
     if path.suffix.lower() not in ("", ".py", ".toml") and path.is_file():
         if settings:
             raise ValueError(f"{path} is a recording, which has no parameters to --set")
         system = mesa_rc.read_recording(path, inputs=stimulus, log=log)
-        print(system.summary, file=sys.stderr)
+        note(system.summary)
         title, about, inputs = path.name, {"recording": str(path), "seed": seed}, "recorded inputs"
     else:
         if stimulus or log:
             raise ValueError(f"--input and --log are for a recording, and {reservoir} is none")
         system = options.definition_from(reservoir, settings, None)
-        title = ", ".join([system.name, *(f"{k}={v}" for k, v in system.settings.items())])
+        title = with_settings(system.name, system.settings)
         about = {"reservoir": system.name, "parameters": dict(system.settings)}
         about |= {"seed": seed, "input_range": input_range}
         inputs = f"inputs from {input_range[0]:g} to {input_range[1]:g}"
@@ -101,8 +105,6 @@ def _record(diagnosis: Diagnosis) -> dict[str, object]:
 
 
 def _print_diagnosis(diagnosis: Diagnosis) -> None:
-    from mesa_rc.cli.output import print_table
-
     capacity, step, echo = diagnosis
     short = capacity.cut_short
     rows = [

@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from mesa_rc.cli import options
+from mesa_rc.cli.folders import default_folder, resumable
+from mesa_rc.cli.output import print_json, progress_bar
 
 
 def main(
@@ -38,17 +40,16 @@ def main(
     as_json: options.Json = False,
 ) -> None:
     """Regenerate the thesis's figures, and test its claims. Run it again to resume."""
-    from mesa_rc.cli.output import print_json, progress_bar
     from mesa_rc.experiments.thesis import page
     from mesa_rc.experiments.thesis.design import FULL, QUICK
     from mesa_rc.experiments.thesis.reproduce import EXPERIMENTS, reproduce
-    from mesa_rc.search.identity import digest, release
+    from mesa_rc.search.identity import release
 
     scale = QUICK if quick else FULL
     scale = scale._replace(n_seeds=seeds or scale.n_seeds)
     out = out or Path("results", "thesis-quick" if quick else "thesis")
-    runs = runs or Path("results", f"thesis-runs-{digest(release())}")
-    with progress_bar("simulations") as report:
+    runs = runs or default_folder("thesis-runs", release())
+    with resumable(runs), progress_bar("simulations") as report:
         findings = reproduce(
             figures or [], scale, out=out, runs=runs, workers=workers, progress=report
         )

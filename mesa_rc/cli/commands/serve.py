@@ -1,13 +1,14 @@
 """`mesa-rc serve`."""
 
 import socket
-import sys
 import webbrowser
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from mesa_rc.cli.output import note
 
 
 def main(
@@ -55,7 +56,7 @@ def main(
         url = f"http://[{address}]:{port}" if ipv6 else f"http://{address}:{port}"
         print(f"The dashboard is at {url} (Ctrl-C stops it)", flush=True)
         if not is_loopback(address):
-            print("mesa-rc: it has no login: trust all who can reach this port", file=sys.stderr)
+            note("mesa-rc: it has no login: trust all who can reach this port")
         if browser:
             webbrowser.open(url)
         serve(listener, swarm)

@@ -10,6 +10,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mesa_rc.cli import options
+from mesa_rc.cli.folders import default_folder, resumable
+from mesa_rc.cli.output import (
+    check_outputs,
+    note,
+    print_json,
+    print_table,
+    progress_bar,
+    with_spread,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,18 +52,11 @@ def main(
     """Score a reservoir over a grid of parameters. Run it again to resume."""
     import pandas as pd
 
-    from mesa_rc.cli.output import check_outputs, note, print_json, progress_bar
     from mesa_rc.experiments.sweep import Sweep
-    from mesa_rc.search.identity import digest
 
     definition = options.definition_from(reservoir, settings, task)
-    plan = Sweep(
-        definition,
-        _grid(definition, vary or []),
-        seeds=range(seed, seed + seeds),
-        workers=workers,
-        scheduler=scheduler,
-    )
+    grid, chosen = _grid(definition, vary or []), range(seed, seed + seeds)
+    plan = Sweep(definition, grid, seeds=chosen, workers=workers, scheduler=scheduler)
     names = list(plan.grid)
     if plot:
         from mesa_rc.plots.figures import save_figure
@@ -62,13 +64,9 @@ def main(
 
         arrange({name: len(values) for name, values in plan.grid.items()})
         check_outputs(reservoir, figure=plot)
-    folder = out or Path("results", f"sweep-{digest(plan.identity)}")
-    try:
-        with progress_bar("runs") as report:
-            path = plan.store(folder, report)
-    except KeyboardInterrupt:
-        note(f"Stopped. Finished rows are in {folder}; the same command resumes.")
-        raise
+    folder = out or default_folder("sweep", plan.identity)
+    with resumable(folder), progress_bar("runs") as report:
+        path = plan.store(folder, report)
     frame = pd.read_parquet(path, columns=["reservoir", "task", *names, "score", "nrmse", "error"])
     points, errors = _by_point(frame, names), frame["error"].dropna()
     if len(errors) == len(frame):
@@ -134,8 +132,6 @@ def _by_point(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
 
 
 def _print_points(points: pd.DataFrame) -> None:
-    from mesa_rc.cli.output import print_table
-
     best = points["score"].idxmax()
     shown = points if len(points) <= MOST_LINES else points.nlargest(MOST_LINES, "score")
     print_table(
@@ -143,8 +139,7 @@ def _print_points(points: pd.DataFrame) -> None:
         (
             [
                 *(key if isinstance(key, tuple) else [key]),
-                (f"{score:.3f}" if score >= 0 else "")
-                + (f" ± {spread:.3f}" if spread >= 0 else ""),
+                with_spread(score, spread),
                 f"{nrmse:#.3g}" if nrmse >= 0 else "",
                 ", ".join(["best"] * bool(key == best) + [f"{failed} failed"] * bool(failed)),
             ]

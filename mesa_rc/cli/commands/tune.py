@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mesa_rc.cli import options
+from mesa_rc.cli.commands.bench import print_controls
+from mesa_rc.cli.folders import WINNER, default_folder, open_search, write_results
+from mesa_rc.cli.output import note, print_json, print_table, progress_bar, with_spread
 
 if TYPE_CHECKING:
     from mesa_rc.search.tuner import Tuner, TuneResult
 
-DEFINITION, PLOT = "best.toml", "tuning.png"
+PLOT = "tuning.png"
 
 
 def main(
@@ -42,8 +45,6 @@ def main(
     as_json: options.Json = False,
 ) -> None:
     """Find the best parameters for a task. Run it again to resume."""
-    from mesa_rc.cli.output import note, print_json
-    from mesa_rc.search.identity import digest
     from mesa_rc.search.scoring import Scorer
     from mesa_rc.search.tuner import Tuner
     from mesa_rc.search.tuning import RIVAL_FOLDER, rival_tuner, with_controls
@@ -51,7 +52,7 @@ def main(
     definition = options.definition_from(reservoir, settings, task)
     wanted = [options.dimension_from(definition, text) for text in vary] if vary else None
     tuner = Tuner(Scorer(definition), budget=budget, rng=seed, vary=wanted, metric=metric.lower())
-    folder = out or Path("results", f"tune-{digest(tuner.identity)}")
+    folder = out or default_folder("tune", tuner.identity)
     result = _run(tuner, folder, workers, scheduler)
     if controls:
         rival = _run(rival_tuner(tuner), folder / RIVAL_FOLDER, workers, scheduler)
@@ -64,25 +65,15 @@ def main(
 
 
 def _run(tuner: Tuner, folder: Path, workers: int | None, scheduler: str | None) -> TuneResult:
-    from mesa_rc.cli.output import note, progress_bar
-    from mesa_rc.files.definitions import to_toml
     from mesa_rc.plots.tuning import plot_tuning
-    from mesa_rc.search.journal import open_journal
 
-    name, task = tuner.scorer.definition.name, tuner.scorer.task
-    to_toml(tuner.scorer.definition, folder)  # refuses at once what could not be written
-    with open_journal(folder, tuner.identity, [DEFINITION, PLOT]) as journal:
-        note(f"Tuning {name} on {task}: {', '.join(tuner.ranges)}. {task.description}".strip())
-        try:
-            with progress_bar("runs") as report:
-                result = tuner.run(journal, workers, scheduler, report)
-        except KeyboardInterrupt:
-            note(f"Stopped. Finished trials are in {folder}; the same command resumes.")
-            raise
-        with journal.write(DEFINITION) as file:
-            file.write(to_toml(result.best, folder).encode())
-        with journal.write(PLOT) as file:
-            plot_tuning(result).savefig(file, format="png")
+    definition, task = tuner.scorer.definition, tuner.scorer.task
+    with open_search(folder, tuner.identity, definition, PLOT) as journal:
+        varied = ", ".join(tuner.ranges)
+        note(f"Tuning {definition.name} on {task}: {varied}. {task.description}".strip())
+        with progress_bar("runs") as report:
+            result = tuner.run(journal, workers, scheduler, report)
+        write_results(journal, result.best, plot_tuning(result), PLOT)
     for label, frame in ("trials", result.trials), ("fresh seeds", result.scores):
         if len(errors := frame["error"].dropna()):
             note(f"{len(errors)} of {len(frame)} {label} failed; the first with {errors.iloc[0]}")
@@ -104,19 +95,15 @@ def _record(result: TuneResult, folder: Path) -> dict[str, object]:
         "n_trials": len(result.trials),
         "n_failed": result.trials["error"].count(),
         "importances": importances(result).to_dict(),
-        "definition": str(folder / DEFINITION),
+        "definition": str(folder / WINNER),
         "plot": str(folder / PLOT),
     }
-    if result.controls is None:
-        return record
-    return (
-        record | {"controls": intervals(result.controls).to_dict("index")} | result.controls.attrs
-    )
+    if result.controls is not None:
+        record |= {"controls": intervals(result.controls).to_dict("index")} | result.controls.attrs
+    return record
 
 
 def _print_result(tuner: Tuner, result: TuneResult, folder: Path) -> None:
-    from mesa_rc.cli.commands.bench import print_controls
-    from mesa_rc.cli.output import print_table
     from mesa_rc.plots.tuning import importances
     from mesa_rc.search.space import Dimension
 
@@ -134,14 +121,12 @@ def _print_result(tuner: Tuner, result: TuneResult, folder: Path) -> None:
             for name, share in importances(result).items()
         ),
     )
-    print(
-        f"\nscore        {result.score:.3f} ± {scores['score'].fillna(0).std():.3f}, "
-        f"on the fresh seeds {seeds[0]} to {seeds[-1]}"
-    )
+    score = with_spread(result.score, scores["score"].fillna(0).std())
+    print(f"\nscore        {score}, on the fresh seeds {seeds[0]} to {seeds[-1]}")
     print(f"NRMSE        {scores['nrmse'].median():#.3g}")
     if "capacity" in scores:
         print(f"capacity     {scores['capacity'].mean():.1f}")
-    print(f"definition   {folder / DEFINITION}\nfigure       {folder / PLOT}")
+    print(f"definition   {folder / WINNER}\nfigure       {folder / PLOT}")
     if result.controls is not None:
         print()
         print_controls(result.controls)

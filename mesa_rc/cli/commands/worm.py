@@ -12,13 +12,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mesa_rc.cli import options
+from mesa_rc.cli.folders import WINNER, default_folder, open_search, write_results
+from mesa_rc.cli.output import note, print_json, with_settings
 
 if TYPE_CHECKING:
-    from mesa_rc.search import Evaluation, WormResult
     from mesa_rc.search.journal import Journal
     from mesa_rc.search.reservoir import ReservoirSearch
+    from mesa_rc.search.result import Evaluation, WormResult
 
-EVALUATIONS, DEFINITION, PLOT = "evaluations.json", "best.toml", "path.png"
+PLOT = "path.png"
 ENDINGS = {
     "budget": "The budget ran out; run again with a higher --budget to go on.",
     "stuck": "The worm has no new point in reach.",
@@ -65,10 +67,8 @@ def main(
     With no reservoir, it is the paper's example: an ESN of spectral radius 0.9 on switch.
     After an interruption, the same command resumes.
     """
-    from mesa_rc.files.definitions import to_toml
     from mesa_rc.plots.worm import plot_worm
-    from mesa_rc.search.identity import digest
-    from mesa_rc.search.journal import open_journal
+    from mesa_rc.search.journal import EVALUATIONS
     from mesa_rc.search.reservoir import ReservoirSearch, paper_example
 
     definition = options.definition_from(reservoir or "esn", settings, task)
@@ -85,26 +85,23 @@ def main(
     run = partial(search.run, method=method.lower(), n_worms=worms, budget=budget)
     run(cancel=lambda: True)  # refuses bad options at once
     about = search.identity | {"method": method.lower(), "n_worms": worms}
-    folder = out or Path("results", f"worm-{digest(about)}")
-    with open_journal(folder, about, [EVALUATIONS, DEFINITION, PLOT]) as journal:
+    folder = out or default_folder("worm", about)
+    with open_search(folder, about, definition, PLOT, EVALUATIONS) as journal:
         try:
             result = _resume(search, journal, run)
         finally:
             with journal.write(EVALUATIONS) as file:
                 record = {"search": about, "evaluations": [row for _, row in journal]}
                 file.write(json.dumps({"format": 1} | record, indent=1).encode())
-        with journal.write(DEFINITION) as file:
-            file.write(to_toml(search.definition_at(result.best), folder).encode())
-        with journal.write(PLOT) as file:
-            plot_worm(result, error_name=search.error_name).savefig(file, format="png")
+        figure = plot_worm(result, error_name=search.error_name)
+        write_results(journal, search.definition_at(result.best), figure, PLOT)
     (_print_json if as_json else _print_text)(search, result, folder)
 
 
 def _resume(
     search: ReservoirSearch, journal: Journal, run: Callable[..., WormResult]
 ) -> WormResult:
-    from mesa_rc.cli.output import note
-    from mesa_rc.search import Evaluation, SearchError
+    from mesa_rc.search.result import Evaluation, SearchError
     from mesa_rc.search.space import describe
 
     known = {describe(row["point"]): (key, Evaluation(**row)) for key, row in journal}
@@ -123,11 +120,8 @@ def _resume(
         note(f"Resuming with {len(known)} evaluations from {journal.folder}")
     try:
         return run(known=[evaluation for _, evaluation in known.values()], on_evaluation=record)
-    except KeyboardInterrupt:
-        note(f"Interrupted after {len(known)} evaluations; the same command resumes.")
-        raise
     except SearchError as error:
-        kept = f"; the evaluations so far are in {journal.folder / EVALUATIONS}" * bool(known)
+        kept = f"; the evaluations so far are in {journal.folder}" * bool(known)
         raise ValueError(f"{error}{kept}") from error
 
 
@@ -146,25 +140,16 @@ def _measured(search: ReservoirSearch, evaluation: Evaluation) -> str:
 
 
 def _print_text(search: ReservoirSearch, result: WormResult, folder: Path) -> None:
-    from mesa_rc.search.space import describe
-
-    winner = search.definition_at(result.best)
-    lines = [
-        f"Target {'met' if result.found else 'NOT met'}: {_goal(search)}. "
-        + ENDINGS.get(result.status, ""),
-        f"{'cheapest' if result.found else 'closest':<12} {winner.name}, "
-        + describe({**winner.settings, **result.best}),
-        f"measured     {_measured(search, result.winner)}",
-        f"evaluations  {result.n_evaluations}",
-        f"definition   {folder / DEFINITION}",
-        f"path         {folder / PLOT}",
-    ]
-    print(*map(str.rstrip, lines), sep="\n")
+    winner, ending = search.definition_at(result.best), ENDINGS.get(result.status, "")
+    print(f"Target {'met' if result.found else 'NOT met'}: {_goal(search)}. {ending}".rstrip())
+    label = "cheapest" if result.found else "closest"
+    print(f"{label:<12} {with_settings(winner.name, {**winner.settings, **result.best})}")
+    print(f"measured     {_measured(search, result.winner)}")
+    print(f"evaluations  {result.n_evaluations}")
+    print(f"definition   {folder / WINNER}\npath         {folder / PLOT}")
 
 
 def _print_json(search: ReservoirSearch, result: WormResult, folder: Path) -> None:
-    from mesa_rc.cli.output import print_json
-
     def measured(evaluation: Evaluation) -> dict[str, float | None]:
         again = evaluation.confirmed_error
         return {
@@ -188,7 +173,7 @@ def _print_json(search: ReservoirSearch, result: WormResult, folder: Path) -> No
             "fresh_seeds": search.fresh_seeds,
             "path": result.path,
             "evaluations": [e.point | measured(e) for e in result.evaluations],
-            "definition": str(folder / DEFINITION),
+            "definition": str(folder / WINNER),
             "plot": str(folder / PLOT),
         }
     )
