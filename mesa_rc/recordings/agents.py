@@ -2,12 +2,13 @@
 
 import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self, overload
+from functools import partial
+from typing import Self, overload
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array, require_memory
 from mesa_rc.swarms.track import Track
@@ -35,15 +36,15 @@ class Agents:
 
     measures: dict[str, Array]
     identity: NDArray[np.int32] | None = None
-    names: tuple[Any, ...] = ()
+    names: tuple[str, ...] = ()
 
     @classmethod
-    def in_columns(cls, measures: Mapping[str, Any], names: Sequence[Any] | None = None) -> Self:
+    def in_columns(cls, measures: Mapping[str, Array], names: Iterable[object] = ()) -> Self:
         """Take arrays (frames, agents), in which an infinite value is an absence too."""
         arrays = {name: _finite(values) for name, values in measures.items()}
         n_frames, n_agents = next(iter(arrays.values())).shape
         identity = np.broadcast_to(np.arange(n_agents, dtype=np.int32), (n_frames, n_agents))
-        return cls(arrays, identity, tuple(map(str, range(n_agents) if names is None else names)))
+        return cls(arrays, identity, tuple(map(str, [*names] or range(n_agents))))
 
     @classmethod
     def in_rows(
@@ -54,7 +55,7 @@ class Agents:
         shape = int(frame_of.max()) + 1, int(column_of.max()) + 1
         require_memory(8 * len(measures) * math.prod(shape), "so many frames and agents")
 
-        def spread(values: NDArray[Any], absent: Any) -> NDArray[Any]:
+        def spread(values: np.ndarray, absent: float | np.int32) -> np.ndarray:
             grid = np.full(shape, absent)
             grid[frame_of, column_of] = values
             return grid
@@ -67,9 +68,9 @@ class Agents:
         """Put recordings of the same measures one after another."""
         width = max(part.width for part in parts)
 
-        def stacked(arrays: list[NDArray[Any]], absent: float) -> NDArray[Any]:
-            room = [((0, 0), (0, width - array.shape[1])) for array in arrays]
-            return np.vstack([np.pad(*p, constant_values=absent) for p in zip(arrays, room)])  # noqa: B905
+        def stacked(arrays: list[np.ndarray], absent: float) -> np.ndarray:
+            pad = partial(np.pad, constant_values=absent)
+            return np.vstack([pad(a, [(0, 0), (0, width - a.shape[1])]) for a in arrays])
 
         measures = {n: stacked([p.measures[n] for p in parts], np.nan) for n in parts[0].measures}
         names = list(dict.fromkeys(name for part in parts for name in part.names))
@@ -93,23 +94,15 @@ class Agents:
         return len(next(iter(self.measures.values())))
 
     @overload
-    def __getitem__(self, rows: int) -> dict[str, NDArray[Any]]: ...
+    def __getitem__(self, rows: int) -> dict[str, np.ndarray]: ...
     @overload
-    def __getitem__(self, rows: slice) -> Self: ...
-    def __getitem__(self, rows: int | slice) -> Self | dict[str, NDArray[Any]]:
-        if isinstance(rows, slice):
-            return self.at(rows)
-        frame = {name: values[rows] for name, values in self.measures.items()}
-        if self.identity is None:
-            return frame
-        return {"id": np.array([*self.names, None], object)[self.identity[rows]]} | frame
-
-    def at(self, rows: Rows | slice) -> Self:
-        """Take some frames."""
+    def __getitem__(self, rows: slice | Rows) -> Self: ...
+    def __getitem__(self, rows: int | slice | Rows) -> Self | dict[str, np.ndarray]:
         measures = {name: values[rows] for name, values in self.measures.items()}
-        return replace(
-            self, measures=measures, identity=None if self.identity is None else self.identity[rows]
-        )
+        who = None if self.identity is None else self.identity[rows]
+        if isinstance(rows, slice) or np.ndim(rows):
+            return replace(self, measures=measures, identity=who)
+        return measures if who is None else {"id": np.array([*self.names, None])[who]} | measures
 
     def __str__(self) -> str:
         counts = self.present.sum(axis=1)
@@ -153,10 +146,8 @@ class Agents:
         position = self.positions(rows, origin)
         velocity = np.zeros_like(position)
         if "vx" in given:
-            measured = [
-                given[name] for name in ("vx", "vy", "vz")[: len(position)] if name in given
-            ]
-            velocity[: len(measured)] = measured
+            for axis, name in zip(velocity, ("vx", "vy", "vz"), strict=False):
+                axis[:] = given.get(name, 0)
         elif self.identity is not None and given.keys() != {"heading"}:
             before, who = np.maximum(rows - 1, 0), self.identity[rows]
             move = (position - self.positions(before, origin)) / elapsed[:, None]
@@ -171,7 +162,7 @@ class Agents:
         return Track(position[0], position[1], vx, vy, heading, z, vz)
 
 
-def _finite(values: Any) -> Array:
+def _finite(values: ArrayLike) -> Array:
     array = np.asarray(values, float)
     return np.where(np.abs(array) <= LARGEST_VALUE, array, np.nan)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from mesa_rc.tables.columns import numbers, refuse_cells
 from mesa_rc.tables.timeline import UnevenTimesError, count_steps
 from mesa_rc.tables.times import find_time_column, times
 
+BY_RATE = "frame / rate (s)"  # the name of the times that follow from a frame rate
 #: How the name of a column of times may end, and the seconds in that unit.
 UNITS = {
     "ms|msec|milliseconds": 1e-3,
@@ -28,9 +30,6 @@ UNITS = {
 @dataclass(frozen=True, eq=False)
 class Clock:
     """Frames, in the order of their trials and then of their times."""
-
-    #: The name of the times that follow from a frame rate.
-    BY_RATE = "frame / rate (s)"
 
     frame_of: Rows  # for each row of the table
     times: pd.Index  # for each frame, and named after its column
@@ -46,11 +45,10 @@ class Clock:
         if trial:
             trial_of, names = numbered_labels(table[trial])
             refuse_cells(table[trial], trial_of < 0, "is not the name of a trial")
-        when = (
-            times(table, time, day_first=day_first)
-            if time
-            else trial_of.groupby(trial_of).cumcount()
-        )
+        if time:
+            when = times(table, time, day_first=day_first)
+        else:
+            when = trial_of.groupby(trial_of).cumcount()
         moment_of, moments = pd.factorize(when, sort=True)
         frame_of, frames = pd.factorize(trial_of.to_numpy() * len(moments) + moment_of, sort=True)
         trials, moment = np.divmod(frames, len(moments))
@@ -62,13 +60,22 @@ class Clock:
         bounds = self.trials.searchsorted(np.arange(len(self.trial_names) + 1))
         return list(map(slice, bounds[:-1], bounds[1:]))
 
-    @property
+    @cached_property
     def first_rows(self) -> Rows:
         """The first row of each frame."""
         rows = np.full(len(self.times), len(self.frame_of))
         np.minimum.at(rows, self.frame_of, np.arange(len(self.frame_of)))
         return rows
 
+    def only_rows(self, table: pd.DataFrame) -> Rows:
+        """The row of each frame, where a frame must have one."""
+        if len(table) > len(self.times):
+            repeated = pd.Series(self.frame_of, table.index).duplicated()
+            advice = "is a repeated time; for repeated trials, use --column trial=NAME"
+            refuse_cells(table[self.times.name], repeated, advice)
+        return self.first_rows
+
+    @cached_property
     def steps(self) -> Rows:
         """Count each trial's time in frames. A clock may jitter, and frames may be dropped."""
         try:
@@ -78,6 +85,34 @@ class Clock:
                 f"column {self.times.name!r}: {error}; frames must be evenly spaced, and their "
                 "agents must share one time"
             ) from None
+
+    def timings(
+        self, table: pd.DataFrame, names: list[str], frame_rate: float | None
+    ) -> list[pd.Index]:
+        """All the ways to tell each frame's time: `times`, the columns `names`, and the rate."""
+        timings = [self.times]
+        others = [n for n in names if n != self.times.name and has_role(n, "frame", "time")]
+        for name in sorted(others, key=lambda name: "stamp" in name.lower()):
+            try:
+                other = pd.Index(times(table.iloc[self.first_rows], name), name=name)
+            except ValueError:
+                continue  # the summary reports it as left out
+            if all(
+                other[run].is_monotonic_increasing and other[run].is_unique for run in self.runs
+            ):
+                timings.append(other)
+        if frame_rate:
+            counted = self.times.to_numpy() if has_role(self.times.name, "frame") else self.steps
+            timings.append(pd.Index(counted / frame_rate, name=BY_RATE))
+        return timings
+
+    def frame_rate(self, timings: list[pd.Index]) -> float | None:
+        """Steps a second. A stated rate is more exact than rounded times."""
+        within = np.diff(self.trials) == 0
+        for timing in sorted(timings, key=lambda timing: timing.name != BY_RATE):
+            if (seconds := in_seconds(timing)) is not None and within.any():
+                return float(np.diff(self.steps)[within].sum() / np.diff(seconds)[within].sum())
+        return None
 
     def shared(self, table: pd.DataFrame, name: str) -> pd.Series:
         """Each frame's value of a column, which may stand in all of its rows or in one."""

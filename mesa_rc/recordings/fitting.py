@@ -1,7 +1,6 @@
 """Ridge regression of what the input leaves of the targets, trusted as far as it validates."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,19 +14,16 @@ PENALTIES = 10.0 ** np.array([0, -1, -2, -3, -4.5, -7, -12])  # over the feature
 MOST_BY_CHANCE = 0.5
 
 
-class Fitted(NamedTuple):
-    candidate: int
-    weights: Array  # (1 + D + F, K), for [1, input] and the candidate's features
-    trust: Array  # (K,) from 0 to 1: the share of the input's error that they steadily remove
-
-
 def fit_ridge(
     base: Array, features: Array, y: Array, candidates: Sequence[Rows], penalty: float | None
-) -> Fitted:
+) -> tuple[int, Array, Array]:
     """Fit y (T, K) to `base`, which is [1, input], and with a penalty to some of the features.
 
     Each of the `candidates` lists the features of one observation. Blocks of rows are predicted
     from the others, to choose one, and a penalty for each target unless it is given.
+
+    Give the chosen candidate's number, the weights (1 + D + F, K), and the trust (K,) in them: the
+    share of the input's error that they steadily remove, from 0 to 1.
     """
     n_base, n_targets, mean = base.shape[1], y.shape[1], features.mean(axis=0)
     # The R of a block's QR factors has the block's sums of squares, in fewer rows.
@@ -62,4 +58,4 @@ def fit_ridge(
     best = int(trust.clip(min=0 if penalty is None else -np.inf).sum(axis=1).argmax())
     found = weights(np.vstack(roots), candidates[best], tried[best, merit[best].argmax(axis=0)])
     found[0] -= mean[candidates[best]] @ found[n_base:]
-    return Fitted(best, found, trust[best].clip(0, 1) if penalty is None else np.ones(n_targets))
+    return best, found, trust[best].clip(0, 1) if penalty is None else np.ones(n_targets)

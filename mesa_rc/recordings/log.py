@@ -1,79 +1,76 @@
 """Join a log of inputs and targets to a recording's frames, by time."""
 
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from mesa_rc.recordings.agents import Rows
-from mesa_rc.recordings.clock import Clock, in_seconds
+from mesa_rc.recordings.clock import BY_RATE, Clock, in_seconds
 from mesa_rc.recordings.roles import bare, has_role, usual_column
 from mesa_rc.tables.times import find_time_column
 
 
 @dataclass(frozen=True, eq=False)
 class Log:
-    """A table of entries, with their times and the frames' times in one unit."""
+    """A table of entries. Their clock and that of the recording's frames have one unit."""
 
     table: pd.DataFrame
     entries: Clock
-    entry_times: pd.Index
     frames: Clock
-    frame_times: pd.Index
 
     @classmethod
     def beside(
-        cls, table: pd.DataFrame, frames: Clock, clocks: list[pd.Index], day_first: bool | None
-    ) -> Self:
-        """`clocks` are all the ways in which the recording tells the time of each frame."""
+        cls, table: pd.DataFrame, frames: Clock, timings: list[pd.Index], day_first: bool | None
+    ) -> "Log":
+        """`timings` are all the ways in which the recording tells the time of each frame."""
         trial = usual_column(table, "trial") if frames.trial_names != [""] else None
-        for frame_times in clocks:
-            name = str(frame_times.name)
+
+        def joined(entries: Clock, times: pd.Index) -> Log:
+            return cls(table, entries, replace(frames, times=times))
+
+        for timing in timings:
+            name = str(timing.name)
             same = [column for column in table if column.casefold() == name.casefold()]
-            alike = [c for c in table if has_role(c, "frame") and has_role(name, "frame")]
-            if same or alike:
-                entries = Clock.of(table, (same or alike)[0], trial, day_first)
-                return cls(table, entries, entries.times, frames, frame_times)
+            same += [c for c in table if has_role(c, "frame") and has_role(name, "frame")]
+            if same:
+                return joined(Clock.of(table, same[0], trial, day_first), timing)
         if own := usual_column(table, "time") or find_time_column(table):
-            entries = Clock.of(table, own, trial, day_first)
+            entries, plain = Clock.of(table, own, trial, day_first), bare(own) in ("time", "t")
             dated = isinstance(entries.times, pd.DatetimeIndex)
             seconds = in_seconds(entries.times)
             # A sparse log of plain times says nothing of its unit: it is the recording's.
-            if seconds is None and bare(own) in ("time", "t"):
+            if seconds is None and plain:
                 seconds = entries.times.to_numpy()
-            for frame_times in clocks:
-                if dated != isinstance(frame_times, pd.DatetimeIndex):
-                    continue
+            for timing in (t for t in timings if isinstance(t, pd.DatetimeIndex) == dated):
                 if dated:
-                    return cls(table, entries, entries.times, frames, frame_times)
-                if seconds is not None and (theirs := in_seconds(frame_times)) is not None:
-                    if bare(own) in ("time", "t") and np.ptp(seconds) > 300 * np.ptp(theirs):
+                    return joined(entries, timing)
+                if seconds is not None and (theirs := in_seconds(timing)) is not None:
+                    if plain and np.ptp(seconds) > 300 * np.ptp(theirs):
                         raise ValueError(
                             f"the log's {own!r} runs to {seconds.max():g}, and the recording to "
                             f"{theirs.max():g} s: put its unit in its name, as in time_ms or time_s"
                         )
-                    return cls(table, entries, pd.Index(seconds), frames, pd.Index(theirs))
+                    return joined(replace(entries, times=pd.Index(seconds)), pd.Index(theirs))
         counted = usual_column(table, "frame")
         if len(table) == len(frames.times) and (counted or not own):
             # A log with a row for each frame needs no time in common with them.
-            entries = Clock.of(table, counted, trial, day_first)
-            if np.array_equal(entries.steps(), steps := frames.steps()):
-                return cls(table, entries, pd.Index(steps), frames, pd.Index(steps))
-        names = " or ".join(repr(clock.name) for clock in clocks if clock.name != Clock.BY_RATE)
+            entries, steps = Clock.of(table, counted, trial, day_first), pd.Index(frames.steps)
+            if np.array_equal(entries.steps, steps):
+                return joined(replace(entries, times=steps), steps)
+        names = " or ".join(repr(timing.name) for timing in timings if timing.name != BY_RATE)
         raise ValueError(
             f"the log needs a column {names}, like the recording; or choose a time that both "
             "have (--time NAME). To join frames to a log in seconds, give --frame-rate"
         )
 
-    def held(self, name: str) -> pd.Series:
-        """An input: each frame takes the latest value at or before its time."""
-        values = self.entries.shared(self.table, name)
-        taken = np.empty(len(self.frame_times), np.intp)
-        for frames, entries in self._trials():
-            entries = entries[values.notna().to_numpy()[entries]]
-            moments, logged = self.frame_times[frames], self.entry_times[entries]
-            latest = _latest(logged, moments)
+    def input(self, name: str) -> pd.Series:
+        """Each frame takes the latest value at or before its time."""
+        values, taken = self.entries.shared(self.table, name), []
+        for moments, entries in self._trials():
+            known = values.iloc[entries].dropna()
+            latest, logged = _latest(known.index, moments), known.index
             longest = (logged[1:] - logged[:-1]).max()
             if len(logged) < 2 or latest[0] < 0 or moments[-1] - logged[-1] > 3 * longest:
                 raise ValueError(
@@ -81,31 +78,26 @@ class Log:
                     f"not cover the recording, from {moments[0]} to {moments[-1]}. It needs an "
                     "entry at the start and one near the end"
                 )
-            taken[frames] = entries[latest]
-        return values.iloc[taken].set_axis(self.frames.times)
+            taken.append(known.iloc[latest])
+        return pd.concat(taken)
 
-    def sampled(self, name: str) -> pd.Series:
-        """A target: it is known only in a frame that has an entry since the step before."""
-        values = self.entries.shared(self.table, name)
-        out = np.full(len(self.frame_times), np.nan)
-        for frames, entries in self._trials():
-            moments, logged = self.frame_times[frames], self.entry_times[entries]
-            latest = _latest(logged, moments)
-            step = pd.Series(moments).diff().median()
+    def target(self, name: str) -> pd.Series:
+        """It is known only in a frame that has an entry since the step before."""
+        values, taken = self.entries.shared(self.table, name), []
+        for moments, entries in self._trials():
+            logged = self.entries.times[entries]
+            latest, step = _latest(logged, moments), pd.Series(moments).diff().median()
             fresh = (np.diff(latest, prepend=-1) > 0) & (moments - logged[latest] < step)
-            out[frames] = np.where(fresh, values.to_numpy()[entries[latest]], np.nan)
-        return pd.Series(out, self.frames.times, name=values.name)
+            taken.append(values.iloc[entries].iloc[latest].where(fresh))
+        return pd.concat(taken)
 
-    def _trials(self) -> list[tuple[slice, Rows]]:
-        """Each trial's frames and entries. A log without trials serves all of them."""
-        rows = np.arange(len(self.entry_times))
-        if self.entries.trial_names == [""]:
-            return [(run, rows) for run in self.frames.runs]
+    def _trials(self) -> Iterator[tuple[pd.Index, slice]]:
+        """Each trial's times and entries. A log without trials serves all of them."""
         logged = dict(zip(self.entries.trial_names, self.entries.runs, strict=True))
-        if missing := [name for name in self.frames.trial_names if name not in logged]:
-            raise ValueError(f"the log has no entries for trial {missing[0]!r}")
-        pairs = zip(self.frames.runs, self.frames.trial_names, strict=True)
-        return [(run, rows[logged[name]]) for run, name in pairs]
+        for name, run in zip(self.frames.trial_names, self.frames.runs, strict=True):
+            if (entries := logged.get(name, logged.get(""))) is None:
+                raise ValueError(f"the log has no entries for trial {name!r}")
+            yield self.frames.times[run], entries
 
 
 def _latest(logged: pd.Index, moments: pd.Index) -> Rows:

@@ -3,39 +3,32 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, is_dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from mesa_rc.checks import LARGEST_VALUE, Array
+from mesa_rc.checks import LARGEST_VALUE, Array, State
 from mesa_rc.observation.registry import Observe
 from mesa_rc.recordings.agents import Agents, Rows
-from mesa_rc.recordings.parts import OWN, Part, fit_parts, restore_part
+from mesa_rc.recordings.parts import OWN, HeadingDensity, KernelShares, Part, fit_parts
+
+if TYPE_CHECKING:
+    from mesa_rc.recordings.recording import Recording
 
 #: A value for each agent under each measure and "id"; or the sensors' readings.
-type Frame = Mapping[str, Any] | pd.DataFrame | Sequence[float] | Array
+type Frame = Mapping[str, ArrayLike] | pd.DataFrame | Sequence[float] | Array
+type Observer = AgentObserver | SensorObserver
 
 N_SAMPLED = 500  # frames, on which channels and kernels are placed
 CHUNK = 2**19  # detections that are observed at once
 
 
-def observed(
-    frames: Agents | Array,
-    sensors: Sequence[str],
-    elapsed: Array,
-    n_train: int,
-    observe: Observe,
-    seed: int,
-) -> tuple["AgentObserver | SensorObserver", dict[str, Array]]:
-    """Fit an observer to the first `n_train` frames. Give it, and its features of all frames."""
-    if isinstance(frames, Agents):
-        of_agents = AgentObserver.fit(
-            frames[:n_train], elapsed, observe, np.random.default_rng(seed)
-        )
-        return of_agents, of_agents.observe(frames, elapsed)
-    of_sensors = SensorObserver.fit(sensors, frames[:n_train])
-    return of_sensors, of_sensors.observe(frames, elapsed)
+def fit_observer(recording: "Recording", observe: Observe, seed: int) -> Observer:
+    if isinstance(recording.frames, Agents):
+        return AgentObserver.fit(recording.frames, recording.elapsed, observe, seed)
+    return SensorObserver.fit(recording.sensors, recording.frames)
 
 
 @dataclass(eq=False)
@@ -57,9 +50,18 @@ class SensorObserver:
     def scaled(self, readings: Array) -> Array:
         return (readings - self.mean) / self.deviation
 
-    def observe(self, frames: Array, elapsed: Array) -> dict[str, Array]:
-        features = self.scaled(frames)
-        starts = elapsed == np.inf
+    def columns(self, names: Sequence[str], what: str) -> list[int]:
+        """Find the columns of training among `names`, whatever their letter case."""
+        place = {name.casefold(): k for k, name in enumerate(names)}
+        if missing := [name for name in self.names if name.casefold() not in place]:
+            raise ValueError(f"the recording lacks the {what} {', '.join(missing)}")
+        exact = {name: k for k, name in enumerate(names)}
+        return [exact.get(name, place[name.casefold()]) for name in self.names]
+
+    def observe(self, recording: "Recording") -> dict[str, Array]:
+        columns = self.columns(recording.sensors, "sensors")
+        features = self.scaled(np.asarray(recording.frames)[:, columns])
+        starts = recording.starts
         features[starts] = np.nan_to_num(features[starts])
         return {"sensors": pd.DataFrame(features).ffill().to_numpy()}
 
@@ -75,7 +77,7 @@ class SensorObserver:
     def reset(self) -> None:
         self.last = np.zeros(len(self.names))
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
         return dict(vars(self))
 
 
@@ -90,16 +92,17 @@ class AgentObserver:
     last: dict[str, Any] = field(default_factory=dict)  # the live frame before
 
     @classmethod
-    def fit(
-        cls, agents: Agents, elapsed: Array, observe: Observe, rng: np.random.Generator
-    ) -> Self:
+    def fit(cls, agents: Agents, elapsed: Array, observe: Observe, seed: int) -> Self:
         moving = "vx" not in agents.measures and agents.measures.keys() != {"heading"}
         follows = moving and agents.identity is not None
         rows = np.arange(0, len(agents), len(agents) // N_SAMPLED + 1)
-        parts = fit_parts(observe, agents.track(rows, elapsed[rows]), rng)
+        parts = fit_parts(observe, agents.track(rows, elapsed[rows]), np.random.default_rng(seed))
         return cls(list(agents.measures), follows, agents.origin, parts)
 
-    def observe(self, agents: Agents, elapsed: Array) -> dict[str, Array]:
+    def observe(self, recording: "Recording") -> dict[str, Array]:
+        agents, elapsed = recording.frames, recording.elapsed
+        if not isinstance(agents, Agents):
+            raise ValueError("the readout was trained on agents, and the recording is of sensors")
         lacking = [name for name in self.measures if name not in agents.measures]
         if lacking := lacking + ["id"] * (self.follows and agents.identity is None):
             raise ValueError(
@@ -108,9 +111,8 @@ class AgentObserver:
         measures = {name: agents.measures[name] for name in self.measures}
         agents = Agents(measures, agents.identity if self.follows else None)
         # A user's function may look back in its track, so it gets each trial whole.
-        own = OWN in self.parts
-        size = len(agents) if own else CHUNK // agents.width + 1
-        cuts = np.flatnonzero(elapsed == np.inf)[1:] if own else range(size, len(agents), size)
+        size = CHUNK // agents.width + 1
+        cuts = recording.starts[1:] if OWN in self.parts else range(size, len(agents), size)
         chunks = np.split(np.arange(len(agents)), cuts)
         found = [self._features(agents, rows, elapsed[rows]) for rows in chunks]
         return {name: np.vstack([chunk[name] for chunk in found]) for name in self.parts}
@@ -138,13 +140,16 @@ class AgentObserver:
     def reset(self) -> None:
         self.last = {}
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
         parts = {name: asdict(part) for name, part in self.parts.items() if is_dataclass(part)}
         return vars(self) | {"parts": parts}
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        parts = {name: restore_part(name, part) for name, part in state["parts"].items()}
+    def from_state(cls, state: State) -> Self:
+        parts = {
+            name: (HeadingDensity if name == "kde" else KernelShares)(**part)
+            for name, part in state["parts"].items()
+        }
         return cls(**{**state, "parts": parts})
 
     def _features(self, agents: Agents, rows: Rows, elapsed: Array) -> dict[str, Array]:
@@ -152,14 +157,14 @@ class AgentObserver:
         return {name: part(track) for name, part in self.parts.items()}
 
 
-def _take(frame: Any, name: str) -> Any:
+def _take(frame: Any, name: str) -> ArrayLike:
     try:
         return frame[name]
     except (KeyError, IndexError, TypeError, ValueError):
         raise ValueError(f"the frame has no {name!r}, which the readout was trained on") from None
 
 
-def _numbers(values: Any, name: str) -> Array:
+def _numbers(values: object, name: str) -> Array:
     """NaN stands for a missing value."""
     try:
         array = np.array(values, float, ndmin=1)

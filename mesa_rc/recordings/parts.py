@@ -5,13 +5,12 @@ recording, and give shares, not counts, so that an agent that goes unseen change
 """
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from mesa_rc.checks import Array
+from mesa_rc.checks import Array, Snapshot
 from mesa_rc.observation.base import Observation
 from mesa_rc.observation.registry import Observe, make_observation
 from mesa_rc.swarms.track import Arena, Track
@@ -54,7 +53,7 @@ class KernelShares:
     """The share of agents under each spatial kernel, and their flow in units of a usual speed."""
 
     speed: float
-    kernels: dict[str, Any]  # the spatial observation's snapshot
+    kernels: Snapshot  # the spatial observation's
 
     def __post_init__(self) -> None:
         self.spatial = _spatial()
@@ -106,10 +105,6 @@ def candidates_for(observe: Observe, available: list[str]) -> list[list[str]]:
         valid = ", ".join(["auto", "none", *available])
         raise ValueError(f"observe must be among {valid} for this recording, not {wanted!r}")
     return [[] if wanted == "none" else list(dict.fromkeys(wanted.split("+")))]
-
-
-def restore_part(name: str, state: Mapping[str, Any]) -> Part:
-    return (HeadingDensity if name == "kde" else KernelShares)(**state)
 
 
 def _spatial() -> Observation:

@@ -1,5 +1,6 @@
 """`read_recording`: from files, tables or arrays to a `Recording`."""
 
+import itertools
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -11,11 +12,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import as_signal
-from mesa_rc.recordings.assembly import Choices, assemble
+from mesa_rc.recordings.assembly import assemble
 from mesa_rc.recordings.formats import Source, read_contents
 from mesa_rc.recordings.formats.contents import Contents
 from mesa_rc.recordings.recording import Recording
-from mesa_rc.recordings.roles import has_role
+from mesa_rc.recordings.roles import Choices, has_role
 
 type Names = str | Sequence[str] | None
 
@@ -46,8 +47,8 @@ def read_recording(
         A table or a tracker's own file; or an array (frames, agents, 2 or 3) or (frames, sensors).
         A list has one for each animal, or with `trials` one for each trial.
     inputs, targets : str, list of str, or array of shape (frames,) or (frames, K), optional
-        Their columns, or their values. By default the input is the column named input, u or
-        stimulus. A recording without one can be looked at, but not scored.
+        Their columns, or their values in the order of time. By default the input is the column
+        named input, u or stimulus. A recording without one can be looked at, but not scored.
     sensors : str or list of str, optional
         By default, in a table without agents, all other columns of numbers but counters.
     columns : dict, optional
@@ -80,31 +81,25 @@ def read_recording(
     if not sources or len(logs) not in (0, 1, len(sources) if trials else 1):
         raise ValueError("give a recording and one log, or a log for each of its trials (--trials)")
     choices = Choices(
-        _names(inputs),
-        _names(targets),
-        _names(sensors),
-        columns or {},
-        min_likelihood,
-        degrees,
-        day_first,
+        inputs=(_names(inputs) or None) if _are_names(inputs) else [],
+        targets=_names(targets),
+        sensors=_names(sensors),
+        columns=columns or {},
+        variable=variable,
+        min_likelihood=min_likelihood,
+        degrees=degrees,
+        day_first=day_first,
+        decimal=decimal,
     )
-
-    def is_label(name: str) -> bool:
-        given = [choices.columns.get(role, "").casefold() for role in ("id", "trial")]
-        return name.casefold() in given or has_role(name, "id", "trial")
-
-    def opened(one: Source, variable: str | None = None) -> Contents:
-        return read_contents(
-            one, text=is_label, decimal=decimal, variable=variable, min_likelihood=min_likelihood
-        )
-
-    contents = [opened(one, variable) for one in sources]
+    contents = [read_contents(one, choices) for one in sources]
+    for_log = choices._replace(variable=None)
+    tables = [read_contents(one, for_log).table.dropna(how="all") for one in logs] or [None]
     if len(contents) > 1 and not trials:
-        contents, choices = [_of_animals(contents, sources)], choices.with_column("id", "animal")
-    tables = [opened(one).table.dropna(how="all") for one in logs] or [None]
+        contents = [_of_animals(contents, sources)]
+        choices = choices._replace(columns={**choices.columns, "id": "animal"})
     runs = [
         assemble(one._replace(frame_rate=frame_rate or one.frame_rate), table, choices)
-        for one, table in zip(contents, tables * len(contents), strict=False)
+        for one, table in zip(contents, itertools.cycle(tables))
     ]
     recording = runs[0] if len(runs) == 1 else Recording.of_trials(runs)
     given = {"inputs": inputs, "targets": targets}
@@ -123,11 +118,11 @@ def _are_names(given: object) -> bool:
     return listed or isinstance(given, str | None)
 
 
-def _names(given: Names | ArrayLike) -> list[str] | None:
-    """None asks for the default, and an empty list for no column, since values were given."""
-    if not _are_names(given):
+def _names(given: Names | ArrayLike) -> list[str]:
+    """The columns that are named. Where values were given, there are none."""
+    if given is None or not _are_names(given):
         return []
-    return list(dict.fromkeys(map(str, np.ravel([] if given is None else given)))) or None
+    return list(dict.fromkeys(map(str, np.ravel(given))))
 
 
 def _values(given: Names | ArrayLike, role: str, recording: Recording) -> pd.DataFrame:
@@ -153,11 +148,8 @@ def _of_animals(contents: list[Contents], sources: list[Source]) -> Contents:
                     f"{name} holds several animals; if it is a trial, say so (--trials)"
                 )
             table = table.assign(**{m: values[:, 0] for m, values in agents.measures.items()})
-            table = (
-                table
-                if any(has_role(c, "frame", "time") for c in table)
-                else table.reset_index(names="frame")
-            )
+            if not any(has_role(column, "frame", "time") for column in table):
+                table = table.reset_index(names="frame")
         tables[name] = table.assign(animal=name)
     # A message then names a cell by its file and row.
     return Contents(pd.concat(tables), frame_rate=contents[0].frame_rate)

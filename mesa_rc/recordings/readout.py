@@ -1,21 +1,22 @@
 """A readout of a real swarm or body: trained on a recording, and then used live."""
 
-from collections.abc import Sequence
-from typing import Any, Self
+import math
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array, Seed, as_seed, as_signal
+from mesa_rc.checks import Array, Seed, State, as_seed, as_signal
 from mesa_rc.observation.registry import Observe
-from mesa_rc.readout.ridge import Readout, Regressor
-from mesa_rc.recordings.agents import Agents
-from mesa_rc.recordings.observers import AgentObserver, Frame, SensorObserver
+from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, fit_readout
+from mesa_rc.recordings.fitting import fit_ridge
+from mesa_rc.recordings.observers import AgentObserver, Frame, Observer, SensorObserver
 from mesa_rc.recordings.recording import Recording
 from mesa_rc.recordings.training import Training
 
 OPTIONS = ("observe", "washout", "penalty", "rng")
+MARGIN = 0.25  # of a correction's range in training, by which it may leave that range
 
 
 class RecordedReadout:
@@ -58,19 +59,35 @@ class RecordedReadout:
         readout: Regressor | None = None,
         rng: Seed = 0,
     ) -> None:
-        self.observer_: AgentObserver | SensorObserver
+        self.observer_: Observer
+        self.readout_: Readout | RegressorReadout
         self.observe, self.washout, self.penalty, self.rng = observe, washout, penalty, as_seed(rng)
         self.readout = readout
 
     def fit(self, recording: Recording) -> Self:
         """Train on the frames whose targets are all known."""
-        return self.adopt(Training(recording, len(recording), self.observe, self.washout, self.rng))
+        return self.learn(Training(recording, len(recording), self.observe, self.washout, self.rng))
 
-    def adopt(self, training: Training) -> Self:
-        """Become the readout that a training finds."""
+    def learn(self, training: Training) -> Self:
+        """Fit a bounded correction to what the input leaves of the targets."""
+        penalty, owner, units = self.penalty, training.owner, training.units
+        if penalty is not None and not 0 <= penalty < math.inf:
+            raise ValueError(f"penalty must be a finite number from 0 up, or None, not {penalty!r}")
+        rows = slice(training.n_fitted)
+        base, x, y = training.base[rows], training.features[rows], training.residuals[rows]
+        margin = MARGIN * np.ptp(y, axis=0)
+        bounds = np.array([y.min(axis=0) - margin, y.max(axis=0) + margin])
+        if self.readout is None:
+            columns = [training.columns(parts) for parts in training.candidates]
+            chosen, weights, trust = fit_ridge(base, x / units, y, columns, penalty)
+            weights[base.shape[1] :] /= units[columns[chosen], None]
+            self.readout_, self.parts_ = Readout(weights), training.candidates[chosen]
+            self.bounds_ = trust * bounds
+        else:
+            self.readout_ = fit_readout(base[:, 1:], x, y, readout=self.readout)
+            self.parts_, self.bounds_ = list(dict.fromkeys(owner.tolist())), bounds
         self.observer_, self.inputs_ = training.observer, training.inputs
         self.plain_, self.target_names_ = training.plain_weights, training.target_names
-        self.parts_, self.readout_, self.bounds_ = training.solve(self.penalty, self.readout)
         if isinstance(self.observer_, AgentObserver):
             self.observer_.parts = {name: self.observer_.parts[name] for name in self.parts_}
         return self
@@ -105,19 +122,12 @@ class RecordedReadout:
         self._check_fitted()
         if not len(recording):
             raise ValueError("the recording has no frames")
-        observer, frames = self.observer_, recording.frames
-        if isinstance(observer, SensorObserver):
-            columns = _order(recording.sensors, observer.names, "sensors")
-            parts = observer.observe(np.asarray(frames)[:, columns], recording.elapsed)
-        elif isinstance(frames, Agents):
-            parts = observer.observe(frames, recording.elapsed)
-        else:
-            raise ValueError("the readout was trained on agents, and the recording is of sensors")
-        columns = _order(list(recording.inputs), self.inputs_.names, "inputs")
+        parts = self.observer_.observe(recording)
+        columns = self.inputs_.columns(list(recording.inputs), "inputs")
         outputs = self._outputs(recording.inputs.to_numpy()[:, columns], parts)
         return pd.DataFrame(outputs, recording.inputs.index, self.target_names_)
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
         """What `save` keeps."""
         if not isinstance(self.observe, str) or self.readout is not None:
             own = "observation" if self.readout is None else "readout"
@@ -137,7 +147,7 @@ class RecordedReadout:
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
+    def from_state(cls, state: State) -> Self:
         """The inverse of `to_state`."""
         self = cls(**{name: state[name] for name in OPTIONS})
         if "weights" in state:
@@ -161,13 +171,3 @@ class RecordedReadout:
     def _check_fitted(self) -> None:
         if not hasattr(self, "readout_"):
             raise ValueError("this readout is not trained yet: call fit(recording) first")
-
-
-def _order(names: Sequence[str], wanted: list[str], what: str) -> list[int]:
-    """Find the columns of training, whatever the letter case of their names."""
-    place = {name.casefold(): k for k, name in enumerate(names)} | {
-        n: k for k, n in enumerate(names)
-    }
-    if missing := [name for name in wanted if name.casefold() not in place]:
-        raise ValueError(f"the recording lacks the {what} {', '.join(missing)}")
-    return [place.get(name, place[name.casefold()]) for name in wanted]

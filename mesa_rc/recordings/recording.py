@@ -10,7 +10,7 @@ import pandas as pd
 from mesa_rc.checks import Array, Seed, as_seed
 from mesa_rc.recordings import targets
 from mesa_rc.recordings.agents import Agents, Rows
-from mesa_rc.recordings.observers import observed
+from mesa_rc.recordings.observers import fit_observer
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -142,10 +142,10 @@ class Recording:
 
         There is a row for each held value of the input, from the last frame that holds it.
         """
-        u, elapsed = self.checked_inputs().to_numpy(), self.elapsed
-        _, parts = observed(self.frames, self.sensors, elapsed, len(self), "auto", as_seed(rng))
+        u, stretches = self.checked_inputs().to_numpy(), np.flatnonzero(self.elapsed > 1)
+        parts = fit_observer(self, "auto", as_seed(rng)).observe(self)
         features = np.hstack(list(parts.values()))
-        return [(u[rows], features[rows]) for rows in targets.held(u, np.flatnonzero(elapsed > 1))]
+        return [(u[rows], features[rows]) for rows in targets.ends_of_holds(u, stretches)]
 
     def checked_inputs(self) -> pd.DataFrame:
         """The inputs, where there must be some."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -38,6 +39,32 @@ USUAL_NAMES = {
 ROLES = ("time", "trial", "id", *MEASURES)
 
 
+class Choices(NamedTuple):
+    """What the user said of a source, as in `read_recording`."""
+
+    inputs: list[str] | None  # None asks for the usual name
+    targets: list[str]
+    sensors: list[str]
+    columns: Mapping[str, str]
+    variable: str | None
+    min_likelihood: float
+    degrees: bool | None
+    day_first: bool | None
+    decimal: str | None
+
+    def roles_in(self, table: pd.DataFrame) -> dict[str, str]:
+        """The column for each role that was given. An empty name says that there is none."""
+        for role in self.columns:
+            if role not in ROLES:
+                raise unknown("role of a column", role, ROLES)
+        return {role: name and find_column(table, name) for role, name in self.columns.items()}
+
+    def is_label(self, name: str) -> bool:
+        """Whether a column names agents or trials, and so must stay text."""
+        given = [self.columns.get(role, "").casefold() for role in ("id", "trial")]
+        return name.casefold() in given or has_role(name, "id", "trial")
+
+
 @lru_cache(2**16)
 def bare(name: str) -> str:
     """A name without case, spaces, punctuation or a unit in brackets."""
@@ -62,28 +89,18 @@ def usual_column(table: pd.DataFrame, role: str, taken: Iterable[str] = ()) -> s
     return None
 
 
-def given_roles(table: pd.DataFrame, columns: Mapping[str, str]) -> dict[str, str]:
-    """Check the roles that the user gave. An empty name says that no column has the role."""
-    for role in columns:
-        if role not in ROLES:
-            raise unknown("role of a column", role, ROLES)
-    return {role: name and find_column(table, name) for role, name in columns.items()}
-
-
 def natural_order(label: object) -> list[str | int]:
     """A key that sorts "fish 2" before "fish 10"."""
     pieces = re.split(r"(\d+)", str(label))
-    return [*(int(piece) if k % 2 else piece for k, piece in enumerate(pieces))]
+    return [int(piece) if k % 2 else piece for k, piece in enumerate(pieces)]
 
 
 def numbered_labels(column: pd.Series) -> tuple[pd.Series, list[str]]:
     """Number a column's labels in their natural order; -1 for an empty cell."""
     codes, labels = pd.factorize(column)
     # A column of whole numbers with a gap arrives as floats.
-    names = [
-        str(label).removesuffix(".0") if labels.dtype.kind == "f" else str(label)
-        for label in labels
-    ]
+    suffix = ".0" if labels.dtype.kind == "f" else ""
+    names = [str(label).removesuffix(suffix) for label in labels]
     ordered = sorted(set(names), key=lambda name: (natural_order(name), name))
-    renumbered = pd.Index([*ordered]).get_indexer([*names, None])
+    renumbered = pd.Index(ordered).get_indexer([*names, None])
     return pd.Series(renumbered[codes], column.index, name=column.name), ordered

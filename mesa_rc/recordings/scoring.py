@@ -160,7 +160,7 @@ def score_recording(
                 f"last {len(recording) - n_train:,} frames, which are held out"
             )
 
-    outputs = model.adopt(training).predict(recording).iloc[rows]
+    outputs = model.learn(training).predict(recording).iloc[rows]
     predictions = {
         name: Prediction(targets[name].to_numpy(), outputs[name].to_numpy(), "r2")
         for name in targets

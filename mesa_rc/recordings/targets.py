@@ -38,7 +38,7 @@ def supported_delays(trials: Rows, steps: Rows) -> list[int]:
     return delays.astype(int).tolist()
 
 
-def held(u: Array, starts: Rows) -> list[Rows]:
+def ends_of_holds(u: Array, starts: Rows) -> list[Rows]:
     """For each stretch, the last frame of each value that the input (T, D) holds.
 
     The hold is the length of the shortest runs of one value. It need not be a whole number of
@@ -66,7 +66,7 @@ def of_task(task: str, u: Array, starts: Rows) -> dict[str, Array]:
         values = "0 or 1" if bits else "from 0 to 1"
         raise ValueError(f"task {task!r} needs one input column, whose values are {values}")
     wanted = {name: np.full(len(u), np.nan) for name in tasks.subtasks(task)}
-    for rows in held(u, starts):
+    for rows in ends_of_holds(u, starts):
         if bits:
             # A trial has a least length, and later inputs change no earlier target.
             found = from_inputs(np.r_[u[rows], np.zeros((N_TRAIN + N_TEST, 1))]).targets

@@ -1,32 +1,19 @@
-"""Train on a recording's first frames."""
+"""A recording as rows of inputs, features and targets, of which the first train a readout."""
 
-import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from mesa_rc.checks import Array, require_memory
 from mesa_rc.observation.registry import Observe
-from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, fit_readout
 from mesa_rc.recordings.agents import Rows
-from mesa_rc.recordings.fitting import fit_ridge
-from mesa_rc.recordings.observers import SensorObserver, observed
+from mesa_rc.recordings.observers import SensorObserver, fit_observer
 from mesa_rc.recordings.parts import OWN, candidates_for
 from mesa_rc.recordings.recording import Recording
 
 FEWEST_ROWS = 20
 LONGEST_WASHOUT = 50
 MOST_RANK = 4000  # the lesser of the numbers of frames and of features
-MARGIN = 0.25  # of a correction's range in training, by which it may leave that range
-
-
-class Correction(NamedTuple):
-    """A bounded correction to what the input alone gives, from the input and some parts."""
-
-    parts: list[str]
-    readout: Readout | RegressorReadout
-    bounds: Array  # (2, K)
 
 
 class Training:
@@ -42,21 +29,15 @@ class Training:
     """
 
     def __init__(
-        self,
-        recording: Recording,
-        n_train: int,
-        observe: Observe,
-        washout: int | None,
-        seed: int,
+        self, recording: Recording, n_train: int, observe: Observe, washout: int | None, seed: int
     ) -> None:
         u = recording.checked_inputs().to_numpy()
         self.rows = _usable_rows(recording, n_train, washout)
         self.n_fitted = n = int(self.rows.searchsorted(n_train))
         self.target_names = list(recording.targets)
         self.inputs = SensorObserver.fit(list(recording.inputs), u[:n_train])
-        self.observer, parts = observed(
-            recording.frames, recording.sensors, recording.elapsed, n_train, observe, seed
-        )
+        self.observer = fit_observer(recording[:n_train], observe, seed)
+        parts = self.observer.observe(recording)
         self.candidates = candidates_for(observe, list(parts))
         parts = {name: parts[name] for names in self.candidates for name in names}
         self.owner = np.repeat(list(parts), [part.shape[1] for part in parts.values()])
@@ -79,22 +60,9 @@ class Training:
         # Where the input alone is exact, rounding errors are not something to learn.
         self.residuals *= self.residuals[:n].std(axis=0) > 1e-10 * np.abs(targets[:n]).max(axis=0)
 
-    def solve(self, penalty: float | None, regressor: Regressor | None) -> Correction:
-        if penalty is not None and not 0 <= penalty < math.inf:
-            raise ValueError(f"penalty must be a finite number from 0 up, or None, not {penalty!r}")
-        base, x, y = (a[: self.n_fitted] for a in (self.base, self.features, self.residuals))
-        margin = MARGIN * np.ptp(y, axis=0)
-        bounds = np.array([y.min(axis=0) - margin, y.max(axis=0) + margin])
-        if regressor is not None:
-            every = list(dict.fromkeys(self.owner.tolist()))
-            return Correction(every, fit_readout(base[:, 1:], x, y, readout=regressor), bounds)
-        columns = [
-            np.array([k for name in names for k in np.flatnonzero(self.owner == name)], np.intp)
-            for names in self.candidates
-        ]
-        chosen, weights, trust = fit_ridge(base, x / self.units, y, columns, penalty)
-        weights[base.shape[1] :] /= self.units[columns[chosen], None]
-        return Correction(self.candidates[chosen], Readout(weights), trust * bounds)
+    def columns(self, parts: list[str]) -> Rows:
+        """Where the features of some parts are, in their order."""
+        return np.array([k for name in parts for k in np.flatnonzero(self.owner == name)], np.intp)
 
     def parts(self) -> Iterator[Array]:
         """Each part's features, scaled so that none swamps the rest by bursting out later."""

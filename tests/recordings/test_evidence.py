@@ -106,8 +106,8 @@ def test_the_ridge_leaves_the_input_unpenalised():
     base, x, y = np.c_[np.ones(70), U[:70]], rng.normal(3, 1, (70, 25)), rng.normal(size=(70, 2))
     whole = np.c_[base, x]
     weights = np.linalg.solve(whole.T @ whole + np.diag([0, 0] + [4] * 25), whole.T @ y)
-    fitted = fit_ridge(base, x, y, [np.arange(25)], 4.0)
-    np.testing.assert_allclose(fitted.weights, weights, atol=1e-9)
+    _, fitted, _ = fit_ridge(base, x, y, [np.arange(25)], 4.0)
+    np.testing.assert_allclose(fitted, weights, atol=1e-9)
 
 
 @pytest.mark.parametrize("method", ["swapped trials", "reordered stretches", "random phases"])

@@ -253,6 +253,34 @@ def test_a_mat_file_may_hold_the_input_and_the_rate(tmp_path):
     assert recording.frame_rate == pytest.approx(RATE)
 
 
+def test_headings_in_an_array_have_units_as_in_a_table(tmp_path):
+    def read(degrees=None, **arrays):
+        np.savez(tmp_path / "f.npz", **arrays)
+        return read_recording(tmp_path / "f.npz", degrees=degrees).frames.measures["heading"]
+
+    np.testing.assert_allclose(read(heading_deg=np.degrees(HEADING)), HEADING)
+    np.testing.assert_allclose(read(heading=np.degrees(HEADING), degrees=True), HEADING)
+    with pytest.raises(ValueError, match="--degrees or --radians"):
+        read(heading=np.degrees(HEADING))
+    with pytest.raises(ValueError, match="'x' needs its y"):
+        read(heading=HEADING, x=XY[..., 0])
+
+
+@pytest.mark.parametrize("rate", [0, -1, np.nan])
+def test_a_rate_that_the_tracker_did_not_know_is_none(rate, tmp_path):
+    np.savez(tmp_path / "f.npz", xy=XY, fps=rate)
+    assert read_recording(tmp_path / "f.npz").frame_rate is None
+
+
+def test_sensors_that_are_named_are_read_even_beside_tracks(tmp_path):
+    np.savez(tmp_path / "f.npz", xy=XY, u=U, flow=U[::-1])
+    recording = read_recording(tmp_path / "f.npz", sensors="flow")
+    assert recording.frames[:, 0].tolist() == U[::-1].tolist()
+    assert recording.summary.count("'flow'") == 1
+    with pytest.raises(ValueError, match="no column is named 'depth'"):
+        read_recording(tmp_path / "f.npz", sensors="depth")
+
+
 def test_every_column_of_an_array_is_a_sensor_even_if_it_rises():
     assert len(read_recording(np.c_[SECONDS, U.cumsum(), U]).sensors) == 3
 

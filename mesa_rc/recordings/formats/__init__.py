@@ -2,55 +2,46 @@
 
 import os
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
+from scipy.io.matlab import MatReadError
 
 from mesa_rc.recordings.formats import arrays, deeplabcut, hdf5
 from mesa_rc.recordings.formats.contents import Contents
 from mesa_rc.recordings.formats.poses import from_dataset
-from mesa_rc.tables.reading import MAX_BYTES, as_table, read_table
+from mesa_rc.recordings.roles import Choices
+from mesa_rc.tables.reading import DAMAGE, MAX_BYTES, as_table, read_table
 
 #: A path, a DataFrame, an array, or a dataset of `movement`.
 type Source = Any
 
 TOP_LINES = 30  # in which a text file shows its format
-_BINARY: dict[str, Callable[[Path], dict[str, Any]]] = {
-    ".npy": arrays.read_npy,
-    ".npz": arrays.read_npz,
-    ".mat": arrays.read_mat,
-}
+_BINARY = {".npy": arrays.read_npy, ".npz": arrays.read_npz, ".mat": arrays.read_mat}
 
 
-def read_contents(
-    source: Source,
-    *,
-    text: Callable[[str], bool],
-    decimal: str | None,
-    variable: str | None,
-    min_likelihood: float,
-) -> Contents:
-    """Open any source. Columns for which `text(name)` holds are not read as numbers."""
+def read_contents(source: Source, choices: Choices) -> Contents:
+    """Open any source."""
+    if isinstance(source, str | os.PathLike):
+        return _read_file(Path(source), choices)
     if isinstance(source, pd.DataFrame):
         if source.empty:
             raise ValueError("the table has no rows")
         if source.columns.nlevels > 1:
-            return deeplabcut.from_frame(source, min_likelihood)
+            return deeplabcut.from_frame(source, choices.min_likelihood)
         return Contents(as_table(source))
     if "space" in getattr(source, "dims", ()) and hasattr(source, "to_dataset"):
         source = source.to_dataset(name="position")  # its axes go by name, and not by order
     if hasattr(source, "data_vars"):
-        return from_dataset(source, min_likelihood)
-    if not isinstance(source, str | os.PathLike):
-        array = (
-            np.ma.filled(source.astype(float), np.nan) if np.ma.isMaskedArray(source) else source
-        )
-        return arrays.from_variables({"the array": array}, None)
-    path = Path(source)
+        return from_dataset(source, choices.min_likelihood)
+    array = source.astype(float).filled(np.nan) if isinstance(source, np.ma.MaskedArray) else source
+    return arrays.from_variables({"the array": array}, choices._replace(variable=None))
+
+
+def _read_file(path: Path, choices: Choices) -> Contents:
     if not path.is_file():
         raise ValueError(f"there is no file {path}")
     if path.stat().st_size > MAX_BYTES:
@@ -62,14 +53,14 @@ def read_contents(
         top = "".join(file.readline(10**6) for _ in range(TOP_LINES))
     try:
         if suffix in (".h5", ".hdf5", ".slp") or h5py.is_hdf5(path):
-            return hdf5.read(path, variable, min_likelihood)
+            return hdf5.read(path, choices)
         if suffix in _BINARY:
-            return arrays.from_variables(_BINARY[suffix](path), variable)
+            return arrays.from_variables(_BINARY[suffix](path), choices)
         if header := deeplabcut.header_of(top):
-            return deeplabcut.read(path, header, decimal, min_likelihood)
-    except arrays.DAMAGE as error:
+            return deeplabcut.read(path, header, choices)
+    except (*DAMAGE, EOFError, MatReadError) as error:
         raise ValueError(f"cannot read {path}: {error}") from error
     # Pedestrian trajectories state their rate in a comment.
     rate = re.search(r"(?im)^#\s*frame ?rate\W+(\d+\.?\d*)", top)
-    table = read_table(path, decimal=decimal, text=text)
+    table = read_table(path, decimal=choices.decimal, text=choices.is_label)
     return Contents(table, frame_rate=float(rate[1]) if rate else None)

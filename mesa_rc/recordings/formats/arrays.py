@@ -2,27 +2,22 @@
 
 import math
 import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.io
-from numpy.typing import NDArray
 
-from mesa_rc.checks import unknown
+from mesa_rc.checks import Array, unknown
 from mesa_rc.recordings.agents import MEASURES, Agents
 from mesa_rc.recordings.formats.contents import Contents, check_size
-from mesa_rc.recordings.roles import bare, has_role
+from mesa_rc.recordings.measures import check_pairs, read_measure
+from mesa_rc.recordings.roles import Choices, bare, has_role
 
-type Variables = dict[str, NDArray[Any]]
+type Variables = dict[str, np.ndarray]
 
-#: What the libraries raise for a damaged file.
-DAMAGE = (ValueError, OSError, EOFError, TypeError, IndexError, zipfile.BadZipFile, zlib.error)
-DAMAGE += (scipy.io.matlab.MatReadError,)  # type: ignore[assignment]
 RATE_NAMES = ("fps", "framerate", "framespersecond")
 
 
@@ -48,31 +43,30 @@ def read_npz(path: Path) -> Variables:
 def read_mat(path: Path) -> Variables:
     check_size(path.name, sum(math.prod(shape) for _, shape, _ in scipy.io.whosmat(path)))
 
-    def members(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    def members(name: str, value: object) -> Iterator[tuple[str, np.ndarray]]:
         if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:  # a struct
             for field in value.dtype.names:
                 yield from members(f"{name}/{field}", value[field].item())
         else:
-            yield name, value
+            yield name, np.asarray(value)
 
     return dict(pair for item in scipy.io.loadmat(path).items() for pair in members(*item))
 
 
-def from_variables(variables: Mapping[str, Any], wanted: str | None) -> Contents:
+def from_variables(variables: Mapping[str, object], choices: Choices) -> Contents:
     """Find the one recording among some arrays. Vectors of its length are columns beside it.
 
     It is an array (frames, agents, 2 or 3), or arrays (frames, agents) named x, y and so on, or
     an array (frames, sensors), or else the vectors alone.
     """
     arrays = {n: a for n, v in variables.items() if (a := np.asarray(v)).dtype.kind in "biuf"}
-    rate = [
-        float(a.item()) for n, a in arrays.items() if a.size == 1 and bare(_own(n)) in RATE_NAMES
-    ]
+    rates = [a.item() for n, a in arrays.items() if a.size == 1 and bare(_own(n)) in RATE_NAMES]
+    rate = next((float(r) for r in rates if 0 < r < math.inf), None)  # 0 or NaN if unknown
     vectors = {n: a.ravel() for n, a in arrays.items() if a.size > 1 and a.size in a.shape}
     matrices = {n: a for n, a in arrays.items() if a.ndim == 2 and min(a.shape) > 1}
     measured = {m: n for m in MEASURES for n in matrices if has_role(_own(n), m)}
     paths = [n for n, a in arrays.items() if a.ndim == 3 and a.shape[2] in (2, 3) and a.size]
-    if wanted and wanted not in (*paths, *matrices):
+    if (wanted := choices.variable) and wanted not in (*paths, *matrices):
         raise unknown("variable", wanted, [*paths, *matrices])
     # TRex saves a vector for each measure, and small matrices of settings.
     alone = not paths and (measured or any(has_role(_own(name), "x") for name in vectors))
@@ -88,7 +82,10 @@ def from_variables(variables: Mapping[str, Any], wanted: str | None) -> Contents
     elif candidates:
         columns, n_frames = {f"column {k + 1}": c for k, c in enumerate(chosen.T)}, len(chosen)
     elif measured and len({arrays[name].shape for name in measured.values()}) == 1:
-        agents = Agents.in_columns({measure: arrays[name] for measure, name in measured.items()})
+        check_pairs(measured)
+        agents = Agents.in_columns(
+            {m: _read_measures(arrays[n], _own(n), m, choices.degrees) for m, n in measured.items()}
+        )
         n_frames = len(agents)
     elif vectors and not measured:
         n_frames = max(Counter(map(len, vectors.values())).items(), key=lambda p: p[::-1])[0]
@@ -107,7 +104,14 @@ def from_variables(variables: Mapping[str, Any], wanted: str | None) -> Contents
                 "run along the first axis of the recording"
             )
     table = pd.DataFrame(columns, index=range(n_frames))
-    return Contents(table, agents, rate[0] if rate else None, sensors)
+    return Contents(table, agents, rate, sensors)
+
+
+def _read_measures(array: np.ndarray, name: str, measure: str, degrees: bool | None) -> Array:
+    """Read each agent's values as a table's column of that name would be read."""
+    return np.column_stack(
+        [read_measure(pd.Series(c, name=name), measure, degrees) for c in array.T]
+    )
 
 
 def _own(name: str) -> str:

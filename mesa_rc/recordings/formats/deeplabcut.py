@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 
 from mesa_rc.checks import Array
+from mesa_rc.recordings.agents import Agents
 from mesa_rc.recordings.formats.contents import Contents
 from mesa_rc.recordings.formats.poses import from_poses
+from mesa_rc.recordings.roles import Choices
 
 LEVELS = ["scorer", "individuals", "bodyparts", "coords"]
 #: The header's last row; the group is the separator.
@@ -24,29 +26,26 @@ def header_of(top: str) -> tuple[pd.MultiIndex, str, int] | None:
     if not (last := COORDS.search(top)):
         return None
     lines = top[: last.end()].splitlines()
-    rows = [
-        [c.strip() for c in r] for r in csv.reader(lines, delimiter=last[1], skipinitialspace=True)
-    ]
+    cells = csv.reader(lines, delimiter=last[1], skipinitialspace=True)
+    rows = [[cell.strip() for cell in row] for row in cells]
     levels = [row for row in rows if 2 * sum(map(bool, row)) > len(rows[-1])][-len(LEVELS) :]
     columns = pd.MultiIndex.from_tuples(zip_longest(*levels, fillvalue=""))
     return (columns, last[1], len(rows)) if len(levels) > 2 else None
 
 
-def read(
-    path: Path, header: tuple[pd.MultiIndex, str, int], decimal: str | None, min_likelihood: float
-) -> Contents:
+def read(path: Path, header: tuple[pd.MultiIndex, str, int], choices: Choices) -> Contents:
     columns, separator, n_rows = header
     frame = pd.read_csv(
         path,
         sep=separator,
-        decimal=decimal or ".",
+        decimal=choices.decimal or ".",
         skiprows=n_rows,
         names=range(len(columns)),
         usecols=range(len(columns)),
         skipinitialspace=True,
         encoding_errors="replace",
     )
-    return from_frame(frame.dropna(how="all").set_axis(columns, axis=1), min_likelihood)
+    return from_frame(frame.dropna(how="all").set_axis(columns, axis=1), choices.min_likelihood)
 
 
 def from_frame(frame: pd.DataFrame, min_likelihood: float) -> Contents:
@@ -58,13 +57,13 @@ def from_frame(frame: pd.DataFrame, min_likelihood: float) -> Contents:
         labels.columns = [name for name in LEVELS if labels.shape[1] == 4 or name != "individuals"]
     labels["coords"] = labels["coords"].str.lower()
     table = pd.DataFrame({"frame": frame.index}, range(1, len(frame) + 1))
-    for k, label in labels[~labels["coords"].isin(["x", "y", "z", "likelihood"])].iterrows():
+    of_points = labels["coords"].isin(["x", "y", "z", "likelihood"])
+    for k, label in labels[~of_points].iterrows():
         if name := next(filter(None, label.iloc[::-1]), None):
             table["frame" if name == "coords" else name] = frame.iloc[:, k].to_numpy()
-    labels = labels[labels["coords"].isin(["x", "y", "z", "likelihood"])]
     if "individuals" not in labels:
         labels["individuals"] = "0"
-    labels = labels[labels["individuals"] != "single"]  # its name for landmarks of the arena
+    labels = labels[of_points & (labels["individuals"] != "single")]  # "single" is the arena
     if labels.empty:
         raise ValueError("expected one row of names, or DeepLabCut's, which end in x and y")
     for point, coords in labels.groupby(["individuals", "bodyparts"])["coords"]:
@@ -85,5 +84,5 @@ def from_frame(frame: pd.DataFrame, min_likelihood: float) -> Contents:
 
     axes = "xyz" if labels["coords"].eq("z").any() else "xy"
     points = np.stack([grid(axis) for axis in axes], axis=-1)
-    agents = from_poses(points, grid("likelihood"), names, list(map(str, parts)), min_likelihood)
-    return Contents(table, agents)
+    measures = from_poses(points, grid("likelihood"), list(parts), min_likelihood)
+    return Contents(table, Agents.in_columns(measures, names))

@@ -5,12 +5,14 @@ from pathlib import Path
 import h5py
 import pandas as pd
 
+from mesa_rc.recordings.agents import Agents
 from mesa_rc.recordings.formats.arrays import from_variables
 from mesa_rc.recordings.formats.contents import Contents, check_size
 from mesa_rc.recordings.formats.poses import from_poses
+from mesa_rc.recordings.roles import Choices
 
 
-def read(path: Path, variable: str | None, min_likelihood: float) -> Contents:
+def read(path: Path, choices: Choices) -> Contents:
     with h5py.File(path, "r") as file:
         if "frames" in file and "instances" in file:
             raise ValueError("it is a SLEAP project; export it as an analysis HDF5 or CSV file")
@@ -25,12 +27,14 @@ def read(path: Path, variable: str | None, min_likelihood: float) -> Contents:
             )
         datasets = _numeric_datasets(file)
         if "tracks" in datasets and "node_names" in file:
-            return _sleap(file, min_likelihood)
+            return _sleap(file, choices.min_likelihood)
         # MATLAB stores its axes in the reverse order.
         variables = {
             n: d[()].T if "MATLAB_class" in d.attrs else d[()] for n, d in datasets.items()
         }
-        return from_variables(variables | _frame_rate(file), variable)
+        # idtracker.ai keeps its rate in an attribute.
+        rate = {n: float(file.attrs[n]) for n in ("frames_per_second", "fps") if n in file.attrs}
+        return from_variables(variables | rate, choices)
 
 
 def _numeric_datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
@@ -43,11 +47,6 @@ def _numeric_datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
     return found
 
 
-def _frame_rate(file: h5py.File) -> dict[str, float]:
-    """idtracker.ai keeps it in an attribute."""
-    return {n: float(file.attrs[n]) for n in ("frames_per_second", "fps") if n in file.attrs}
-
-
 def _sleap(file: h5py.File, min_likelihood: float) -> Contents:
     """Its tracks are (animals, 2, parts, frames), and its scores (animals, parts, frames)."""
     points = file["tracks"][()].transpose(3, 0, 2, 1)
@@ -55,5 +54,5 @@ def _sleap(file: h5py.File, min_likelihood: float) -> Contents:
     names, parts = ([n.decode() for n in file.get(k, [])] for k in ("track_names", "node_names"))
     if points.shape[2:] not in [(len(parts), 2), (len(parts), 3)]:
         raise ValueError("its tracks are not (animals, 2, parts, frames), as SLEAP's usually are")
-    agents = from_poses(points, scores, names or None, parts, min_likelihood)
+    agents = Agents.in_columns(from_poses(points, scores, parts, min_likelihood), names)
     return Contents(pd.DataFrame(index=range(len(points))), agents)

@@ -19,13 +19,9 @@ REAR = ("tail(base|start|root)", "abdomen|tail", "tail.*")
 
 
 def from_poses(
-    points: Array,
-    likelihood: Array | None,
-    names: Sequence[str] | None,
-    parts: Sequence[str],
-    min_likelihood: float,
-) -> Agents:
-    """Take points (frames, animals, parts, 2 or 3), and their likelihoods without the last axis.
+    points: Array, likelihood: Array | None, parts: Sequence[str], min_likelihood: float
+) -> dict[str, Array]:
+    """Measure bodies by their points (..., parts, 2 or 3), with likelihoods (..., parts).
 
     The position is the central part, or else the mean of the parts that were seen. The heading
     runs from the rear part to the front one; without such names, from the last to the first.
@@ -36,17 +32,17 @@ def from_poses(
     points = np.where(seen[..., None], points, np.nan)
     if (centre := _find(parts, CENTRE)) is None:
         count = seen.sum(axis=-1, keepdims=True)
-        position = np.nansum(points, axis=2) / np.where(count, count, np.nan)
+        position = np.nansum(points, axis=-2) / np.where(count, count, np.nan)
     else:
-        position = points[:, :, centre]
+        position = points[..., centre, :]
     measures = dict(zip("xyz", np.moveaxis(position, -1, 0), strict=False))
     if len(parts) > 1:
         front, rear = _find(parts, FRONT), _find(parts, REAR)
         front = int(rear == 0) if front is None else front
         rear = max(set(range(len(parts))) - {front}) if rear is None else rear
-        axis = points[:, :, front] - points[:, :, rear]
+        axis = points[..., front, :] - points[..., rear, :]
         measures["heading"] = np.arctan2(axis[..., 1], axis[..., 0])
-    return Agents.in_columns(measures, names)
+    return measures
 
 
 def _find(parts: Sequence[str], patterns: Sequence[str]) -> int | None:
@@ -72,13 +68,9 @@ def from_dataset(dataset: Any, min_likelihood: float) -> Contents:
 
     # Newer datasets may give one confidence for the whole animal.
     by_part = "confidence" in dataset.data_vars and dataset["confidence"].ndim == len(dimension) - 1
-    agents = from_poses(
-        arranged("position", "space"),
-        arranged("confidence") if by_part else None,
-        labels("individual"),
-        labels("keypoint"),
-        min_likelihood,
-    )
+    points, likelihood = arranged("position", "space"), arranged("confidence") if by_part else None
+    measures = from_poses(points, likelihood, labels("keypoint"), min_likelihood)
+    agents = Agents.in_columns(measures, labels("individual"))
     clock = "seconds" if dataset.attrs.get("time_unit") == "seconds" else "frame"
     series = {name: np.asarray(a) for name, a in dataset.data_vars.items() if a.dims == ("time",)}
     table = pd.DataFrame({clock: np.asarray(dataset["time"])} | series)
