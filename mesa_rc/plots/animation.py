@@ -14,8 +14,8 @@ from mesa_rc.checks import Array, Seed, as_seed, as_signal, unknown
 from mesa_rc.evaluation.benchmark import run_trial
 from mesa_rc.evaluation.metrics import Prediction
 from mesa_rc.plots.frame import Frames, is_smooth
-from mesa_rc.plots.magnifier import Magnifier
-from mesa_rc.plots.scene import Moment, Scene, around
+from mesa_rc.plots.magnifier import Magnifier, portray_swarm
+from mesa_rc.plots.scene import Scene, around
 from mesa_rc.plots.ticker import Ticker
 from mesa_rc.plots.video import Video
 from mesa_rc.readout.ridge import Regressor, check_regressor
@@ -93,9 +93,8 @@ def animate(
     if readout is not None:
         check_regressor(readout)
     seed = as_seed(getattr(reservoir, "seed", 0) if rng is None else rng)
-    trial, name, column = _choose(
-        _as_task(definition.task if inputs is None else inputs), target, seed
-    )
+    task = _as_task(definition.task if inputs is None else inputs)
+    trial, name, column = _choose(task, target, seed)
     held_out = trial.inputs[trial.test_start :].copy()
     if rows is None:
         rows = int(np.clip((16 if is_smooth(held_out) else 4) * seconds, 2, len(held_out)))
@@ -149,13 +148,7 @@ def scenes(swarm: SwarmReservoir, inputs: Array, times: Array) -> Iterator[Scene
                 for species, population in ticker.populations.items():
                     magnifiers[species].follow(population.agent_positions)
             ticker.move_to(min(time - row, 1.0), inputs[row])
-        context = inputs[row], input_range, swarm.parameters
-        parts = [
-            magnifiers[species].portray(population, Moment(ticker.positions(species), *context))
-            for species, population in ticker.populations.items()
-        ]
-        layers = [layer for part in parts for layer in part.layers]
-        yield Scene(layers, around(np.vstack([part.corners for part in parts]), 0))
+        yield portray_swarm(ticker, magnifiers, inputs[row], input_range, swarm.parameters)
 
 
 def _as_task(inputs: TaskLike | ArrayLike) -> Task:

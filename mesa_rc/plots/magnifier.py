@@ -1,11 +1,15 @@
 """The small motions of a calm swarm, drawn large enough to be seen."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from scipy.spatial import KDTree
 
 from mesa_rc.checks import Array
+from mesa_rc.parameters import Parameters
 from mesa_rc.plots.figures import ORANGE
 from mesa_rc.plots.scene import Moment, Scene, around, portray
+from mesa_rc.plots.ticker import Ticker
 from mesa_rc.swarms.population import Population
 from mesa_rc.swarms.track import Track
 
@@ -67,3 +71,21 @@ class Magnifier:
         dots = [layer | {"shape": "dot"} for layer in layers if layer["kind"] == "agents"]
         ground = [layer for layer in layers if layer["kind"] != "agents"]
         return Scene([*ground, stems, *dots], around(self.rest, 2 * self.spacing))
+
+
+def portray_swarm(
+    ticker: Ticker,
+    magnifiers: Mapping[str, Magnifier],
+    u: Array,
+    input_range: Array,
+    parameters: Parameters,
+) -> Scene:
+    """Put all species, as they are now, in one scene."""
+    scenes = [
+        magnifiers[name].portray(
+            population, Moment(ticker.positions(name), u, input_range, parameters)
+        )
+        for name, population in ticker.populations.items()
+    ]
+    layers = [layer for scene in scenes for layer in scene.layers]
+    return Scene(layers, around(np.vstack([scene.corners for scene in scenes]), 0))

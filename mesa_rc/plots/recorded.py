@@ -35,9 +35,8 @@ def plot_recorded(scored: Scored) -> Figure:
     """
     shown = _shown_targets(scored)
     figure = new_figure(9, 4.2 + 1.5 * len(shown))
-    top, bottom = figure.subfigures(2, squeeze=False, height_ratios=[3.6, 1.5 * len(shown) + 0.4])[
-        :, 0
-    ]
+    heights = [3.6, 1.5 * len(shown) + 0.4]
+    top, bottom = figure.subfigures(2, squeeze=False, height_ratios=heights)[:, 0]
     tracks, curve = top.subplots(1, 2, width_ratios=[2, 3])
     _draw_frames(tracks, scored.recording)
     _draw_scores(curve, scored)

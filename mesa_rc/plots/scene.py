@@ -52,7 +52,11 @@ def around(points: ArrayLike, margin: float) -> Array:
 
 
 def agents(
-    population: Population, moment: Moment, label: str, colour: str, which: Any = slice(None)
+    population: Population,
+    moment: Moment,
+    label: str,
+    colour: str,
+    which: slice | NDArray[np.bool_] = slice(None),
 ) -> Layer:
     vx, vy = population.rows("velocity")[which].T
     x, y = moment.positions[which].T
@@ -63,6 +67,12 @@ def agents(
 def discs(centres: ArrayLike, radius: float, label: str, colour: str) -> Layer:
     x, y = np.reshape(centres, (-1, 2)).T
     return {"kind": "discs", "label": label, "colour": colour, "x": x, "y": y, "radius": radius}
+
+
+def field(levels: Array, corners: np.ndarray, label: str, colour: str) -> Layer:
+    """Make an image, with its top row first, of levels (x, y) from 0 to 255."""
+    image = levels.T[::-1].astype(np.uint8)
+    return {"kind": "field", "label": label, "colour": colour, "corners": corners, "levels": image}
 
 
 def walls(population: Population) -> Layer:
@@ -87,15 +97,8 @@ def _fields(population: Population) -> Iterator[Layer]:
     for (name, f), colour in zip(shared.items(), cycle((PINK, GREEN, ORANGE, SKY))):
         every = max(f.shape) // MOST_CELLS + 1
         values = np.maximum(f.levels[0, ::every, ::every] - f.ground[0], 0)
-        levels = (255 * values / (values.max() or 1)).T[::-1].astype(np.uint8)
         corners = np.outer([0, f.field.cell], f.shape)
-        yield {
-            "kind": "field",
-            "label": name,
-            "colour": colour,
-            "corners": corners,
-            "levels": levels,
-        }
+        yield field(255 * values / (values.max() or 1), corners, name, colour)
 
 
 @portray.register
@@ -167,19 +170,15 @@ def _trails(colony: Colony, corners: Array) -> list[Layer]:
     cells = np.clip(corners / ant_rules.CELL + [[-20], [20]], 0, shared.shape).astype(int)
     (left, bottom), (right, top) = cells
     own = strongest(trail.levels[: colony.n], trail.ground, left, right, bottom, top)
-    fields = ("own trails", SKY, own), ("shared trail", PINK, shared[left:right, bottom:top])
-    every = max(own.shape) // MOST_CELLS + 1
+    every, window = max(own.shape) // MOST_CELLS + 1, cells * ant_rules.CELL
     return [
-        {"kind": "field", "label": label, "colour": colour, "corners": cells * ant_rules.CELL}
-        | {"levels": levels[::every, ::every].T[::-1].astype(np.uint8)}
-        for label, colour, levels in fields
+        field(own[::every, ::every], window, "own trails", SKY),
+        field(shared[left:right:every, bottom:top:every], window, "shared trail", PINK),
     ]
 
 
 @kernel
-def strongest(
-    trail: Array, ground: Array, left: int, right: int, bottom: int, top: int
-) -> NDArray[np.float64]:
+def strongest(trail: Array, ground: Array, left: int, right: int, bottom: int, top: int) -> Array:
     """In a window of cells, find the highest concentration of any ant's own trail."""
     out = np.zeros((right - left, top - bottom))
     for ant in range(len(trail)):
