@@ -37,7 +37,7 @@ def read_contents(source: Source, choices: Choices) -> Contents:
         source = source.to_dataset(name="position")  # its axes go by name, and not by order
     if hasattr(source, "data_vars"):
         return from_dataset(source, choices.min_likelihood)
-    array = source.astype(float).filled(np.nan) if isinstance(source, np.ma.MaskedArray) else source
+    array = np.ma.filled(source.astype(float), np.nan) if np.ma.isMA(source) else source
     return arrays.from_variables({"the array": array}, choices._replace(variable=None))
 
 
