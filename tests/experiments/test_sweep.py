@@ -269,7 +269,7 @@ def test_values_are_typed_and_not_repeated():
 def test_a_cluster_that_loses_a_worker_gives_the_serial_rows(tmp_path):
     distributed = pytest.importorskip("distributed")
     cluster = distributed.LocalCluster(
-        n_workers=2,
+        n_workers=1,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
@@ -277,10 +277,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_serial_rows(tmp_path):
         local_directory=str(tmp_path),
     )
     with cluster:
-        victim, options = cluster.workers[0].pid, {"task": "narma", "seeds": 10}
+        victim, options = cluster.workers[0].pid, {"task": "narma", "seeds": 4}
 
         def kill(done, total):
-            if done == 5:
+            if done == 2:  # some runs are not yet queued, so only a new worker can finish
                 os.kill(victim, signal.SIGKILL)
 
         address = cluster.scheduler_address

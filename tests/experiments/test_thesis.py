@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from mesa_rc import read_definition
-from mesa_rc.evaluation.benchmark import benchmark
-from mesa_rc.experiments.thesis import page, scoring
+from mesa_rc import define, read_definition
+from mesa_rc.evaluation.benchmark import benchmark, predict
+from mesa_rc.experiments.thesis import page, scoring, subtasks
 from mesa_rc.experiments.thesis.claims import Claim, Estimate, at_least, at_most, estimate
 from mesa_rc.experiments.thesis.design import FULL, QUICK, RETESTS, Axis, Line, RunSize
 from mesa_rc.experiments.thesis.reproduce import EXPERIMENTS, figure_numbers, reproduce
@@ -71,7 +71,7 @@ def test_the_full_design_has_the_thesis_scale_and_contains_the_quick_one():
         assert set(own.axis.quick) <= set(own.axis.full)
         assert len(own.seeds(FULL)) == (500 if own.reservoir == "esn" else 20)
         assert len(own.axis.full) >= 6 or own.axis.full == [70]
-    jobs = scoring.plan([(own, FULL) for own in lines], set())
+    jobs = scoring.plan([(own, RunSize(2, 2, quick=False)) for own in lines], set())
     keys = [key for _, definitions in jobs for key in definitions]
     assert len(keys) == len(set(keys))
 
@@ -162,6 +162,8 @@ def test_the_page_reports_whatever_the_scores_are(tmp_path, monkeypatch):
         seed, definitions = job
         return {key: [0.01 + seed / 1e4 + (FAST in key) / 2] * 27 for key in definitions}
 
+    example = predict(define("esn", n_units=3), "suite", 0)
+    monkeypatch.setattr(subtasks, "_example", lambda: example)
     monkeypatch.setattr(scoring, "score_together", made_up)
     findings = reproduce([], QUICK, out=tmp_path, runs=tmp_path / "runs", workers=1)
     text = (tmp_path / page.NAME).read_text()

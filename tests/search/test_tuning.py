@@ -64,8 +64,10 @@ def test_workers_interruptions_and_a_raised_budget_change_nothing(tuned, tmp_pat
         tune(Mixer, echo, budget=50, folder=tmp_path, workers=2, progress=stop)
     assert (read_runs(tmp_path).stage == "trial").sum() == 33
     counts = []
-    resumed = tune(Mixer, echo, budget=50, folder=tmp_path, progress=lambda n, _: counts.append(n))
-    assert counts[:2] == [33, 34]
+    resumed = tune(
+        Mixer, echo, budget=50, folder=tmp_path, workers=3, progress=lambda n, _: counts.append(n)
+    )
+    assert counts[:2] == [33, 34] and counts == sorted(counts)
     assert_frame_equal(resumed.trials, tuned.trials)
     assert resumed.best.settings == tuned.best.settings
 
@@ -117,6 +119,7 @@ def test_mistakes_are_refused(options, message):
 
 def test_the_command_writes_a_definition_that_bench_scores_alike(cli, tmp_path):
     command = "tune", "esn", "--task", "narma2", "--set", "n_units=4", "--budget", 5
+    command += "--vary", "leak_rate"
     result = cli(*command, "--out", tmp_path, "--json").json
     assert cli("bench", result["definition"], "--json").json["score"] == pytest.approx(
         result["score"]
