@@ -50,6 +50,12 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+def note_failures(errors: Sequence[object], what: str) -> None:
+    """Say how many runs failed, if any did. A run that worked has no text for its error."""
+    if failed := [error for error in errors if isinstance(error, str)]:
+        note(f"{len(failed):,} of {len(errors):,} {what} failed; the first with {failed[0]}")
+
+
 @contextmanager
 def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
     """Yield `report(done, total)`. Without a terminal it prints a line at each quarter."""

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from mesa_rc.search.evaluator import Evaluator
-from mesa_rc.search.space import Point
+from mesa_rc.search.space import Point, as_count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,8 +47,7 @@ class PaperRule:
     def __post_init__(self) -> None:
         if len(self.steps) != 2 or not all(0 < step < math.inf for step in self.steps):
             raise ValueError(f"steps must be two numbers above 0, got {self.steps}")
-        if self.n_points not in range(1, 361):
-            raise ValueError(f"n_points must be a whole number from 1 to 360, got {self.n_points}")
+        as_count("n_points", self.n_points, 360)
         for name in ("separation", "turn"):
             if not 0.01 <= (angle := getattr(self, name)) <= 360:
                 raise ValueError(f"{name} must be from 0.01 to 360 degrees, got {angle}")

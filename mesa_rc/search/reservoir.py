@@ -124,16 +124,14 @@ class ReservoirSearch:
         Points at which the reservoir refuses its parameters or the task are always forbidden.
         """
         region = Space(self.dimensions, options.pop("forbidden", None))
-        defaults: dict[str, Any] = {
-            "rng": self.seeds[0],
-            "confirm": lambda **point: self.error(point, self.fresh_seeds),
-        }
+        options.setdefault("rng", self.seeds[0])
+        options.setdefault("confirm", lambda **point: self.error(point, self.fresh_seeds))
         return worm_search(
             lambda **point: self.error(point, self.seeds),
             target=self.convert(self.target),
             dimensions=self.dimensions,
-            forbidden=partial(self._forbids, region),
-            **defaults | options,
+            forbidden=partial(self._forbids, region),  # a lambda would keep results from pickling
+            **options,
         )
 
     def _forbids(self, region: Space, /, **point: float) -> bool:
@@ -168,7 +166,7 @@ class ReservoirSearch:
         if not wanted:
             raise ValueError(f"{self.definition.name} has no size: name a parameter to vary")
         dimensions = [self._with_start(dimension_of(self.definition, d)) for d in wanted.values()]
-        start = Space(dimensions).start({})
+        start = Space(dimensions).start()
         lows = {d.name: d.low for d in dimensions}
         for size, connectivity in sizes_with_connectivity(list(start)):
             # A narrow range must not put the start in the forbidden region.
@@ -178,7 +176,7 @@ class ReservoirSearch:
         if not self._is_valid(start):  # such as a flock too small for its other parameters
             values = self.definition.values
             dimensions = [_starting_at(d, values[d.name]) for d in dimensions]
-            self.definition_at(Space(dimensions).start({}))
+            self.definition_at(Space(dimensions).start())
         return dimensions
 
     def _with_start(self, given: Dimension) -> Dimension:

@@ -141,8 +141,14 @@ class Space:
             raise ValueError(f"the cost must be finite, but is {cost} at {describe(point)}")
         return cost
 
-    def start(self, given: Mapping[str, float]) -> Point:
-        """The insertion point: the given values, and each dimension's own start for the rest."""
+    def start(self, given: Mapping[str, float] | Sequence[float] | None = None) -> Point:
+        """The first point: the values given by name or in order, or else the dimensions' own."""
+        if given is None:
+            given = {}
+        elif not isinstance(given, Mapping):
+            if len(given) != len(self):
+                raise ValueError(f"the start needs a value for each of {', '.join(self.names)}")
+            given = dict(zip(self.names, given, strict=True))
         if stray := [name for name in given if name not in self.names]:
             raise unknown("dimension in the start", stray[0], self.names)
         middle = self.from_unit(np.full((1, len(self)), 0.5))[0]
@@ -171,6 +177,12 @@ def sizes_with_connectivity(names: Sequence[str]) -> list[tuple[str, str]]:
         for connectivity in named(["connectivity"], names)
         if size.rpartition(".")[0] == connectivity.rpartition(".")[0]
     ]
+
+
+def as_count(name: str, value: float, most: int) -> int:
+    if value not in range(1, most + 1):
+        raise ValueError(f"{name} must be a whole number from 1 to {most:,}, got {value!r}")
+    return int(value)
 
 
 def describe(point: Mapping[str, object]) -> str:

@@ -17,7 +17,7 @@ from mesa_rc.search.proposals import MakeSampler, Proposer
 from mesa_rc.search.ranges import Choices, Vary, by_name, range_of, tunable
 from mesa_rc.search.runs import RunQueue
 from mesa_rc.search.scoring import Plain, Progress, Row, Run, Scorer
-from mesa_rc.search.space import Dimension, describe
+from mesa_rc.search.space import Dimension, as_count, describe
 from mesa_rc.search.workers import open_workers
 from mesa_rc.tasks import Task
 from mesa_rc.tasks.trial import Trial
@@ -89,10 +89,8 @@ class Tuner:
     ) -> None:
         if metric not in SIGNS:
             raise unknown("metric", metric, SIGNS)
-        if budget not in range(1, MOST_TRIALS + 1):
-            raise ValueError(f"budget must be from 1 to {MOST_TRIALS:,} trials, not {budget!r}")
-        self.scorer, self.budget, self.metric, self.sampler = scorer, int(budget), metric, sampler
-        self.seed = as_seed(rng)
+        self.scorer, self.metric, self.sampler = scorer, metric, sampler
+        self.budget, self.seed = as_count("budget", budget, MOST_TRIALS), as_seed(rng)
         definition, signals = scorer.definition, scorer.task.trials(self.seed)
         # Threads would queue for the GIL in a closed loop.
         self._processes = not definition.compiled or any(s.n_feedback for s in signals)

@@ -20,10 +20,13 @@ QUEUED = 8  # items for each worker, so that one slow item does not leave the ot
 
 
 class WorkerCrash(RuntimeError):
-    """An item took its worker down."""
+    """Stands for the result of an item that took its worker down."""
 
     def __init__(self) -> None:
         super().__init__("the worker process crashed, or was killed for want of memory")
+
+
+type Wait[R] = Callable[[], R | WorkerCrash]
 
 
 class Workers:
@@ -38,8 +41,8 @@ class Workers:
     def __len__(self) -> int:
         return 1
 
-    def start[R](self, call: Callable[[], R]) -> Callable[[], R]:
-        """Queue a call, and return a function that waits for its result or raises WorkerCrash."""
+    def start[R](self, call: Callable[[], R]) -> Wait[R]:
+        """Queue a call, and return a function that waits for its result."""
         return call
 
     def map[T, R](
@@ -51,23 +54,22 @@ class Workers:
         been yielded, so it may depend on that one's result.
         """
 
-        def start(item: T) -> Callable[[], R]:
+        def start(item: T) -> Wait[R]:
             return self.start(partial(_on_one_core, function, item))
 
         remaining = iter(items)
-        started: deque[tuple[T, Callable[[], R | WorkerCrash]]] = deque()
+        started: deque[tuple[T, Wait[R]]] = deque()
         while True:
             room = max((ahead or QUEUED * len(self)) - len(started), 0)
             started.extend((item, start(item)) for item in islice(remaining, room))
             if not started:
                 return
-            outcome = _outcome(started[0][1])
+            outcome = started[0][1]()
             if isinstance(outcome, WorkerCrash):
                 # All that were under way may have been lost. Only running alone shows the culprit.
-                for item, result in [(item, _outcome(wait)) for item, wait in started]:
-                    started.popleft()
-                    lost = isinstance(result, WorkerCrash)
-                    yield item, _outcome(start(item)) if lost else result
+                for item, result in [(item, wait()) for item, wait in started]:
+                    yield item, start(item)() if isinstance(result, WorkerCrash) else result
+                started.clear()
             else:
                 yield started.popleft()[0], outcome
 
@@ -88,19 +90,14 @@ class Cores(Workers):
     def __len__(self) -> int:
         return self._count
 
-    def start[R](self, call: Callable[[], R]) -> Callable[[], R]:
+    def start[R](self, call: Callable[[], R]) -> Wait[R]:
         try:
             future = self._executor.submit(call)
         except BrokenExecutor:
             self._executor = self._new_executor()
             future = self._executor.submit(call)
-
-        def wait() -> R:
-            if isinstance(future.exception(), loky.process_executor.TerminatedWorkerError):
-                raise WorkerCrash
-            return future.result()
-
-        return wait
+        killed = loky.process_executor.TerminatedWorkerError
+        return lambda: WorkerCrash() if isinstance(future.exception(), killed) else future.result()
 
     def _new_executor(self) -> Executor:
         if not self._processes:
@@ -134,16 +131,16 @@ class Cluster(Workers):
     def __len__(self) -> int:
         return max(sum(self._client.nthreads().values()), 1)
 
-    def start[R](self, call: Callable[[], R]) -> Callable[[], R]:
+    def start[R](self, call: Callable[[], R]) -> Wait[R]:
         future = self._client.submit(call, pure=False)
 
-        def wait() -> R:
+        def wait() -> R | WorkerCrash:
             told = False
             while True:
                 try:
                     return future.result(QUIET_SECONDS)
                 except self._killed:
-                    raise WorkerCrash from None
+                    return WorkerCrash()
                 except TimeoutError:
                     if future.status == "error":  # the call's own
                         raise
@@ -169,10 +166,3 @@ def open_workers(workers: int | None, scheduler: str | None, processes: bool) ->
 def _on_one_core[T, R](function: Callable[[T], R], item: T) -> R:
     with one_blas_thread():
         return function(item)
-
-
-def _outcome[R](wait: Callable[[], R]) -> R | WorkerCrash:
-    try:
-        return wait()
-    except WorkerCrash as crash:
-        return crash

@@ -10,7 +10,16 @@ from mesa_rc.search.adaptive import AdaptiveWorm
 from mesa_rc.search.evaluator import Evaluator, Objective, SearchEnded
 from mesa_rc.search.paper import PaperRule, PaperWorm
 from mesa_rc.search.result import Evaluation, SearchError, WormResult
-from mesa_rc.search.space import CONNECTIVITY, SIZE, Cost, Dimension, Point, Space, describe
+from mesa_rc.search.space import (
+    CONNECTIVITY,
+    SIZE,
+    Cost,
+    Dimension,
+    Point,
+    Space,
+    as_count,
+    describe,
+)
 
 METHODS = ("adaptive", "paper")
 MAX_BUDGET = 10_000
@@ -97,24 +106,29 @@ def worm_search(
     {'size': 20}
     """
     space = Space(dimensions, forbidden, cost)
-    _check_method(method, space, rule)
+    if method not in METHODS:
+        raise unknown("method", method, METHODS)
+    if method == "paper" and len(space) != 2:
+        raise ValueError(f"the paper's worm needs two dimensions, got {', '.join(space.names)}")
+    if method != "paper" and rule is not None:
+        raise ValueError("a rule holds the constants of the paper's worm: use method='paper'")
     if not math.isfinite(target):
         raise ValueError(f"target must be a finite number, got {target}")
     if not 0 <= tolerance < 1:
         raise ValueError(f"tolerance must be at least 0 and below 1, got {tolerance}")
-    _check_count("n_worms", n_worms, MAX_WORMS)
+    n_worms = as_count("n_worms", n_worms, MAX_WORMS)
     if budget is None:
         budget = 1000 if method == "paper" else min(50 * len(space) * n_worms, MAX_BUDGET)
-    _check_count("budget", budget, MAX_BUDGET)
+    budget = as_count("budget", budget, MAX_BUDGET)
 
     generator = np.random.default_rng(as_seed(rng))
     evaluator = Evaluator(objective, space, target, method, budget, known, on_evaluation, cancel)
-    first = space.start(_by_name(start, space))
+    first = space.start(start)
     space.cost(first)  # a faulty cost is refused before anything is evaluated
     if space.forbids(first):
         message = f"the start, {describe(first)}, is in the forbidden region"
         raise SearchError(message, evaluator.result("failed"))
-    evaluator.paths = [[point] for point in _starts(first, int(n_worms), space, generator)]
+    evaluator.paths = [[point] for point in _starts(first, n_worms, space, generator)]
     worms = [
         PaperWorm(evaluator, path, rule or PaperRule())
         if method == "paper"
@@ -154,27 +168,3 @@ def _starts(first: Point, count: int, space: Space, rng: np.random.Generator) ->
             gaps = np.linalg.norm(units[:, None] - space.to_unit(starts), axis=2).min(1)
             starts.append(allowed[gaps.argmax()])
     return starts
-
-
-def _by_name(
-    start: Mapping[str, float] | Sequence[float] | None, space: Space
-) -> Mapping[str, float]:
-    if start is None or isinstance(start, Mapping):
-        return start or {}
-    if len(start) != len(space):
-        raise ValueError(f"the start needs a value for each of {', '.join(space.names)}")
-    return dict(zip(space.names, start, strict=True))
-
-
-def _check_method(method: str, space: Space, rule: PaperRule | None) -> None:
-    if method not in METHODS:
-        raise unknown("method", method, METHODS)
-    if method == "paper" and len(space) != 2:
-        raise ValueError(f"the paper's worm needs two dimensions, got {', '.join(space.names)}")
-    if method != "paper" and rule is not None:
-        raise ValueError("a rule holds the constants of the paper's worm: use method='paper'")
-
-
-def _check_count(name: str, value: int, most: int) -> None:
-    if value not in range(1, most + 1):
-        raise ValueError(f"{name} must be a whole number from 1 to {most:,}, got {value}")

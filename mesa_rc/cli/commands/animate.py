@@ -5,8 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mesa_rc.cli import options
-from mesa_rc.cli.output import progress_bar
+from mesa_rc.cli import options, output
 
 
 def main(
@@ -40,7 +39,7 @@ def main(
     from mesa_rc.plots.animation import animate
 
     definition = options.definition_from(reservoir, settings, task)
-    with progress_bar("frames") as report:
+    with output.progress_bar("frames") as report:
         score = animate(
             definition,
             None,

@@ -9,16 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mesa_rc.cli import options
-from mesa_rc.cli.output import (
-    check_outputs,
-    note,
-    print_json,
-    print_table,
-    progress_bar,
-    with_settings,
-    with_spread,
-)
+from mesa_rc.cli import options, output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,29 +48,29 @@ def main(
     from mesa_rc.tasks import as_task
     from mesa_rc.tasks.files import split_path
 
-    check_outputs(reservoir, rival, task and split_path(task)[0], figure=plot)
+    output.check_outputs(reservoir, rival, task and split_path(task)[0], figure=plot)
     definition = options.definition_from(reservoir, settings, None)
     posed, chosen = as_task(task or definition.task), range(seed, seed + seeds)
     if posed.description:
-        note(f"{posed}: {posed.description}")
+        output.note(f"{posed}: {posed.description}")
     score = partial(benchmark, task=posed, seeds=chosen, workers=workers)
-    with progress_bar(definition.name) as report:
+    with output.progress_bar(definition.name) as report:
         esn = find_definition(rival) if rival else None
         scores = score(definition, controls=controls, rival=esn, progress=report)
     if not controls:
         frames = [scores.assign(reservoir=definition.name)]
         for label, baseline in BASELINES.items():
-            with progress_bar(label) as report:
+            with output.progress_bar(label) as report:
                 frames.append(score(baseline, progress=report).assign(reservoir=label))
         scores = pd.concat(frames)
     if as_json:
         about = {"reservoir": definition.name, "task": posed.name, "seeds": list(chosen)}
         (_, own), *others = ((k, _record(v)) for k, v in scores.groupby("reservoir", sort=False))
         about |= {"parameters": dict(definition.settings)} | own | scores.attrs
-        print_json(about | {"controls" if controls else "baselines": dict(others)})
+        output.print_json(about | {"controls" if controls else "baselines": dict(others)})
     else:
         span = f"seeds {seed} to {chosen[-1]}" if seeds > 1 else f"seed {seed}"
-        print(f"{with_settings(definition.name, definition.settings)} on {posed}, {span}\n")
+        print(f"{output.with_settings(definition.name, definition.settings)} on {posed}, {span}\n")
         (print_controls if controls else _print_scores)(scores)
     if plot:
         from mesa_rc.plots.benchmark import plot_benchmark
@@ -96,11 +87,11 @@ def print_controls(scores: pd.DataFrame) -> None:
     for part, frame in by_part(scores).items():
         column = headline(frame)
         digits = 1 if column == "capacity" else 3
-        cells = [with_spread(m, e, digits) for m, e in intervals(frame, column).to_numpy()]
+        cells = [output.with_spread(m, e, digits) for m, e in intervals(frame, column).to_numpy()]
         rows.append([f"{part} capacity" if column == "capacity" else part, *cells])
-    print_table(["task", *scores["reservoir"].unique()], rows)
+    output.print_table(["task", *scores["reservoir"].unique()], rows)
     _say("Scores on held-out rows (1 is perfect), ± the 95% interval over seeds.")
-    _say(with_settings("The rival is an ESN", scores.attrs["rival"]) + ".")
+    _say(output.with_settings("The rival is an ESN", scores.attrs["rival"]) + ".")
     _warn(scores)
     _say(scores.attrs["verdict"])
 
@@ -116,13 +107,13 @@ def _print_scores(scores: pd.DataFrame) -> None:
         groups = frame.groupby("reservoir", sort=False)
         own, *others = (summarise(group).loc["mean"] for _, group in groups)
         errors = [f"{own[measure]:#.3g}" for measure in ["nrmse", *extra.values()]]
-        score = with_spread(own["score"], own["spread"])
+        score = output.with_spread(own["score"], own["spread"])
         rows.append([part, score, *errors, *(f"{other['score']:.3f}" for other in others)])
         if headline(frame) == "capacity" and part != "mean":
             means = groups["capacity"].mean()
             capacities.append([f"{part} capacity", f"{means[name]:.1f}", *[""] * len(errors)])
             capacities[-1] += [f"{means[label]:.1f}" for label in baselines]
-    print_table(["task", name, "NRMSE", *extra, *baselines], rows + capacities)
+    output.print_table(["task", name, "NRMSE", *extra, *baselines], rows + capacities)
     _say(
         "Scores are on held-out rows (1 is perfect), ± the deviation over seeds. "
         "NRMSE (0 is perfect) is the median over seeds."

@@ -9,15 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import mesa_rc
-from mesa_rc.cli import options
-from mesa_rc.cli.output import (
-    check_outputs,
-    note,
-    print_json,
-    print_table,
-    progress_bar,
-    with_settings,
-)
+from mesa_rc.cli import options, output
 
 if TYPE_CHECKING:
     from mesa_rc.evaluation.diagnosis import Diagnosis
@@ -47,23 +39,23 @@ def main(
     ] = None,
 ) -> None:
     """Measure memory, nonlinearity, step response and echo state; of a recording, the first two."""
-    check_outputs(reservoir, log, figure=plot)
+    output.check_outputs(reservoir, log, figure=plot)
     path = Path(reservoir)
     if path.suffix.lower() not in ("", ".py", ".toml") and path.is_file():
         if settings:
             raise ValueError(f"{path} is a recording, which has no parameters to --set")
         system = mesa_rc.read_recording(path, inputs=stimulus, log=log)
-        note(system.summary)
+        output.note(system.summary)
         title, about, inputs = path.name, {"recording": str(path), "seed": seed}, "recorded inputs"
     else:
         if stimulus or log:
             raise ValueError(f"--input and --log are for a recording, and {reservoir} is none")
         system = options.definition_from(reservoir, settings, None)
-        title = with_settings(system.name, system.settings)
+        title = output.with_settings(system.name, system.settings)
         about = {"reservoir": system.name, "parameters": dict(system.settings)}
         about |= {"seed": seed, "input_range": input_range}
         inputs = f"inputs from {input_range[0]:g} to {input_range[1]:g}"
-    with progress_bar(title.split(",")[0]) as report:
+    with output.progress_bar(title.split(",")[0]) as report:
         diagnosis = mesa_rc.diagnose(
             system,
             rng=seed,
@@ -74,7 +66,7 @@ def main(
             progress=report,
         )
     if as_json:
-        print_json(about | _record(diagnosis))
+        output.print_json(about | _record(diagnosis))
     else:
         print(f"{title}, seed {seed}, {inputs}\n")
         _print_diagnosis(diagnosis)
@@ -117,7 +109,7 @@ def _print_diagnosis(diagnosis: Diagnosis) -> None:
         for degree, group in capacity.products.groupby("degree")
     ]
     total = [f"all, of at most {capacity.n_features}", f"{capacity.total:.2f}", "", ""]
-    print_table(["degree", "capacity", "delays tried", "cut-off"], [*rows, total])
+    output.print_table(["degree", "capacity", "delays tried", "cut-off"], [*rows, total])
     curve = " ".join(f"{value:.2f}" for value in capacity.memory_curve[:12])
     print(f"\nRecall at delay 0, 1, 2, ...: {curve}")
     if step is None or echo is None:

@@ -5,9 +5,7 @@ from typing import Annotated
 
 import typer
 
-from mesa_rc.cli import options
-from mesa_rc.cli.folders import default_folder, resumable
-from mesa_rc.cli.output import print_json, progress_bar
+from mesa_rc.cli import folders, options, output
 
 
 def main(
@@ -48,8 +46,8 @@ def main(
     scale = QUICK if quick else FULL
     scale = scale._replace(n_seeds=seeds or scale.n_seeds)
     out = out or Path("results", "thesis-quick" if quick else "thesis")
-    runs = runs or default_folder("thesis-runs", release())
-    with resumable(runs), progress_bar("simulations") as report:
+    runs = runs or folders.default_folder("thesis-runs", release())
+    with folders.resumable(runs), output.progress_bar("simulations") as report:
         findings = reproduce(
             figures or [], scale, out=out, runs=runs, workers=workers, progress=report
         )
@@ -62,7 +60,9 @@ def main(
             for number, c in claims
         ]
         images = {number: str(out / page.image_path(number)) for number in findings}
-        print_json({"seeds": scale.n_seeds, "quick": quick, "images": images, "claims": records})
+        output.print_json(
+            {"seeds": scale.n_seeds, "quick": quick, "images": images, "claims": records}
+        )
         return
     for number, (title, own) in findings.items():
         print(f"Fig. {number}: {title}".replace("`", ""))

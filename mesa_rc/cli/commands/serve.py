@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from mesa_rc.cli.output import note
+from mesa_rc.cli import output
 
 
 def main(
@@ -56,7 +56,7 @@ def main(
         url = f"http://[{address}]:{port}" if ipv6 else f"http://{address}:{port}"
         print(f"The dashboard is at {url} (Ctrl-C stops it)", flush=True)
         if not is_loopback(address):
-            note("mesa-rc: it has no login: trust all who can reach this port")
+            output.note("mesa-rc: it has no login: trust all who can reach this port")
         if browser:
             webbrowser.open(url)
         serve(listener, swarm)

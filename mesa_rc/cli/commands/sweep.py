@@ -9,16 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mesa_rc.cli import options
-from mesa_rc.cli.folders import default_folder, resumable
-from mesa_rc.cli.output import (
-    check_outputs,
-    note,
-    print_json,
-    print_table,
-    progress_bar,
-    with_spread,
-)
+from mesa_rc.cli import folders, options, output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,16 +54,20 @@ def main(
         from mesa_rc.plots.sweep import arrange, plot_sweep
 
         arrange({name: len(values) for name, values in plan.grid.items()})
-        check_outputs(reservoir, figure=plot)
-    folder = out or default_folder("sweep", plan.identity)
-    with resumable(folder), progress_bar("runs") as report:
+        output.check_outputs(reservoir, figure=plot)
+    folder = out or folders.default_folder("sweep", plan.identity)
+    with folders.resumable(folder), output.progress_bar("runs") as report:
         path = plan.store(folder, report)
     frame = pd.read_parquet(path, columns=["reservoir", "task", *names, "score", "nrmse", "error"])
-    points, errors = _by_point(frame, names), frame["error"].dropna()
-    if len(errors) == len(frame):
-        raise ValueError(f"every run failed (see {path}); the first with {errors.iloc[0]}")
-    if len(errors):
-        note(f"{len(errors):,} runs failed; the first with {errors.iloc[0]}")
+    if frame["error"].notna().all():
+        raise ValueError(f"every run failed (see {path}); the first with {frame['error'][0]}")
+    output.note_failures(frame["error"], "runs")
+    points = frame.groupby(names, sort=False).agg(
+        score=("score", "mean"),
+        spread=("score", "std"),
+        nrmse=("nrmse", "median"),
+        failed=("error", "count"),
+    )
     if as_json:
         keys = points.index.to_frame().to_dict("records")
         records = [
@@ -81,7 +76,7 @@ def main(
         ]
         about = {"reservoir": definition.name, "task": str(definition.task), "seeds": plan.seeds}
         best = records[points["score"].argmax()]
-        print_json(about | {"file": str(path), "best": best, "points": records})
+        output.print_json(about | {"file": str(path), "best": best, "points": records})
     else:
         print(f"{definition.name} on {definition.task}, seeds {seed} to {plan.seeds[-1]}\n")
         _print_points(points)
@@ -122,24 +117,15 @@ def _values(text: str) -> Iterable[str]:
         yield from (f"{first + k * step:f}" for k in range(n_steps + 1))
 
 
-def _by_point(frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    return frame.groupby(names, sort=False).agg(
-        score=("score", "mean"),
-        spread=("score", "std"),
-        nrmse=("nrmse", "median"),
-        failed=("error", "count"),
-    )
-
-
 def _print_points(points: pd.DataFrame) -> None:
     best = points["score"].idxmax()
     shown = points if len(points) <= MOST_LINES else points.nlargest(MOST_LINES, "score")
-    print_table(
+    output.print_table(
         [*points.index.names, "score", "NRMSE", ""],
         (
             [
                 *(key if isinstance(key, tuple) else [key]),
-                with_spread(score, spread),
+                output.with_spread(score, spread),
                 f"{nrmse:#.3g}" if nrmse >= 0 else "",
                 ", ".join(["best"] * bool(key == best) + [f"{failed} failed"] * bool(failed)),
             ]

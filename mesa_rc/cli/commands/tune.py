@@ -7,10 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mesa_rc.cli import options
+from mesa_rc.cli import folders, options, output
 from mesa_rc.cli.commands.bench import print_controls
-from mesa_rc.cli.folders import WINNER, default_folder, open_search, write_results
-from mesa_rc.cli.output import note, print_json, print_table, progress_bar, with_spread
 
 if TYPE_CHECKING:
     from mesa_rc.search.tuner import Tuner, TuneResult
@@ -52,14 +50,14 @@ def main(
     definition = options.definition_from(reservoir, settings, task)
     wanted = [options.dimension_from(definition, text) for text in vary] if vary else None
     tuner = Tuner(Scorer(definition), budget=budget, rng=seed, vary=wanted, metric=metric.lower())
-    folder = out or default_folder("tune", tuner.identity)
+    folder = out or folders.default_folder("tune", tuner.identity)
     result = _run(tuner, folder, workers, scheduler)
     if controls:
         rival = _run(rival_tuner(tuner), folder / RIVAL_FOLDER, workers, scheduler)
-        note("Running the controls.")
+        output.note("Running the controls.")
         result = with_controls(tuner, result, rival, workers)
     if as_json:
-        print_json(_record(result, folder))
+        output.print_json(_record(result, folder))
     else:
         _print_result(tuner, result, folder)
 
@@ -68,15 +66,14 @@ def _run(tuner: Tuner, folder: Path, workers: int | None, scheduler: str | None)
     from mesa_rc.plots.tuning import plot_tuning
 
     definition, task = tuner.scorer.definition, tuner.scorer.task
-    with open_search(folder, tuner.identity, definition, PLOT) as journal:
+    with folders.open_search(folder, tuner.identity, definition, PLOT) as journal:
         varied = ", ".join(tuner.ranges)
-        note(f"Tuning {definition.name} on {task}: {varied}. {task.description}".strip())
-        with progress_bar("runs") as report:
+        output.note(f"Tuning {definition.name} on {task}: {varied}. {task.description}".strip())
+        with output.progress_bar("runs") as report:
             result = tuner.run(journal, workers, scheduler, report)
-        write_results(journal, result.best, plot_tuning(result), PLOT)
-    for label, frame in ("trials", result.trials), ("fresh seeds", result.scores):
-        if len(errors := frame["error"].dropna()):
-            note(f"{len(errors)} of {len(frame)} {label} failed; the first with {errors.iloc[0]}")
+        folders.write_results(journal, result.best, plot_tuning(result), PLOT)
+    output.note_failures(result.trials["error"], "trials")
+    output.note_failures(result.scores["error"], "fresh seeds")
     return result
 
 
@@ -95,7 +92,7 @@ def _record(result: TuneResult, folder: Path) -> dict[str, object]:
         "n_trials": len(result.trials),
         "n_failed": result.trials["error"].count(),
         "importances": importances(result).to_dict(),
-        "definition": str(folder / WINNER),
+        "definition": str(folder / folders.WINNER),
         "plot": str(folder / PLOT),
     }
     if result.controls is not None:
@@ -114,19 +111,19 @@ def _print_result(tuner: Tuner, result: TuneResult, folder: Path) -> None:
 
     best, scores, seeds = result.best, result.scores, tuner.fresh_seeds
     print(f"{best.name} on {best.task}, after {len(result.trials)} trials\n")
-    print_table(
+    output.print_table(
         ["parameter", "best", "searched", "importance"],
         (
             [name, best.settings[name], searched(name), f"{share:.2f}"]
             for name, share in importances(result).items()
         ),
     )
-    score = with_spread(result.score, scores["score"].fillna(0).std())
+    score = output.with_spread(result.score, scores["score"].fillna(0).std())
     print(f"\nscore        {score}, on the fresh seeds {seeds[0]} to {seeds[-1]}")
     print(f"NRMSE        {scores['nrmse'].median():#.3g}")
     if "capacity" in scores:
         print(f"capacity     {scores['capacity'].mean():.1f}")
-    print(f"definition   {folder / WINNER}\nfigure       {folder / PLOT}")
+    print(f"definition   {folder / folders.WINNER}\nfigure       {folder / PLOT}")
     if result.controls is not None:
         print()
         print_controls(result.controls)

@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mesa_rc.cli import options
-from mesa_rc.cli.folders import WINNER, default_folder, open_search, write_results
-from mesa_rc.cli.output import note, print_json, with_settings
+from mesa_rc.cli import folders, options, output
 
 if TYPE_CHECKING:
     from mesa_rc.search.journal import Journal
@@ -85,8 +83,8 @@ def main(
     run = partial(search.run, method=method.lower(), n_worms=worms, budget=budget)
     run(cancel=lambda: True)  # refuses bad options at once
     about = search.identity | {"method": method.lower(), "n_worms": worms}
-    folder = out or default_folder("worm", about)
-    with open_search(folder, about, definition, PLOT, EVALUATIONS) as journal:
+    folder = out or folders.default_folder("worm", about)
+    with folders.open_search(folder, about, definition, PLOT, EVALUATIONS) as journal:
         try:
             result = _resume(search, journal, run)
         finally:
@@ -94,7 +92,7 @@ def main(
                 record = {"search": about, "evaluations": [row for _, row in journal]}
                 file.write(json.dumps({"format": 1} | record, indent=1).encode())
         figure = plot_worm(result, error_name=search.error_name)
-        write_results(journal, search.definition_at(result.best), figure, PLOT)
+        folders.write_results(journal, search.definition_at(result.best), figure, PLOT)
     (_print_json if as_json else _print_text)(search, result, folder)
 
 
@@ -112,12 +110,12 @@ def _resume(
             if old is None or (old.confirmed_error is None and new.confirmed_error is not None):
                 known[point] = key, new
                 journal.record({key: asdict(new)})
-                note(f"{key + 1:4}  {point}: {_measured(search, new)}")
+                output.note(f"{key + 1:4}  {point}: {_measured(search, new)}")
 
     ranges = ", ".join(f"{d.name} {d.low:g} to {d.high:g}" for d in search.dimensions)
-    note(f"Searching {ranges} for {_goal(search)}")
+    output.note(f"Searching {ranges} for {_goal(search)}")
     if known:
-        note(f"Resuming with {len(known)} evaluations from {journal.folder}")
+        output.note(f"Resuming with {len(known)} evaluations from {journal.folder}")
     try:
         return run(known=[evaluation for _, evaluation in known.values()], on_evaluation=record)
     except SearchError as error:
@@ -143,10 +141,10 @@ def _print_text(search: ReservoirSearch, result: WormResult, folder: Path) -> No
     winner, ending = search.definition_at(result.best), ENDINGS.get(result.status, "")
     print(f"Target {'met' if result.found else 'NOT met'}: {_goal(search)}. {ending}".rstrip())
     label = "cheapest" if result.found else "closest"
-    print(f"{label:<12} {with_settings(winner.name, {**winner.settings, **result.best})}")
+    print(f"{label:<12} {output.with_settings(winner.name, {**winner.settings, **result.best})}")
     print(f"measured     {_measured(search, result.winner)}")
     print(f"evaluations  {result.n_evaluations}")
-    print(f"definition   {folder / WINNER}\npath         {folder / PLOT}")
+    print(f"definition   {folder / folders.WINNER}\npath         {folder / PLOT}")
 
 
 def _print_json(search: ReservoirSearch, result: WormResult, folder: Path) -> None:
@@ -157,7 +155,7 @@ def _print_json(search: ReservoirSearch, result: WormResult, folder: Path) -> No
             "confirmed": None if again is None else search.convert(again),
         }
 
-    print_json(
+    output.print_json(
         {
             "reservoir": search.definition.name,
             "task": str(search.definition.task),
@@ -173,7 +171,7 @@ def _print_json(search: ReservoirSearch, result: WormResult, folder: Path) -> No
             "fresh_seeds": search.fresh_seeds,
             "path": result.path,
             "evaluations": [e.point | measured(e) for e in result.evaluations],
-            "definition": str(folder / WINNER),
+            "definition": str(folder / folders.WINNER),
             "plot": str(folder / PLOT),
         }
     )
