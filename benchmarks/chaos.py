@@ -1,7 +1,6 @@
 """Valid prediction time on the chaotic systems of the `dysts` package, beside reservoirpy.
 
-python benchmarks/chaos.py           the reported systems (needs the `benchmarks` group)
-python benchmarks/chaos.py tuning    the systems that the candidates were chosen on
+uv run --with dysts python benchmarks/chaos.py
 python benchmarks/chaos.py speed     seconds to fit and generate, against the number of rows
 
 Trajectories and results are kept in --cache, so that a run can be resumed. Delete a method's
@@ -34,7 +33,10 @@ SWARM = define("wave", input_gain=0.5, **WIDE)  # the best of six settings on th
 
 
 def systems():
-    """Autonomous, bounded flows of up to 4 dimensions, split at random. Lorenz is for tuning."""
+    """Rows in a Lyapunov time, for autonomous and bounded flows of up to 4 dimensions.
+
+    Lorenz and the next 15 in a random order were used in tuning, and are left out.
+    """
     known = json.loads((resources.files("dysts") / "data/chaotic_attractors.json").read_text())
     fit = {
         name: about
@@ -45,10 +47,9 @@ def systems():
     names = ["Lorenz", *map(str, np.random.default_rng(0).permutation(sorted({*fit} - {"Lorenz"})))]
     rows = {
         name: ROWS_PER_PERIOD / (fit[name]["period"] * fit[name]["maximum_lyapunov_estimated"])
-        for name in names[: N_TUNING + N_REPORTED]
+        for name in names[N_TUNING : N_TUNING + N_REPORTED]
     }
-    lyapunov_rows = pd.Series(rows)
-    return {"tuning": lyapunov_rows[:N_TUNING], "reported": lyapunov_rows[N_TUNING:]}
+    return pd.Series(rows)
 
 
 def trajectory(name, cache):
@@ -130,7 +131,7 @@ def result(method, condition, name, cache):
         run, picked, restarted = METHODS[method](past, TEST)
         np.savez(path, run=run, picked=picked, restarted=restarted)
     with np.load(path) as stored:
-        run, picked, restarted = stored["run"], str(stored["picked"]), stored.get("restarted")
+        run, picked, restarted = stored["run"], str(stored["picked"]), stored["restarted"]
     spread = past.std(axis=0)
     # On the attractor, the second half of a run has about the truth's mean and deviation.
     shift, ratio = run[5000:].mean(axis=0) - future.mean(axis=0), run[5000:].std(0) / future.std(0)
@@ -138,8 +139,8 @@ def result(method, condition, name, cache):
     return valid_steps((run - future)[None], spread)[0], stays, stays and not restarted, picked
 
 
-def accuracy(which, methods, cache):
-    lyapunov_rows = systems()[which]
+def accuracy(methods, cache):
+    lyapunov_rows = systems()
     cases = list(itertools.product(methods, CONDITIONS, lyapunov_rows.index))
     table = pd.DataFrame(
         [(*case, *result(*case, cache)) for case in cases],
@@ -174,7 +175,7 @@ def speed():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("job", nargs="?", choices=["reported", "tuning", "speed"])
+    parser.add_argument("job", nargs="?", choices=["accuracy", "speed"])
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir(), "mesa-rc-chaos"))
     arguments = parser.parse_args()
@@ -182,4 +183,4 @@ if __name__ == "__main__":
     if arguments.job == "speed":
         speed()
     else:
-        accuracy(arguments.job or "reported", arguments.methods, arguments.cache)
+        accuracy(arguments.methods, arguments.cache)

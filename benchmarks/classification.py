@@ -3,15 +3,12 @@
     uv run --with aeon --with sktime python benchmarks/classification.py
 
 The sets come from the UCR and UEA archives (timeseriesclassification.com), with their own splits.
-The classifier's defaults were tuned on the TUNING sets and on synthetic ones. A time is that of
-training and labelling the test set, on one thread, after a first small fit. Results are kept in
-`--cache`, so that a run can go on; delete the file to measure anew.
+Those that the classifier's defaults were tuned on are left out. A time is that of training and
+labelling the test set, on one thread, after a first small fit.
 """
 
 import argparse
 import itertools
-import json
-import tempfile
 import time
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,9 +24,8 @@ from threadpoolctl import threadpool_limits
 
 import mesa_rc
 
-TUNING = ["ArrowHead", "ItalyPowerDemand", "JapaneseVowels", "OSULeaf"]
-REPORTED = ["ACSF1", "BasicMotions", "Covid3Month_disc", "GunPoint", "PickupGestureWiimoteZ"]
-REPORTED += ["PLAID", "UnitTest"]
+SETS = ["ACSF1", "BasicMotions", "Covid3Month_disc", "GunPoint", "PickupGestureWiimoteZ"]
+SETS += ["PLAID", "UnitTest"]
 
 
 def load(name, split):
@@ -87,8 +83,7 @@ def reservoirpy(train, y, test):
     return readout.predict(summaries(network, test))
 
 
-METHODS = {"auto": ours("auto"), "wave": ours("wave")}
-METHODS |= {"MiniRocket": minirocket, "reservoirpy": reservoirpy}
+PEERS = {"MiniRocket": minirocket, "reservoirpy": reservoirpy}
 
 
 def measure(method, name):
@@ -101,23 +96,13 @@ def measure(method, name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--sets", nargs="+", choices=TUNING + REPORTED, default=REPORTED)
-    parser.add_argument("--methods", nargs="+", default=list(METHODS), help="or any reservoir")
-    parser.add_argument(
-        "--cache", type=Path, default=Path(tempfile.gettempdir(), "classified.json")
-    )
+    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--methods", nargs="+", default=["auto", *PEERS], help="or any reservoir")
     options = parser.parse_args()
-    results = json.loads(options.cache.read_text()) if options.cache.exists() else {}
-    print(
-        "| Set |", " | ".join(options.methods), "|\n" + "| --- " * (len(options.methods) + 1) + "|"
-    )
-    table = []
+    methods, table = options.methods, []
+    print("| Set |", " | ".join(methods), "|\n" + "| --- " * (len(methods) + 1) + "|")
     for name in options.sets:
-        for method in options.methods:
-            if f"{method} {name}" not in results:
-                results[f"{method} {name}"] = measure(METHODS.get(method) or ours(method), name)
-                options.cache.write_text(json.dumps(results))
-        table.append([results[f"{method} {name}"] for method in options.methods])
+        table.append([measure(PEERS.get(method) or ours(method), name) for method in methods])
         show(name, table[-1])
     show("mean", np.mean(table, axis=0))
 
