@@ -9,7 +9,7 @@ import numpy as np
 
 from mesa_rc.checks import Array
 from mesa_rc.estimators.choice import Candidate, ranked
-from mesa_rc.estimators.driver import remembers
+from mesa_rc.estimators.driver import FEWEST_ROWS_HELD
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.nvar import count_terms
 
@@ -22,6 +22,12 @@ DOUBT = 1.2
 #: Maps a number of features to a reservoir of about that size, or to None if there is none.
 type Family = Callable[[int], Definition | None]
 type Error = Callable[[Definition], float]
+
+
+class Attempt(NamedTuple):
+    definition: Definition
+    error: float
+    family: Family
 
 
 class Regime(NamedTuple):
@@ -81,35 +87,34 @@ def for_rows(widths: Array, n_rows: int, error: Error) -> list[Candidate]:
         lags = [n for n in most if count_terms(n_inputs, n, degree) <= most[n]]
         return define("nvar", n_lags=lags[-1], degree=degree) if lags else None
 
-    tried: list[tuple[Candidate, Family]] = []
+    tried: list[Attempt] = []
 
     def attempt(family: Family, size: int) -> None:
         new = family(size)
-        if new and not any(old.definition == new or old.error < EXACT for old, _ in tried):
-            tried.append((Candidate(new, error(new)), family))
-            tried.sort(key=lambda pair: pair[0].error)
+        if new and not any(old.definition == new or old.error < EXACT for old in tried):
+            tried.append(Attempt(new, error(new), family))
 
     families: list[Family] = [delay, lambda _: _wave(n_inputs), partial(nvar, 2), partial(nvar, 3)]
     for family in families + [partial(regime.sized, widths) for regime in ROW_REGIMES]:
         attempt(family, small)
-    if best := next((family for _, family in tried if family is not delay), None):
+    if best := next((one.family for one in ranked(tried) if one.family is not delay), None):
         attempt(lambda size: define([best(size), delay(small)]), small)
     if large >= 1.5 * small:
-        attempt(next(f for one, f in tried if "wave" not in one.definition.name), large)
-    return [candidate for candidate, _ in tried]
+        scalable = (one.family for one in ranked(tried) if "wave" not in one.definition.name)
+        attempt(next(scalable), large)
+    return ranked(Candidate(one.definition, one.error) for one in tried)
 
 
 def for_sequences(widths: Array, error: Error) -> list[Candidate]:
     """Try each regime at a small size and the swarm, and then the best regime enlarged."""
     networks = [regime.sized(widths, SMALL // 2) for regime in SEQUENCE_REGIMES]
-    tried = ranked(filter(None, [*networks, _wave(len(widths))]), error)
+    tried = ranked(Candidate(one, error(one)) for one in [*networks, _wave(len(widths))] if one)
     best = next(networks.index(one.definition) for one in tried if one.definition in networks)
-    large = ranked([SEQUENCE_REGIMES[best].sized(widths, 2 * SMALL)], error)
-    if large[0].error <= DOUBT * tried[0].error:
-        return large + tried
-    return sorted(tried + large, key=lambda one: one.error)
+    enlarged = SEQUENCE_REGIMES[best].sized(widths, 2 * SMALL)
+    large = Candidate(enlarged, error(enlarged))
+    return [large, *tried] if large.error <= DOUBT * tried[0].error else ranked([*tried, large])
 
 
 def _wave(n_inputs: int) -> Definition | None:
     wave = define("wave")
-    return wave if remembers(wave.values["n_slopes"], n_inputs) else None
+    return wave if wave.values["n_slopes"] >= FEWEST_ROWS_HELD * n_inputs else None

@@ -1,23 +1,26 @@
 """What the scikit-learn estimators share: their reservoir, its parameters and its state."""
 
 import contextlib
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Mapping
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mesa_rc.checks import Array, Seed, State, as_seed, as_settings
-from mesa_rc.estimators.choice import Candidate, candidates_from_state, candidates_to_state, is_auto
+from mesa_rc.checks import Array, Seed, State, as_seed
+from mesa_rc.estimators import choice
+from mesa_rc.estimators.choice import Candidate
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.order import is_later, times_of, warn_if_earlier, warn_if_shuffled
+from mesa_rc.estimators.scaling import Scale
 from mesa_rc.estimators.sequences import Sequences, read_sequences
 from mesa_rc.readout.regression import Penalty
 from mesa_rc.readout.ridge import Regressor, check_regressor
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.reservoirs.definition import Definition, define, private_copy
+from mesa_rc.reservoirs.definition import Definition, define
 
 NESTED = "reservoir__"
 #: What scikit-learn itself keeps on an estimator, by its name in a saved state.
@@ -37,9 +40,9 @@ class ReservoirEstimator(BaseEstimator):
 
     def __init__(
         self,
-        reservoir: Any = "auto",
+        reservoir: object = "auto",
         *,
-        reservoir_params: dict[str, Any] | None = None,
+        reservoir_params: Mapping[str, object] | None = None,
         input_range: tuple[float, float] | None = (0.0, 1.0),
         rng: Seed = None,
     ) -> None:
@@ -59,15 +62,15 @@ class ReservoirEstimator(BaseEstimator):
         """The reservoir in use. As `reservoir`, with the same `rng`, it gives the same fit."""
         return define(self.reservoir_)
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        parameters: dict[str, Any] = super().get_params(deep)
+    def get_params(self, deep: bool = True) -> dict[str, object]:
+        parameters: dict[str, object] = super().get_params(deep)
         if deep:
             with contextlib.suppress(ValueError, TypeError):  # it is for `fit` to refuse
-                values = define(self.reservoir).values | (self.reservoir_params or {})
+                values = {**define(self.reservoir).values, **(self.reservoir_params or {})}
                 parameters |= {NESTED + name: value for name, value in values.items()}
         return parameters
 
-    def set_params(self, **parameters: Any) -> Self:
+    def set_params(self, **parameters: object) -> Self:
         """Set parameters. `reservoir__n_agents=40` adds to `reservoir_params`."""
         nested = {k.removeprefix(NESTED): v for k, v in parameters.items() if k.startswith(NESTED)}
         super().set_params(**{k: v for k, v in parameters.items() if not k.startswith(NESTED)})
@@ -92,35 +95,43 @@ class ReservoirEstimator(BaseEstimator):
         return model
 
     def _learned(self) -> State:
-        return self.driver_.to_state() | {"candidates": candidates_to_state(self.candidates_)}
+        candidates = choice.candidates_to_state(self.candidates_)
+        return self.driver_.to_state() | {"candidates": candidates}
 
     def _restore(self, learned: State) -> None:
         self.driver_ = Driver.from_state(learned)
-        self.candidates_ = candidates_from_state(learned["candidates"])
+        self.candidates_ = choice.candidates_from_state(learned["candidates"])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "driver_")
 
-    def _read(self, X: Any, *, first: bool = False) -> Sequences:
+    def _read(self, X: ArrayLike, *, first: bool = False) -> Sequences:
         """Check the inputs. The `first` ones fix the number and the names of the columns."""
 
-        def checked(table: Any, position: int) -> Array:
+        def checked(table: ArrayLike, position: int) -> Array:
             for name, dtype in table.dtypes.items() if isinstance(table, pd.DataFrame) else ():
                 if dtype.kind in "mM":
                     raise ValueError(f"column {name!r} of X holds times; make it the index")
             return validate_data(self, table, reset=first and not position, dtype=np.float64)
 
-        return read_sequences(X, "X", checked)
+        return read_sequences(X, checked)
 
     def _new_reservoir(self, choose: Callable[[int], list[Candidate]]) -> Reservoir:
         """Make the reservoir that was named, or else the first that `choose(seed)` lists."""
-        settings = as_settings(self.reservoir_params)
-        if not is_auto(self.reservoir, settings):
+        if named := choice.named_reservoir(self.reservoir, self.reservoir_params, self.rng):
             self.candidates_ = []
-            return private_copy(self.reservoir, self.rng, **settings)
+            return named
         seed = 0 if self.rng is None else as_seed(self.rng)
         self.candidates_ = choose(seed)
         return self.candidates_[0].definition.build(seed)
+
+    def _settled(
+        self, reservoir: Reservoir, scale: Scale, sequences: list[Array], *, stream: bool
+    ) -> Driver:
+        driver = Driver.settle(reservoir, scale, sequences, stream=stream)
+        if not self.candidates_:
+            driver.warn_if_forgetful()
+        return driver
 
 
 class StreamEstimator(ReservoirEstimator):
@@ -134,12 +145,18 @@ class StreamEstimator(ReservoirEstimator):
         self.driver_.reset()
         self.last_time_ = None
 
-    def _note_times(self, X: Any) -> None:
+    def _start(self, reservoir: Reservoir, scale: Scale, sequences: Sequences) -> None:
+        """Bring a new reservoir to where training starts."""
+        self.driver_ = self._settled(reservoir, scale, sequences.arrays, stream=True)
+        if not sequences.several:
+            self.driver_.mark("first", sequences.arrays[0])
+
+    def _note_times(self, X: ArrayLike) -> None:
         warn_if_shuffled(X)
         times = times_of(X)
         self.last_time_ = None if times is None else float(times.max())
 
-    def _next_rows(self, X: Any) -> Array:
+    def _next_rows(self, X: ArrayLike) -> Array:
         check_is_fitted(self)
         sequences = self._read(X)
         if sequences.several:
@@ -147,7 +164,7 @@ class StreamEstimator(ReservoirEstimator):
         warn_if_shuffled(X)
         return sequences.arrays[0]
 
-    def _look_ahead(self, X: Any) -> tuple[Sequences, list[Array], Reservoir]:
+    def _look_ahead(self, X: ArrayLike) -> tuple[Sequences, list[Array], Reservoir]:
         """Give the outputs of each sequence, and the state before them, which is left as it is."""
         check_is_fitted(self)
         sequences, driver = self._read(X), self.driver_

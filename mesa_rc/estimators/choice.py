@@ -1,12 +1,12 @@
-"""`auto`: the choice of a reservoir by validation, and its record."""
+"""What `auto` is in the estimators and the forecaster alike: a ranking by validation."""
 
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+import math
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, Protocol
 
-import numpy as np
-
-from mesa_rc.checks import State
-from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.checks import Seed, State
+from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.reservoirs.definition import Definition, private_copy
 
 
 class Candidate(NamedTuple):
@@ -16,23 +16,34 @@ class Candidate(NamedTuple):
     error: float
 
 
-def is_auto(reservoir: object, settings: object = None) -> bool:
-    """Whether the reservoir is to be chosen. It then has no parameters to set."""
-    auto = isinstance(reservoir, str) and reservoir.lower() == "auto"
-    if auto and settings:
+class Validated(Protocol):
+    @property
+    def error(self) -> float: ...
+
+
+def ranked[T: Validated](tried: Iterable[T]) -> list[T]:
+    """From the least error to the largest. A tie goes to the earlier, and NaN is last."""
+    return sorted(tried, key=lambda one: math.inf if math.isnan(one.error) else one.error)
+
+
+def is_auto(reservoir: object) -> bool:
+    return isinstance(reservoir, str) and reservoir.lower() == "auto"
+
+
+def named_reservoir(
+    reservoir: object, settings: Mapping[str, object] | None, rng: Seed
+) -> Reservoir | None:
+    """A private copy of the reservoir that the user gave, or None if it is to be chosen."""
+    if not isinstance(settings, Mapping | None):
+        raise ValueError(f"reservoir_params must be a dict or None, not {settings!r}")
+    if not is_auto(reservoir):
+        return private_copy(reservoir, rng, **(settings or {}))
+    if settings:
         raise ValueError(
             f"'auto' chooses the reservoir and its parameters; to set {settings!r}, name the "
             "reservoir, as in reservoir='wave'"
         )
-    return auto
-
-
-def ranked(
-    definitions: Iterable[Definition], error: Callable[[Definition], float]
-) -> list[Candidate]:
-    """Try each definition, and list them from the best. A tie goes to the earlier; NaN is last."""
-    tried = [Candidate(definition, float(error(definition))) for definition in definitions]
-    return sorted(tried, key=lambda one: np.inf if np.isnan(one.error) else one.error)
+    return None
 
 
 def candidates_to_state(candidates: list[Candidate]) -> list[State]:

@@ -1,10 +1,10 @@
 """A label for each sequence, from a summary of the reservoir's response, or for each step."""
 
-from collections.abc import Callable
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Mapping, Sized
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.utils import check_array, column_or_1d
@@ -30,6 +30,8 @@ PENALTIES = np.logspace(0, -7, 8)  # as shares of the largest eigenvalue
 ENOUGH = 50  # sequences; fewer would choose among the summaries by chance
 BATCH = 1024  # sequences whose summaries are in memory at once
 MOST_ROWS, MOST_SEQUENCES = 30_000, 300  # on which `auto` compares reservoirs
+
+type Labels = NDArray[np.generic]
 
 
 class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
@@ -61,12 +63,13 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
 
     #: What gives the scores: of summaries, or with `per_step` of rows.
     scorer_: Readout | RegressorReadout | ReservoirRegressor
+    penalty_: float | Array | None  # None with a `readout`
 
     def __init__(
         self,
-        reservoir: Any = "auto",
+        reservoir: object = "auto",
         *,
-        reservoir_params: dict[str, Any] | None = None,
+        reservoir_params: Mapping[str, object] | None = None,
         input_range: tuple[float, float] | None = (0.0, 1.0),
         penalty: Penalty = None,
         readout: Regressor | None = None,
@@ -80,7 +83,7 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         self.readout = readout
         self.per_step = per_step
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on N sequences and their labels (N,), or with `per_step` on one for each row."""
         check_readout(self.readout, self.penalty)
         if self.per_step:
@@ -91,11 +94,9 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         sequences = [scale.clip(rows) if scale.outside(rows).any() else rows for rows in sequences]
 
         def choose(seed: int) -> list[Candidate]:
-            order = _interleaved(signs.argmax(axis=1))
+            order = _interleaved(signs)
             n = np.searchsorted(np.cumsum([len(sequences[i]) for i in order]), MOST_ROWS) + 1
-            some = order[
-                : np.clip(n, min(max(5 * len(classes), 40), MOST_SEQUENCES), MOST_SEQUENCES)
-            ]
+            some = order[: min(max(int(n), 5 * len(classes), 40), MOST_SEQUENCES)]
             few = [sequences[i][-MOST_ROWS // 10 :] for i in some]
 
             def error(definition: Definition) -> float:
@@ -105,63 +106,59 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
             return for_sequences(scale.widths(sequences), error)
 
         # A step away from rest would make the averages depend on a sequence's length.
-        driver = Driver.settle(self._new_reservoir(choose), scale, sequences, stream=False)
-        if not self.candidates_:
-            driver.warn_if_forgetful()
+        driver = self._settled(self._new_reservoir(choose), scale, sequences, stream=False)
         if self.readout is None:
             solution = _solved(driver, sequences, signs, self.penalty)
             self.scorer_, self.penalty_ = Readout(solution.weights), float(solution.penalty[0])
         else:
-            summaries = _summaries(driver, sequences)
-            self.scorer_ = fit_readout(summaries, [], signs, readout=self.readout)
+            self.scorer_ = fit_readout(
+                _summaries(driver, sequences), [], signs, readout=self.readout
+            )
+            self.penalty_ = None
         self.driver_, self.classes_, self.n_summaries_ = driver, classes, N_SUMMARIES
         return self
 
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: ArrayLike) -> Array | list[Array]:
         """Scores (N, classes), or (N,) for two classes, where above 0 means the second.
 
         With `per_step` the scores are of rows, and several sequences give several arrays.
         """
         return self._from_scores(X, lambda s: s[..., 1] if len(self.classes_) == 2 else s)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: ArrayLike) -> Labels | list[Labels]:
         """The label (N,) of each sequence, or with `per_step` of each row."""
         return self._from_scores(X, lambda scores: self.classes_[scores.argmax(axis=-1)])
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of labels that are right."""
         labels = self.predict(X)
         if self.per_step and form_of(X) != "table":
-            y, labels = np.concatenate(list(y)), np.concatenate(labels)
+            y, labels = _joined(y, labels), np.concatenate(labels)
         return float(accuracy_score(y, labels, sample_weight=sample_weight))
 
-    def _from_scores(self, X: Any, convert: Callable[[Array], NDArray[Any]]) -> Any:
+    def _from_scores[T](self, X: ArrayLike, convert: Callable[[Array], T]) -> T | list[T]:
         check_is_fitted(self)
         if isinstance(self.scorer_, ReservoirRegressor):
             scores = self.scorer_.predict(X)
             return list(map(convert, scores)) if isinstance(scores, list) else convert(scores)
         # One at a time, so that a sequence's scores do not depend on the others, even by rounding.
         sequences, forks = self._sequences(X), self.driver_.forks(self.driver_.at_rest)
-        predict: Callable[..., Array] = self.scorer_.predict
         summaries = (summary_of(next(forks), rows)[: self.n_summaries_] for rows in sequences)
+        predict = self.scorer_.predict
         return convert(np.vstack([predict(one.reshape(1, -1), []) for one in summaries]))
 
-    def _fit_steps(self, X: Any, y: Any) -> Self:
+    def _fit_steps(self, X: ArrayLike, y: ArrayLike) -> Self:
         sequences = self._read(X, first=True)
         lengths = [len(rows) for rows in sequences.arrays]
-        if sequences.several:
-            if not np.iterable(y) or [np.size(labels) for labels in y] != lengths:
-                raise ValueError("with per_step, y must have a label for each row of each sequence")
-            y = np.concatenate(list(y))
+        y = _joined(y, sequences.arrays) if sequences.several else y
         classes, signs = _coded(y, sum(lengths), "rows")
         parameters = self.get_params(deep=False)
         del parameters["per_step"]
         targets = np.split(signs, np.cumsum(lengths)[:-1]) if sequences.several else signs
-        self.scorer_ = ReservoirRegressor(**parameters).fit(X, targets)
+        self.scorer_ = ReservoirRegressor().set_params(**parameters).fit(X, targets)
         self.driver_, self.classes_, self.from_table_ = self.scorer_.driver_, classes, False
         self.candidates_, self.n_summaries_ = self.scorer_.candidates_, 0
-        if self.readout is None:
-            self.penalty_ = self.scorer_.penalty_
+        self.penalty_ = self.scorer_.penalty_ if self.readout is None else None
         return self
 
     def _learned(self) -> State:
@@ -169,7 +166,7 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         return own | {
             "classes": self.classes_,
             "scorer": self.scorer_,
-            "penalty": getattr(self, "penalty_", None),
+            "penalty": self.penalty_,
             "from_table": self.from_table_,
             "n_summaries": self.n_summaries_,
         }
@@ -183,7 +180,7 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         else:
             super()._restore(learned)
 
-    def _sequences(self, X: Any, *, first: bool = False) -> list[Array]:
+    def _sequences(self, X: ArrayLike, *, first: bool = False) -> list[Array]:
         table = form_of(X) == "table"
         if first:
             self.from_table_ = table
@@ -194,21 +191,28 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
             X = check_array(X, dtype=np.float64, input_name="X")[:, :, None]
         if not self.from_table_:
             return self._read(X, first=first).arrays
-        return read_sequences(X, "X", _one_column).arrays
+        return read_sequences(X, _one_column).arrays
 
 
-def _one_column(table: Any, position: int) -> Array:
+def _one_column(table: ArrayLike, position: int) -> Array:
     sequence: Array = check_array(table, dtype=np.float64, input_name="X")
     if sequence.shape[1] != 1:
         raise ValueError(f"it has {sequence.shape[1]} columns, but the training sequences had 1")
     return sequence
 
 
-def _interleaved(index: NDArray[np.intp]) -> NDArray[np.intp]:
+def _joined(y: ArrayLike, sequences: Iterable[Sized]) -> Labels:
+    """The labels of several sequences' rows, end to end."""
+    if not np.iterable(y) or list(map(np.size, y)) != list(map(len, sequences)):
+        raise ValueError("with per_step, y must have a label for each row of each sequence")
+    return np.concatenate(list(y))
+
+
+def _interleaved(signs: Array) -> NDArray[np.intp]:
     """Spread each class evenly, so that any stretch of this order has its share of each."""
-    place = np.empty(len(index))
-    for label, count in enumerate(np.bincount(index)):
-        place[index == label] = (np.arange(count) + 0.5) / count
+    place = np.empty(len(signs))
+    for members in signs.T > 0:
+        place[members] = (np.arange(members.sum()) + 0.5) / members.sum()
     return np.argsort(place, kind="stable")
 
 
@@ -223,13 +227,13 @@ def _solved(driver: Driver, sequences: list[Array], signs: Array, penalty: Penal
     spans = tuple((k * n, (k + 1) * n) for k in (MEAN, LAST) if len(sequences) >= ENOUGH)
     ridge = Ridge(penalty, shared_penalty=True, spans=spans, candidates=PENALTIES)
     ridge.floor = 0.0 if ridge.validates else FLOOR
-    order = _interleaved(signs.argmax(axis=1))
+    order = _interleaved(signs)
     for batch in np.array_split(order, len(order) // BATCH + 1):
         ridge.add(_summaries(driver, [sequences[i] for i in batch]), signs[batch])
     return ridge.solve()
 
 
-def _coded(y: Any, n: int, what: str) -> tuple[NDArray[Any], Array]:
+def _coded(y: ArrayLike, n: int, what: str) -> tuple[Labels, Array]:
     """Give the classes, and for each of n labels 1 for its class and -1 for the others."""
     if y is None:
         raise ValueError("ReservoirClassifier requires y to be passed, but the target y is None")

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from mesa_rc.checks import Array, State
-from mesa_rc.estimators.order import Fingerprint, warn_of_slice
+from mesa_rc.estimators.order import Fingerprint
 from mesa_rc.estimators.scaling import Scale
 from mesa_rc.reservoirs.base import Reservoir, allocate_features
 
@@ -68,7 +68,11 @@ class Driver:
             inside = inside or row
         if inside is None:
             return None
-        warn_of_slice(inside)
+        warnings.warn(
+            f"X repeats a batch of training from its row {inside}, so it starts from rest. "
+            "For the right past, predict from the first training row on, and slice the result",
+            stacklevel=2,
+        )
         return self.at_rest
 
     def warn_if_forgetful(self) -> None:
@@ -77,7 +81,7 @@ class Driver:
         shape = getattr(settings, "observe", None) == "shape"
         n_values = settings.n_slopes if shape else n_inputs + self.n_features
         as_asked = self.reservoir.name in ("none", "delay", "nvar")
-        if n_inputs > 1 and not as_asked and not remembers(n_values, n_inputs):
+        if n_inputs > 1 and not as_asked and n_values < FEWEST_ROWS_HELD * n_inputs:
             warnings.warn(
                 f"the reservoir can remember at most {n_values} input values, which is under "
                 f"{FEWEST_ROWS_HELD} rows of {n_inputs} columns; use reservoir='auto', or more "
@@ -122,7 +126,3 @@ class Driver:
         scale = Scale(**state["input_scale"])
         starts = {name: (Fingerprint(**f), before) for name, (f, before) in state["starts"].items()}
         return cls(state["reservoir"], state["at_rest"], scale, state["n_features"], starts)
-
-
-def remembers(n_values: int, n_inputs: int) -> bool:
-    return n_values >= FEWEST_ROWS_HELD * n_inputs

@@ -41,10 +41,10 @@ class Fingerprint(NamedTuple):
         if whole and new.startswith(old):
             period = (old + old).find(old, 1)
             if 1 < period < len(old):
-                _warn(
+                warnings.warn(
                     "X begins with the training rows, which are whole periods of a signal, and is "
-                    "taken for them",
-                    "If it follows them, use run",
+                    "taken for them. If it follows them, use run",
+                    stacklevel=2,
                 )
             return 0
         lengths = range(min(len(new), LONGEST_KEY))
@@ -62,13 +62,6 @@ def _codes(rows: Array, origin: Array, step: Array) -> NDArray[np.uint8]:
     bits = (np.rint((rows - origin) / step) + 0.0).view(np.uint64)  # the sum turns -0 into 0
     factors = np.full(len(step), 0x9E3779B97F4A7C15, np.uint64).cumprod()
     return ((bits ^ (bits >> 32)) @ factors >> 56).astype(np.uint8)
-
-
-def warn_of_slice(row: int) -> None:
-    _warn(
-        f"X repeats a batch of training from its row {row}, so it starts from rest",
-        "For the right past, predict from the first training row on, and slice the result",
-    )
 
 
 def times_of(table: object) -> Array | None:
@@ -91,7 +84,7 @@ def warn_if_shuffled(table: object) -> bool:
     times = times_of(table)
     shuffled = times is not None and np.count_nonzero(np.diff(times) < 0) > max(len(times) / 4, 1)
     if shuffled:
-        _warn("the index of X is not in order")
+        warnings.warn(f"the index of X is not in order. {CONSECUTIVE}", stacklevel=2)
     return bool(shuffled)
 
 
@@ -104,9 +97,6 @@ def warn_if_earlier(table: object, last_time: float | None) -> bool:
     steps = np.diff(times)
     if numbered and np.count_nonzero(~np.isclose(steps, steps[:1])) <= len(steps) / 4:
         return False
-    _warn("by its index, X begins before the end of the training rows, so it starts from rest")
+    cause = "by its index, X begins before the end of the training rows, so it starts from rest"
+    warnings.warn(f"{cause}. {CONSECUTIVE}", stacklevel=2)
     return True
-
-
-def _warn(cause: str, remedy: str = CONSECUTIVE) -> None:
-    warnings.warn(f"{cause}. {remedy}", stacklevel=2)

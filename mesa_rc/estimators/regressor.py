@@ -1,13 +1,14 @@
 """A reservoir and its readout as a scikit-learn regressor."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from numbers import Real
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
@@ -65,9 +66,9 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
 
     def __init__(
         self,
-        reservoir: Any = "auto",
+        reservoir: object = "auto",
         *,
-        reservoir_params: dict[str, Any] | None = None,
+        reservoir_params: Mapping[str, object] | None = None,
         input_range: tuple[float, float] | None = (0.0, 1.0),
         washout: int | None = None,
         penalty: Penalty = None,
@@ -81,7 +82,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         self.penalty = penalty
         self.readout = readout
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on one sequence (T, D), a list of them, or an array (N, T, D), with y to match."""
         sequences = self._read(X, first=True)
         targets, flat = read_targets(y, sequences)
@@ -93,7 +94,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         return self
 
     @available_if(lambda self: self.readout is None)
-    def partial_fit(self, X: Any, y: Any) -> Self:
+    def partial_fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train also on the next rows of the stream, or on several further sequences."""
         begun = hasattr(self, "driver_")
         sequences = self._read(X, first=not begun)
@@ -104,12 +105,11 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
             self._require_rows(sequences)
         if not begun:
             self._begin(sequences, targets, flat, self._new_ridge())
-        if sequences.several:
-            self._learn(sequences, targets)
-        elif begun:
+        if begun and not sequences.several:
             self._go_on(sequences.arrays[0], targets[0])
         else:
             self._learn(sequences, targets)
+        if not (begun or sequences.several):
             self.backlog_ = Backlog(sequences.arrays[0].copy(), targets[0].copy(), True).trimmed()
         if self.filter_.n_rows < SHORTEST_BATCH:
             self.driver_.starts.clear()
@@ -123,12 +123,12 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         self._note_times(X)
         return self
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: ArrayLike) -> Array | list[Array]:
         """Give outputs shaped like the targets, for one sequence or for several."""
         sequences, outputs, _ = self._look_ahead(X)
         return sequences.shaped(outputs)
 
-    def run(self, X: Any) -> Any:
+    def run(self, X: ArrayLike) -> Array:
         """Predict the next rows (T, D) of a stream, and move on past them without training."""
         rows = self._next_rows(X)
         outputs = self._outputs(self.driver_, rows)
@@ -143,7 +143,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         super().reset()
         self.filter_.to_skip, self.backlog_ = self.washout_, None
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """R² over the rows with a target. Of the training rows, the washout is left out."""
         sequences, outputs, origin = self._look_ahead(X)
         wanted = np.vstack(read_targets(y, sequences)[0])
@@ -167,12 +167,12 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         return Readout(self.ridge_.solve().weights)
 
     @property
-    def penalty_(self) -> Any:
+    def penalty_(self) -> float | Array:
         """The penalty in use: a number, or one for each column of y."""
         return self._like_targets(self._own_ridge().solve().penalty)
 
     @property
-    def validation_mse_(self) -> Any:
+    def validation_mse_(self) -> float | Array:
         """The mean squared error that chose the penalty; NaN if the penalty was given."""
         return self._like_targets(self._own_ridge().solve().error)
 
@@ -199,13 +199,9 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         washout = washout_of(self.washout, max(map(len, sequences.arrays)))
         reservoir = reservoir or self._new_reservoir(partial(self._choose, sequences, targets))
         scale = choose_scale(reservoir, sequences, targets, self.input_range)
-        self.driver_ = Driver.settle(reservoir, scale, sequences.arrays, stream=True)
-        if not self.candidates_:
-            self.driver_.warn_if_forgetful()
+        self._start(reservoir, scale, sequences)
         self.ridge_, self.filter_, self.backlog_ = ridge, RowFilter(washout, washout), None
         self.n_targets_, self.flat_targets_ = targets[0].shape[1], flat
-        if not sequences.several:
-            self.driver_.mark("first", sequences.arrays[0])
 
     def _choose(self, sequences: Sequences, targets: list[Array], seed: int) -> list[Candidate]:
         # The scale comes first, so a linear model of the last few rows judges the outliers.
@@ -243,7 +239,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
             self.driver_.starts.clear()
         elif n >= SHORTEST_BATCH:
             self.driver_.mark("latest", rows)
-        self._learn(Sequences([rows], "table"), [wanted])
+        self._learn(Sequences([rows]), [wanted])
         self.backlog_ = backlog and backlog.trimmed()
 
     def _begin_anew(self, backlog: Backlog, n_new: int, *, choose: bool) -> None:
@@ -251,8 +247,8 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         inputs, wanted, _ = backlog
         emptied = replace(self.ridge_, blocks=[], block_rows=1, solution=None)
         same = None if choose else self.reservoir_.fresh()
-        self._begin(Sequences([inputs], "table"), [wanted], self.flat_targets_, emptied, same)
-        self._learn(Sequences([inputs[:-n_new]], "table"), [wanted[:-n_new]])
+        self._begin(Sequences([inputs]), [wanted], self.flat_targets_, emptied, same)
+        self._learn(Sequences([inputs[:-n_new]]), [wanted[:-n_new]])
 
     def _chunks(self, sequences: Sequences, targets: list[Array]) -> Iterator[list[Array]]:
         """Run on, and give the scaled inputs, features and targets to train on."""
@@ -287,14 +283,10 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
 
     def _predictor(self) -> Readout | GuardedReadout | RegressorReadout:
         if self.predictor_ is None:
+            if not self.ridge_.n_rows and (left := self.filter_.to_skip):
+                raise ValueError(f"nothing is learned yet: {left} rows of washout remain")
             if not self.ridge_.n_rows:
-                left = self.filter_.to_skip
-                cause = (
-                    f"{left} rows of washout remain"
-                    if left
-                    else "no row after the washout has a target"
-                )
-                raise ValueError(f"nothing is learned yet: {cause}")
+                raise ValueError("nothing is learned yet: no row after the washout has a target")
             if self.ridge_.validates:
                 self.predictor_ = GuardedReadout(self.ridge_, self.n_features_in_)
             else:
@@ -304,7 +296,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
     def _outputs(self, driver: Driver, sequence: Array) -> Array:
         return self._like_targets(driver.outputs(sequence, self._predictor().predict))
 
-    def _like_targets(self, values: Array) -> Any:
+    def _like_targets(self, values: Array) -> Array:
         return values.T[0] if self.flat_targets_ else values
 
     def _learned(self) -> State:

@@ -4,20 +4,23 @@ from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from mesa_rc.checks import Array, as_signal
 
+type Form = Literal["table", "list", "stack"]
+
 
 class Sequences(NamedTuple):
     arrays: list[Array]  # each (T, D)
-    form: Literal["table", "list", "stack"]
+    form: Form = "table"
 
     @property
     def several(self) -> bool:
         return self.form != "table"
 
-    def shaped(self, outputs: list[Array]) -> Any:
+    def shaped(self, outputs: list[Array]) -> Array | list[Array]:
         """Put an output for each sequence into the form that the sequences came in."""
         if self.form == "table":
             return outputs[0]
@@ -25,7 +28,7 @@ class Sequences(NamedTuple):
         return np.stack(outputs) if stacked else outputs
 
 
-def form_of(data: Any) -> Literal["table", "list", "stack"]:
+def form_of(data: Any) -> Form:
     """A table is whatever scikit-learn takes for one, lists of rows of numbers included."""
     if getattr(data, "ndim", None) == 3:
         return "stack"
@@ -42,24 +45,24 @@ def form_of(data: Any) -> Literal["table", "list", "stack"]:
     return "table"
 
 
-def read_sequences(data: Any, name: str, checked: Callable[[Any, int], Array]) -> Sequences:
-    """Split the data, and pass each sequence and its position through `checked`."""
-    form = form_of(data)
+def read_sequences(X: Any, checked: Callable[[ArrayLike, int], Array]) -> Sequences:
+    """Split the inputs, and pass each sequence and its position through `checked`."""
+    form = form_of(X)
     if form == "table":
-        return Sequences([as_signal(checked(data, 0), name)], form)
-    if len(data) == 0:
-        raise ValueError(f"{name} has no sequences")
+        return Sequences([as_signal(checked(X, 0), "X")])
+    if len(X) == 0:
+        raise ValueError("X has no sequences")
     arrays = []
-    for position, item in enumerate(data):
+    for position, item in enumerate(X):
         try:
             table = np.reshape(np.asarray(item), (-1, 1)) if np.ndim(item) == 1 else item
-            arrays.append(as_signal(checked(table, position), name))
+            arrays.append(as_signal(checked(table, position), "X"))
         except ValueError as error:
             raise ValueError(f"sequence {position}: {error}") from None
     return Sequences(arrays, form)
 
 
-def read_targets(y: Any, sequences: Sequences) -> tuple[list[Array], bool]:
+def read_targets(y: ArrayLike | None, sequences: Sequences) -> tuple[list[Array], bool]:
     """Give (T, K) targets for each sequence, NaN where unknown, and whether they came as (T,)."""
     if y is None:
         raise ValueError("ReservoirRegressor requires y to be passed, but the target y is None")

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from mesa_rc.checks import Array
@@ -20,14 +21,14 @@ from mesa_rc.estimators.validation import USUAL_PENALTIES
 class _Container(TransformerMixin, StreamEstimator):
     """scikit-learn puts this `transform`'s result in the container that `set_output` names."""
 
-    def transform(self, X: Any, *features: Array) -> Any:
+    def transform(self, X: ArrayLike, *features: Array) -> Array:
         return features[0]
 
 
 class _Transformer(_Container, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Not wrapped by scikit-learn, which would make one frame of several sequences' features."""
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Take one sequence (T, D), a list of them, or an array (N, T, D).
 
         Only `auto` uses y, and only if it has a target or a label for each row.
@@ -38,22 +39,22 @@ class _Transformer(_Container, auto_wrap_output_keys=None):  # type: ignore[call
                 pass
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Array | list[Array]:
         """Do as `fit(X, y).transform(X)`, in one pass."""
         return self.transform(X) if self._begin(X, y).several else self.run(X)
 
-    def transform(self, X: Any) -> Any:  # type: ignore[override]
+    def transform(self, X: Any) -> Array | list[Array]:  # type: ignore[override]
         """Give features (T, F) for one sequence, and a list or an array of them for several."""
         sequences, features, _ = self._look_ahead(X)
         tables = X if sequences.several else [X]
-        return sequences.shaped(list(map(self._contained, tables, features)))
+        return sequences.shaped(list(map(super().transform, tables, features)))
 
-    def run(self, X: Any) -> Any:
+    def run(self, X: ArrayLike) -> Array:
         """Give the features of the next rows (T, D) of a stream, and move on past them."""
         rows = self._next_rows(X)
-        return self._contained(X, self._outputs(self.driver_, rows))
+        return super().transform(X, self._outputs(self.driver_, rows))
 
-    def _begin(self, X: Any, y: Any) -> Sequences:
+    def _begin(self, X: ArrayLike, y: ArrayLike | None) -> Sequences:
         sequences = self._read(X, first=True)
         scale = Scale.fit(np.concatenate(sequences.arrays), self.input_range, FEW_OUTLIERS)
 
@@ -67,19 +68,11 @@ class _Transformer(_Container, auto_wrap_output_keys=None):  # type: ignore[call
                 lambda one: rows.error(one.build(seed), USUAL_PENALTIES, with_inputs=False),
             )
 
-        reservoir = self._new_reservoir(choose)
-        self.driver_ = Driver.settle(reservoir, scale, sequences.arrays, stream=True)
-        if not self.candidates_:
-            self.driver_.warn_if_forgetful()
+        self._start(self._new_reservoir(choose), scale, sequences)
         self._note_times(X)
         if sequences.several:
             self.driver_.reset()
-        else:
-            self.driver_.mark("first", sequences.arrays[0])
         return sequences
-
-    def _contained(self, table: Any, features: Array) -> Any:
-        return super().transform(table, features)
 
     def _outputs(self, driver: Driver, sequence: Array) -> Array:
         return driver.outputs(sequence, lambda inputs, features: features)

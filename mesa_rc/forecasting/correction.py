@@ -14,14 +14,14 @@ EVIDENCE_PER_ROW = 0.2  # Log-likelihood for each row and unit of log error, one
 BANDWIDTH = 0.5  # Horizons this close in their logarithm pool their evidence.
 
 
-class Candidates(NamedTuple):
+class Corrections(NamedTuple):
     """For each penalty and horizon: a correction, and the log of the share of error it left."""
 
-    corrections: Array
+    values: Array
     losses: Array
 
 
-def candidates(features: Array, errors: Array, horizons: np.ndarray) -> Candidates:
+def fit_corrections(features: Array, errors: Array, horizons: np.ndarray) -> Corrections:
     """Regress errors (T, H) on features (T, F), and apply the result to the last row.
 
     `errors[t, i]` belongs to the forecast of row `t + horizons[i]`, and is 0 past the end.
@@ -43,13 +43,13 @@ def candidates(features: Array, errors: Array, horizons: np.ndarray) -> Candidat
         for cut, end in zip(cuts, [*cuts[1:], n], strict=True)
     )
     before = np.abs(errors[cuts[0] :]).sum(axis=0)
-    return Candidates(outputs(n, x[-1:])[:, 0], np.log((left + 1e-12) / (before + 1e-12)))
+    return Corrections(outputs(n, x[-1:])[:, 0], np.log((left + 1e-12) / (before + 1e-12)))
 
 
-def blend(sets: list[Candidates], horizons: np.ndarray, n_rows: int) -> Array:
-    """Average the candidates by their evidence. No correction starts with half the weight."""
+def blend(sets: list[Corrections], horizons: np.ndarray, n_rows: int) -> Array:
+    """Average the corrections by their evidence. No correction starts with half the weight."""
     nothing = np.zeros(len(horizons))
-    corrections = np.vstack([nothing, *(one.corrections for one in sets)])
+    corrections = np.vstack([nothing, *(one.values for one in sets)])
     losses = np.vstack([nothing, *(one.losses for one in sets)])
     near = np.exp(-0.5 * (np.subtract.outer(np.log(horizons), np.log(horizons)) / BANDWIDTH) ** 2)
     losses = losses @ (near / near.sum(axis=0))

@@ -11,15 +11,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array, Seed, State, as_settings, unknown
-from mesa_rc.estimators.choice import Candidate, candidates_from_state, candidates_to_state, is_auto
+from mesa_rc.checks import Array, Seed, State, unknown
+from mesa_rc.estimators import choice
+from mesa_rc.estimators.choice import Candidate, is_auto
 from mesa_rc.forecasting import backtest
+from mesa_rc.forecasting.auto import choose, loop_candidates
 from mesa_rc.forecasting.generation import FEWEST_ROWS, Generator, spread_of, valid_steps
 from mesa_rc.forecasting.history import History
 from mesa_rc.forecasting.intervals import half_widths
-from mesa_rc.forecasting.pipeline import Pipeline, final_gap, floor_of, loop_rows
+from mesa_rc.forecasting.pipeline import Pipeline, final_gap, floor_of, loop_rows, shared_rows
 from mesa_rc.forecasting.season import given_periods
-from mesa_rc.forecasting.selection import choose, loop_candidates
 from mesa_rc.forecasting.state import pipeline_from, state_of
 from mesa_rc.reservoirs.base import NoReservoir
 from mesa_rc.reservoirs.definition import Definition, define, private_copy
@@ -42,9 +43,8 @@ class Forecast:
 
     def describe_seasons(self) -> str:
         lengths = " and ".join(map(str, sorted(self.seasons)))
-        return (
-            f"season{'s' * (len(self.seasons) > 1)} of {lengths} rows" if lengths else "no season"
-        )
+        plural = "s" * (len(self.seasons) > 1)
+        return f"season{plural} of {lengths} rows" if lengths else "no season"
 
 
 class Forecaster:
@@ -107,9 +107,8 @@ class Forecaster:
         under a name.
         """
         history = History.of(y)
-        settings = as_settings(self.reservoir_params)
-        named = "wave" if is_auto(self.reservoir, settings) else self.reservoir
-        reservoir = private_copy(named, self.rng, **settings)
+        named = choice.named_reservoir(self.reservoir, self.reservoir_params, self.rng)
+        reservoir = named or private_copy("wave", self.rng)
         reservoir.fresh().accept(1)
         given_periods(self.season, min(map(len, history.columns())))
         for trained in ("pipelines_", "_loop", "_held_out_runs"):
@@ -119,10 +118,7 @@ class Forecaster:
 
     @cached_property
     def pipelines_(self) -> list[Pipeline]:
-        columns = self.history_.columns()
-        periods = given_periods(self.season, min(map(len, columns)))
-        reservoir = self.reservoir_.fresh()
-        return [Pipeline.fit(y, reservoir, periods, self.allow_negative) for y in columns]
+        return list(map(self._pipeline_fitter(), self.history_.columns()))
 
     @property
     def definition_(self) -> Definition:
@@ -161,17 +157,12 @@ class Forecaster:
         i = 0 if column is None else names.index(column)
         y = self.history_.columns()[i]
         gap = final_gap(y)
-        origins, reach = backtest.choose_origins(y[: len(y) - gap], gap + horizon)
-        fit = partial(
-            Pipeline.fit,
-            reservoir=self.reservoir_.fresh(),
-            periods=given_periods(self.season, len(y)),
-            allow_negative=self.allow_negative,
-            reach=max(2 * reach, 12),
-        )
-        past = backtest.refitted_forecasts(y, fit, origins, reach, progress)
-        origins = origins + len(self.history_.values) - len(y)
-        return self._report(i, self.pipelines_[i].predict(horizon), past, origins, gap, level)
+        known = y[: len(y) - gap]
+        origins, reach = backtest.choose_origins(known, gap + horizon)
+        fit = partial(self._pipeline_fitter(), reach=max(2 * reach, 12))
+        past = backtest.refitted_forecasts(known, fit, origins, reach, progress)
+        path = self.pipelines_[i].predict(horizon)
+        return self._report(i, path, past, len(known) - origins, gap, level)
 
     def generate(self, n_steps: int) -> Array:
         """Run in closed loop: all columns together, each output fed back as the next input.
@@ -180,8 +171,7 @@ class Forecaster:
         run that leaves the attractor goes on from a nearby training row, with a warning.
         """
         self._check(n_steps)
-        y = self._filled()
-        gap = len(self.history_.values) - len(y)
+        y, gap = self._loop_rows()
         run, restarts = self._loop[0].run(y, gap + n_steps)
         if restarts:
             warnings.warn(
@@ -200,7 +190,7 @@ class Forecaster:
         """
         self._check(1)
         origins, runs, _ = self._held_out_runs
-        y = self._filled()
+        y, _ = self._loop_rows()
         errors = runs - backtest.futures(y, origins, runs.shape[1])
         return float(np.median(valid_steps(errors, spread_of(y))))
 
@@ -209,14 +199,12 @@ class Forecaster:
         self._check(horizon, level)
         path = self.generate(horizon).reshape(horizon, -1)
         origins, full, plain = self._held_out_runs
-        gap = len(self.history_.values) - len(self._filled())
-        runs = {backtest.FULL: full[:, : gap + horizon], backtest.PLAIN: plain[:, : gap + horizon]}
-        return [
-            self._report(
-                i, path[:, i], {k: v[..., i] for k, v in runs.items()}, origins, gap, level
-            )
-            for i in range(path.shape[1])
-        ]
+        y, gap = self._loop_rows()
+        reports, steps = [], slice(gap + horizon)
+        for i, column in enumerate(path.T):
+            past = {backtest.FULL: full[:, steps, i], backtest.PLAIN: plain[:, steps, i]}
+            reports.append(self._report(i, column, past, len(y) - origins, gap, level))
+        return reports
 
     def to_state(self) -> State:
         """What `save` stores: the parameters, and what was fitted."""
@@ -225,9 +213,9 @@ class Forecaster:
             state["history"] = self.history_.to_state()
             state["fitted_reservoir"] = self.reservoir_
             state["columns"] = [state_of(pipeline) for pipeline in self.pipelines_]
-            if len(loop_rows(self.history_.values)) >= FEWEST_ROWS:
+            if len(shared_rows(self.history_.values)) >= FEWEST_ROWS:
                 state["closed_loop"] = dict(vars(self._loop[0]))
-                state["candidates"] = candidates_to_state(self.candidates_)
+                state["candidates"] = choice.candidates_to_state(self.candidates_)
         return state
 
     @classmethod
@@ -239,10 +227,8 @@ class Forecaster:
             self.reservoir_ = state["fitted_reservoir"]
             self.pipelines_ = [pipeline_from(column) for column in state["columns"]]
         if "closed_loop" in state:
-            self._loop = (
-                Generator(**state["closed_loop"]),
-                candidates_from_state(state["candidates"]),
-            )
+            candidates = choice.candidates_from_state(state["candidates"])
+            self._loop = Generator(**state["closed_loop"]), candidates
         return self
 
     def __repr__(self) -> str:
@@ -250,9 +236,14 @@ class Forecaster:
         given = (f", {k}={v!r}" for k, v in values.items() if v is not None and v is not False)
         return f"Forecaster({self.reservoir!r}{''.join(given)})"
 
+    def _pipeline_fitter(self) -> partial[Pipeline]:
+        periods = given_periods(self.season, len(self.history_.values))
+        reservoir, negative = self.reservoir_.fresh(), self.allow_negative
+        return partial(Pipeline.fit, reservoir=reservoir, periods=periods, allow_negative=negative)
+
     @cached_property
     def _loop(self) -> tuple[Generator, list[Candidate]]:
-        return self._train_loop(self._filled())
+        return self._train_loop(self._loop_rows()[0])
 
     def _train_loop(self, y: Array) -> tuple[Generator, list[Candidate]]:
         if not is_auto(self.reservoir):
@@ -262,7 +253,7 @@ class Forecaster:
     @cached_property
     def _held_out_runs(self) -> tuple[np.ndarray, Array, Array]:
         """Origins in the last third, and runs from them with the reservoir and without."""
-        y = self._filled()
+        y, _ = self._loop_rows()
         cut, n_steps = 2 * len(y) // 3, min(len(y) // 6, LONGEST_VALID_TIME)
         origins = np.unique(np.linspace(cut, len(y) - n_steps, LOOP_ORIGINS).astype(int))
         full, plain = (
@@ -272,17 +263,15 @@ class Forecaster:
         return origins, full, plain
 
     def _report(
-        self,
-        i: int,
-        path: Array,
-        past: dict[str, Array],
-        origins: np.ndarray,
-        gap: int,
-        level: float,
+        self, i: int, path: Array, past: dict[str, Array], ages: np.ndarray, gap: int, level: float
     ) -> Forecast:
-        """`path` starts after the last row, and was forecast from `gap` rows before that."""
+        """`path` starts after the last row, and was forecast from `gap` rows before that.
+
+        The `past` forecasts were made `ages` rows earlier still.
+        """
         history, pipeline = self.history_, self.pipelines_[i]
         y, reach = history.values[:, i], past[backtest.FULL].shape[1]
+        origins = len(y) - gap - ages
         truth = backtest.futures(y, origins, reach)
         past = past | backtest.naive_forecasts(y, origins, reach, pipeline.seasons)
         own = past[backtest.FULL]
@@ -311,14 +300,16 @@ class Forecaster:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")
 
-    def _filled(self) -> Array:
-        y = loop_rows(self.history_.values)
-        if len(y) < FEWEST_ROWS:
+    def _loop_rows(self) -> tuple[Array, int]:
+        """The rows that a closed loop learns from, and how many come after them."""
+        values = self.history_.values
+        rows = shared_rows(values)
+        if len(rows) < FEWEST_ROWS:
             raise ValueError(
-                f"a closed loop needs at least {FEWEST_ROWS} rows to learn from, not "
-                f"{len(y)}; give more rows, or forecast without the closed loop"
+                f"a closed loop needs at least {FEWEST_ROWS} rows that all columns share, not "
+                f"{len(rows)}; give more rows, or forecast without the closed loop"
             )
-        return y
+        return loop_rows(values)[rows.start :], len(values) - rows.stop
 
     def _floored(self, rows: Array) -> Array:
         return np.maximum(rows, floor_of(self.history_.values, self.allow_negative))

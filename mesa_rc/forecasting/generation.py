@@ -55,16 +55,13 @@ class Attractor:
         points = self._embedded(u)
         earlier, later = np.split(points, [len(points) * 4 // 5])
         novelty = KDTree(earlier).query(later)[0].max()
-        self.tree, self.radius = (
-            KDTree(points),
-            max(2 * novelty, LEAST_RADIUS * points[0].size ** 0.5),
-        )
+        self.tree = KDTree(points)
+        self.radius = max(2 * novelty, LEAST_RADIUS * points[0].size ** 0.5)
 
     def holds(self, rows: Array) -> np.ndarray:
         """Whether each row is on the attractor, but the first few, which lack a past."""
-        return np.isfinite(
-            self.tree.query(self._embedded(rows), distance_upper_bound=self.radius)[0]
-        )
+        distances, _ = self.tree.query(self._embedded(rows), distance_upper_bound=self.radius)
+        return np.isfinite(distances)
 
     def neighbour(self, rows: Array, rank: int) -> int:
         """The row of u whose state is nearest (rank 0), or next nearest, to that after `rows`."""

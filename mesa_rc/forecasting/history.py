@@ -1,14 +1,14 @@
 """The one place where a forecaster's input is checked, and laid on even steps."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from pandas.api.types import is_numeric_dtype
 
-from mesa_rc.checks import Array, as_signal
+from mesa_rc.checks import Array, State, as_signal
 from mesa_rc.tables.columns import holds_numbers
 from mesa_rc.tables.reading import as_table
 from mesa_rc.tables.series import series_in
@@ -62,7 +62,7 @@ class History:
             history._refuse_long_gaps(name, column)
         return history
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
         return {
             "values": self.values,
             "names": self.names,
@@ -72,7 +72,7 @@ class History:
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
+    def from_state(cls, state: State) -> Self:
         fields = state["timeline"]
         timeline = Timeline(**fields | {key: tuple(fields[key]) for key in ("days", "slots")})
         flat = state["one_dimensional"]
@@ -105,11 +105,10 @@ def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
     """A column for each series, oldest first. The times are in the index, or else in a column."""
     index = frame.index
     is_long = index.nlevels > 1 or not {"unique_id", "ds"}.isdisjoint(frame.columns)
-    if is_long or (frame.shape[1] > 1 and any(map(_holds_labels, dict(frame.items()).values()))):
+    if is_long or (frame.shape[1] > 1 and any(_holds_labels(c) for _, c in frame.items())):
         if index.nlevels > 1:
             frame = frame.rename_axis([name or f"level {i}" for i, name in enumerate(index.names)])
-        table = as_table(frame)
-        series = series_in(table, [], True)
+        series = series_in(as_table(frame), [], True)
         if series.attrs["unused"]:
             raise ValueError(
                 f"column {series.attrs['unused'][0]!r} holds no numbers, times or names of series; "

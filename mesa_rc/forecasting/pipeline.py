@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import solve_banded
 
 from mesa_rc.checks import Array
-from mesa_rc.forecasting.correction import blend, candidates
+from mesa_rc.forecasting.correction import blend, fit_corrections
 from mesa_rc.forecasting.generation import INPUT_SPREAD, scaled
 from mesa_rc.forecasting.season import Season, find_periods, fit_seasons, seasonal_part
 from mesa_rc.forecasting.smoothing import Smoother
@@ -56,7 +56,7 @@ class Branch:
         swarm = _reservoir_features(z, reservoir)
         washout = min(n // 6, N_LAGS)
         sets = [linear, np.hstack([linear, swarm])] if swarm.any() else [linear]
-        tried = [candidates(x[washout:], errors[washout:], horizons) for x in sets]
+        tried = [fit_corrections(x[washout:], errors[washout:], horizons) for x in sets]
         corrections = np.array([blend(some, horizons, n) for some in (tried[:1], tried)])
 
         sizes = np.abs(errors) * scale * (y[targets] if logarithmic else 1)
@@ -172,10 +172,15 @@ def fill_gaps(y: Array, periods: list[float]) -> Array:
     return filled
 
 
+def shared_rows(values: Array) -> range:
+    """From where the last column starts to where the first one ends."""
+    start = np.isnan(values).argmin(axis=0).max()
+    return range(start, len(values) - max(map(final_gap, values.T)))
+
+
 def loop_rows(values: Array) -> Array:
-    """The rows for a closed loop: gaps are bridged, and rows end where any column does."""
-    n_rows = len(values) - max(map(final_gap, values.T))
-    return np.column_stack([fill_gaps(column, [])[:n_rows] for column in values.T])
+    """The rows with their gaps bridged, up to where the first column ends."""
+    return np.column_stack([fill_gaps(y, []) for y in values.T])[: shared_rows(values).stop]
 
 
 def _horizons(furthest: int) -> np.ndarray:
@@ -247,9 +252,8 @@ def _close_loop(
     best = validation.trials[0]
     generator = next(validation.generators([best]))
     errors = np.abs(best.errors).mean(axis=0)[:, 0]
-    ratio = errors / np.interp(
-        np.arange(1, len(errors) + 1), smoothed.horizons, smoothed.errors + 1e-15
-    )
+    steps = np.arange(1, len(errors) + 1)
+    ratio = errors / np.interp(steps, smoothed.horizons, smoothed.errors + 1e-15)
     weights = np.clip(1 - np.maximum.accumulate(ratio) ** 2, 0, 1)
     # Past the trials, it hands over gradually.
     weights = np.concatenate([weights, np.linspace(weights[-1], 0, len(weights))])

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mesa_rc.checks import Array
+from mesa_rc.estimators.choice import ranked
 from mesa_rc.forecasting.generation import INPUT_SPREAD, RECENT_ROWS, Generator, scaled
 from mesa_rc.readout.loop import close_loop
 from mesa_rc.readout.moments import Moments
@@ -96,7 +97,7 @@ class Validation:
             errors = runs - self.truth
             error = float(_geometric_mean(np.vstack(errors)))
             self.trials.append(LoopTraining(error, noise, PENALTIES[k], errors * self.scale))
-        self.trials.sort(key=lambda trial: trial.error)
+        self.trials = ranked(self.trials)
         return float(least)
 
     def _train(

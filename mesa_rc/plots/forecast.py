@@ -21,15 +21,9 @@ def draw_forecast(axes: Axes, forecast: Forecast) -> None:
     free_until, label = table.index[0], "past forecasts"
     for run in reversed(forecast.past_forecasts):
         if history.index[0] <= run.index[0] and run.index[-1] < free_until:
-            axes.plot(run.index, run, ".-" if len(run) < 3 else "-", color=ORANGE, label=label)
+            axes.plot(run.index, run, _style(run), color=ORANGE, label=label)
             free_until, label = run.index[0], "_"
-    axes.plot(
-        table.index,
-        table["forecast"],
-        ".-" if len(table) < 3 else "-",
-        color=BLUE,
-        label="forecast",
-    )
+    axes.plot(table.index, table["forecast"], _style(table), color=BLUE, label="forecast")
     share = f"{100 * forecast.level:g}% interval"
     axes.fill_between(
         table.index, table["lower"], table["upper"], color=BLUE, alpha=0.2, label=share
@@ -43,6 +37,10 @@ def draw_forecast(axes: Axes, forecast: Forecast) -> None:
     axes.set_title(
         f"{literal(history.name)}: {forecast.describe_seasons()}", loc="left", fontsize="medium"
     )
+
+
+def _style(rows: pd.Series | pd.DataFrame) -> str:
+    return ".-" if len(rows) < 3 else "-"
 
 
 def draw_backtest(axes: Axes, forecast: Forecast) -> None:

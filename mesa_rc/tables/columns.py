@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ NUMBER = {
     ".": r"[-+]?(((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)",
     ",": r"[-+]?(((\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?|,\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)",
 }
+BOTH_MARKS: dict[str | None, str] = {".": ".,", ",": ",."}  # The decimal mark, then the thousands'.
 # A number, perhaps with a currency, a bound or a unit.
 QUANTITY = rf"([A-Z]{{3}} |[<>~] ?)?({'|'.join(NUMBER.values())})( ?[^\d\s]{{1,9}}| \D+/m\d)?"
 MONTH = (
@@ -50,15 +52,8 @@ def folded(name: str) -> str:
 def numbers(table: pd.DataFrame, name: str) -> pd.Series:
     """A column as floats, NaN where a cell is missing. Text or infinity is a ValueError."""
     column = table[find_column(table, name)]
-    if not is_numeric_dtype(column):
-        text = _spelt(column)
-        fits = max((text.str.fullmatch(NUMBER[mark], na=True) for mark in NUMBER), key=np.sum)
-        refuse_cells(column, ~fits, "is not a number; correct or empty the cell")
-        advice = "could hold a decimal mark or a thousands mark; give the decimal mark (--decimal)"
-        refuse_cells(column, text.str.contains("[.,]", na=False), advice)
-        column = _to_float(column, text, ".")
-    values = column if column.dtype == float else column.astype(float)
-    if np.isinf(values.to_numpy()).any():
+    values = column.astype(float) if is_numeric_dtype(column) else _parsed(column, "")
+    if np.isinf(values.to_numpy()).any():  # Quicker than pandas, for thousands of columns.
         refuse_cells(column, np.isinf(values), "is not a finite number; correct or empty the cell")
     return values
 
@@ -89,28 +84,17 @@ def shown_mark(table: pd.DataFrame) -> str | None:
     return shown if len(shown) == 1 else None
 
 
-def convert_numbers(
-    table: pd.DataFrame, names: list[str], decimal: str | None, separator: str
-) -> pd.DataFrame:
+def convert_numbers(table: pd.DataFrame, names: list[str], decimal: str | None, usual: str) -> None:
     """Make floats of those of the named columns that hold numbers only.
 
-    A column such as "1,234" fits both decimal marks. It follows the other columns, then the
-    separator's convention, and failing that stays text.
+    A column such as "1,234" fits both decimal marks. It follows `decimal`, then the other columns,
+    then the marks that are `usual` in such a file, and failing that stays text.
     """
     names = [name for name in names if table[name].dtype.kind == "O" and holds_numbers(table[name])]
-    decimal = decimal or shown_mark(table[names])
+    marks = BOTH_MARKS.get(decimal or shown_mark(table[names]), usual)
     for name in names:
-        text = _spelt(table[name])
-        marks = [mark for mark in NUMBER if text.str.fullmatch(NUMBER[mark], na=True).all()]
-        if len(marks) == 2 and decimal:
-            marks = [decimal]
-        elif len(marks) == 2 and text.str.contains(",", na=False).any():
-            marks = {",": ["."], ";": [","]}.get(separator, [])
-        elif len(marks) == 2 and separator == ";" and text.str.contains(r"\.", na=False).any():
-            marks = []
-        if marks:
-            table[name] = _to_float(table[name], text, marks[0])
-    return table
+        with suppress(ValueError):  # `numbers` names the fault, if the column is used.
+            table[name] = _parsed(table[name], marks)
 
 
 def _spelt(column: pd.Series) -> pd.Series:
@@ -126,7 +110,15 @@ def _spelt(column: pd.Series) -> pd.Series:
     return text
 
 
-def _to_float(column: pd.Series, text: pd.Series, decimal: str) -> pd.Series:
+def _parsed(column: pd.Series, marks: str) -> pd.Series:
+    """Text as floats. If either decimal mark fits, the cells may hold only these `marks`."""
+    text = _spelt(column)
+    fits = {mark: text.str.fullmatch(NUMBER[mark], na=True) for mark in NUMBER}
+    decimal = max(fits, key=lambda mark: (fits[mark].sum(), marks.startswith(mark)))
+    refuse_cells(column, ~fits[decimal], "is not a number; correct or empty the cell")
+    for mark in sorted({*NUMBER} - {*marks}) if fits["."].equals(fits[","]) else ():
+        advice = "could hold a decimal mark or a thousands mark; give the decimal mark (--decimal)"
+        refuse_cells(column, text.str.contains(mark, regex=False, na=False), advice)
     plain = text.str.replace("[, ']" if decimal == "." else "[. ']", "", regex=True)
     values = plain.str.replace(",", ".").fillna("nan").astype(float)
     if column.dtype == object:

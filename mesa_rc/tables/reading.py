@@ -5,7 +5,7 @@ import re
 import zlib
 from collections.abc import Callable
 from contextlib import closing
-from itertools import islice
+from itertools import chain
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -66,19 +66,19 @@ def read_table(
         raise ValueError(f"{path}: {suffix} files are not read; save it as xlsx or CSV")
     try:
         if suffix in (".parquet", ".pq"):
-            table, separator = as_table(pd.read_parquet(path)), ""
+            table, usual = as_table(pd.read_parquet(path)), "."
             table = table.dropna(how="all") if table.shape[1] > 1 else table
         elif suffix in (".xlsx", ".xlsm"):
-            table, separator = _read_workbook(path), ""
+            table, usual = _read_workbook(path), "."
         else:
-            table, separator, decimal = _read_text(path, decimal, is_text)
+            table, usual, decimal = _read_text(path, decimal, is_text)
     except DAMAGE as error:
         raise ValueError(f"cannot read {path}: {str(error).strip()}") from error
     if table.empty:
         where = " on its first visible sheet, the only one read" * suffix.startswith(".xls")
         raise ValueError(f"{path} has no rows of data{where}")
-    names = [name for name in table if not is_text(name)]
-    return convert_numbers(table, names, decimal, separator).rename_axis("row")
+    convert_numbers(table, [name for name in table if not is_text(name)], decimal, usual)
+    return table.rename_axis("row")
 
 
 def as_table(frame: pd.DataFrame) -> pd.DataFrame:
@@ -98,13 +98,10 @@ def _read_workbook(path: Path) -> pd.DataFrame:
             return list(sheet.rows)
 
     rows = cells(computed=True)
-    for row, formulas in zip(rows, cells(computed=False), strict=True):
-        for cell, formula in zip(row, formulas, strict=True):
-            if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
-                raise ValueError(
-                    f"the formula in cell {cell.coordinate} has no stored value; "
-                    "open the file in a spreadsheet program and save it again"
-                )
+    for cell, formula in zip(chain(*rows), chain(*cells(computed=False)), strict=True):
+        if formula.data_type == "f" and cell.value is None and cell.data_type == "n":
+            remedy = "open the file in a spreadsheet program and save it again"
+            raise ValueError(f"the formula in cell {cell.coordinate} has no stored value; {remedy}")
     grid = _grid([["NA" if cell.data_type == "e" else cell.value for cell in row] for row in rows])
     names, start, left_out = find_header(grid.head(SAMPLE_ROWS))
     return trim(grid.loc[start:].copy(), names, left_out).infer_objects()
@@ -113,20 +110,20 @@ def _read_workbook(path: Path) -> pd.DataFrame:
 def _read_text(
     path: Path, decimal: str | None, is_text: Callable[[str], object]
 ) -> tuple[pd.DataFrame, str, str | None]:
-    """The table, the separator whose convention it follows, and the decimal mark if shown."""
+    """The table, the marks that numbers usually have in such a file, and its decimal mark."""
     with path.open("rb") as file:
         head = file.read(SAMPLE_BYTES)
     head = head.rsplit(b"\n", 1)[0] if len(head) == SAMPLE_BYTES else head
     encoding, text = _decode(head)
     lines = [line + "\n" for line in re.split("\r\n?|\n", text, maxsplit=2 * SAMPLE_ROWS)]
     separator = _find_separator(lines[:SAMPLE_ROWS])
-    top = _grid(_split(lines[: 2 * SAMPLE_ROWS], separator))
+    top = _grid(_split(lines[: 2 * SAMPLE_ROWS], separator)[:SAMPLE_ROWS])
     names, start, left_out = find_header(top)
     decimal = decimal or shown_mark(top.loc[start:])
     # Those who write 31.01.2024 write decimal commas too, as do those who use semicolons.
     dotted = separator == "\t" and any(re.search(r"\d\.\d\d\.\d{4}", line) for line in lines[:20])
-    convention = ";" if dotted else separator
-    mark = decimal or ("," if convention == ";" else ".")
+    usual = "," if dotted or separator == ";" else ".," if separator == "," else "."
+    mark = decimal or usual[0]
 
     def parse(numeric: list[int]) -> pd.DataFrame:
         with path.open(encoding=encoding) as file:
@@ -157,7 +154,7 @@ def _read_text(
         rows = enumerate(path.read_text(encoding).split("\n"), 1)
         body.loc[[row for row, line in rows if line == '""' and row >= start], 0] = "NA"
     _refuse_open_quotes(body, separator)
-    return trim(body, names, left_out), convention, decimal
+    return trim(body, names, left_out), usual, decimal
 
 
 def _decode(head: bytes) -> tuple[str, str]:
@@ -181,8 +178,7 @@ def _grid(rows: list[list]) -> pd.DataFrame:
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
-    rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return list(islice(rows, SAMPLE_ROWS))
+    return list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
 
 
 def _find_separator(lines: list[str]) -> str:
@@ -203,7 +199,5 @@ def _refuse_open_quotes(body: pd.DataFrame, separator: str) -> None:
     mark = re.escape(separator)
     for _, column in body.select_dtypes(exclude="number").items():
         broken = column[column.str.contains("\n", regex=False, na=False)]
-        if (rows := broken.str.contains(rf"\d{mark}\S|{mark}[-\d]|\n[-\d.,]+\n")).any():
-            raise ValueError(
-                f"row {rows.idxmax()}: a quotation mark runs on over the next rows; remove it"
-            )
+        for row in broken.index[broken.str.contains(rf"\d{mark}\S|{mark}[-\d]|\n[-\d.,]+\n")]:
+            raise ValueError(f"row {row}: a quotation mark runs on over the next rows; remove it")

@@ -103,10 +103,8 @@ def series_in(
         except UnevenTimesError as error:
             near = series.index[max(error.position - 1, 0) : error.position + 1]
             rows = when.index[when.isin(near)]
-            raise ValueError(
-                f"column {time_name!r}, row {rows[-1]}: {error} (see row {rows[0]}); "
-                f"correct it, {IGNORE}"
-            ) from error
+            fault = f"column {time_name!r}, row {rows[-1]}: {error} (see row {rows[0]})"
+            raise ValueError(f"{fault}; correct it, {IGNORE}") from error
     index = None if when is None else series.index
     unused = list(table.columns.difference([*used, *keys, *timing], sort=False))
     series.attrs = {"summary": describe(table, used, index, keys), "unused": unused}
@@ -133,9 +131,7 @@ def _refuse_doubtful_rows(table: pd.DataFrame, series: pd.DataFrame) -> None:
         if is_counter and (keys := find_keys(table, column)):
             raise ValueError(f"{name!r} repeats for each {keys[0]!r}; use --time {name}, {IGNORE}")
         if list(series) != [name]:  # The only series cannot be its own times.
-            refuse_hidden_times(
-                column, is_label=not holds_numbers(column) or bool(ID_NAME.fullmatch(name))
-            )
+            refuse_hidden_times(column, not holds_numbers(column) or bool(ID_NAME.fullmatch(name)))
     above, last = series.iloc[:-1, :SAMPLE_COLUMNS], series.iloc[-1, :SAMPLE_COLUMNS]
     summed = ((above.sum() - last).abs() < 1e-4 * last) & ((above > 0).mean() > 0.9)
     if len(above) > 7 and summed.any():

@@ -21,7 +21,10 @@ def describe(
     if times is None:
         rows += " in the file's order, with no times"
     else:
-        taken |= {times.name, *time_parts(table, str(times.name)).values()}
+        parts = time_parts(table, str(times.name)).values()
+        # Where each row has a date of its own, a column of hours is not part of the times.
+        needed = parts and times.name in table and table[times.name].nunique() < len(times)
+        taken |= {times.name, *(parts if needed else ())}
         ends = times[[0, -1]]
         first, last = ends.astype(str) if ends.dtype.kind == "M" else (f"{t:.14g}" for t in ends)
         rows += f", timed by {times.name!r} from {first} to {last}"

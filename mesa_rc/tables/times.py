@@ -102,11 +102,11 @@ def times(table: pd.DataFrame, name: str, *, day_first: bool | None = None) -> p
     name = find_column(table, name)
     when, parts = table[name], time_parts(table, name)
     refuse_cells(when, when.isna(), f"is not a time; correct the row, {IGNORE}")
-    if calendar := [unit for unit in ("month", "quarter", "day") if unit in parts]:
-        fields = [_text(table[parts[unit]]) for unit in calendar if unit != "quarter"]
-        if "month" not in parts:
-            fields = ["Q" + _text(_counted(table[parts["quarter"]]))]
+    if "month" in parts:
+        fields = [_text(table[parts[unit]]) for unit in ("month", "day") if unit in parts]
         when = _dates(_text(when).str.cat(fields, sep=" "), None)
+    elif "quarter" in parts:
+        when = _dates(_text(when).str.cat(_text(_counted(table[parts["quarter"]])), " Q"), None)
     elif isinstance(when.dtype, pd.PeriodDtype):
         when = when.dt.to_timestamp()
     elif when.dtype.kind == "m":
@@ -162,9 +162,8 @@ def _counted(column: pd.Series) -> pd.Series:
     text = _text(column).str.lower()
     prefix = "".join(re.findall(r"^[^\W\d]\D*", text.iloc[len(text) // 2]))
     months = pd.to_datetime(text.where(text.str.fullmatch(MONTH)).str[:3], format="%b").dt.month
-    return (
-        pd.to_numeric(text.str.removeprefix(prefix), errors="coerce").astype(float).fillna(months)
-    )
+    counts = pd.to_numeric(text.str.removeprefix(prefix), errors="coerce")
+    return counts.astype(float).fillna(months)
 
 
 def _clock(column: pd.Series) -> pd.Series:
@@ -207,7 +206,7 @@ def _wall_times(text: pd.Series, clock: pd.Series, day_first: bool | None) -> pd
     for pattern, plain in FIELDS.items():
         fields = fields.str.replace(pattern, plain, regex=True).str.strip()
     barred = {None: (), True: ("%m %d", "%y"), False: ("%d %m", "%y")}[day_first]
-    readings = [_spelt(fields, s) for s in SPELLINGS if not s.startswith(barred)]
+    readings = [_days(fields, s) for s in SPELLINGS if not s.startswith(barred)]
     most = max(map(pd.Series.count, readings))
     readings = [clock + days.to_numpy()[codes] for days in readings if days.count() == most]
     refuse_cells(text, readings[0].isna(), f"is not a date; write all as 2024-01-31, {IGNORE}")
@@ -217,7 +216,7 @@ def _wall_times(text: pd.Series, clock: pd.Series, day_first: bool | None) -> pd
     return best
 
 
-def _spelt(fields: pd.Series, spelling: str) -> pd.Series:
+def _days(fields: pd.Series, spelling: str) -> pd.Series:
     """Years of two digits lie from 1940 to 2039, unless the series runs through 1939."""
     dates = pd.to_datetime(fields, format=spelling, errors="coerce")
     first, years = 40, set(dates.dt.year % 100)

@@ -89,8 +89,9 @@ def test_each_time_step_can_get_a_label():
     model.fit(pieces[:2], answers[:2])
     assert [len(found) for found in model.predict(pieces[2:])] == [250, 150]
     assert model.score(pieces[2:], answers[2:]) > 0.98
-    with pytest.raises(ValueError, match="a label for each row"):
-        model.fit(pieces[:2], answers[1:3])
+    for method in model.score, model.fit:
+        with pytest.raises(ValueError, match="a label for each row"):
+            method(pieces[:2], answers[1::-1])
     with pytest.raises(ValueError, match="set per_step=True"):
         ReservoirClassifier().fit(pieces, answers)
 

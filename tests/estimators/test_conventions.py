@@ -18,7 +18,6 @@ from mesa_rc import (
     side_by_side,
 )
 
-# The regressor passes them when validation happens to drop the reservoir.
 ROWS_ARE_TIMES = {
     "check_methods_sample_order_invariance": "shuffling the rows changes each row's past",
     "check_methods_subset_invariance": "a row on its own has lost the rows before it",
@@ -32,6 +31,9 @@ U = np.random.default_rng(0).random((400, 1))
     expected_failed_checks=lambda e: {} if isinstance(e, ReservoirClassifier) else ROWS_ARE_TIMES,
 )
 def test_scikit_learns_checks(estimator, check):
+    if isinstance(estimator, ReservoirRegressor) and check.func.__name__ in ROWS_ARE_TIMES:
+        # Their targets need no memory, so validation would give the features no weight.
+        estimator = clone(estimator).set_params(penalty=1e-3)
     check(estimator)
 
 

@@ -3,8 +3,8 @@ import pytest
 
 import mesa_rc
 from mesa_rc import Forecaster, Readout, close_loop, make_reservoir
+from mesa_rc.forecasting.auto import loop_candidates
 from mesa_rc.forecasting.generation import Generator, valid_steps
-from mesa_rc.forecasting.selection import loop_candidates
 from mesa_rc.tasks.lorenz import lorenz
 
 PAST, FUTURE = np.split(lorenz(3000, np.array([1.0, 1, 20]))[500:], [1000])
@@ -45,6 +45,14 @@ def test_a_second_fit_forgets_the_first_and_learns_the_logistic_map():
     forecaster.generate(1), forecaster.predict(1)
     np.testing.assert_allclose(forecaster.fit(y[:200]).generate(20), y[200:], atol=1e-6)
     assert 0 < forecaster.predict(1)[0] < 1
+
+
+def test_the_rows_before_a_column_starts_are_not_invented_and_learnt_from():
+    late, nvar = PAST[:300].copy(), mesa_rc.define("nvar", n_lags=1, degree=3)
+    late[:100, 1] = np.nan
+    padded, cut = (Forecaster(nvar).fit(y).forecast_in_loop(5)[1] for y in (late, PAST[100:300]))
+    np.testing.assert_array_equal(padded.table["forecast"], cut.table["forecast"])
+    np.testing.assert_array_equal(padded.backtest.iloc[:3], cut.backtest.iloc[:3])
 
 
 def test_a_swarm_follows_lorenz():

@@ -58,6 +58,10 @@ def test_a_column_of_text_is_not_dropped_in_silence():
         History.of(WIDE.assign(note="open"))
 
 
+def test_numbers_as_text_are_read_in_a_long_frame_too():
+    np.testing.assert_array_equal(History.of(LONG.astype({"y": str})).values, VALUES)
+
+
 def test_twelve_rows_are_enough():
     assert len(History.of(VALUES[:12]).values) == 12
     with pytest.raises(ValueError, match="has 11 rows of values; a forecast needs at least 12"):

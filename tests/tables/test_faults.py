@@ -333,6 +333,7 @@ def test_a_date_with_a_column_of_hours(read, first_hour):
     series = read("date,hour,kw", *rows(f"{t.date()},{t.hour + first_hour}" for t in hours))
     assert_sales(series, 72)
     assert list(series.index) == list(hours + pd.Timedelta(hours=first_hour))
+    assert "left out" not in series.attrs["summary"]
 
 
 @pytest.mark.parametrize("key", ["unique_id", "store"])
@@ -372,6 +373,12 @@ def test_the_summary(read):
         "Read 40 rows, timed by 'date' from 2024-01-01 to 2024-02-09, every day.",
         "Used 'sales'; left out column 'note' and rows 1, 43.",
     ]
+
+
+@pytest.mark.parametrize(("name", "cell"), [("hour", "{}"), ("duration", "{}:30")])
+def test_hours_that_are_no_part_of_the_times_are_reported(read, name, cell):
+    lines = (f"{row},{cell.format(i % 9)}" for i, row in enumerate(rows(DAYS.date)))
+    assert read(f"date,sales,{name}", *lines).attrs["summary"].endswith(f"column '{name}'.")
 
 
 def test_identities_can_stay_text(path):

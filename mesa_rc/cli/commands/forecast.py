@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -73,16 +73,15 @@ def main(
     as_json: options.Json = False,
 ) -> None:
     """Forecast the series in a table, and show how past forecasts would have fared."""
-    from mesa_rc.cli.output import check_outputs, print_json, progress_bar
+    from mesa_rc.cli.output import check_outputs, note, print_json, progress_bar
     from mesa_rc.estimators.choice import is_auto
     from mesa_rc.files.definitions import to_table, to_toml
     from mesa_rc.forecasting.forecaster import Forecaster
     from mesa_rc.tables.series import read_series
 
     choosing = is_auto(reservoir) and closed_loop and not settings
-    definition = options.definition_from(
-        "wave" if is_auto(reservoir) else reservoir, settings, None
-    )
+    named = "wave" if is_auto(reservoir) else reservoir
+    definition = options.definition_from(named, settings, None)
     check_outputs(file, reservoir, csv=out, figure=plot)
     if out and out.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json"):
         raise ValueError(f"--out writes CSV, so {out} would be misnamed; end it in .csv")
@@ -97,21 +96,20 @@ def main(
     definition = forecaster.definition_
     if horizon is None:
         horizon = max([12, *(n for own in forecaster.pipelines_ for n in own.seasons if n <= 60)])
-    about: dict[str, Any] = {"reservoir": definition.name, "horizon": horizon, "level": level}
+    about: dict[str, object] = {"reservoir": definition.name, "horizon": horizon, "level": level}
     if closed_loop:
         with warnings.catch_warnings(record=True) as caught:
             forecasts = forecaster.forecast_in_loop(horizon, level=level)
         for warning in caught:
-            print(f"mesa-rc: {warning.message}", file=sys.stderr)
+            note(f"mesa-rc: {warning.message}")
         about["valid_time"] = forecaster.valid_time()
         about |= {"definition": to_table(definition)} if choosing else {}
     else:
         forecasts = []
         for name in series.columns:
             with progress_bar("backtest") as report:
-                forecasts.append(
-                    forecaster.forecast(horizon, column=name, level=level, progress=report)
-                )
+                forecast = forecaster.forecast(horizon, column=name, level=level, progress=report)
+            forecasts.append(forecast)
 
     if out:
         _write(forecasts, out)
@@ -129,9 +127,8 @@ def main(
     if closed_loop:
         print(f"\nValid prediction time: {about['valid_time']:g} steps (median of held-out runs)")
     if choosing:
-        print(
-            f"\nThe chosen reservoir, as a file for --reservoir:\n\n{to_toml(definition)}", end=""
-        )
+        print("\nThe chosen reservoir, as a file for --reservoir:\n")
+        print(to_toml(definition), end="")
 
 
 def _write(forecasts: list[Forecast], path: Path) -> None:
@@ -155,13 +152,13 @@ def _inert(name: str) -> str:
     return f"'{name}" if name.startswith(("=", "+", "-", "@")) else name
 
 
-def _labels(times: pd.Index) -> list[Any]:
+def _labels(times: pd.Index) -> list[float | str]:
     if times.dtype.kind == "f":
         return [float(f"{time:.14g}") for time in times]
     return list(times.astype(str) if times.dtype.kind == "M" else times)
 
 
-def _record(forecasts: list[Forecast]) -> dict[str, Any]:
+def _record(forecasts: list[Forecast]) -> dict[str, object]:
     """Each field is one column's value or, for several columns, a mapping from their names."""
     records = {
         forecast.history.name: {

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mesa_rc.checks import Array
-from mesa_rc.estimators.choice import Candidate
+from mesa_rc.estimators.choice import Candidate, ranked
 from mesa_rc.forecasting.generation import RECENT_ROWS, Generator, spread_of
 from mesa_rc.forecasting.validation import Validation
 from mesa_rc.reservoirs.base import Reservoir
@@ -49,13 +49,13 @@ def choose(y: Array, reservoirs: list[Reservoir]) -> tuple[Generator, list[Candi
     """Train a closed loop for rows (T, D) on the best of some reservoirs, and rank them all."""
     tried: list[Validation] = []
     for reservoir in reservoirs:
-        tried.append(Validation(y, reservoir, to_beat=tried[0].error if tried else np.inf))
-        tried.sort(key=lambda one: one.error)
+        to_beat = tried[0].error if tried else np.inf
+        tried = ranked([*tried, Validation(y, reservoir, to_beat=to_beat)])
     # A close fit that is unstable has the most to gain from noise.
     closest = sorted(tried, key=lambda one: one.step_error)[:N_WITH_NOISE]
     for validation in dict.fromkeys([tried[0], *closest]):
         validation.add_noise()
-    tried.sort(key=lambda one: one.error)
+    tried = ranked(tried)
     ranking = [Candidate(define(one.reservoir), one.error) for one in tried]
     limit = max(tried[0].error ** DIGITS_KEPT, tried[0].error)
     generators = []
