@@ -1,10 +1,12 @@
 """Where runs are carried out: on this machine's cores, or on a Dask cluster."""
 
 import logging
+import queue
 import signal
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Self
@@ -83,6 +85,10 @@ class Cores(Workers):
 
     def __exit__(self, *_: object) -> None:
         if isinstance(self._executor, loky.ProcessPoolExecutor):
+            # As it kills, loky forgets the waiting calls but not their ids, and prints a KeyError.
+            with suppress(queue.Empty):
+                while True:
+                    self._executor._work_ids.get_nowait()
             self._executor.shutdown(kill_workers=True)
         else:
             self._executor.shutdown(wait=False, cancel_futures=True)

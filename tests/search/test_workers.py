@@ -1,5 +1,6 @@
 import logging
 import os
+import time
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -13,6 +14,19 @@ def test_only_the_item_that_crashes_its_process_is_blamed():
         outcomes = dict(cores.map(lambda n: os._exit(1) if n == 1 else -n, range(4)))
     assert isinstance(outcomes.pop(1), WorkerCrash)
     assert outcomes == {0: 0, 2: -2, 3: -3}
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
+def test_processes_that_are_stopped_with_work_in_the_queue_print_no_traceback(tmp_path):
+    def work(n):
+        (tmp_path / str(n)).touch()
+        time.sleep(600 * n)
+
+    with Cores(1, processes=True) as cores:
+        assert next(cores.map(work, range(20), ahead=20)) == (0, None)
+        while not (tmp_path / "1").exists():  # then there is room in loky's queue
+            time.sleep(0.01)
+    assert not (tmp_path / "2").exists()
 
 
 def test_an_item_may_depend_on_the_result_so_many_places_before():
