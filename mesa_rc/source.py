@@ -1,4 +1,8 @@
-"""A user's own Python file: importing it, and pointing to the line where it fails."""
+"""A user's own Python file: importing it, and pointing to the line where it fails.
+
+Its module is named after its path and version, under this one. So any process can import it by
+that name, and pickle can refer to its classes and functions.
+"""
 
 import ast
 import hashlib
@@ -12,7 +16,8 @@ import threading
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from importlib.machinery import PathFinder
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import cache_from_source
 from itertools import accumulate
 from pathlib import Path
@@ -20,7 +25,8 @@ from types import ModuleType
 
 import psutil
 
-PREFIX = "mesa_rc_source_"
+__path__: list[str] = []  # only a package has modules under it
+PREFIX = f"{__name__}.file_"
 _FOLDERS = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
 _LIBRARIES = ("<frozen", *(f"{folder}{os.sep}" for folder in (*_FOLDERS, Path(__file__).parent)))
 
@@ -63,9 +69,9 @@ def import_file(path: str | os.PathLike[str]) -> ModuleType:
         if any(_is_stale(name, file, texts[file]) for name, file in helpers.items()):
             _forget(helpers)
         _loaded.update(texts)
-        version = hashlib.sha256(b"\0".join([bytes(path), source, *texts.values()]))
-        name = PREFIX + version.hexdigest()[:16]
-        if name not in sys.modules:
+        version = hashlib.sha256(b"\0".join([source, *texts.values()]))
+        name = f"{PREFIX}{bytes(path).hex()}_{version.hexdigest()[:16]}"
+        if getattr(sys.modules.get(name), "__name__", None) != name:
             linecache.checkcache()
             module = sys.modules[name] = ModuleType(name)
             module.__file__ = str(path)
@@ -76,6 +82,21 @@ def import_file(path: str | os.PathLike[str]) -> ModuleType:
                 del sys.modules[name]
                 raise
         return sys.modules[name]
+
+
+class _Importer(MetaPathFinder, Loader):
+    """Finds a file by its module's name. If it has been edited since, the new version is given."""
+
+    def find_spec(self, name: str, *_: object, **__: object) -> ModuleSpec | None:
+        return ModuleSpec(name, self) if name.startswith(PREFIX) else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        path, _ = module.__name__.removeprefix(PREFIX).split("_")
+        del sys.modules[module.__name__]
+        sys.modules[module.__name__] = import_file(os.fsdecode(bytes.fromhex(path)))
+
+
+sys.meta_path.append(_Importer())
 
 
 def helpers_of(path: Path, package: str = "") -> dict[str, Path]:

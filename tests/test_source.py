@@ -1,3 +1,5 @@
+import pickle
+import subprocess
 import sys
 
 import pytest
@@ -47,3 +49,21 @@ def test_each_file_gets_the_helper_beside_it(tmp_path):
 def test_a_fault_in_a_helper_names_its_line(tmp_path):
     with pytest.raises(ValueError, match=r"faulty\.py, line 2: ZeroDivisionError"):
         import_file(write(tmp_path, main="import faulty", faulty="\n1 / 0"))
+
+
+def test_another_process_unpickles_a_files_classes_and_functions(tmp_path):
+    text = "class Box:\n    def get(self): return 6\ndef seventh(n): return 7 * n\n"
+    module = import_file(write(tmp_path / "my models.v2", main=text))
+    script = "import pickle, sys; box, f = pickle.load(sys.stdin.buffer); print(f(box.get()))"
+    sent = pickle.dumps((module.Box(), module.seventh))
+    assert int(subprocess.check_output([sys.executable, "-c", script], input=sent)) == 42
+
+
+def test_a_pickle_outlives_an_edit_and_its_undoing(tmp_path):
+    first = import_file(write(tmp_path, main="def value(): return 1"))
+    sent = pickle.dumps(first.value)
+    write(tmp_path, main="def value(): return 2")
+    assert pickle.loads(sent)() == 1
+    del sys.modules[first.__name__]  # as in a new process
+    assert pickle.loads(sent)() == 2
+    assert import_file(write(tmp_path, main="def value(): return 1")).value() == 1
