@@ -67,7 +67,7 @@ def as_seed(rng: Seed) -> int:
     raise ValueError(f"the seed (rng) must be a whole number from 0 up or a Generator, not {rng!r}")
 
 
-def as_settings(reservoir_params: object) -> Mapping[str, Any]:
+def as_settings(reservoir_params: object) -> Mapping[str, object]:
     if not isinstance(reservoir_params, Mapping | None):
         raise ValueError(f"reservoir_params must be a dict or None, not {reservoir_params!r}")
     return reservoir_params or {}
@@ -79,6 +79,11 @@ def unknown(what: str, name: object, valid: Iterable[str]) -> ValueError:
     close = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" (did you mean {close[0]!r}?)" if close else ""
     return ValueError(f"unknown {what} {name!r}{hint}; valid: {', '.join(names) or 'none'}")
+
+
+def require_count(name: str, value: int, low: int, high: int) -> None:
+    if not (isinstance(value, int | np.integer) and low <= value <= high):
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
 
 
 def require_memory(n_bytes: float, what: str) -> None:

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from mesa_rc.checks import Array, Seed, as_seed, require_memory
-from mesa_rc.evaluation.probe import INPUT_RANGE, Probe, require_count
+from mesa_rc.checks import Array, Seed, as_seed, require_count, require_memory
+from mesa_rc.evaluation.probe import INPUT_RANGE, Probe
 from mesa_rc.evaluation.stimulus import Recorded, independent_rows, orthogonal_polynomials
 from mesa_rc.readout.moments import Moments
 from mesa_rc.readout.solvers import RidgePath
@@ -156,8 +156,9 @@ def processing_capacity(
         u, rows, features, max_delay = independent_rows(reservoir.responses(seed), max_delay)
         polynomials = orthogonal_polynomials(u, max_degree)
     else:
-        probe, washout = Probe.of(reservoir, rng, input_range), max(max_delay, MAX_DELAY)
-        seed, u = probe.seed, probe.rng("capacity").uniform(-1, 1, washout + n_rows)
+        probe, washout = Probe(reservoir, rng, input_range), max(max_delay, MAX_DELAY)
+        seed = probe.reservoir.seed
+        u = signal_rng(seed, "capacity").uniform(-1, 1, washout + n_rows)
         rows, features = np.arange(washout, len(u)), probe.run(u)[washout:]
         polynomials = np.polynomial.legendre.legvander(u, max_degree).T.astype(float, "C")
     score, n_rows = HeldOut(features), len(rows)

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mesa_rc import tasks
 from mesa_rc.checks import Array, as_signal
 from mesa_rc.evaluation.benchmark import measure, open_loop
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.reservoirs.registry import RESERVOIRS
 from mesa_rc.reservoirs.swarm import SwarmReservoir
 from mesa_rc.swarms.track import FIELDS, Tracks
+from mesa_rc.tasks import as_task
 from mesa_rc.tasks.trial import Trial
 
 COLUMNS = ["Step", "AgentID", "swarm", "species", "input", *FIELDS]
@@ -86,7 +86,8 @@ def score_collected(
         }
         trial = _trial(run, task or about.get("task"))
         observer = _observer(swarm or _built_in(run["swarm"].iloc[0]), about, observation)
-        features[run_id] = observer.observe(_tracks(run, observer.model.advance(np.empty((0, 1)))))
+        observer.accept(trial.inputs.shape[1])  # places any spatial kernels
+        features[run_id] = observer.observe(_tracks(run, observer.model.advance(trial.inputs[:0])))
         predictions = open_loop(trial, features[run_id][: len(trial.inputs)])
         scores += [about | row for row in measure(predictions)]
     return Collected(features, pd.DataFrame(scores))
@@ -98,7 +99,7 @@ def _trial(run: pd.DataFrame, task: str | None) -> Trial:
     inputs = as_signal(steps["input"].tolist())
     bits = np.isin(inputs, (0, 1)).all()
     guess = "stm" if bits else "lorenz" if inputs.shape[1] == 2 else "narma"
-    signal, *others = tasks.signals(guess if task in (None, "suite") else task)
+    signal, *others = as_task(guess if task in (None, "suite") else task).signals
     if others or signal.from_inputs is None:
         raise ValueError(f"task {task!r} runs in closed loop, so score it with benchmark()")
     needed = len(signal.trial(0).inputs)
@@ -110,7 +111,7 @@ def _trial(run: pd.DataFrame, task: str | None) -> Trial:
     if "stm1" in signal.subtasks and not bits:
         raise ValueError(f"task {task!r} needs inputs that are 0 or 1")
     trial = signal.from_inputs(inputs)
-    return tasks.narrow(trial, task) if task else trial
+    return as_task(task).narrow(trial) if task else trial
 
 
 def _tracks(run: pd.DataFrame, empty: Tracks) -> Tracks:
@@ -143,5 +144,6 @@ def _observer(
     definition = define(swarm)
     settings = {name: value for name, value in about.items() if name in definition.declared}
     reservoir = definition.updated(**settings | dict(observation)).build(about.get("rng", 0))
-    assert isinstance(reservoir, SwarmReservoir)
+    if not isinstance(reservoir, SwarmReservoir):
+        raise ValueError(f"swarm= takes a swarm's name, class or file, not {definition.name}")
     return reservoir

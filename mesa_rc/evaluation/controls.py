@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from mesa_rc.evaluation.metrics import margin
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.delay import DelayLine
 from mesa_rc.tasks import TaskLike, as_task
@@ -68,6 +68,12 @@ def as_rival(reservoir: object, n_features: int) -> Definition:
     return rival.updated(n_units=n_features)
 
 
+def sparse_esn(n_units: int) -> Definition:
+    """An ESN with at most `LINKS_PER_UNIT`, so that a large one is quick to run."""
+    connectivity = min(100, round(100 * LINKS_PER_UNIT / n_units, 2))
+    return define("esn", n_units=n_units, connectivity=connectivity)
+
+
 def choose_esn(
     n_units: int,
     trials: Sequence[Trial],
@@ -80,10 +86,9 @@ def choose_esn(
     `score` gives each definition's mean score on trials. A task that was published with a
     network keeps that network's settings.
     """
-    base = define("esn", n_units=n_units)
     if all(trial.network for trial in trials):
-        return base
-    base = base.updated(connectivity=min(100, round(100 * LINKS_PER_UNIT / n_units, 2)))
+        return define("esn", n_units=n_units)
+    base = sparse_esn(n_units)
     validation, known = [trial.before_test() for trial in trials], dict[Point, float]()
 
     def esn_at(point: Point) -> Definition:
@@ -121,8 +126,7 @@ def intervals(scores: pd.DataFrame, column: str = "score") -> pd.DataFrame:
     """
     by_seed = scores.groupby(["reservoir", "seed"], sort=False)[column].mean()
     found = by_seed.groupby("reservoir", sort=False).agg(["mean", "sem", "count"])
-    margin = found["sem"] * stdtrit(found["count"] - 1, 0.975)
-    return pd.DataFrame({"mean": found["mean"], "margin": margin})
+    return pd.DataFrame({"mean": found["mean"], "margin": margin(found["sem"], found["count"])})
 
 
 def verdict(scores: pd.DataFrame) -> str:

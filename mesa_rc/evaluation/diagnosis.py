@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from mesa_rc.checks import Seed
 from mesa_rc.evaluation.capacity import MAX_DEGREE, MAX_DELAY, N_ROWS, Capacity, processing_capacity
-from mesa_rc.evaluation.probe import INPUT_RANGE, Probe
+from mesa_rc.evaluation.probe import INPUT_RANGE
 from mesa_rc.evaluation.response import EchoState, StepResponse, echo_state, step_response
 from mesa_rc.evaluation.stimulus import Recorded
+from mesa_rc.reservoirs.definition import private_copy
 
 
 class Diagnosis(NamedTuple):
@@ -55,7 +56,7 @@ def diagnose(
     if isinstance(reservoir, Recorded):
         capacity = processing_capacity(reservoir, rng=rng, input_range=input_range, **extent)
         return Diagnosis(capacity, None, None)
-    system = Probe.of(reservoir, rng, input_range).reservoir
+    system = private_copy(reservoir, rng)
     progress(0, 3)
     capacity = processing_capacity(system, input_range=input_range, **extent)
     progress(1, 3)

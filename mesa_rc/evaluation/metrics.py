@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
 
 from mesa_rc.checks import Array
 from mesa_rc.tasks.trial import Scoring
@@ -82,6 +84,11 @@ class Prediction:
         correlations = np.clip(np.nan_to_num(_dot(a, b) / a_norm / b_norm), -1, 1)
         kept = ~np.isnan(a_norm) | np.isnan(a_norm).all()
         return correlations[kept], (_dot(error, error) / a_norm**2)[kept]
+
+
+def margin[T: (float, pd.Series)](standard_error: T, n: T) -> T:
+    """Half the width of the 95% interval of a mean of n values (Student's t); NaN for one."""
+    return standard_error * stdtrit(n - 1, 0.975)
 
 
 def _centred(columns: Array) -> tuple[Array, Array]:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mesa_rc.checks import Array, Seed
-from mesa_rc.evaluation.probe import INPUT_RANGE, Probe, require_count
+from mesa_rc.checks import Array, Seed, require_count
+from mesa_rc.evaluation.probe import INPUT_RANGE, Probe
+from mesa_rc.tasks.trial import signal_rng
 
 SETTLED = 0.1  # of the largest distance from the final state
 CONVERGED = 0.01  # of the distance between unrelated states
@@ -83,7 +84,7 @@ def step_response(
     """
     require_count("n_rows", n_rows, 8, 100_000)
     square_wave = np.tile(np.repeat([-1.0, 1.0], n_rows), N_STEPS)
-    features = Probe.of(reservoir, rng, input_range).run(square_wave)
+    features = Probe(reservoir, rng, input_range).run(square_wave)
     low, high = features.reshape(N_STEPS, 2, n_rows, -1).mean(axis=0)
     return StepResponse(high - low[-1])
 
@@ -147,8 +148,8 @@ def echo_state(
     True
     """
     require_count("n_rows", n_rows, 8, 1_000_000)
-    probe = Probe.of(reservoir, rng, input_range)
-    random = probe.rng("echo state")
+    probe = Probe(reservoir, rng, input_range)
+    random = signal_rng(probe.reservoir.seed, "echo state")
     common = random.uniform(-1, 1, n_rows)
     histories = [np.r_[random.uniform(-1, 1, HISTORY), np.full(HISTORY, end)] for end in (-1, 1)]
     first, second = (probe.run(np.r_[past, common])[len(past) - 1 :] for past in histories)

@@ -144,11 +144,6 @@ def signals(task: TaskLike) -> list[Signal]:
     return list(as_task(task).signals)
 
 
-def narrow(trial: Trial, task: TaskLike) -> Trial:
-    """Keep only those of a trial's targets that belong to a task."""
-    return as_task(task).narrow(trial)
-
-
 def trials(task: TaskLike, seed: int) -> list[Trial]:
     """Generate a task's trials, one for each of its signals."""
     return as_task(task).trials(seed)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array, as_signal
+from mesa_rc.checks import Array, as_signal, require_count
 from mesa_rc.source import users_code
 from mesa_rc.tasks.task import Task
 from mesa_rc.tasks.trial import Signal, Trial, signal_rng
@@ -32,8 +32,11 @@ class Protocol:
     hold: int | None = None
     rescale: bool = True
 
-    def trial(self, pair: Pair) -> Trial:
-        return self.read(pair)[0]
+    def __post_init__(self) -> None:
+        if self.washout is not None:
+            require_count("washout", self.washout, 0, 10**9)
+        if self.hold is not None:
+            require_count("hold", self.hold, 1, 100_000)
 
     def read(self, pair: Pair) -> tuple[Trial, str]:
         """Make the trial, and say in words what it holds."""
@@ -94,9 +97,8 @@ def from_function(draw: Draw, protocol: Protocol, name: str) -> Task:
 def _task(name: str, trial: Callable[[int], Trial], samples: list[Trial], about: str) -> Task:
     """The identity comes from the data, so it follows closures, globals and imported files."""
     subtasks = tuple(samples[0].targets)
-    signal = Signal(
-        subtasks, trial, family="own" if name == "mean" else name
-    )  # a summary has that row
+    family = "own" if name == "mean" else name  # a summary has a row "mean"
+    signal = Signal(subtasks, trial, family=family)
     return Task(name, _digest(samples), subtasks, (signal,), description=about)
 
 
@@ -118,7 +120,7 @@ def _draw(draw: Draw, name: str, seed: int) -> Pair:
 
 
 def _drawn(draw: Draw, protocol: Protocol, name: str, seed: int) -> Trial:
-    return protocol.trial(_draw(draw, name, seed))
+    return protocol.read(_draw(draw, name, seed))[0]
 
 
 def _checked(pair: Pair, closed_loop: bool) -> tuple[Array, dict[str, Array], int]:

@@ -89,6 +89,17 @@ def test_a_collected_frame_scores_like_the_benchmark():
     np.testing.assert_array_equal(result.features[0], features)
 
 
+def test_a_collected_frame_goes_through_spatial_kernels():
+    model = BoidsModel(n_agents=4, task="narma2", rng=0)
+    model.run_model()
+    settings = {"observe": "spatial", "n_kernels": 3, "n_agents": 4, "hold": 4}
+    result = score_collected(model.datacollector.get_agent_vars_dataframe(), **settings)
+    expected = make_reservoir("boids", rng=0, **settings).run(model.inputs)
+    np.testing.assert_array_equal(result.features[0], expected)
+    with pytest.raises(ValueError, match="swarm= takes a swarm"):
+        score_collected(model.datacollector.get_agent_vars_dataframe(), swarm="esn")
+
+
 def batch(**options):
     parameters = {"n_agents": [2, 3], "task": "narma10"}
     return mesa.batch_run(BoidsModel, parameters, rng=[1], display_progress=False, **options)

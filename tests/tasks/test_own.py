@@ -136,3 +136,9 @@ def test_a_closed_loop_feeds_back_the_row_before():
 def test_a_faulty_task_is_refused(task, cause):
     with pytest.raises(ValueError, match=cause):
         as_task(task)
+
+
+@pytest.mark.parametrize("option", [{"hold": 0}, {"washout": -5}, {"washout": 0.1}])
+def test_an_option_out_of_range_is_refused(option):
+    with pytest.raises(ValueError, match=f"{min(option)} must be a whole number"):
+        as_task((U, U), **option)
