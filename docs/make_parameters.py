@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mesa_rc import define
-from mesa_rc.observation.registry import observation_parameters
+from mesa_rc.observation.registry import ObservationParameters
 from mesa_rc.reservoirs.registry import RESERVOIRS, reservoir_class
 
 INTRODUCTION = """# Parameters
@@ -26,7 +26,7 @@ def section(title: str, note: str, declared: dict, inherited: dict) -> str:
 
 
 def page() -> str:
-    observing = observation_parameters({}).declared()
+    observing = ObservationParameters.declared()
     note = "Every swarm has these. See [observations](observations.md)."
     text = INTRODUCTION + section("Observation", note, observing, {})
     for name in filter(lambda name: define(name).declared, RESERVOIRS):

@@ -13,9 +13,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mesa_rc.checks import unknown
 
+PLAIN = (bool, int, float, str)
+
 
 def parameter(
-    default: Any,
+    default: object,
     description: str,
     low: float | None = None,
     high: float | None = None,
@@ -76,10 +78,12 @@ class Declaration:
 class Parameters(BaseModel):
     """A validated, frozen set of parameters. Subclasses declare fields with `parameter`."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, validate_default=True, defer_build=True
+    )
 
     @classmethod
-    @functools.cache
+    @functools.lru_cache(256)
     def declared(cls) -> dict[str, Declaration]:
         """Describe each parameter."""
         declarations = {}
@@ -97,25 +101,42 @@ class Parameters(BaseModel):
         return declarations
 
     @classmethod
-    def unused(cls, values: Mapping[str, Any]) -> set[str]:
+    def unused(cls, values: Mapping[str, object]) -> set[str]:
         """Name the parameters that have no effect, given the values of all."""
         return set()
 
     @classmethod
-    def check(cls, values: Mapping[str, Any]) -> Self:
-        """Validate values, which may be text, on top of the defaults."""
-        declared = cls.declared()
-        given = {}
-        for name, value in values.items():
+    def check(cls, values: Mapping[str, object]) -> Self:
+        """Validate values, which may be text, on top of the defaults.
+
+        Plain values are validated once: the constructors that `define`'s settings then reach,
+        seed after seed, get the same frozen result.
+        """
+        declared, given = cls.declared(), {name: as_python(v) for name, v in values.items()}
+        for name in given:
             if name not in declared:
                 raise unknown("parameter", name, declared)
-            given[name] = value.item() if isinstance(value, np.generic) else value
+        plain = all(type(value) in PLAIN for value in given.values())
+        return cls._remembered(**given) if plain else cls._validated(given)
+
+    @classmethod
+    @functools.lru_cache(256, typed=True)
+    def _remembered(cls, /, **values: object) -> Any:
+        return cls._validated(values)
+
+    @classmethod
+    def _validated(cls, values: Mapping[str, object]) -> Self:
         try:
-            return cls(**given)
+            return cls(**values)
         except ValidationError as error:
             fault = error.errors()[0]
             if not fault["loc"]:  # a rule that spans several parameters
                 raise ValueError(str(fault["ctx"]["error"])) from None
             name = str(fault["loc"][0])
-            message = f"{name} must be {declared[name].valid}, not {fault['input']!r}"
+            message = f"{name} must be {cls.declared()[name].valid}, not {fault['input']!r}"
             raise ValueError(message) from None
+
+
+def as_python(value: object) -> object:
+    """Turn a NumPy scalar into Python's own."""
+    return value.item() if isinstance(value, np.generic) else value

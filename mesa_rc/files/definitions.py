@@ -18,7 +18,7 @@ import tomli_w
 from mesa_rc.atomic import TOML_FILE, write_atomically
 from mesa_rc.checks import unknown
 from mesa_rc.reservoirs.definition import Definition, define
-from mesa_rc.reservoirs.registry import PYTHON_FILE, RESERVOIRS, resolved
+from mesa_rc.reservoirs.registry import PYTHON_FILE, class_of, is_built_in, resolved
 from mesa_rc.source import source_file
 from mesa_rc.tasks import Task, as_task
 from mesa_rc.tasks.catalogue import named_task
@@ -130,7 +130,7 @@ def _read_toml(path: Path) -> Definition:
         raise ValueError(f"{path}: {error}") from error.__cause__
 
 
-def _reference(definition: Definition, folder: Path | None) -> str | dict[str, Any]:
+def _reference(definition: Definition, folder: Path | None) -> str | dict[str, object]:
     if definition.parts:
         return {label: _reference(part, folder) for label, part in definition.parts.items()}
     if definition.original is not None or any(map(callable, definition.settings.values())):
@@ -138,13 +138,13 @@ def _reference(definition: Definition, folder: Path | None) -> str | dict[str, A
             f"{definition.name} holds an object or function of your own, so has no TOML form; "
             "put your edits and observation in a subclass, in a .py file"
         )
-    if definition.name in RESERVOIRS and define(definition.name).kind == definition.kind:
+    if is_built_in(definition.kind):
         return definition.name
     if not folder:
         raise ValueError(
             f"{definition.name} is not one of mesa-rc's reservoirs, so has no TOML form"
         )
-    kind = definition.kind if isinstance(definition.kind, type) else definition.kind.Model
+    kind = class_of(definition.kind)
     if not (file := source_file(kind)):
         raise ValueError(f"{kind.__name__} has no TOML form until it is in a .py file of its own")
     return _from_folder(file, kind.__name__, folder)
@@ -173,7 +173,7 @@ def _task(reference: object, folder: Path | None) -> Task:
     return named_task(reference)
 
 
-def _flattened(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+def _flattened(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
     for name, value in table.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")

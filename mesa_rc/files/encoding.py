@@ -10,16 +10,25 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from mesa_rc.checks import State
 from mesa_rc.files import format1
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.composite import SideBySide
 from mesa_rc.reservoirs.definition import Definition, define
-from mesa_rc.reservoirs.registry import RESERVOIRS, as_kind, is_swarm, resolved
+from mesa_rc.reservoirs.registry import (
+    RESERVOIRS,
+    Kind,
+    as_kind,
+    class_of,
+    is_built_in,
+    is_swarm,
+    kind_of,
+    resolved,
+)
 from mesa_rc.tasks.catalogue import named_task
 
-type Arrays = dict[str, NDArray[Any]]
+type Arrays = dict[str, np.ndarray]
 
 #: The only classes, beside reservoirs, that a file can name. Each has `to_state` and `from_state`,
 #: and is imported when it is met.
@@ -38,13 +47,13 @@ def is_model(value: object) -> bool:
     return isinstance(value, Reservoir) or _place(type(value)) in _TAGS
 
 
-def encode(value: Any, arrays: Arrays) -> Any:
+def encode(value: Any, arrays: Arrays) -> object:
     """Give a value's JSON form, and add its arrays to `arrays`."""
 
-    def each(items: Iterable[Any]) -> list[Any]:
+    def each(items: Iterable[object]) -> list[object]:
         return [encode(item, arrays) for item in items]
 
-    def named(items: Mapping[str, Any]) -> dict[str, Any]:
+    def named(items: Mapping[str, object]) -> State:
         return dict(zip(items, each(items.values()), strict=True))
 
     if tag := _TAGS.get(_place(type(value))):
@@ -78,8 +87,7 @@ def encode(value: Any, arrays: Arrays) -> Any:
             state = {"seed": value.seed, "n_inputs": value.n_inputs}
             return {"type": "side by side", "parts": named(value.parts), **state}
         case Reservoir():
-            own = getattr(value, "_kind", type(value))
-            kind = _described(own, dict(value.parameters), value.settings)
+            kind = _described(kind_of(value), dict(value.parameters), value.settings)
             snapshot = named(value.snapshot())
             return {"type": "reservoir", **kind, "seed": value.seed, "state": snapshot}
         case Definition() if value.original is not None or not isinstance(value.task, str):
@@ -97,10 +105,10 @@ def encode(value: Any, arrays: Arrays) -> Any:
 def decode(node: Any, arrays: Arrays) -> Any:
     """Rebuild a value from its JSON form."""
 
-    def each(items: Iterable[Any]) -> list[Any]:
+    def each(items: Iterable[object]) -> list[object]:
         return [decode(item, arrays) for item in items]
 
-    def named(items: Mapping[str, Any]) -> dict[str, Any]:
+    def named(items: Mapping[str, object]) -> State:
         return _without_code(dict(zip(items, each(items.values()), strict=True)))
 
     if not isinstance(node, dict):
@@ -151,7 +159,7 @@ def decode(node: Any, arrays: Arrays) -> Any:
     raise ValueError(f"it holds an unknown type, {node['type']!r}")
 
 
-def _without_code(values: dict[Any, Any]) -> dict[Any, Any]:
+def _without_code[D: dict](values: D) -> D:
     """Refuse an estimator whose `reservoir` is a Python file, which `define` would run."""
     resolved(values.get("reservoir"), None)
     return values
@@ -161,13 +169,13 @@ def _place(kind: type) -> str:
     return f"{kind.__module__}:{kind.__qualname__}"
 
 
-def _described(kind: Any, values: Mapping[str, object], settings: Iterable[str]) -> dict[str, Any]:
+def _described(kind: Kind, values: Mapping[str, object], settings: Iterable[str]) -> State:
     if any(map(callable, values.values())):
         raise ValueError("cannot save your own observation: loading would have to run its code")
     return {"name": _registered(kind), "parameters": values, "set": list(settings)}
 
 
-def _definition(node: dict[str, Any]) -> Definition:
+def _definition(node: State) -> Definition:
     """Set what the user had set, and whatever had another default when it was saved."""
     if node["name"] not in RESERVOIRS:
         raise ValueError(f"it holds an unknown reservoir, {node['name']!r}")
@@ -177,11 +185,10 @@ def _definition(node: dict[str, Any]) -> Definition:
     return plain.updated(**{name: values[name] for name in [*node["set"], *changed]})
 
 
-def _registered(kind: Any) -> str:
-    name = getattr(kind, "name", "")
-    if name not in RESERVOIRS or define(name).kind != kind:
-        raise _refusal(kind if isinstance(kind, type) else kind.Model)
-    return name
+def _registered(kind: Kind) -> str:
+    if not is_built_in(kind):
+        raise _refusal(class_of(kind))
+    return kind.name
 
 
 def _refusal(kind: type) -> ValueError:

@@ -1,11 +1,10 @@
 """The observations that have a name, and the parameters by which one is chosen."""
 
-import copy
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 from numpy.typing import ArrayLike
-from pydantic import WrapValidator, create_model
+from pydantic import WrapValidator
 
 from mesa_rc.checks import unknown
 from mesa_rc.observation.base import Custom, Observation, Raw
@@ -25,7 +24,7 @@ OBSERVATIONS: dict[str, type[Observation]] = {
 }
 
 
-def make_observation(observe: Observe, /, **values: Any) -> Observation:
+def make_observation(observe: Observe, /, **values: object) -> Observation:
     """Make an observation from its name and parameters, or from a function or callable object.
 
     Examples
@@ -43,8 +42,8 @@ def make_observation(observe: Observe, /, **values: Any) -> Observation:
 
 
 def chosen_observation(values: Parameters) -> Observation:
-    """Make the observation that valid `observation_parameters` ask for."""
-    given = dict(values)
+    """Make the observation that valid `ObservationParameters` ask for."""
+    given = vars(values)
     if callable(observe := given["observe"]):
         return Custom(observe)
     kind = OBSERVATIONS[observe]
@@ -52,7 +51,20 @@ def chosen_observation(values: Parameters) -> Observation:
     return kind(kind.Parameters.model_construct(**own))
 
 
-class Choice(Parameters):
+_NAMES: Any = Literal[tuple(OBSERVATIONS)]
+_OR_CALLABLE = WrapValidator(lambda value, check: value if callable(value) else check(value))
+_DECLARED: Any = dict.fromkeys(
+    kind.Parameters for kind in reversed(OBSERVATIONS.values()) if kind.Parameters.model_fields
+)
+
+
+class ObservationParameters(*_DECLARED, Parameters):  # type: ignore[misc]
+    """`observe`, and the parameters of every observation."""
+
+    observe: Annotated[_NAMES, _OR_CALLABLE] = parameter(
+        "kde", "What the readout sees of the agents."
+    )
+
     @classmethod
     def unused(cls, values: Mapping[str, Any]) -> set[str]:
         """Name the parameters of all the observations but the chosen one."""
@@ -60,25 +72,3 @@ class Choice(Parameters):
         names["kde"] |= {"pool_species"} & values.keys()
         own = set() if callable(values["observe"]) else names[values["observe"]]
         return set().union(*names.values()) - own
-
-
-def observation_parameters(defaults: Mapping[str, Any]) -> type[Parameters]:
-    """Declare `observe` and the parameters of every observation, with a model's own defaults."""
-    or_callable = WrapValidator(lambda value, check: value if callable(value) else check(value))
-    names: Any = Literal[tuple(OBSERVATIONS)]
-    observe: Any = (
-        Annotated[names, or_callable],
-        parameter("kde", "What the readout sees of the agents."),
-    )
-    kinds = dict.fromkeys(kind.Parameters for kind in reversed(OBSERVATIONS.values()))
-    bases: Any = tuple(kind for kind in kinds if kind is not Parameters)
-    generic: type[Parameters] = create_model(
-        "AnyObservation", __base__=(Choice, *bases), observe=observe
-    )
-    checked = generic.check(defaults)
-    fields: dict[str, Any] = {}
-    for name in defaults:
-        field = copy.copy(generic.model_fields[name])
-        field.default = getattr(checked, name)
-        fields[name] = field.annotation, field
-    return create_model("ObservationParameters", __base__=generic, **fields)

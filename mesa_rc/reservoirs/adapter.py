@@ -1,32 +1,28 @@
 """Any Mesa model as a reservoir."""
 
-import copyreg
 import inspect
-import weakref
 import zlib
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import create_model
-from pydantic.fields import FieldInfo
 
 from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, free_spent_models
-from mesa_rc.observation.registry import chosen_observation, observation_parameters
-from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.observation.registry import ObservationParameters, chosen_observation
+from mesa_rc.parameters import Parameters, as_python, parameter
 from mesa_rc.reservoirs.base import allocate_features
 from mesa_rc.reservoirs.copying import duplicate, pickled
 from mesa_rc.reservoirs.modelled import ModelReservoir
-from mesa_rc.reservoirs.registry import by_file
 from mesa_rc.source import users_code
+from mesa_rc.swarms.declaring import Attribute, Declared, attributes_of, declare
 from mesa_rc.swarms.track import Arena, Track
 from mesa_rc.tasks.trial import signal_rng
 
 WARM_UP_ROWS = 200
-PLAIN = (bool, int, float, str)
 SEEDING = ("rng", "seed", "scenario")
 REQUIRED = inspect.Parameter.empty
+RESERVED = {"rng", "seed", "model", "parameters", "settings", "n_inputs"}
 
 
 class Holding(Parameters):
@@ -35,23 +31,11 @@ class Holding(Parameters):
     )
 
 
-class Adapting(type):
-    """Derives a subclass's parameters when they are first asked for.
-
-    They thus stay out of the class's own attributes, which are what travels to a worker process
-    when the class was defined in a notebook.
-    """
-
-    _derived: ClassVar[weakref.WeakKeyDictionary[type, Any]] = weakref.WeakKeyDictionary()
-
-    @property
-    def Parameters(cls) -> Any:
-        if cls not in cls._derived:
-            cls._derived[cls] = _declare(cls)
-        return cls._derived[cls]
+class Tracking(ObservationParameters, Holding):
+    pass
 
 
-class MesaReservoir(ModelReservoir, metaclass=Adapting):
+class MesaReservoir(ModelReservoir):
     """Subclass this to drive any Mesa model with a signal.
 
     For each input, `apply` and then `model.step()` are called `hold` times, and the model is
@@ -87,6 +71,7 @@ class MesaReservoir(ModelReservoir, metaclass=Adapting):
     """
 
     compiled = False
+    Parameters = Declared(lambda kind: _parameters(kind))
     Model: ClassVar[Any] = None
     #: The class of the model's scenario, if it takes its parameters from one.
     Scenario: ClassVar[Any] = None
@@ -102,10 +87,6 @@ class MesaReservoir(ModelReservoir, metaclass=Adapting):
         if not (_defines(type(self), "observe") or _defines(type(self), "headings")):
             raise ValueError(f"{self.name} needs observe(self, model) or headings(self, model)")
         super().__init__(**values)
-
-    @property
-    def Parameters(self) -> Any:  # type: ignore[override]
-        return type(self).Parameters
 
     def make_model(self, rng: int, **arguments: object) -> Any:
         """Build the model from a seed and its own parameters. Override it for an unusual one."""
@@ -149,7 +130,7 @@ class MesaReservoir(ModelReservoir, metaclass=Adapting):
     def model_parameters(cls) -> set[str]:
         return set(_arguments(cls))
 
-    def new_model(self) -> Any:
+    def new_model(self) -> object:
         given = _attributes(type(self)) | dict(self.parameters)
         free_spent_models()
         with users_code(self.name):
@@ -264,9 +245,6 @@ class MesaReservoir(ModelReservoir, metaclass=Adapting):
         return f"{type(self).__name__}({settings}rng={self.seed})"
 
 
-copyreg.pickle(Adapting, lambda kind: by_file(kind) or kind.__qualname__)
-
-
 def _stacked(rows: list[Track]) -> Track:
     """Join tracks of one row, with NaN where they have fewer agents than the largest."""
     fields = [[field[0] for field in row[:-1] if field is not None] for row in rows]
@@ -285,8 +263,8 @@ def _defines(kind: type, method: str) -> bool:
     return getattr(kind, method) is not getattr(MesaReservoir, method)
 
 
-def _attributes(kind: type) -> dict[str, Any]:
-    """What the user's classes set, other than methods and the names that we give a meaning."""
+def _attributes(kind: type) -> dict[str, object]:
+    """What the user's classes set, other than the names that we give a meaning."""
     ours = {"name", *dir(MesaReservoir)} - {
         name for name in ("positions", "velocities", "arena") if not callable(getattr(kind, name))
     }
@@ -297,7 +275,7 @@ def _attributes(kind: type) -> dict[str, Any]:
     }
 
 
-def _arguments(kind: type[MesaReservoir]) -> dict[str, tuple[Any, Any]]:
+def _arguments(kind: type[MesaReservoir]) -> dict[str, tuple[object, object]]:
     """The annotation and the default of each argument of the model."""
     found = {}
     if kind.Scenario:
@@ -311,31 +289,20 @@ def _arguments(kind: type[MesaReservoir]) -> dict[str, tuple[Any, Any]]:
     return {k: v for k, v in found.items() if k not in SEEDING and not k.startswith("_")}
 
 
-def _declare(kind: Any) -> type[Parameters]:
-    """Gather `hold`, the observations' parameters, the model's arguments and the attributes."""
-    bases = (observation_parameters({}), Holding) if _defines(kind, "headings") else (Holding,)
-    built_in = {name: d for base in bases for name, d in base.declared().items()}
-    arguments, attributes = _arguments(kind), _attributes(kind)
-    reserved = {"rng", "seed", "model", "parameters", "settings", "n_inputs"}
-    if taken := (attributes.keys() | vars(kind).keys()) & reserved:
+def _parameters(kind: type[MesaReservoir]) -> type[Parameters]:
+    base = Tracking if _defines(kind, "headings") else Holding
+    return declare(kind.__name__, base, _declarations(kind))
+
+
+def _declarations(kind: type[MesaReservoir]) -> Iterator[Attribute]:
+    """The model's arguments, and then the class's attributes, which may change their defaults."""
+    attributes = _attributes(kind)
+    if taken := (attributes.keys() | vars(kind).keys()) & RESERVED:
         raise ValueError(f"{kind.name} cannot set {min(taken)}: the reservoir uses that name")
-    fields: dict[str, Any] = {}
-    for name in arguments | attributes:
-        annotation, own_default = arguments.get(name, (None, REQUIRED))
-        value = attributes.get(name, own_default)
-        value = value.item() if isinstance(value, np.generic) else value
-        if value is REQUIRED and not _defines(kind, "make_model"):
+    for name, (annotation, default) in _arguments(kind).items():
+        if default is REQUIRED and name not in attributes and not _defines(kind, "make_model"):
             raise ValueError(f"the model needs {name}: give {kind.name} a line {name} = ...")
-        default = value.default if isinstance(value, FieldInfo) else value
-        if type(default) not in PLAIN:
-            continue
-        if not isinstance(value, FieldInfo):
-            d = built_in.get(name)
-            about = (d.description, d.low, d.high, d.usual) if d else ("",)
-            value = parameter(default, *about, log=bool(d and d.log))
-        real = annotation in (float, "float") or isinstance(own_default, float)
-        wanted = built_in[name].type if name in built_in else type(default)
-        fields[name] = float if real and wanted is int else wanted, value
-    declared: type[Parameters] = create_model(kind.__name__, __base__=bases, **fields)
-    declared.check({name: field.default for name, field in declared.model_fields.items()})
-    return declared
+        value = None if default is REQUIRED else as_python(default)
+        yield name, value, float if annotation in (float, "float") else None
+    for base in kind.__mro__[::-1]:
+        yield from (found for found in attributes_of(base) if found[0] in attributes)

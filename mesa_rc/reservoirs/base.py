@@ -49,14 +49,14 @@ class Reservoir:
     #: Whether it runs without the GIL, so that threads can run several at once.
     compiled: ClassVar[bool] = True
 
-    def __init__(self, *, rng: Seed = None, **values: Any) -> None:
+    def __init__(self, *, rng: Seed = None, **values: object) -> None:
         self.parameters: Any = self.Parameters.check(values)
         self.settings = {name: getattr(self.parameters, name) for name in values}
         self.seed = as_seed(rng)
         self.reset()
 
     @classmethod
-    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+    def defaults_for(cls, trial: Trial) -> Mapping[str, object]:
         """Give the values that suit a trial. They apply where the user has set none."""
         return {}
 

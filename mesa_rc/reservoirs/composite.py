@@ -1,7 +1,7 @@
 """Reservoirs that are made of others."""
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol, Self
 
 import numpy as np
 
@@ -36,6 +36,45 @@ class SideBySide(Reservoir):
 
     def __repr__(self) -> str:
         return " beside ".join(map(repr, self.parts.values()))
+
+
+def side_by_side(*reservoirs: Reservoir) -> Reservoir:
+    """Join reservoirs that exist already, each with its own seed and present state.
+
+    Parameters
+    ----------
+    *reservoirs : Reservoir
+
+    Returns
+    -------
+    Reservoir
+        It gives each the same input, and joins their features in order, as (T, F1 + F2 + ...).
+
+    Examples
+    --------
+    >>> from mesa_rc import make_reservoir
+    >>> fast = make_reservoir("esn", n_units=5, leak_rate=1, rng=0)
+    >>> slow = make_reservoir("esn", n_units=3, leak_rate=0.1, rng=1)
+    >>> side_by_side(fast, slow).run([0.1, 0.7]).shape
+    (2, 8)
+    """
+    if not reservoirs or not all(isinstance(part, Reservoir) for part in reservoirs):
+        raise ValueError("side_by_side takes reservoirs; for names, use make_reservoir('a+b')")
+    if len(set(map(id, reservoirs))) < len(reservoirs):
+        raise ValueError("one reservoir cannot stand beside itself; make a second one")
+    return SideBySide(labelled(reservoirs), rng=reservoirs[0].seed)
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+def labelled[T: Named](parts: Sequence[T]) -> dict[str, T]:
+    """Name parts after their kind: esn, esn2, esn3."""
+    names = [part.name for part in parts]
+    repeats = [names[:i].count(name) for i, name in enumerate(names)]
+    return {p.name + (str(k + 1) if k else ""): p for p, k in zip(parts, repeats, strict=True)}
 
 
 class Foreign(Reservoir):

@@ -4,7 +4,7 @@ Benchmarks, sweeps, searches and estimators all take whatever `define` takes.
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -15,10 +15,18 @@ from mesa_rc import tasks
 from mesa_rc.checks import Seed, as_seed, unknown
 from mesa_rc.parameters import Declaration
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.reservoirs.composite import Foreign, SideBySide
+from mesa_rc.reservoirs.composite import Foreign, SideBySide, labelled
 from mesa_rc.reservoirs.copying import duplicate
 from mesa_rc.reservoirs.modelled import ModelReservoir
-from mesa_rc.reservoirs.registry import RESERVOIRS, as_kind, is_swarm, reservoir_class, resolved
+from mesa_rc.reservoirs.registry import (
+    as_kind,
+    class_of,
+    is_built_in,
+    is_swarm,
+    kind_of,
+    reservoir_class,
+    resolved,
+)
 from mesa_rc.tasks import Task, TaskLike, as_task
 from mesa_rc.tasks.trial import Trial
 
@@ -54,7 +62,7 @@ class Definition:
     settings: Mapping[str, Any] = field(default_factory=dict)
     task: str | Task = "suite"
     parts: Mapping[str, "Definition"] = field(default_factory=dict)
-    original: Any = None
+    original: object = None
 
     def __post_init__(self) -> None:
         task = as_task(self.task)
@@ -140,13 +148,11 @@ class Definition:
         elif self.original is not None:
             source = repr(self.original)
         else:
-            own = self.kind if isinstance(self.kind, type) else self.kind.Model
-            named = self.name in RESERVOIRS and reservoir_class(self.name) is own
-            source = repr(self.name) if named else own.__name__
+            source = repr(self.name) if is_built_in(self.kind) else class_of(self.kind).__name__
         task = "" if self.task == self.kind.task else f".for_task({self.task!r})"
         return f"define({source}{settings}){task}"
 
-    def _suited(self, trial: Trial | None) -> Mapping[str, Any]:
+    def _suited(self, trial: Trial | None) -> Mapping[str, object]:
         return self.kind.defaults_for(trial) if trial and self.original is None else {}
 
 
@@ -182,7 +188,7 @@ def define(reservoir: object, /, **settings: object) -> Definition:
             kind = as_kind(reservoir)
             definition = Definition(kind, task=kind.task)
         case list() | tuple():
-            definition = _joint(_labelled([define(part) for part in reservoir]))
+            definition = _joint(labelled([define(part) for part in reservoir]))
         case dict():
             definition = _joint({label: define(part) for label, part in reservoir.items()})
         case SideBySide():
@@ -190,11 +196,10 @@ def define(reservoir: object, /, **settings: object) -> Definition:
         case Foreign():
             definition = define(reservoir.inner)
         case Reservoir():
-            kind = getattr(reservoir, "_kind", type(reservoir))
+            kind = kind_of(reservoir)
             edited = reservoir.edited_model() if isinstance(reservoir, ModelReservoir) else None
             definition = Definition(kind, dict(reservoir.settings), kind.task, original=edited)
-            if hasattr(reservoir, "recurrent"):
-                _refuse_edited_weights(reservoir, definition.build(reservoir.seed))
+            _refuse_lost_weights(reservoir, lambda network: definition.build(network.seed))
         case _ if is_swarm(type(reservoir)):
             model: Any = reservoir
             kind, values = as_kind(type(model)), model.parameters
@@ -211,15 +216,21 @@ def define(reservoir: object, /, **settings: object) -> Definition:
     return definition.updated(**settings) if settings else definition
 
 
-def _refuse_edited_weights(network: Reservoir, rebuilt: Reservoir) -> None:
-    if network.n_inputs:
-        rebuilt.run(np.zeros((1, network.n_inputs)))  # draws the input weights
-    own, drawn = network.snapshot(), rebuilt.snapshot()
-    for name in own.keys() & {"values", "sources", "bias", "input"}:
+def _refuse_lost_weights(given: Reservoir, remake: Callable[[Reservoir], Reservoir]) -> None:
+    """Refuse an ESN, alone or beside others, whose weights `remake` would not reproduce."""
+    for part in given.parts.values() if isinstance(given, SideBySide) else ():
+        _refuse_lost_weights(part, remake)
+    if not hasattr(given, "recurrent"):
+        return
+    remade = remake(given)
+    if given.n_inputs:
+        remade.run(np.empty((0, given.n_inputs)))  # draws the input weights
+    own, drawn = given.snapshot(), remade.snapshot()
+    for name in own.keys() & {"values", "sources", "starts", "bias", "input"}:
         if own[name].shape != drawn[name].shape or not np.allclose(own[name], drawn[name], atol=0):
             raise ValueError(
-                f"the weights of this {network.name} were edited, and each seed would draw new "
-                "ones; make your changes in a subclass of ESN, and pass that class"
+                f"the weights of this {given.name} were edited, and a copy would draw new ones "
+                "from a seed; make your changes in a subclass of ESN, and pass that class"
             )
 
 
@@ -228,13 +239,6 @@ def _joint(parts: Mapping[str, Definition]) -> Definition:
         raise ValueError("give at least one reservoir, under names that have no dot")
     settings = {f"{k}.{n}": v for k, part in parts.items() for n, v in part.settings.items()}
     return Definition(SideBySide, settings, parts=parts)
-
-
-def _labelled[T: (Definition, Reservoir)](parts: Sequence[T]) -> dict[str, T]:
-    """Name parts after their kind: esn, esn2, esn3."""
-    names = [part.name for part in parts]
-    repeats = [names[:i].count(name) for i, name in enumerate(names)]
-    return {p.name + (str(k + 1) if k else ""): p for p, k in zip(parts, repeats, strict=True)}
 
 
 def make_reservoir(name: object, *, rng: Seed = None, **parameters: object) -> Reservoir:
@@ -266,38 +270,14 @@ def make_reservoir(name: object, *, rng: Seed = None, **parameters: object) -> R
 def private_copy(reservoir: object, rng: Seed = None, /, **settings: object) -> Reservoir:
     """Make a reservoir at its start from anything that `define` takes, which is left as it is.
 
-    Without `rng`, an instance keeps its seed, and anything else gets the seed 0.
+    Without `rng`, an instance keeps its seed, and anything else gets the seed 0. Edits that were
+    made by hand are kept, or else refused.
     """
     if rng is None and isinstance(reservoir, Reservoir) and not settings:
+        _refuse_lost_weights(reservoir, lambda network: network.fresh())
         return reservoir.fresh()
     return define(reservoir, **settings).build((_own_seed(reservoir) or 0) if rng is None else rng)
 
 
 def _own_seed(reservoir: Any) -> int | None:
     return reservoir.seed if isinstance(reservoir, Reservoir) or is_swarm(type(reservoir)) else None
-
-
-def side_by_side(*reservoirs: Reservoir) -> Reservoir:
-    """Join reservoirs that exist already, each with its own seed and present state.
-
-    Parameters
-    ----------
-    *reservoirs : Reservoir
-
-    Returns
-    -------
-    Reservoir
-        It gives each the same input, and joins their features in order, as (T, F1 + F2 + ...).
-
-    Examples
-    --------
-    >>> fast = make_reservoir("esn", n_units=5, leak_rate=1, rng=0)
-    >>> slow = make_reservoir("esn", n_units=3, leak_rate=0.1, rng=1)
-    >>> side_by_side(fast, slow).run([0.1, 0.7]).shape
-    (2, 8)
-    """
-    if not reservoirs or not all(isinstance(part, Reservoir) for part in reservoirs):
-        raise ValueError("side_by_side takes reservoirs; for names, use make_reservoir('a+b')")
-    if len(set(map(id, reservoirs))) < len(reservoirs):
-        raise ValueError("one reservoir cannot stand beside itself; make a second one")
-    return SideBySide(_labelled(reservoirs), rng=reservoirs[0].seed)

@@ -1,12 +1,13 @@
 """What the reservoirs that drive a Mesa model share: the model, and any edits to it."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array, Snapshot
+from mesa_rc.checks import Array, Snapshot, State
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.copying import duplicate
 
@@ -18,11 +19,11 @@ class ModelReservoir(Reservoir):
     """
 
     _model: Any
-    _original: Any = None
+    _original: object = None
     _checksum: float | None = None  # of the model as we left it, once it has been handed out
     _edited = False
 
-    def new_model(self) -> Any:
+    def new_model(self) -> object:
         raise NotImplementedError
 
     def checksum(self) -> float:
@@ -37,20 +38,20 @@ class ModelReservoir(Reservoir):
         return self._model
 
     @model.setter
-    def model(self, model: Any) -> None:
+    def model(self, model: object) -> None:
         self._model, self._edited = model, True
 
     def start(self) -> None:
         self._checksum, self._edited = None, False
         self._model = self.new_model() if self._original is None else duplicate(self._original)
 
-    def start_from(self, original: Any) -> Self:
+    def start_from(self, original: object) -> Self:
         """Start from a copy of this model, now and at each reset."""
         self._original = original
         self.reset()
         return self
 
-    def edited_model(self) -> Any:
+    def edited_model(self) -> object:
         """The model that a copy must start from; None if parameters and seed would make it."""
         return duplicate(self._model) if self._was_edited() else self._original
 
@@ -58,24 +59,23 @@ class ModelReservoir(Reservoir):
         return duplicate(self).start_from(self.edited_model())
 
     def run(self, inputs: ArrayLike) -> Array:
-        return self._no_edit(super().run, inputs)
+        with self._own_change():
+            return super().run(inputs)
 
     def _was_edited(self) -> bool:
         if self._checksum is not None and self._checksum != self.checksum():
             self._checksum, self._edited = None, True
         return self._edited
 
-    def _no_edit[A, R](self, change: Callable[[A], R], argument: A) -> R:
-        """Change the model in a way of our own."""
+    @contextmanager
+    def _own_change(self) -> Iterator[None]:
+        """What happens to the model within this block is no edit."""
         self._was_edited()
         try:
-            return change(argument)
+            yield
         finally:
-            self._accept_state()
-
-    def _accept_state(self) -> None:
-        if self._checksum is not None:
-            self._checksum = self.checksum()
+            if self._checksum is not None:
+                self._checksum = self.checksum()
 
     def snapshot(self) -> Snapshot:
         edited = self._was_edited() or self._original is not None
@@ -85,7 +85,7 @@ class ModelReservoir(Reservoir):
         super().restore(snapshot)
         self._edited = "edited" in snapshot and self._original is None
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         edited = self._was_edited()
         # The class of the parameters is made at run time, and has no name to be found by.
         return vars(self) | {
@@ -94,9 +94,9 @@ class ModelReservoir(Reservoir):
             "_edited": edited,
         }
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         vars(self).update(state)
         self.parameters = self.Parameters.model_construct(**self.parameters)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
         return duplicate(self)

@@ -5,11 +5,16 @@ import pkgutil
 import re
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mesa_rc.checks import unknown
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.source import PREFIX, import_file, source_file
+from mesa_rc.source import import_file
+
+if TYPE_CHECKING:
+    from mesa_rc.reservoirs.swarm import SwarmKind
+
+type Kind = type[Reservoir] | SwarmKind
 
 #: Swarm models and reservoirs. Imported on demand, so that a network does not wait for Mesa.
 RESERVOIRS = {
@@ -42,7 +47,7 @@ def is_swarm(kind: object) -> bool:
     return isinstance(kind, type) and issubclass(kind, base)
 
 
-def resolved(reference: Any, folder: Path | None) -> Any:
+def resolved(reference: object, folder: Path | None) -> object:
     """Split a reference at each `+`, and replace each Python file by its class.
 
     Files are found from `folder`. With None, they are refused, so that no code is run.
@@ -84,20 +89,25 @@ def read_class(path: str | os.PathLike[str], name: str = "") -> type:
     return found[name or next(iter(found))]
 
 
-def as_kind(kind: Any) -> Any:
+def as_kind(cls: Any) -> Kind:
     """What a definition holds for a class: a reservoir's as it is, a swarm's as a `SwarmKind`."""
-    if not is_swarm(kind):
-        return kind
+    if not is_swarm(cls):
+        return cls
     from mesa_rc.reservoirs.swarm import SwarmKind
 
-    return SwarmKind(kind)
+    return SwarmKind(cls)
 
 
-def by_file(kind: type) -> tuple[Any, ...] | None:
-    """Pickle a file's class. A worker process cannot import it by name, so it reads the file."""
-    file = kind.__module__.startswith(PREFIX) and source_file(kind)
-    return (_read_kind, (file, kind.__name__)) if file else None
+def kind_of(reservoir: Reservoir) -> Kind:
+    return getattr(reservoir, "_kind", type(reservoir))
 
 
-def _read_kind(path: Path, name: str) -> Any:
-    return as_kind(read_class(path, name))
+def class_of(kind: Kind) -> type:
+    """The class of a reservoir or, for a swarm, of its model."""
+    return kind if isinstance(kind, type) else kind.Model
+
+
+def is_built_in(kind: Kind) -> bool:
+    """Whether its name stands for it, as it does not for a subclass of a built-in one."""
+    name = getattr(kind, "name", "")
+    return name in RESERVOIRS and reservoir_class(name) is class_of(kind)

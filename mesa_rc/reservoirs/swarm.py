@@ -9,18 +9,17 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from pydantic import create_model
+from numpy.typing import NDArray
 
-from mesa_rc import parameters
-from mesa_rc.checks import Array, Seed, Snapshot, as_seed
+from mesa_rc.checks import Array, Seed, Snapshot
 from mesa_rc.compiled import Bound, specialised
 from mesa_rc.observation.base import Observation
-from mesa_rc.observation.registry import chosen_observation, observation_parameters
-from mesa_rc.parameters import parameter
+from mesa_rc.observation.registry import ObservationParameters, chosen_observation
+from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.reservoirs.base import allocate_features
 from mesa_rc.reservoirs.modelled import ModelReservoir
-from mesa_rc.reservoirs.registry import by_file
 from mesa_rc.swarms.agent import SwarmAgent
+from mesa_rc.swarms.declaring import Version, declare
 from mesa_rc.swarms.engine import ticks
 from mesa_rc.swarms.engine.runner import Span
 from mesa_rc.swarms.engine.ticks import run
@@ -42,74 +41,81 @@ class SwarmKind:
     name = property(lambda self: self.Model.name)
     task = property(lambda self: self.Model.default_task)
     compiled = property(lambda self: self.Model.runs_in_threads())
-    Parameters = property(lambda self: type(self.defaults))
 
     @property
-    def defaults(self) -> parameters.Parameters:
-        return _defaults(self.Model, self.Model.Parameters)  # type: ignore[arg-type]
+    def Parameters(self) -> type[Parameters]:
+        defaults = self.Model.observation
+        version = Version([self.Model.Parameters, *defaults, *defaults.values()])
+        return _joined(self.Model, version)  # type: ignore[arg-type]
 
-    def defaults_for(self, trial: Trial) -> Mapping[str, Any]:
+    def defaults_for(self, trial: Trial) -> Mapping[str, object]:
         return self.Model.defaults_for(trial)
 
     def model_parameters(self) -> set[str]:
         return set(self.Model.Parameters.declared())
 
-    def __call__(self, *, rng: Seed = None, **values: Any) -> "SwarmReservoir":
-        return SwarmReservoir(self, values, as_seed(rng))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return by_file(self.Model) or (SwarmKind, (self.Model,))
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return self
+    def __call__(self, *, rng: Seed = None, **values: object) -> "SwarmReservoir":
+        return SwarmReservoir(self, rng=rng, **values)
 
 
 @functools.lru_cache(256)
-def _defaults(Model: Any, Own: Any) -> parameters.Parameters:
-    """Join a swarm's own parameters, which an edit to its class renews, with the observations'."""
+def _joined(Model: type[SwarmModel], version: Version) -> type[Parameters]:
+    """Join a swarm's own parameters with the observations'."""
+    Own = Model.Parameters
     arguments = inspect.signature(Model.__init__).parameters.values()
     if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
         raise ValueError(
             f"{Model.__name__}.__init__ must take **kwargs and pass them to super().__init__; "
             "it is simpler to declare its parameters on the class, and to set agents up in place()"
         )
-    defaults, fields = dict(Model.observation), dict[str, Any]()
-    if "pool_species" in defaults:
-        about = "One KDE of all agents, not one for each species."
-        fields["pool_species"] = bool, parameter(defaults.pop("pool_species"), about)
-    observing = observation_parameters(defaults)
-    if both := observing.declared().keys() & Own.declared().keys():
+    if both := ObservationParameters.declared().keys() & Own.declared().keys():
         raise ValueError(
             f"{min(both)} is a parameter of an observation, so {Model.__name__} cannot declare it; "
             f'rename it or, to set its default, write observation = {{"{min(both)}": ...}}'
         )
-    joined = create_model(Model.__name__, __base__=(observing, Own), **fields)
-    defaulted: parameters.Parameters = joined.model_construct()
-    return defaulted
+    base = Pooling if "pool_species" in Model.observation else ObservationParameters
+    defaults = base.check(Model.observation)
+    attributes = [(name, getattr(defaults, name), None) for name in Model.observation]
+    Observing = declare("Observing", base, attributes)
+
+    class Joined(Observing, Own):  # type: ignore[misc, valid-type]
+        @classmethod
+        def _validated(cls, values: Mapping[str, object]) -> Self:
+            """Leave the model's share to `Own`, which then has it ready for the model."""
+            own = {name: v for name, v in values.items() if name in Own.declared()}
+            rest = {name: v for name, v in values.items() if name not in own}
+            valid = vars(Own.check(own)) | vars(Observing.check(rest))
+            return cls.model_construct(set(values), **valid)
+
+    return Joined
+
+
+class Pooling(ObservationParameters):
+    pool_species: bool = parameter(False, "One KDE of all agents, not one for each species.")
 
 
 class SwarmReservoir(ModelReservoir):
-    """Drives a swarm over whole signals. `observations` has an observation for each species.
-
-    Make one with `make_reservoir`, which validates the settings.
-    """
+    """Drives a swarm over whole signals. `observations` has an observation for each species."""
 
     _model: SwarmModel
+    observations: dict[str, Observation]
 
-    def __init__(self, kind: SwarmKind, settings: dict[str, Any], seed: int) -> None:
-        self._kind, self.settings, self.seed = kind, settings, seed
-        self.parameters = kind.defaults.model_copy(update=settings)
-        self.observations: dict[str, Observation] = {}
-        self.reset()
+    def __init__(self, kind: SwarmKind, /, *, rng: Seed = None, **values: object) -> None:
+        self._kind = kind
+        super().__init__(rng=rng, **values)
 
     name = property(lambda self: self._kind.name)
     Parameters = property(lambda self: self._kind.Parameters)
 
     def new_model(self) -> SwarmModel:
-        own = self._kind.Model.Parameters.declared()
+        own = self._kind.model_parameters()
         return self._kind.Model(
             rng=self.seed, **{k: v for k, v in self.settings.items() if k in own}
         )
+
+    def fresh(self) -> Self:
+        """`start` replaces all that could be shared."""
+        return copy.copy(self).start_from(self.edited_model())
 
     def start(self) -> None:
         super().start()
@@ -163,16 +169,16 @@ class SwarmReservoir(ModelReservoir):
         status, latest = np.array([ticks.DONE]), np.zeros((1, n_inputs))
         scratch = np.empty((1, span[1], 0)), np.empty((4, 1, space.n)), np.zeros((1, space.n))
         arguments = runner.arguments, span, scratch, observe.arguments, status, latest
-        try:
-            with suppress(FloatingPointError):
-                yield Bound(
-                    specialised(_row, _observe=observe.kernel),
-                    (*arguments, not observation.needs_positions),
-                )
-            model.take_input(latest[0], 0)
-        finally:
-            runner.conclude(int(status[0]), latest)
-            self._accept_state()
+        with self._own_change():
+            try:
+                with suppress(FloatingPointError):
+                    yield Bound(
+                        specialised(_row, _observe=observe.kernel),
+                        (*arguments, not observation.needs_positions),
+                    )
+                model.take_input(latest[0], 0)
+            finally:
+                runner.conclude(int(status[0]), latest)
 
     def checksum(self) -> int:
         return self._model.checksum()
@@ -186,7 +192,8 @@ class SwarmReservoir(ModelReservoir):
         return super().snapshot() | observed | self._model.snapshot()
 
     def restore(self, snapshot: Snapshot) -> None:
-        self._no_edit(self._model.restore, snapshot)
+        with self._own_change():
+            self._model.restore(snapshot)
         super().restore(snapshot)
         self.observations = {}
         for species in self._model.populations:
@@ -197,9 +204,9 @@ class SwarmReservoir(ModelReservoir):
 
     def copies(self) -> Iterator[Self]:
         """Restoring arrays is far quicker than copying a Mesa model's objects."""
-        twin, snapshot = copy.deepcopy(self), self.snapshot()
-        if "model" in snapshot:
+        if self._model._has_objects():
             yield from super().copies()
+        twin, snapshot = copy.deepcopy(self), self.snapshot()
         while True:
             yield twin
             twin.restore(snapshot)
@@ -209,11 +216,11 @@ _observe: Any = None  # `specialised` puts an observation's kernel here
 
 
 def _row(
-    engine: Any,
+    engine: tuple[Any, ...],
     span: Span,
-    scratch: Any,
-    observed: Any,
-    status: Any,
+    scratch: tuple[Array, Array, Array],
+    observed: tuple[object, ...],
+    status: NDArray[np.int64],
     latest: Array,
     needs_headings: bool,
     u: Array,

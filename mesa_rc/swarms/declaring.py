@@ -1,15 +1,20 @@
-"""A swarm's parameters, gathered from the attributes of its class."""
+"""Parameters that are the attributes of a class: a swarm's, or a `MesaReservoir`'s."""
 
+import functools
 import inspect
-import weakref
+from collections.abc import Callable, Iterable, Iterator
 from typing import Annotated, Any
 
 from pydantic import Field, create_model, model_validator
 from pydantic.fields import FieldInfo
 
-from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.parameters import PLAIN, Parameters, as_python, parameter
 
-PLAIN = (bool, int, float)
+#: A name, its value, and its annotation if that is one of the `NUMBERS`.
+type Attribute = tuple[str, object, type | None]
+type Check = Callable[[Parameters], None]
+
+NUMBERS: dict[object, type] = {key: t for t in (bool, int, float) for key in (t, t.__name__)}
 #: Class attributes that are settings of the engine.
 NOT_PARAMETERS = {"travels", "time_step", "input_columns", "single_precision_sums"}
 RESERVED = {"rng", "seed", "time", "steps", "tick", "input", "inputs", "task", "running", "random"}
@@ -28,29 +33,103 @@ def ticks_held(default: int, usual: tuple[int, int], whose: str = "each") -> Any
     return parameter(default, about, 1, 100_000, usual, log=True)
 
 
+def declare(
+    title: str, base: type[Parameters], attributes: Iterable[Attribute], check: Check | None = None
+) -> type[Parameters]:
+    """Add a parameter to `base` for each attribute. `check` refuses values that do not go together.
+
+    A plain value changes only the default of what was declared before it, and any other value
+    withdraws that. A parameter has the type of its default, but a number stays real once it has
+    been, and keeps to its annotation.
+    """
+    described, numbers, fields = dict(base.model_fields), dict[str, type](), dict[str, Any]()
+    for name, value, annotation in attributes:
+        if isinstance(value, FieldInfo):
+            described[name], value = value, as_python(value.default)
+        elif type(value) not in PLAIN and name not in base.model_fields:
+            value = None
+        if annotation or type(value) is float:
+            numbers[name] = annotation or numbers.get(name, float)
+        if value is None:
+            fields.pop(name, None)
+            continue
+        kind: Any = type(value)
+        if name in base.model_fields:
+            kind = base.model_fields[name].annotation
+        elif kind in NUMBERS or name in described:
+            kind = numbers.get(name, kind)
+        if isinstance(value, int | float) and kind in NUMBERS and value.is_integer():
+            value = kind(value)
+        info = described.get(name, parameter(value, ""))
+        about: Any = {"description": info.description, "json_schema_extra": info.json_schema_extra}
+        fields[name] = Annotated[kind, *info.metadata, None], Field(value, **about)
+
+    def consistent(values: Parameters) -> Parameters:
+        if check:
+            check(values)
+        return values
+
+    validators: Any = {"consistent": model_validator(mode="after")(consistent)}
+    declared = create_model(title, __base__=base, __validators__=validators, **fields)
+    declared.check({})
+    return declared
+
+
+def attributes_of(cls: type) -> Iterator[Attribute]:
+    """The public attributes that a class sets itself."""
+    annotations = inspect.get_annotations(cls)
+    for name, value in vars(cls).items():
+        if name[0] != "_":
+            yield name, as_python(value), NUMBERS.get(annotations.get(name))
+
+
+def _swarm_parameters(owner: Any) -> type[Parameters]:
+    return declare(owner.__name__, Parameters, _of_swarm(owner), owner.check_parameters)
+
+
+def _of_swarm(owner: type) -> Iterator[Attribute]:
+    """A number or a `parameter` makes a parameter. Text can only change the default of one."""
+    names = set()
+    for base in (base for base in owner.__mro__[::-1] if not base.__module__.startswith("mesa.")):
+        for name, value, annotation in attributes_of(base):
+            if value is None or type(value) in (bool, int, float, FieldInfo):
+                if name in RESERVED:
+                    raise ValueError(f"{owner.__name__} cannot declare {name}: every model has it")
+                if name in OTHER_NAMES and OTHER_NAMES[name] not in vars(base):
+                    raise ValueError(
+                        f"{owner.__name__}.{name} would have no effect; set {OTHER_NAMES[name]}"
+                    )
+                names.add(name)
+            if name in names and name not in NOT_PARAMETERS and not isinstance(value, property):
+                yield name, value, annotation
+
+
+class Version:
+    """A key for a cache, which equals another only if both hold the very same objects."""
+
+    def __init__(self, values: list[object]) -> None:
+        self.values, self.ids = values, tuple(map(id, values))  # held, so that no id is used again
+
+    def __hash__(self) -> int:
+        return hash(self.ids)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Version) and self.ids == other.ids
+
+
 class Declared:
-    """Gives a model class its `Parameters`, when they are first asked for.
+    """Gives each class its `Parameters` when they are asked for, and anew after an edit to it.
 
     They thus stay out of the class's own attributes, which are what travels to a worker process
     when the class was defined in a notebook.
     """
 
-    def __init__(self) -> None:
-        self._known: weakref.WeakKeyDictionary[type, Any] = weakref.WeakKeyDictionary()
+    def __init__(self, derive: Callable[[Any], type[Parameters]] = _swarm_parameters) -> None:
+        self._derived = functools.lru_cache(256)(lambda owner, version: derive(owner))
 
-    def __get__(self, model: Any, owner: type) -> type[Parameters]:
-        attributes = [
-            (base, name, value)
-            for base in owner.__mro__[::-1]
-            if not base.__module__.startswith("mesa.")
-            for name, value in vars(base).items()
-            if (value is None or type(value) in (*PLAIN, FieldInfo)) and name[0] != "_"
-        ]
-        values = [(name, value) for _, name, value in attributes]
-        if self._known.get(owner, (None,))[0] != values:  # a class may be edited in a notebook
-            self._known[owner] = values, _gather(owner, attributes)
-        declared: type[Parameters] = self._known[owner][1]
-        return declared
+    def __get__(self, instance: object, owner: type) -> type[Parameters]:
+        public = [v for base in owner.__mro__ for name, v in vars(base).items() if name[0] != "_"]
+        return self._derived(owner, Version(public))
 
 
 class Described:
@@ -59,47 +138,10 @@ class Described:
     def __init__(self, text: str | None) -> None:
         self.text = inspect.cleandoc(text or "A swarm.")
 
-    def __get__(self, model: Any, owner: Any) -> str:
+    def __get__(self, model: object, owner: Any) -> str:
         lines = ["Parameters", "----------", "inputs, task, rng", "    See `SwarmModel`."]
         for name, d in owner.Parameters.declared().items():
             lines += [f"{name} : {d.type.__name__}, default {d.default!r}"]
             lines += [f"    {d.description} {d.valid.capitalize()}."]
         about, heading, examples = self.text.partition("Examples\n---")
         return "\n".join([about.rstrip(), "", *lines, "", heading + examples])
-
-
-def _gather(owner: Any, attributes: list[tuple[type, str, Any]]) -> type[Parameters]:
-    """A plain number changes only the default of what a base class declared. None removes it."""
-    fields: dict[str, Any] = {}
-    known: dict[str, tuple[type, FieldInfo]] = {}
-    for base, name, value in attributes:
-        if name in RESERVED:
-            raise ValueError(f"{owner.__name__} cannot declare {name}: every model has it")
-        if name in OTHER_NAMES and OTHER_NAMES[name] not in vars(base):
-            raise ValueError(
-                f"{owner.__name__}.{name} would have no effect; set {OTHER_NAMES[name]}"
-            )
-        if value is None or name in NOT_PARAMETERS:
-            fields.pop(name, None)
-            continue
-        default = value.default if isinstance(value, FieldInfo) else value
-        kind, info = known.get(name, (type(default), parameter(default, "")))
-        if type(default) is float or inspect.get_annotations(base).get(name) in (float, "float"):
-            kind = float
-        known[name] = kind, info = kind, value if isinstance(value, FieldInfo) else info
-        about: Any = {"description": info.description, "json_schema_extra": info.json_schema_extra}
-        default = float(default) if kind is float else default
-        fields[name] = Annotated[kind, *info.metadata, None], Field(default, **about)
-    check = owner.check_parameters.__func__
-    owner_reference = weakref.ref(owner)
-
-    def consistent(values: Parameters) -> Parameters:
-        check(owner_reference(), values)
-        return values
-
-    validators: Any = {"consistent": model_validator(mode="after")(consistent)}
-    declared = create_model(
-        owner.__name__, __base__=Parameters, __validators__=validators, **fields
-    )
-    declared.check({name: field.default for name, field in declared.model_fields.items()})
-    return declared

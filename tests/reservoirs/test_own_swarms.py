@@ -1,5 +1,7 @@
 """Users' swarms as classes, instances and files, and their edits."""
 
+import copy
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -45,15 +47,6 @@ def test_a_class_and_an_untouched_instance_are_the_swarm_of_that_name():
     assert define(BoidsModel(n_agents=6, rng=3)) == define("boids", n_agents=6)
     own = private_copy(BoidsModel(n_agents=6, rng=3), observe="raw")
     assert_array_equal(own.run(U), raw_boids().run(U))
-
-
-def test_a_reservoir_follows_an_edit_to_the_parameters_of_its_class():
-    Local = type("Local", (BoidsModel,), {"n_agents": 4})
-    assert make_reservoir(Local).parameters.n_agents == 4
-    Local.n_agents, Local.added = 5, 1.0
-    reservoir = make_reservoir(Local)
-    assert reservoir.parameters.n_agents == len(reservoir.model.agents) == 5
-    assert make_reservoir(Local, added=2.0).model.added == 2.0
 
 
 def test_a_reservoir_that_was_only_run_and_looked_at_starts_afresh():
@@ -118,6 +111,13 @@ def test_a_swarm_in_a_file_goes_through_toml_and_worker_processes(tmp_path):
     for swarm in (definition, define(in_notebook, n_agents=4).for_task("stm1")):
         serial, parallel = (benchmark(swarm, seeds=2, workers=n)["score"] for n in (1, 2))
         assert_allclose(parallel, serial)
+
+
+def test_a_copy_keeps_its_class_when_the_file_is_edited(tmp_path):
+    (tmp_path / "few.py").write_text(SWARM)
+    reservoir = make_reservoir(tmp_path / "few.py", n_agents=4, rng=0)
+    (tmp_path / "few.py").write_text("half an edit")
+    assert_array_equal(copy.deepcopy(reservoir).run(U), reservoir.run(U))
 
 
 def test_stored_data_cannot_name_code():

@@ -1,10 +1,11 @@
 """A forecaster's history, and its timeline."""
 
 import re
-from typing import Any
+
+from mesa_rc.checks import State
 
 
-def upgrade(attributes: dict[str, Any]) -> dict[str, Any]:
+def upgrade(attributes: State) -> State:
     timeline = dict(attributes["timeline"])
     timeline["days"] = [timeline.pop("day")]
     if timeline["zone"]:  # dateutil's zones were stored as their repr.

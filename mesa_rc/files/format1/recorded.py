@@ -1,11 +1,11 @@
 """A `RecordedReadout` of format 1."""
 
-from typing import Any
-
 import numpy as np
 
+from mesa_rc.checks import State
 
-def upgrade(attributes: dict[str, Any]) -> dict[str, Any]:
+
+def upgrade(attributes: State) -> State:
     state = {name: attributes[name] for name in ("observe", "washout", "penalty", "rng")}
     if "readout_" not in attributes:
         return state
@@ -26,8 +26,8 @@ def upgrade(attributes: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _agents(view: dict[str, Any]) -> dict[str, Any]:
-    def part(name: str) -> dict[str, Any]:
+def _agents(view: State) -> State:
+    def part(name: str) -> State:
         if name == "kde":
             return {"mean_heading": view["mean_heading"], "channels": view["channels"]}
         return {"speed": view["speed"], "kernels": {"kernels": view["kernels"][name]}}
