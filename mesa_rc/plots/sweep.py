@@ -10,20 +10,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
-from scipy.special import stdtrit
 
 from mesa_rc.checks import unknown
+from mesa_rc.evaluation.metrics import margin
 from mesa_rc.plots.figures import COLOURS, literal, new_figure
 from mesa_rc.search.ranges import as_values
 from mesa_rc.search.scoring import plain
 
 MOST_PANELS = 16
 MOST_TICKS = 12
-
-
-def margin[T: (float, pd.Series)](standard_error: T, n: T) -> T:
-    """Half the width of the 95% interval of a mean of n values, by Student's t."""
-    return standard_error * stdtrit(n - 1, 0.975)
 
 
 def draw_curve(axes: Axes, x: pd.Series, y: pd.Series, **style: Any) -> None:

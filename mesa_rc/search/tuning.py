@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mesa_rc.checks import Seed
 from mesa_rc.evaluation.benchmark import benchmark
-from mesa_rc.evaluation.controls import ESN_CHOICES, LINKS_PER_UNIT, count_features
+from mesa_rc.evaluation.controls import ESN_CHOICES, count_features, sparse_esn
 from mesa_rc.readout.ridge import Regressor
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.search.journal import open_journal
@@ -104,8 +104,7 @@ def rival_tuner(tuner: Tuner) -> Tuner:
     scorer = tuner.scorer
     n_units = max(count_features(scorer.definition, scorer.task), 1)
     start = {name: values[0] for name, values in ESN_CHOICES.items()}
-    connectivity = min(100, round(100 * LINKS_PER_UNIT / n_units, 2))
-    esn = define("esn", n_units=n_units, connectivity=connectivity, **start)
+    esn = sparse_esn(n_units).updated(**start)
     return Tuner(
         replace(scorer, definition=esn.for_task(scorer.task)),
         budget=tuner.budget,

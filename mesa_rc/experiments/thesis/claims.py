@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from mesa_rc.plots.sweep import margin
+from mesa_rc.evaluation.metrics import margin
 
 #: Scores that differ by no more than this count as level.
 TOLERANCE = 0.02
