@@ -4,6 +4,7 @@ A comment on the line above a block changes that: `<!-- reduced: COMMAND -->` ru
 command in its place, and `<!-- not run: WHY -->` skips it.
 """
 
+import os
 import re
 import runpy
 import shlex
@@ -70,12 +71,23 @@ def test_the_parameter_reference_is_current():
     assert (ROOT / "docs/parameters.md").read_text() == written, "run docs/make_parameters.py"
 
 
+@pytest.fixture(scope="module")
+def jupyter():
+    """One kernel for all notebooks: each new one would import Mesa and scikit-learn again."""
+    client = NotebookClient(nbformat.v4.new_notebook(), timeout=300)
+    with client.setup_kernel(env=os.environ | {"MPLBACKEND": ""}):  # so that figures are inline
+        yield client
+
+
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.name)
-def test_notebooks_are_clean_and_draw_pictures(path, tmp_path):
+def test_notebooks_are_clean_and_draw_pictures(path, jupyter, tmp_path):
     shutil.copytree(ROOT / "models", tmp_path / "models")
-    (tmp_path / "notebooks").mkdir()
-    notebook = nbformat.read(path, as_version=4)
+    (folder := tmp_path / "notebooks").mkdir()
+    jupyter.nb = notebook = nbformat.read(path, as_version=4)
     assert not any(cell.get("outputs") for cell in notebook.cells)
-    NotebookClient(notebook, timeout=300).execute(cwd=tmp_path / "notebooks")
+    start_afresh = f"import os\nos.chdir({str(folder)!r})\n%reset -f"
+    notebook.cells.insert(0, nbformat.v4.new_code_cell(start_afresh))
+    for index, cell in enumerate(notebook.cells):
+        jupyter.execute_cell(cell, index)
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert any("image/png" in output.get("data", {}) for output in outputs)

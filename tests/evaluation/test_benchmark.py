@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import mesa
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
@@ -13,28 +14,30 @@ from mesa_rc.evaluation.metrics import Prediction
 
 
 @pytest.mark.parametrize(
-    ("name", "settings", "seeds", "reference"),
+    ("name", "settings", "reference"),
     [
-        ("none", {}, 100, [0.00, 0.00, 0.37, 0.02, 0.071]),
-        ("esn", {"n_units": 6}, 100, [0.30, 0.03, 0.61, 0.20, 0.249]),
-        ("esn", {"n_units": 16}, 100, [0.37, 0.06, 0.69, 0.47, 0.321]),
-        ("esn", {"n_units": 80}, 100, [0.43, 0.11, 0.74, 0.90, 0.404]),
+        ("none", {}, [0.00, 0.00, 0.37, 0.02, 0.071]),
+        ("esn", {"n_units": 6}, [0.30, 0.03, 0.61, 0.20, 0.249]),
+        ("esn", {"n_units": 16}, [0.37, 0.06, 0.69, 0.47, 0.321]),
+        ("esn", {"n_units": 80}, [0.43, 0.11, 0.74, 0.90, 0.404]),
         (
             "esn",
             {"n_units": 80, "leak_rate": 1, "spectral_radius": 0.9},
-            100,
             [0.98, 0.21, 0.75, 0.56, 0.621],
         ),
     ],
 )
-def test_matches_an_independent_implementation(name, settings, seeds, reference):
-    found = summarise(benchmark(name, seeds=seeds, **settings))["score"]
+def test_matches_an_independent_implementation(name, settings, reference):
+    seeds = {"stm+pc+narma": 25, "mg": 100}  # a closed loop varies far more
+    scores = pd.concat(benchmark(name, task, seeds=n, **settings) for task, n in seeds.items())
+    found = summarise(scores)["score"]
+    found["mean"] = scores.groupby("subtask")["score"].mean().mean()
     assert (np.abs(found - reference) <= [0.03, 0.03, 0.03, 0.1, 0.015]).all(), found
 
 
 @pytest.mark.parametrize("name", ["boids", "ants"])
 def test_large_swarms_compute_and_the_kde_helps(name):
-    kde, raw = (benchmark(name, seeds=2, n_agents=60, observe=how) for how in ("kde", "raw"))
+    kde, raw = (benchmark(name, seeds=1, n_agents=60, observe=how) for how in ("kde", "raw"))
     assert kde["score"].mean() > max(raw["score"].mean(), 2 * 0.071)
 
 

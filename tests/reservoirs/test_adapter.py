@@ -1,11 +1,13 @@
 """Users' own Mesa models, as classes and as files."""
 
 import copy
+import gc
 import math
 import pickle
 import shutil
 import weakref
 from functools import partial
+from types import SimpleNamespace
 
 import mesa
 import numpy as np
@@ -203,19 +205,27 @@ def test_mistakes_in_a_file_take_one_line(cli, tmp_path, text, suffix, message):
 def test_spent_models_do_not_pile_up(monkeypatch):
     class Heavy(MesaReservoir):
         def make_model(self, rng):
-            model = mesa.Model(rng=rng)
-            model.field = np.ones(25_000_000)
-            return model
+            return mesa.Model(rng=rng)
 
         def apply(self, model, u):
             pass
 
         def observe(self, model):
-            return model.field[:1]
+            return [0]
 
+    def with_garbage(process):  # the real size also depends on what else the process has freed
+        return SimpleNamespace(rss=1e9 + 200e6 * sum(model() is not None for model in models))
+
+    monkeypatch.setattr("psutil.Process.memory_info", with_garbage)
     monkeypatch.setattr("mesa_rc.checks._resident_when_clean", 0)
-    models = [weakref.ref(Heavy(rng=seed).model) for seed in range(4)]
-    assert [model() for model in models[:2]] == [None, None]
+    models = []
+    gc.disable()
+    try:
+        for seed in range(3):
+            models.append(weakref.ref(Heavy(rng=seed).model))
+        assert [model() for model in models[:2]] == [None, None]
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,22 @@ def test_a_copy_keeps_its_class_when_the_file_is_edited(tmp_path):
     assert_array_equal(copy.deepcopy(reservoir).run(U), reservoir.run(U))
 
 
+def test_a_model_that_holds_objects_is_copied_once_for_each_copy():
+    copied = []
+
+    class Counted:
+        def __reduce__(self):
+            copied.append(self)
+            return Counted, ()
+
+    class Holding(BoidsModel):
+        def place(self):
+            self.held = Counted()
+
+    next(make_reservoir(Holding, n_agents=2).copies())
+    assert len(copied) == 1
+
+
 def test_stored_data_cannot_name_code():
     with pytest.raises(ValueError, match="unknown task"):
         from_table({"reservoir": "esn", "task": "task.py"})
