@@ -17,6 +17,7 @@ from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.order import is_later, times_of, warn_if_earlier, warn_if_shuffled
 from mesa_rc.estimators.scaling import Scale
 from mesa_rc.estimators.sequences import Sequences, read_sequences
+from mesa_rc.parallel import one_blas_thread
 from mesa_rc.readout.regression import Penalty
 from mesa_rc.readout.ridge import Regressor, check_regressor
 from mesa_rc.reservoirs.base import Reservoir
@@ -37,6 +38,8 @@ class ReservoirEstimator(BaseEstimator):
     driver_: Driver
     #: What `auto` tried, with its pick first; empty for a reservoir that was named.
     candidates_: list[Candidate]
+    #: Keys of a saved state, which must not change. Each holds the attribute `key_` as it is.
+    _saved: tuple[str, ...] = ()
 
     def __init__(
         self,
@@ -81,7 +84,9 @@ class ReservoirEstimator(BaseEstimator):
     def to_state(self) -> State:
         """The parameters, and what has been learned. `save` writes this."""
         state = {key: getattr(self, name, None) for key, name in SKLEARN_ATTRIBUTES.items()}
-        learned = self._learned() if self.__sklearn_is_fitted__() else None
+        learned = None
+        if self.__sklearn_is_fitted__():
+            learned = self._learned() | {key: getattr(self, f"{key}_") for key in self._saved}
         return {"parameters": self.get_params(deep=False), **state, "learned": learned}
 
     @classmethod
@@ -91,6 +96,7 @@ class ReservoirEstimator(BaseEstimator):
             if state[key] is not None:
                 setattr(model, name, state[key])
         if state["learned"] is not None:
+            vars(model).update({f"{key}_": state["learned"][key] for key in cls._saved})
             model._restore(state["learned"])
         return model
 
@@ -122,7 +128,8 @@ class ReservoirEstimator(BaseEstimator):
             self.candidates_ = []
             return named
         seed = 0 if self.rng is None else as_seed(self.rng)
-        self.candidates_ = choose(seed)
+        with one_blas_thread():  # Threads that share small solves stall on a busy machine.
+            self.candidates_ = choose(seed)
         return self.candidates_[0].definition.build(seed)
 
     def _settled(
@@ -138,6 +145,7 @@ class StreamEstimator(ReservoirEstimator):
     """Gives a row of output for each row of input, so it can follow a stream."""
 
     last_time_: float | None  # the latest of the training rows' index
+    _saved: tuple[str, ...] = ("last_time",)
 
     def reset(self) -> None:
         """Put the reservoir at rest, for a new sequence. What was learned is kept."""
@@ -178,13 +186,6 @@ class StreamEstimator(ReservoirEstimator):
 
     def _outputs(self, driver: Driver, sequence: Array) -> Array:
         raise NotImplementedError
-
-    def _learned(self) -> State:
-        return super()._learned() | {"last_time": self.last_time_}
-
-    def _restore(self, learned: State) -> None:
-        super()._restore(learned)
-        self.last_time_ = learned["last_time"]
 
 
 def check_readout(readout: Regressor | None, penalty: Penalty) -> None:

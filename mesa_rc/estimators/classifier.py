@@ -64,6 +64,7 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
     #: What gives the scores: of summaries, or with `per_step` of rows.
     scorer_: Readout | RegressorReadout | ReservoirRegressor
     penalty_: float | Array | None  # None with a `readout`
+    _saved = ("classes", "scorer", "penalty", "from_table", "n_summaries")
 
     def __init__(
         self,
@@ -162,19 +163,9 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         return self
 
     def _learned(self) -> State:
-        own = {} if isinstance(self.scorer_, ReservoirRegressor) else super()._learned()
-        return own | {
-            "classes": self.classes_,
-            "scorer": self.scorer_,
-            "penalty": self.penalty_,
-            "from_table": self.from_table_,
-            "n_summaries": self.n_summaries_,
-        }
+        return {} if isinstance(self.scorer_, ReservoirRegressor) else super()._learned()
 
     def _restore(self, learned: State) -> None:
-        self.classes_, self.scorer_ = learned["classes"], learned["scorer"]
-        self.penalty_, self.from_table_ = learned["penalty"], learned["from_table"]
-        self.n_summaries_ = learned["n_summaries"]
         if isinstance(self.scorer_, ReservoirRegressor):
             self.driver_, self.candidates_ = self.scorer_.driver_, self.scorer_.candidates_
         else:

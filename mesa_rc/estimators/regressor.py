@@ -63,6 +63,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
     flat_targets_: bool
     backlog_: Backlog | None
     predictor_: Readout | GuardedReadout | RegressorReadout | None  # None until it is needed
+    _saved = ("last_time", "n_targets", "flat_targets")
 
     def __init__(
         self,
@@ -303,13 +304,10 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         return super()._learned() | {
             "ridge": self.ridge_.to_state(),
             "rows": asdict(self.filter_),
-            "n_targets": self.n_targets_,
-            "flat_targets": self.flat_targets_,
             "backlog": self.backlog_ and self.backlog_._asdict(),
         }
 
     def _restore(self, learned: State) -> None:
         super()._restore(learned)
         self.ridge_, self.filter_ = Ridge.from_state(learned["ridge"]), RowFilter(**learned["rows"])
-        self.n_targets_, self.flat_targets_ = learned["n_targets"], learned["flat_targets"]
         self.backlog_, self.predictor_ = learned["backlog"] and Backlog(**learned["backlog"]), None

@@ -6,6 +6,7 @@ from mesa_rc.checks import Array
 from mesa_rc.estimators.choice import Candidate, ranked
 from mesa_rc.forecasting.generation import RECENT_ROWS, Generator, spread_of
 from mesa_rc.forecasting.validation import Validation
+from mesa_rc.parallel import one_blas_thread
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.nvar import count_terms
@@ -45,6 +46,7 @@ def loop_candidates(n_rows: int, n_columns: int) -> list[Definition]:
     return found + [define("wave", input_gain=0.3)] * (n_columns <= MOST_SWARM_COLUMNS)
 
 
+@one_blas_thread()  # Threads that share small solves stall on a busy machine.
 def choose(y: Array, reservoirs: list[Reservoir]) -> tuple[Generator, list[Candidate]]:
     """Train a closed loop for rows (T, D) on the best of some reservoirs, and rank them all."""
     tried: list[Validation] = []

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from mesa_rc.checks import Array
+from mesa_rc.parallel import one_blas_thread
 from mesa_rc.readout.loop import close_loop
 from mesa_rc.readout.ridge import Readout
 from mesa_rc.reservoirs.base import Reservoir
@@ -82,6 +83,7 @@ class Generator:
     scale: Array
     bounds: tuple[float, float]
 
+    @one_blas_thread()
     def run(self, y: Array, n_steps: int) -> tuple[Array, list[int]]:
         """The rows (n_steps, D) that follow y, and the steps at which the loop was restarted.
 

@@ -13,6 +13,7 @@ from mesa_rc.forecasting.generation import INPUT_SPREAD, scaled
 from mesa_rc.forecasting.season import Season, find_periods, fit_seasons, seasonal_part
 from mesa_rc.forecasting.smoothing import Smoother
 from mesa_rc.forecasting.validation import Validation
+from mesa_rc.parallel import one_blas_thread
 from mesa_rc.readout.ridge import design_matrix
 from mesa_rc.readout.solvers import ridge
 from mesa_rc.reservoirs.base import Reservoir
@@ -90,6 +91,7 @@ class Pipeline:
     loop_weights: Array  # and its weight at each step.
 
     @classmethod
+    @one_blas_thread()  # Threads that share small solves stall on a busy machine.
     def fit(
         cls,
         y: Array,

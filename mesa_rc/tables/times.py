@@ -219,8 +219,9 @@ def _wall_times(text: pd.Series, clock: pd.Series, day_first: bool | None) -> pd
 def _days(fields: pd.Series, spelling: str) -> pd.Series:
     """Years of two digits lie from 1940 to 2039, unless the series runs through 1939."""
     dates = pd.to_datetime(fields, format=spelling, errors="coerce")
+    if "%y" not in spelling or dates.isna().all():
+        return dates
     first, years = 40, set(dates.dt.year % 100)
     while {first - 1, first} <= years:
         first -= 1
-    too_late = ("%y" in spelling) & (dates.dt.year >= 2000 + first)
-    return dates.mask(too_late, dates - pd.DateOffset(years=100)) if too_late.any() else dates
+    return dates.mask(dates.dt.year >= 2000 + first, dates - pd.DateOffset(years=100))

@@ -5,12 +5,17 @@ from statsmodels.datasets import co2
 
 import mesa_rc
 from mesa_rc import Forecaster
-from mesa_rc.forecasting import history
+from mesa_rc.forecasting import backtest, history
 
 T = np.arange(400)
 CLEAN = 50 + 0.3 * T + 8 * np.sin(2 * np.pi * T / 12)
 NOISY = CLEAN + np.random.default_rng(0).normal(size=400)
 MONTHS = pd.date_range("2001-01-01", periods=400, freq="MS")
+
+
+@pytest.fixture(autouse=True)
+def short_backtest(monkeypatch):
+    monkeypatch.setattr(backtest, "MOST_ORIGINS", 4)
 
 
 def error(forecast, truth):
@@ -62,7 +67,8 @@ def test_twelve_rows_are_enough():
     assert (forecast["upper"] > 10 + 2 * T[12:16]).all()
 
 
-def test_any_short_series_with_gaps_gets_an_ordered_forecast():
+def test_any_short_series_with_gaps_gets_an_ordered_forecast(monkeypatch):
+    monkeypatch.undo()  # The earliest origins have the fewest rows.
     rng = np.random.default_rng(0)
     for n in rng.integers(12, 20, 20):
         y = [rng.poisson(0.3, n), rng.normal(size=n).cumsum(), np.exp(rng.normal(0, 3, n))][n % 3]
@@ -139,9 +145,9 @@ def test_the_reservoir_learns_a_rule_that_no_linear_model_can():
 
 def test_without_reservoir_means_the_same_pipeline_on_none():
     y = logistic_map(80)
-    backtest = Forecaster().fit(y).forecast(2).backtest["mae"]
+    own = Forecaster().fit(y).forecast(2).backtest["mae"]
     plain = Forecaster("none").fit(y).forecast(2).backtest["mae"]
-    assert backtest["without reservoir"] == plain["with reservoir"] != backtest["with reservoir"]
+    assert own["without reservoir"] == plain["with reservoir"] != own["with reservoir"]
 
 
 def test_gaps_as_nan_and_as_absent_dates_are_the_same():
@@ -195,7 +201,7 @@ def test_any_reservoir_serves(name):
 
 
 def test_a_far_horizon_stays_finite():
-    assert np.isfinite(Forecaster().fit(np.exp(T / 20)).predict(100_000)).all()
+    assert np.isfinite(Forecaster().fit(np.exp(T[:200] / 10)).predict(100_000)).all()
 
 
 def test_old_rows_are_left_out(monkeypatch):

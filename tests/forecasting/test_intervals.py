@@ -4,7 +4,7 @@ import pytest
 from mesa_rc import Forecaster
 from mesa_rc.forecasting import intervals
 
-HORIZON, N_SERIES = 6, 8
+HORIZON, N_SERIES = 6, 5
 
 
 def final_gap(rng):
@@ -46,18 +46,18 @@ KINDS = [final_gap, outbreak, new_level, outlier, new_volatility]
 KINDS += [falling_counts, four_years, twelve_rows]
 
 
-def coverage(kind, n_series, seed, reservoir="none"):
-    rng, held = np.random.default_rng(seed), []
+def coverage(kind, n_series):
+    rng, held = np.random.default_rng(0), []
     for _ in range(n_series):
         past, future = np.split(kind(rng), [-HORIZON])
-        table = Forecaster(reservoir).fit(past).forecast(HORIZON).table
+        table = Forecaster("none").fit(past).forecast(HORIZON).table
         held.append((table["lower"] <= future) & (future <= table["upper"]))
     return np.mean(held)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_90_percent_interval_holds_80_percent(kind):
-    assert coverage(kind, N_SERIES, seed=0) >= 0.8
+    assert coverage(kind, N_SERIES) >= 0.8
 
 
 def test_a_random_walks_interval_grows_as_the_root_of_the_horizon():

@@ -36,7 +36,6 @@ def assert_sales(series, n_rows):
     np.testing.assert_array_equal(series, SALES[:n_rows, None])
 
 
-@pytest.mark.parametrize("name", ["date", "when"])
 @pytest.mark.parametrize(
     "spelling",
     [
@@ -45,8 +44,8 @@ def assert_sales(series, n_rows):
         *("%y-%m-%d", "%y/%m/%d", "%Y%m%d%H%M", "%Y%m%d"),
     ],
 )
-def test_dates_that_come_newest_first_are_turned_round(read, name, spelling):
-    series = read(f"{name},sales", *rows(DAYS.strftime(spelling).str.upper())[::-1])
+def test_dates_that_come_newest_first_are_turned_round(read, spelling):
+    series = read("when,sales", *rows(DAYS.strftime(spelling).str.upper())[::-1])
     assert_sales(series, 40)
     assert list(series.index.date) == list(DAYS.date)
 

@@ -75,6 +75,10 @@ SAVED = {
 @pytest.mark.parametrize("way", SAVED)
 def test_a_file_as_people_save_it_gives_the_clean_result(read, way):
     assert_series(read(SAVED[way]))
+
+
+@pytest.mark.parametrize("way", ["spaces and capitals", "pandas' index", "dates last", "units"])
+def test_a_column_is_chosen_by_its_name_in_any_case(read, way):
     assert_series(read(SAVED[way], "SALES"))
 
 
@@ -115,6 +119,8 @@ def test_bare_decimal_commas_between_commas_are_refused(read):
 def test_quarters_weeks_and_spreadsheet_days(read):
     quarters = pd.period_range("2001", periods=70, freq="Q")
     assert_series(read(frame(quarters.strftime("%Y Q%q")).to_csv()), quarters.to_timestamp())
+    parts = pd.DataFrame({"year": quarters.year, "quarter": quarters.quarter, "y": SALES[:70]})
+    assert_series(read(parts.to_csv(index=False)), quarters.to_timestamp())
     weeks = pd.date_range("2020-01-06", periods=70, freq="7D")
     assert_series(read(frame(weeks.strftime("%G-W%V")).to_csv()), weeks)
     assert_series(read(frame(44927 + np.arange(70)).to_csv(index=False)))
