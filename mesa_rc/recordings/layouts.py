@@ -1,6 +1,7 @@
 """Find the agents in a table: in a row each (long), or in columns of their own (wide)."""
 
 import re
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -78,7 +79,7 @@ def _column_groups(names: list[str]) -> Groups:
     """Group names such as x1, fish_2_y, X_Arena0_Ind0 and head.x by what they belong to."""
     groups: Groups = {}
     for name in names:
-        plain = re.sub(r"\s*[\[(][^\d\])]*[\])]$", "", name)  # without its unit
+        plain = re.sub(r"\s*[\[(][^\d\])]*[\])]$", "", normalize("NFKC", name))  # no unit
         before, after = (re.fullmatch(pattern, plain, re.IGNORECASE) for pattern in _SPELLINGS)
         if found := after.groups()[::-1] if after else before and before.groups():
             measure = next((m for m in MEASURES if has_role(found[0], m)), "likelihood")

@@ -90,7 +90,7 @@ class Recording:
     def __repr__(self) -> str:
         if not len(self):
             return "no frames"
-        what = f"{len(self.sensors):,} sensors" if self.sensors else self.frames
+        what = f"{n:,} sensor{'s' * (n > 1)}" if (n := len(self.sensors)) else self.frames
         trials = f" in {n} trials" if (n := len(self.starts)) > 1 else ""
         rate = f", at {self.frame_rate:.4g} a second" if self.frame_rate else ""
         driven = f"driven by {', '.join(self.inputs)}" if self.inputs.shape[1] else "with no input"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from mesa_rc.checks import unknown
 from mesa_rc.recordings.agents import MEASURES
-from mesa_rc.tables.columns import find_column
+from mesa_rc.tables.columns import find_column, folded
 
 _NUMBERED = "(id|no|nr|number|idx|index|name)?"
 _AXIS = "(pos|position|centroid|center|centre)?{}(pos|position)?(px|mm|cm|m)?"
@@ -68,7 +68,7 @@ class Choices(NamedTuple):
 @lru_cache(2**16)
 def bare(name: str) -> str:
     """A name without case, spaces, punctuation or a unit in brackets."""
-    return re.sub(r"[\[(].*|[\W_]", "", name.lower())
+    return re.sub(r"[\[(].*|[\W_]", "", folded(name))
 
 
 def has_role(name: str, *roles: str) -> bool:

@@ -146,6 +146,8 @@ LAYOUTS = {
     "idtracker.ai h5": lambda p: hdf5(p, trajectories=XY, id_probabilities=np.ones((T, N, 1))),
     "AnimalTA": lambda p: csv(p, wide("{AXIS}_Arena0_Ind{k}").assign(Frame=range(T)), sep=";"),
     "wide": lambda p: wide("fish{k}_{axis} (cm)"),
+    "wide, with full-width brackets": lambda p: wide("fish{k}_{axis} （cm）"),
+    "long, with full-width brackets": lambda p: long().rename(columns={"x": "x（cm）"}),
     "DeepLabCut csv": lambda p: csv(p, deeplabcut_table(), index=True),
     "DeepLabCut csv, saved again": lambda p: csv(
         p, deeplabcut_table(), index=True, sep=";", encoding="utf-8-sig", lineterminator=";\r\n"
