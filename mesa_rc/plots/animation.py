@@ -90,6 +90,8 @@ def animate(
             "animate shows one swarm, such as boids or a SwarmModel of your own; "
             f"{definition.name} is not one"
         )
+    if (n_agents := definition.values["n_agents"]) > MOST_AGENTS:
+        raise ValueError(f"animate shows up to {MOST_AGENTS:,} agents, not {n_agents:,}")
     if readout is not None:
         check_regressor(readout)
     seed = as_seed(getattr(reservoir, "seed", 0) if rng is None else rng)
@@ -102,8 +104,6 @@ def animate(
         raise ValueError(f"rows must be from 2 to the {len(held_out):,} held out, not {rows}")
     swarm = definition.build(seed, trial)
     assert isinstance(swarm, SwarmReservoir)
-    if (n_agents := len(swarm.model.agents)) > MOST_AGENTS:
-        raise ValueError(f"animate shows up to {MOST_AGENTS:,} agents, not {n_agents:,}")
 
     predictions = run_trial(swarm, trial, readout)
     if trial.n_feedback:
