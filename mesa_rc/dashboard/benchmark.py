@@ -63,7 +63,7 @@ class Runs(NamedTuple):
     png: bytes | None = None
 
 
-def run(job: Job, definition: Definition, first_seed: int, form: Mapping[str, str]) -> None:
+def run(job: Job[Runs], definition: Definition, first_seed: int, form: Mapping[str, str]) -> None:
     seeds = read_seeds(first_seed, form["seeds"])
     score = partial(benchmark, task=definition.task, seeds=seeds, progress=job.progress)
     if form["beside"] == "controls":
@@ -80,7 +80,7 @@ def run(job: Job, definition: Definition, first_seed: int, form: Mapping[str, st
     show(job, [new, *kept], new)
 
 
-def show(job: Job, entries: list[Entry], chosen: Entry | None) -> None:
+def show(job: Job[Runs], entries: list[Entry], chosen: Entry | None) -> None:
     if chosen is None:
         return job.show(None)
     job.say("")  # the scoring is over, so the table may be clicked
@@ -103,9 +103,8 @@ def labels(entries: Sequence[Entry]) -> dict[Entry, str]:
     names = {}
     for entry in entries:
         own = entry.definition.settings
-        alike = [
-            e.definition.settings for e in entries if e.definition.name == entry.definition.name
-        ]
+        name = entry.definition.name
+        alike = [e.definition.settings for e in entries if e.definition.name == name]
         order = sorted(own, key=lambda k: -len({settings.get(k) for settings in alike}))
         names[entry] = ", ".join([swarm_name(entry, entries), *(f"{k}={own[k]}" for k in order)])
     return names
@@ -159,16 +158,17 @@ def plot(drawn: Mapping[str, pd.DataFrame], others: Mapping[str, pd.DataFrame]) 
     axes = figure.add_subplot()
     names = list(next(iter(drawn.values()))["subtask"].unique())
     styles = [(c, "o-") for c in COLOURS[: len(drawn)]] + [(GREY, f"{m}:") for m in "xs^D"]
-    for rank, ((name, scores), style) in enumerate(
-        zip({**drawn, **others}.items(), styles, strict=False)
-    ):
-        text = literal(name if len(name) < 45 else name[:43] + "…")
-        look: dict[str, Any] = {"c": style[0], "ms": 5 if rank else 7}
-        look["mfc"] = "none" if name in others else None
+    for rank, (name, scores) in enumerate({**drawn, **others}.items()):
+        text, (colour, line) = literal(name if len(name) < 45 else name[:43] + "…"), styles[rank]
+        look: dict[str, Any] = {
+            "c": colour,
+            "ms": 5 if rank else 7,
+            "mfc": "none" if name in others else None,
+        }
         for _, family in scores.groupby("family", sort=False):
             means = family.groupby("subtask", sort=False)["score"].mean()
             places = [names.index(subtask) for subtask in means.index]
-            axes.plot(places, means, style[1], label=text, zorder=9 - rank / 2, **look)
+            axes.plot(places, means, line, label=text, zorder=9 - rank / 2, **look)
             text = "_"
     axes.set(ylabel="score on held-out rows", ylim=(-0.04, 1.04))
     axes.set_xticks(
@@ -183,8 +183,8 @@ def plot(drawn: Mapping[str, pd.DataFrame], others: Mapping[str, pd.DataFrame]) 
 @solara.component_vue("table.vue")
 def Table(
     header: list[str],
-    rows: list[Any],
-    others: list[Any],
+    rows: list[dict[str, object]],
+    others: list[list[str]],
     chosen: int,
     event_choose: Callable[[int], None],
     event_remove: Callable[[int], None],
@@ -194,10 +194,10 @@ def Table(
 
 @solara.component
 def Benchmark(setting: Setting) -> None:
-    job = use_job()
+    job: Job[Runs] = use_job()
     form, edit = ui.use_form(task="", seeds=str(DEFAULT_SEEDS), beside="controls")
     definition = on_task(setting.definition, form["task"])
-    results: Runs | None = job.status.result
+    results = job.status.result
     shown = solara.use_memo(lambda: results and (table(results), to_csv(*results[:2])), [results])
 
     def start() -> None:
@@ -210,14 +210,9 @@ def Benchmark(setting: Setting) -> None:
             job.start("", partial(show, job, entries, next(iter(wanted + entries), None)), True)
 
     Explanation(EXPLANATION, definition, nrmse=True)
-    with solara.Div(classes=["rc-toolbar"]):
-        beside = ui.choice("beside", "Beside", form["beside"], BESIDE)
-        ui.Fields(
-            [task_field(setting.definition, definition), seeds_field(form["seeds"]), beside], edit
-        )
-        ui.Button("Run benchmark", start, "primary")
-        ui.Progress(job, job.status)
-    ui.Message(job.status.error)
+    beside = ui.choice("beside", "Beside", form["beside"], BESIDE)
+    fields = [task_field(setting.definition, definition), seeds_field(form["seeds"]), beside]
+    ui.RunBar(job, fields, edit, "Run benchmark", start)
     if not (results and shown):
         return ui.Picture(None, "Run the benchmark, change a parameter, and run it again.")
     chosen, (parts, csv) = results.chosen, shown

@@ -19,7 +19,7 @@ EXPLANATION = (
 )
 
 
-def run(job: Job, setting: Setting, rows: str) -> None:
+def run(job: Job[tuple[Outcome, str]], setting: Setting, rows: str) -> None:
     definition, n_rows = setting.definition, ui.number("Rows", rows, int, 400, 100_000)
     found = diagnose(definition, rng=setting.seed, n_rows=n_rows, progress=job.progress)
     text = (
@@ -33,7 +33,7 @@ def run(job: Job, setting: Setting, rows: str) -> None:
 
 @solara.component
 def Diagnose(setting: Setting) -> None:
-    job = use_job()
+    job: Job[tuple[Outcome, str]] = use_job()
     form, edit = ui.use_form(rows="8000")
     outcome, line = job.status.result or (None, "")
 
@@ -41,12 +41,7 @@ def Diagnose(setting: Setting) -> None:
         job.start("Measuring…", partial(run, job, setting, form["rows"]))
 
     Explanation(EXPLANATION)
-    with solara.Div(classes=["rc-toolbar"]):
-        ui.Fields(
-            [ui.FormField("rows", "Rows", form["rows"], "Inputs; a quarter are held out.")], edit
-        )
-        ui.Button("Run diagnosis", start, "primary")
-        ui.Progress(job, job.status)
-    ui.Message(job.status.error)
+    rows = ui.FormField("rows", "Rows", form["rows"], "Inputs; a quarter are held out.")
+    ui.RunBar(job, [rows], edit, "Run diagnosis", start)
     Result(outcome, "Run the diagnosis to see the swarm's memory.", None, tall=True)
     solara.Text(line, classes=["rc-command"])

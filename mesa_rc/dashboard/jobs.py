@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, replace
+from types import ModuleType
 from typing import Any
 
 import solara
@@ -22,25 +23,25 @@ class Cancelled(Exception):
 
 
 @dataclass(frozen=True, eq=False)
-class Status:
+class Status[T]:
     """What a view knows of its job. `result` is the latest that the work has shown."""
 
     running: bool = False
     text: str = ""
     share: float = 0.0
     error: str = ""
-    result: Any = None
+    result: T | None = None
 
 
-class Job:
+class Job[T]:
     """Runs one piece of work at a time. Starting another cancels the one before.
 
     The work is a function of no arguments. From its thread it calls `progress` and `show`, which
     raise once it has been cancelled.
     """
 
-    def __init__(self, on_change: Callable[[Status], None]) -> None:
-        self.status = Status()
+    def __init__(self, on_change: Callable[[Status[T]], None]) -> None:
+        self.status: Status[T] = Status()
         self._on_change = on_change
         self._thread: threading.Thread | None = None
         self._lock = threading.Lock()
@@ -73,7 +74,7 @@ class Job:
             self._reported = time.monotonic()
             self._update(share=done / total)
 
-    def show(self, result: Any) -> None:
+    def show(self, result: T | None) -> None:
         """Hand the view a result, whole or partial."""
         self._update(result=result)
 
@@ -81,7 +82,7 @@ class Job:
         """Change the text beside the progress bar."""
         self._update(text=text)
 
-    def preview(self, make_result: Callable[[], Any]) -> None:
+    def preview(self, make_result: Callable[[], T]) -> None:
         """Show a partial result, unless one has just been shown."""
         if time.monotonic() - self._previewed > PREVIEW_EVERY:
             self.show(make_result())
@@ -110,7 +111,7 @@ class Job:
             self._update(running=False, text="", error=error)
 
 
-def _kernels() -> Any:
+def _kernels() -> ModuleType | None:
     """The Solara server's module of kernels, which must not be imported in a notebook."""
     return sys.modules.get("solara.server.kernel_context")
 

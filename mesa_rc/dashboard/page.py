@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
 
 import solara
@@ -106,9 +106,8 @@ def Dashboard(first: Callable[[], State], source: str, query: dict[str, str] | N
             with solara.Div(classes=["rc-main"]).key("main"):
                 # Hidden views stay mounted, so that their work goes on and their results keep.
                 for name in VIEWS:
-                    with solara.Div(classes=["rc-view" if name == shown else "rc-hidden"]).key(
-                        name
-                    ):
+                    look = "rc-view" if name == shown else "rc-hidden"
+                    with solara.Div(classes=[look]).key(name):
                         if setting and name in opened:
                             View(name, setting)
                 Message(message)
@@ -127,7 +126,7 @@ def Page() -> None:
 
 
 @solara.component
-def Layout(children: list[Any]) -> None:
+def Layout(children: list[solara.Element]) -> None:
     """Let the page fill the window, in place of Solara's frame."""
     solara.Div(children=children, classes=["rc-window"])
 

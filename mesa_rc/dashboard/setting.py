@@ -1,13 +1,14 @@
 """The setting that all views share, and its form in the page's address."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
 from mesa_rc import tasks
 from mesa_rc.checks import unknown
 from mesa_rc.dashboard.widgets import number
+from mesa_rc.parameters import Declaration
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.registry import RESERVOIRS, is_swarm, reservoir_class
 from mesa_rc.reservoirs.swarm import SwarmKind
@@ -74,9 +75,8 @@ class Setting:
             case "task":
                 return self.on(text)
             case "target":
-                return replace(
-                    self, target=number("Target", text, int, 1, count_targets(self.task))
-                )
+                target = number("Target", text, int, 1, count_targets(self.task))
+                return replace(self, target=target)
             case "seed":
                 return replace(self, seed=number("Seed", text, int, 0, 2**32 - 1))
         return self.with_parameters({name.removeprefix(PARAMETER): text}, old.settings)
@@ -125,5 +125,17 @@ class Setting:
         return self.restored(query | {"swarm": winner.name}, known)
 
 
-def label(definition: Definition) -> str:
-    return ", ".join([definition.name, *(f"{k}={v}" for k, v in definition.settings.items())])
+def in_use(definition: Definition) -> dict[str, Declaration]:
+    """Its parameters, without those of the other observations."""
+    unused = definition.unused
+    return {name: declared for name, declared in definition.declared.items() if name not in unused}
+
+
+def numeric(definition: Definition) -> list[str]:
+    return [name for name, declared in in_use(definition).items() if declared.type in (int, float)]
+
+
+def label(definition: Definition, varied: Container[str] = ()) -> str:
+    """Its name, and the settings that are not `varied`."""
+    settings = (f"{k}={v}" for k, v in definition.settings.items() if k not in varied)
+    return ", ".join([definition.name, *settings])

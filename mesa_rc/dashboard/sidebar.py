@@ -6,7 +6,7 @@ from dataclasses import replace
 import solara
 
 from mesa_rc.dashboard import words
-from mesa_rc.dashboard.setting import LIVE_TASKS, PARAMETER, Setting, Swarms, count_targets
+from mesa_rc.dashboard.setting import LIVE_TASKS, PARAMETER, Setting, Swarms, count_targets, in_use
 from mesa_rc.dashboard.widgets import Button, Fields, FormField, choice, declared_field
 from mesa_rc.reservoirs.definition import Definition
 
@@ -16,18 +16,16 @@ LAST = ("width", "height", "heading_noise", "interact", "compiled")
 
 def parameter_fields(definition: Definition) -> list[FormField]:
     """Make a control for each parameter of the swarm, and of the chosen observation."""
-    by_task, hidden = definition.set_by_task, {"observe", *definition.unused}
-    values, fields = definition.values, []
-    for name, declared in definition.declared.items():
+    by_task, values, fields = definition.set_by_task, definition.values, []
+    for name, declared in in_use(definition).items():
         changed = name in definition.settings
-        if name in hidden:
-            continue
-        if name in by_task and not changed:
-            fields.append(declared_field(name, declared, "", placeholder="by task"))
-        else:
-            fields.append(declared_field(name, declared, values[name], changed=changed))
-    fields.sort(key=lambda field: field.name in LAST)
-    return [replace(field, name=PARAMETER + field.name) for field in fields]
+        empty = name in by_task and not changed
+        field = declared_field(name, declared, "" if empty else values[name])
+        placeholder = "by task" if empty else ""
+        fields.append(
+            replace(field, name=PARAMETER + name, changed=changed, placeholder=placeholder)
+        )
+    return sorted((f for f in fields if f.label != "observe"), key=lambda f: f.label in LAST)
 
 
 def main_fields(setting: Setting, known: Swarms, with_task: bool) -> list[FormField]:

@@ -2,10 +2,8 @@
 
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,9 +23,9 @@ from mesa_rc.dashboard.scoring import (
     seeds_field,
     task_field,
 )
-from mesa_rc.dashboard.setting import Setting, label
+from mesa_rc.dashboard.setting import Setting, in_use, label
 from mesa_rc.experiments import sweep
-from mesa_rc.experiments.grid import checked_grid, count_points
+from mesa_rc.experiments.grid import ParameterGrid, checked_grid, count_points
 from mesa_rc.plots.figures import literal, new_figure
 from mesa_rc.plots.sweep import draw_curves, draw_heat_map
 from mesa_rc.reservoirs.definition import Definition
@@ -54,22 +52,23 @@ def span_fields(definition: Definition, name: str, form: Mapping[str, str]) -> l
     return fields
 
 
-def values_of(definition: Definition, name: str, fields: list[ui.FormField]) -> list[Any]:
+def values_of(definition: Definition, name: str, fields: list[ui.FormField]) -> list[object]:
     declared = definition.declared[name]
     if not fields:
         return list(declared.choices) or [False, True]
+    texts = [str(field.value) for field in fields]
     first, last = (
-        ui.number(f"The {f.label} {name}", f.value, declared.type, declared.low, declared.high)
-        for f in fields[:2]
+        ui.number(f"The {end} {name}", text, declared.type, declared.low, declared.high)
+        for end, text in zip(("first", "last"), texts, strict=False)
     )
-    count = ui.number(f"The number of values of {name}", fields[2].value, int, 2, MOST_POINTS)
+    count = ui.number(f"The number of values of {name}", texts[2], int, 2, MOST_POINTS)
     spaced = np.geomspace if declared.log and min(first, last) > 0 else np.linspace
     values = spaced(first, last, count)
     return [round(v) if declared.type is int else float(f"{v:.6g}") for v in values]
 
 
 def run(
-    job: Job,
+    job: Job[Outcome],
     definition: Definition,
     spans: dict[str, list[ui.FormField]],
     first_seed: int,
@@ -112,7 +111,7 @@ def at_least_span(low: float, high: float) -> tuple[float, float]:
     return max(min(low, top - LEAST_SPAN), -0.01), top
 
 
-def plot(definition: Definition, grid: dict[str, list[Any]], frame: pd.DataFrame) -> Figure:
+def plot(definition: Definition, grid: ParameterGrid, frame: pd.DataFrame) -> Figure:
     """Draw on axes that hold the whole grid from the start."""
     x, *y = grid
     blanks = pd.DataFrame(product(*grid.values()), columns=[x, *y]).assign(score=np.nan)
@@ -127,24 +126,21 @@ def plot(definition: Definition, grid: dict[str, list[Any]], frame: pd.DataFrame
         draw_curves(axes, frame, x)
         axes.grid(alpha=0.3)
         if definition.declared[x].type in (int, float):
-            axes.update_datalim([(value, 0) for value in grid[x]], updatey=False)
+            axes.update_datalim(blanks[[x]].assign(y=0).to_numpy(), updatey=False)
             axes.autoscale_view()
         axes.set_ylim(at_least_span(*axes.get_ylim()))
         axes.ticklabel_format(axis="y", style="plain", useOffset=False)
-    fixed = {name: value for name, value in definition.settings.items() if name not in grid}
-    title = f"{label(replace(definition, settings=fixed))} on {definition.task}"
+    title = f"{label(definition, grid)} on {definition.task}"
     axes.set_title(literal(title), loc="left", fontsize="medium", wrap=True)
     return figure
 
 
 @solara.component
 def Sweep(setting: Setting, adopt: Adopt) -> None:
-    job = use_job()
+    job: Job[Outcome] = use_job()
     form, edit = ui.use_form(task="", seeds="3", x="", y="")
     definition = on_task(setting.definition, form["task"])
-    unused = definition.unused
-    names = [name for name, d in definition.declared.items() if d.choices or d.type is not str]
-    names = [name for name in names if name not in unused]
+    names = [name for name, d in in_use(definition).items() if d.choices or d.type is not str]
     x = form["x"] if form["x"] in names else names[0]
     others = [NOTHING, *(name for name in names if name != x)]
     y = form["y"] if form["y"] in others else NOTHING
@@ -157,9 +153,6 @@ def Sweep(setting: Setting, adopt: Adopt) -> None:
     with solara.Div(classes=["rc-toolbar", "rc-spans"]):
         ui.Fields([ui.choice("x", "Vary", x, names), *spans[x]], edit)
         ui.Fields([ui.choice("y", "against", y, others), *spans.get(y, [])], edit)
-    with solara.Div(classes=["rc-toolbar"]):
-        ui.Fields([task_field(setting.definition, definition), seeds_field(form["seeds"])], edit)
-        ui.Button("Run sweep", start, "primary")
-        ui.Progress(job, job.status)
-    ui.Message(job.status.error)
+    fields = [task_field(setting.definition, definition), seeds_field(form["seeds"])]
+    ui.RunBar(job, fields, edit, "Run sweep", start)
     Result(job.status.result, "Choose what to vary, and run the sweep.", adopt)

@@ -8,7 +8,7 @@ import solara
 from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.jobs import Job, use_job
 from mesa_rc.dashboard.scoring import Adopt, Explanation, Outcome, Result, on_task, task_field
-from mesa_rc.dashboard.setting import Setting
+from mesa_rc.dashboard.setting import Setting, numeric
 from mesa_rc.plots.tuning import plot_tuning
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.search.space import describe
@@ -22,7 +22,9 @@ EXPLANATION = (
 ALL = "all not set"
 
 
-def run(job: Job, definition: Definition, vary: str, seed: int, form: Mapping[str, str]) -> None:
+def run(
+    job: Job[Outcome], definition: Definition, vary: str, seed: int, form: Mapping[str, str]
+) -> None:
     budget = ui.number("Trials", form["trials"], int, 1, MOST_TRIALS)
     names = None if vary == ALL else [vary]
     result = tune(definition, budget=budget, rng=seed, vary=names, progress=job.progress)
@@ -35,26 +37,20 @@ def run(job: Job, definition: Definition, vary: str, seed: int, form: Mapping[st
 
 @solara.component
 def Tune(setting: Setting, adopt: Adopt) -> None:
-    job = use_job()
+    job: Job[Outcome] = use_job()
     form, edit = ui.use_form(task="", vary=ALL, trials="100")
     definition = on_task(setting.definition, form["task"])
-    unused = definition.unused
-    names = [ALL, *(name for name, d in definition.declared.items() if d.type in (int, float))]
-    names = [name for name in names if name not in unused]
+    names = [ALL, *numeric(definition)]
     vary = form["vary"] if form["vary"] in names else ALL
 
     def start() -> None:
         job.start("Tuning…", partial(run, job, definition, vary, setting.seed, form))
 
     Explanation(EXPLANATION, definition)
-    with solara.Div(classes=["rc-toolbar"]):
-        fields = [
-            task_field(setting.definition, definition),
-            ui.choice("vary", "Vary", vary, names),
-            ui.FormField("trials", "Trials", form["trials"], "How many settings to try."),
-        ]
-        ui.Fields(fields, edit)
-        ui.Button("Start tuning", start, "primary")
-        ui.Progress(job, job.status)
-    ui.Message(job.status.error)
+    fields = [
+        task_field(setting.definition, definition),
+        ui.choice("vary", "Vary", vary, names),
+        ui.FormField("trials", "Trials", form["trials"], "How many settings to try."),
+    ]
+    ui.RunBar(job, fields, edit, "Start tuning", start)
     Result(job.status.result, "Choose a task, and start tuning.", adopt, tall=True)

@@ -6,13 +6,14 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
-from typing import Any
 
 import solara
 from matplotlib.figure import Figure
 
 from mesa_rc.dashboard.jobs import Job, Status
 from mesa_rc.parameters import Declaration
+
+type OnEdit = Callable[[str, str], None]  # gets a field's name and text
 
 _DRAWING = threading.Lock()  # matplotlib's text layout is not safe in several threads
 
@@ -23,7 +24,7 @@ class FormField:
 
     name: str
     label: str
-    value: Any
+    value: object
     help: str = ""
     choices: list[dict[str, str]] = field(default_factory=list)
     slider: dict[str, float] | None = None
@@ -37,25 +38,25 @@ def choice(name: str, label: str, value: str, options: Iterable[str], help: str 
     return FormField(name, label, value, help, [{"value": k, "text": t} for k, t in texts.items()])
 
 
-def declared_field(name: str, declared: Declaration, value: Any, **more: Any) -> FormField:
+def declared_field(name: str, declared: Declaration, value: object) -> FormField:
     """Make a parameter's control. The slider spans the usual values; the box takes any."""
     help = f"{declared.description} Takes {declared.valid}."
     if declared.type is bool:
         return choice(name, name, str(value).lower(), ("false", "true"), help)
     if declared.choices:
-        return choice(name, name, value, declared.choices, help)
+        return choice(name, name, str(value), declared.choices, help)
     slider = None
     if declared.usual:
         low, high = declared.usual
         span = min(high - low, 100 * low) if declared.log else high - low
         step = 1 if declared.type is int else 10.0 ** (int(f"{span:e}".split("e")[1]) - 2)
         slider = {"min": low, "max": high, "step": step}
-    return FormField(name, name, value, help, slider=slider, **more)
+    return FormField(name, name, value, help, slider=slider)
 
 
-def number(
-    label: str, text: str, kind: type, low: float | None = None, high: float | None = None
-) -> Any:
+def number[T: (int, float)](
+    label: str, text: str, kind: type[T], low: float | None = None, high: float | None = None
+) -> T:
     """Read a box. A refusal calls it by its label in the page, and gives its range."""
     with suppress(ValueError, OverflowError):
         value = kind(text)
@@ -67,13 +68,15 @@ def number(
 
 
 @solara.component_vue("fields.vue")
-def _Fields(fields: list[Any], edits: int, event_edit: Callable[[Any], None]) -> None:
+def _Fields(
+    fields: list[dict[str, object]], edits: int, event_edit: Callable[[dict[str, str]], None]
+) -> None:
     pass
 
 
 @solara.component
-def Fields(fields: list[FormField], on_edit: Callable[[str, str], None]) -> None:
-    """Show controls, and call `on_edit(name, text)`. A refused edit springs back."""
+def Fields(fields: list[FormField], on_edit: OnEdit) -> None:
+    """Show controls, and report their edits. A refused edit springs back."""
     edits, set_edits = solara.use_state(0)
 
     def edit(event: dict[str, str]) -> None:
@@ -83,15 +86,20 @@ def Fields(fields: list[FormField], on_edit: Callable[[str, str], None]) -> None
     _Fields(fields=[asdict(f) for f in fields], edits=edits, event_edit=edit)
 
 
-def use_form(**defaults: str) -> tuple[dict[str, str], Callable[[str, str], None]]:
+def use_form(**defaults: str) -> tuple[dict[str, str], OnEdit]:
     """Keep the texts of a view's own fields, which are checked when its work starts."""
     form, set_form = solara.use_state(defaults)
     return form, lambda name, text: set_form(lambda old: old | {name: text})
 
 
-def Button(label: str, on_click: Any = None, kind: str = "plain", **more: Any) -> Any:
+def Button(
+    label: str,
+    on_click: Callable[[], None] | None = None,
+    kind: str = "plain",
+    disabled: bool = False,
+) -> solara.Element:
     classes = ["rc-button", f"rc-{kind}"]
-    return solara.Button(label, on_click=on_click, classes=classes, depressed=True, **more)
+    return solara.Button(label, on_click, classes=classes, depressed=True, disabled=disabled)
 
 
 def Download(label: str, filename: str, text: str) -> None:
@@ -113,6 +121,17 @@ def Progress(job: Job, status: Status) -> None:
         if status.running:
             solara.v.Html(tag="progress", attributes={"value": status.share})
             Button("Cancel", job.cancel)
+
+
+def RunBar(
+    job: Job, fields: list[FormField], on_edit: OnEdit, label: str, start: Callable[[], None]
+) -> None:
+    """Show a view's fields, the button that starts its job, and how that goes."""
+    with solara.Div(classes=["rc-toolbar"]):
+        Fields(fields, on_edit)
+        Button(label, start, "primary")
+        Progress(job, job.status)
+    Message(job.status.error)
 
 
 def picture(draw: Callable[[], Figure]) -> bytes:

@@ -20,7 +20,7 @@ from mesa_rc.dashboard.scoring import (
     seeds_field,
     task_field,
 )
-from mesa_rc.dashboard.setting import Setting, label
+from mesa_rc.dashboard.setting import Setting, label, numeric
 from mesa_rc.plots.figures import literal
 from mesa_rc.plots.worm import plot_worm
 from mesa_rc.reservoirs.definition import Definition
@@ -85,14 +85,17 @@ def report(search: ReservoirSearch, result: WormResult) -> str:
 
 def plot(search: ReservoirSearch, result: WormResult) -> Figure:
     figure, definition = plot_worm(result, error_name=search.error_name), search.definition
-    fixed = {k: v for k, v in definition.settings.items() if k not in result.space.names}
-    title = f"{label(replace(definition, settings=fixed))} on {definition.task}"
+    title = f"{label(definition, result.space.names)} on {definition.task}"
     figure.suptitle(literal(title), fontsize=10, wrap=True)
     return figure
 
 
 def run(
-    job: Job, definition: Definition, names: list[str], first_seed: int, form: Mapping[str, str]
+    job: Job[Outcome],
+    definition: Definition,
+    names: list[str],
+    first_seed: int,
+    form: Mapping[str, str],
 ) -> None:
     seeds = read_seeds(first_seed, form["seeds"])
     budget = ui.number("Budget", form["budget"], int, 1, MAX_BUDGET)
@@ -114,7 +117,7 @@ def run(
 
 @solara.component
 def Worm(setting: Setting, adopt: Adopt) -> None:
-    job = use_job()
+    job: Job[Outcome] = use_job()
     form, edit = ui.use_form(
         reservoir="swarm",
         second="",
@@ -125,14 +128,13 @@ def Worm(setting: Setting, adopt: Adopt) -> None:
     )
     given = setting.definition if form["reservoir"] == "swarm" else paper_example()
     definition = on_task(given, form["task"])
-    numbers = [name for name, d in definition.declared.items() if d.type in (int, float)]
-    numbers = [name for name in numbers if name not in definition.unused]
+    numbers = numeric(definition)
     size = next(name for name in numbers if name in SIZE_NAMES)
     others = [NOTHING, *(name for name in numbers if name != size)]
     others = ["connectivity"] if "connectivity" in others else others  # as in the paper
     usual = SECOND.get(definition.values.get("observe", ""))
     second = next(name for name in (form["second"], usual, others[0]) if name in others)
-    outcome: Outcome | None = job.status.result
+    outcome = job.status.result
 
     def edit_search(name: str, text: str) -> None:
         """Each reservoir comes with an aim that suits it."""
@@ -155,16 +157,12 @@ def Worm(setting: Setting, adopt: Adopt) -> None:
             ui.FormField("target", "Target", form["target"], about_target, placeholder="as now"),
         ]
         ui.Fields(fields, edit_search)
-    with solara.Div(classes=["rc-toolbar"]):
-        fields = [
-            task_field(given, definition),
-            seeds_field(form["seeds"]),
-            ui.FormField("budget", "Budget", form["budget"], "The most points to evaluate."),
-            ui.choice("method", "Method", form["method"], METHODS),
-        ]
-        ui.Fields(fields, edit)
-        ui.Button("Start search", start, "primary")
-        ui.Progress(job, job.status)
-    ui.Message(job.status.error)
+    fields = [
+        task_field(given, definition),
+        seeds_field(form["seeds"]),
+        ui.FormField("budget", "Budget", form["budget"], "The most points to evaluate."),
+        ui.choice("method", "Method", form["method"], METHODS),
+    ]
+    ui.RunBar(job, fields, edit, "Start search", start)
     is_swarm = outcome and outcome.winner and outcome.winner.name != "esn"
     Result(outcome, "Start a search, and watch the worm crawl.", adopt if is_swarm else None)

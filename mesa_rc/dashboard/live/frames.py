@@ -1,16 +1,16 @@
 """A live run as the browser gets it: once what stays the same, and then frame after frame."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
+from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.dashboard.live.run import LiveRun
 from mesa_rc.observation.kde import KDEParameters, kde
 from mesa_rc.plots.figures import BLUE
-from mesa_rc.plots.scene import INK, Moment, around
+from mesa_rc.plots.magnifier import portray_swarm
+from mesa_rc.plots.scene import INK, around
 
 MOST_CHANNELS = 200  # rows of the heat map
 HAND_REACH = 0.5  # how far beyond the task's inputs the hand may steer
@@ -36,7 +36,7 @@ class Camera:
             min_bandwidth=p.min_bandwidth,
         )
 
-    def about(self) -> dict[str, Any]:
+    def about(self) -> dict[str, object]:
         run, trial = self.run, self.run.trial
         hold = max(population.hold for population in run.ticker.populations.values())
         return {
@@ -54,12 +54,9 @@ class Camera:
             "palette": [to_hex(colour) for colour in colormaps["viridis"](np.arange(256))],
         }
 
-    def frame(self) -> dict[str, Any]:
-        run = self.run
-        scenes = [
-            run.magnifiers[species].portray(population, self._moment(species))
-            for species, population in run.ticker.populations.items()
-        ]
+    def frame(self) -> dict[str, object]:
+        run, parameters = self.run, self.run.reservoir.parameters
+        scene = portray_swarm(run.ticker, run.magnifiers, run.input, self.input_range, parameters)
         inputs, features, target, output = map(np.array, zip(*run.history, strict=True))
         return {
             "row": run.row,
@@ -67,8 +64,8 @@ class Camera:
             "whyNoTarget": run.why_no_target,
             "runningScore": run.running_score,
             "input": run.input,
-            "layers": [layer for scene in scenes for layer in scene.layers],
-            "corners": around(np.vstack([scene.corners for scene in scenes]), 0),
+            "layers": scene.layers,
+            "corners": scene.corners,
             "species": [
                 {"label": species, "colour": INK if species == "ant" else BLUE}
                 | {"headings": headings, "density": kde(headings[None], self.density)}
@@ -80,17 +77,13 @@ class Camera:
             "output": output,
         }
 
-    def _moment(self, species: str) -> Moment:
-        run, positions = self.run, self.run.ticker.positions(species)
-        return Moment(positions, run.input, self.input_range, run.reservoir.parameters)
-
     def _headings(self) -> dict[str, Array]:
         return {
             species: population.agent_class.headings(*population.rows("velocity").T)
             for species, population in self.run.ticker.populations.items()
         }
 
-    def _levels(self, features: Array) -> Any:
+    def _levels(self, features: Array) -> NDArray[np.uint8]:
         """Scale each channel to its range in training; one that hardly varies stays dark."""
         low, high = self.run.feature_range
         spread = np.maximum(high - low, 0.01 * np.max(high - low, initial=1e-9))
@@ -98,7 +91,7 @@ class Camera:
         return (255 * scaled.T[::-1]).astype(np.uint8)
 
 
-def pack(value: Any, buffers: list[bytes]) -> Any:
+def pack(value: object, buffers: list[bytes]) -> object:
     """Move each array to `buffers`, as bytes or 32-bit floats, and leave a reference to it."""
     if isinstance(value, np.ndarray):
         raw = value.dtype == np.uint8

@@ -11,6 +11,7 @@ from mesa_rc import tasks
 from mesa_rc.checks import Array, require_memory
 from mesa_rc.evaluation.benchmark import closed_loop, open_loop, train
 from mesa_rc.evaluation.metrics import Prediction
+from mesa_rc.plots.frame import is_smooth
 from mesa_rc.plots.magnifier import Magnifier
 from mesa_rc.plots.ticker import Ticker
 from mesa_rc.readout.ridge import design_matrix
@@ -70,9 +71,7 @@ class LiveRun:
         ahead = self.reservoir.model.advance(trial.inputs[split : split + 100])
         self.magnifiers = {species: Magnifier(track) for species, track in ahead.items()}
         self.feature_range = np.quantile(self._features[trial.washout :], [0.01, 0.99], axis=0)
-        signal = trial.inputs[:, 0]
-        #: Whether the input changes little from row to row, and so needs more rows to be seen.
-        self.smooth = Prediction(signal[1:], signal[:-1]).correlation > 0.9
+        self.smooth = is_smooth(trial.inputs)  # and so needs more rows to be seen
         self.window = 200 if self.smooth else 50
         self._features = self._features[-self.window :].copy()
         self.reset()

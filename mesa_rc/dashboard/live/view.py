@@ -1,14 +1,14 @@
 """The live view's component, and the widget that answers the browser's calls for frames."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import ipyvuetify
 import solara
 import traitlets
 
 from mesa_rc.dashboard import words
-from mesa_rc.dashboard.jobs import use_job
+from mesa_rc.dashboard.jobs import Job, use_job
 from mesa_rc.dashboard.live.frames import Camera, pack
 from mesa_rc.dashboard.live.run import LiveRun
 from mesa_rc.dashboard.setting import Setting
@@ -34,7 +34,7 @@ class Player(ipyvuetify.VuetifyTemplate):
     camera = traitlets.Instance(Camera, allow_none=True)
 
     @traitlets.observe("camera")
-    def _introduce(self, change: Any) -> None:
+    def _introduce(self, change: object) -> None:
         if self.camera is not None:
             self.about = self.camera.about() | {"id": id(self.camera)}
 
@@ -66,8 +66,8 @@ def explanation(setting: Setting) -> str:
 
 @solara.component
 def Live(setting: Setting, shown: bool) -> None:
-    job = use_job()
-    wanted: Any = solara.use_ref(None)
+    job: Job[tuple[Setting, Camera]] = use_job()
+    wanted = solara.use_ref(cast(Setting | None, None))
 
     def train() -> None:
         run = LiveRun(
