@@ -2,7 +2,7 @@
 
 import difflib
 import gc
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -65,12 +65,6 @@ def as_seed(rng: Seed) -> int:
     if isinstance(rng, int | np.integer | str) and str(rng).strip().isdecimal():
         return int(rng)
     raise ValueError(f"the seed (rng) must be a whole number from 0 up or a Generator, not {rng!r}")
-
-
-def as_settings(reservoir_params: object) -> Mapping[str, object]:
-    if not isinstance(reservoir_params, Mapping | None):
-        raise ValueError(f"reservoir_params must be a dict or None, not {reservoir_params!r}")
-    return reservoir_params or {}
 
 
 def unknown(what: str, name: object, valid: Iterable[str]) -> ValueError:

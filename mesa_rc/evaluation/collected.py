@@ -12,7 +12,7 @@ from mesa_rc.evaluation.benchmark import measure, open_loop
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.reservoirs.registry import RESERVOIRS
 from mesa_rc.reservoirs.swarm import SwarmReservoir
-from mesa_rc.swarms.track import FIELDS, Tracks
+from mesa_rc.swarms.track import FIELDS, Track, Tracks
 from mesa_rc.tasks import as_task
 from mesa_rc.tasks.trial import Trial
 
@@ -119,16 +119,12 @@ def _tracks(run: pd.DataFrame, empty: Tracks) -> Tracks:
 
     The `empty` tracks say what each species' arena is.
     """
-    wide = {
-        species: group.pivot(index="Step", columns="AgentID", values=list(FIELDS))
-        for species, group in run.groupby("species")
-    }
-    steps = np.unique(run["Step"])
-    fields: dict[str, Any] = {
-        species: {f: np.array(t[f].reindex(steps), float, order="C") for f in FIELDS}
-        for species, t in wide.items()
-    }
-    return {species: empty[species]._replace(**own) for species, own in fields.items()}
+    steps, tracks = np.unique(run["Step"]), {}
+    for species, group in run.groupby("species"):
+        wide = group.pivot(index="Step", columns="AgentID", values=list(FIELDS)).reindex(steps)
+        x, y, vx, vy, heading = (np.array(wide[field], float, order="C") for field in FIELDS)
+        tracks[species] = Track(x, y, vx, vy, heading, arena=empty[species].arena)
+    return tracks
 
 
 def _built_in(name: str) -> str:

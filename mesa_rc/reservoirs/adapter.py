@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, free_spent_models
+from mesa_rc.checks import LARGEST_VALUE, Array, Seed, Snapshot, free_spent_models
 from mesa_rc.observation.registry import ObservationParameters, chosen_observation
 from mesa_rc.parameters import Parameters, as_python, parameter
 from mesa_rc.reservoirs.base import allocate_features
@@ -81,14 +81,14 @@ class MesaReservoir(ModelReservoir):
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, *, rng: Seed = None, **values: object) -> None:
         if not _defines(type(self), "apply"):
             raise ValueError(f"{self.name} needs a method apply(self, model, u)")
         if not (_defines(type(self), "observe") or _defines(type(self), "headings")):
             raise ValueError(f"{self.name} needs observe(self, model) or headings(self, model)")
-        super().__init__(**values)
+        super().__init__(rng=rng, **values)
 
-    def make_model(self, rng: int, **arguments: object) -> Any:
+    def make_model(self, rng: int, **arguments: object) -> object:
         """Build the model from a seed and its own parameters. Override it for an unusual one."""
         if (Model := type(self).Model) is None:  # through self, a function would be bound
             raise ValueError(f"{self.name} needs a line such as Model = MyModel, or make_model")

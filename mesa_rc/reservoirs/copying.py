@@ -43,7 +43,7 @@ class _Pickler(cloudpickle.Pickler):
             return id(value)
         return None
 
-    def reducer_override(self, value: Any) -> Any:
+    def reducer_override(self, value: Any) -> object:
         kind = type(value)
         if kind in weakref.ProxyTypes:
             return weakref.proxy, (value.__repr__.__self__,)
