@@ -33,7 +33,7 @@ def widened(values: pd.DataFrame, keys: pd.DataFrame, when: pd.Series) -> pd.Dat
     for _, column in keys.items():
         refuse_cells(column, column.isna(), "names no series; correct the row")
     first, *rest = (keys[key].astype(str).str.removesuffix(".0") for key in keys)
-    labels = first.str.cat(rest, sep=" ") if rest else first
+    labels = (first.str.cat(rest, sep=" ") if rest else first).str.normalize("NFC")
     require_memory(8 * labels.nunique() * when.nunique() * values.shape[1], "this table's series")
     series = {}
     for label, rows in values.groupby(labels, sort=False):

@@ -14,6 +14,7 @@ TIME_NAME = re.compile(
     r"(?!T\b)(?i:(date|time|date.?time|time.?stamp|datum|zeit|fecha|ds|ts?|year|quarter|month|week|day"
     r"|hour|minute|seconds?|period|step|tick|frame|index)([ _]*[\[(].*|[ _](s|ms|sec|utc|ending))?)"
 )
+DATE_NAME = re.compile(r"dat|^(ds|fecha|month|quarter)$", re.IGNORECASE)
 CLOCK = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AaPp][Mm])?"
 OFFSET = r" ?[-+][01]\d(?::?[0-5]\d)?"
 STAMP = rf"(?P<clock>{CLOCK}) ?(?P<zone>[A-Z]{{2,3}}T|UTC|Z)?(?P<offset>{OFFSET})?(?: \(.*\))?"
@@ -121,7 +122,7 @@ def times(table: pd.DataFrame, name: str, *, day_first: bool | None = None) -> p
     elif when.dtype.kind != "M":
         when = numbers(table, name) if holds_numbers(when) else _counted(when)
         refuse_cells(table[name], when.isna(), f"is not a time; correct the row, {IGNORE}")
-        if not ("dat" in name.lower() and when.between(10_000, 1e8).all()):
+        if not (DATE_NAME.search(name) and when.between(10_000, 1e8).all()):
             return when
         refuse_cells(when, when > 80_000, f"is not a date; write all as 2024-01-31, {IGNORE}")
         when = pd.to_datetime(when, unit="D", origin="1899-12-30").dt.round("s")  # Spreadsheets.

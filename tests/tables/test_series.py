@@ -126,6 +126,17 @@ def test_quarters_weeks_and_spreadsheet_days(read):
     assert_series(read(frame(44927 + np.arange(70)).to_csv(index=False)))
 
 
+@pytest.mark.parametrize("name", ["ds", "Month"])
+def test_months_as_a_spreadsheets_day_numbers(read, name):
+    days = (MONTHS - pd.Timestamp("1899-12-30")).days
+    assert_series(read(frame(days).to_csv(index=False, header=[name, "y"])), MONTHS)
+
+
+def test_an_accent_spelt_in_two_ways_names_one_series(read):
+    series = read("unique_id,ds,y\nsu\u0308d,2024-01,3\nsüd,2024-02,4\n")
+    assert series.to_dict("list") == {"süd": [3, 4]}
+
+
 def test_dates_spread_over_columns(read):
     table = pd.DataFrame({"Year": MONTHS.year, "Month": MONTHS.month_name(), "y": SALES[:70]})
     assert_series(read(table.to_csv(index=False)), MONTHS)
