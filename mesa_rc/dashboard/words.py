@@ -4,6 +4,7 @@ import inspect
 
 from mesa_rc import tasks
 from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.reservoirs.registry import class_of, is_built_in
 
 SWARMS = {
     "boids": "The thesis's flock. Some birds steer by the input; the rest follow.",
@@ -43,8 +44,8 @@ NRMSE = "NRMSE is the error over the target's spread: 0 is perfect, and 1 is a g
 
 def about_swarm(definition: Definition) -> str:
     """A user's swarm is described by the docstring of its class, or else of its file."""
-    Model = definition.kind.Model
-    if Model.__module__.startswith("mesa_rc.") and definition.name in SWARMS:
+    Model = class_of(definition.kind)
+    if is_built_in(definition.kind) and definition.name in SWARMS:
         return SWARMS[definition.name]
     texts = Model.__doc__, getattr(inspect.getmodule(Model), "__doc__", None)
     lines = (text.strip().partition("\n")[0] for text in texts if text)

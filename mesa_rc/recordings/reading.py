@@ -107,10 +107,11 @@ def read_recording(
     return replace(recording, **values)
 
 
-def _as_list(source: Source) -> list[Source]:
+def _as_list(source: Source | Sequence[Source]) -> list[Source]:
     """Nested lists of numbers are one array."""
-    several = isinstance(source, list | tuple) and not any(isinstance(s, list) for s in source)
-    return list(source) if several else [source]
+    if isinstance(source, list | tuple) and not any(isinstance(s, list) for s in source):
+        return list(source)
+    return [source]
 
 
 def _are_names(given: object) -> bool:

@@ -148,7 +148,7 @@ class LiveRun:
         self.row += 1
 
     def _steered_target(self) -> float:
-        (signal,) = tasks.signals(self.task)
+        (signal,) = tasks.as_task(self.task).signals
         family, self.why_no_target = tasks.family(self.task), ""
         # The targets need a whole trial's length, and depend only on the latest inputs.
         inputs = np.vstack([self.trial.inputs[: self.trial.washout], self._inputs])

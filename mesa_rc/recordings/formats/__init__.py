@@ -3,11 +3,11 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy.io.matlab import MatReadError
 
 from mesa_rc.recordings.formats import arrays, deeplabcut, hdf5
@@ -17,7 +17,7 @@ from mesa_rc.recordings.roles import Choices
 from mesa_rc.tables.reading import DAMAGE, MAX_BYTES, as_table, read_table
 
 #: A path, a DataFrame, an array, or a dataset of `movement`.
-type Source = Any
+type Source = str | os.PathLike[str] | pd.DataFrame | ArrayLike
 
 TOP_LINES = 30  # in which a text file shows its format
 _BINARY = {".npy": arrays.read_npy, ".npz": arrays.read_npz, ".mat": arrays.read_mat}
