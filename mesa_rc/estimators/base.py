@@ -96,7 +96,8 @@ class ReservoirEstimator(BaseEstimator):
             if state[key] is not None:
                 setattr(model, name, state[key])
         if state["learned"] is not None:
-            vars(model).update({f"{key}_": state["learned"][key] for key in cls._saved})
+            for key in cls._saved:
+                setattr(model, f"{key}_", state["learned"][key])
             model._restore(state["learned"])
         return model
 

@@ -145,7 +145,7 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
         # One at a time, so that a sequence's scores do not depend on the others, even by rounding.
         sequences, forks = self._sequences(X), self.driver_.forks(self.driver_.at_rest)
         summaries = (summary_of(next(forks), rows)[: self.n_summaries_] for rows in sequences)
-        predict = self.scorer_.predict
+        predict: Callable[..., ArrayLike] = self.scorer_.predict
         return convert(np.vstack([predict(one.reshape(1, -1), []) for one in summaries]))
 
     def _fit_steps(self, X: ArrayLike, y: ArrayLike) -> Self:

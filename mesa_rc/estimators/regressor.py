@@ -13,7 +13,7 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 
-from mesa_rc.checks import Array, Seed, State, require_memory
+from mesa_rc.checks import Array, Seed, State, require_count, require_memory
 from mesa_rc.estimators.auto import for_rows
 from mesa_rc.estimators.backlog import SHORT, Backlog
 from mesa_rc.estimators.base import StreamEstimator, check_readout
@@ -275,12 +275,8 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
             self.reset()
 
     def _require_rows(self, sequences: Sequences) -> None:
-        shortest = min(map(len, sequences.arrays))
-        if washout_of(self.washout, shortest) >= shortest:
-            raise ValueError(
-                f"washout must be from 0 to {shortest - 1} for a sequence of {shortest} rows, "
-                f"not {self.washout}"
-            )
+        n = min(map(len, sequences.arrays))
+        require_count(f"for a sequence of {n} rows, washout", washout_of(self.washout, n), 0, n - 1)
 
     def _predictor(self) -> Readout | GuardedReadout | RegressorReadout:
         if self.predictor_ is None:

@@ -4,14 +4,13 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from numbers import Integral
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array, Seed, State, unknown
+from mesa_rc.checks import Array, Seed, State, require_count, unknown
 from mesa_rc.estimators import choice
 from mesa_rc.estimators.choice import Candidate, is_auto
 from mesa_rc.forecasting import backtest
@@ -293,10 +292,7 @@ class Forecaster:
     def _check(self, horizon: int, level: float = 0.9) -> None:
         if not hasattr(self, "history_"):
             raise ValueError("this Forecaster has not been fitted; call fit(y) first")
-        if not isinstance(horizon, Integral) or not 1 <= horizon <= LONGEST_HORIZON:
-            raise ValueError(
-                f"the horizon must be a whole number from 1 to {LONGEST_HORIZON:,}, not {horizon!r}"
-            )
+        require_count("the horizon", horizon, 1, LONGEST_HORIZON)
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.9, not {level!r}")
 

@@ -26,12 +26,12 @@ SMALL = define("esn", n_units=10)
 U = np.random.default_rng(0).random((400, 1))
 
 
-@parametrize_with_checks(
-    [ReservoirTransformer(), ReservoirRegressor(), ReservoirClassifier(SMALL)],
-    expected_failed_checks=lambda e: {} if isinstance(e, ReservoirClassifier) else ROWS_ARE_TIMES,
-)
-def test_scikit_learns_checks(estimator, check):
-    if isinstance(estimator, ReservoirRegressor) and check.func.__name__ in ROWS_ARE_TIMES:
+@parametrize_with_checks([ReservoirTransformer(), ReservoirRegressor(), ReservoirClassifier(SMALL)])
+def test_scikit_learns_checks(estimator, check, request):
+    reason = ROWS_ARE_TIMES.get(check.func.__name__)
+    if reason and not isinstance(estimator, ReservoirClassifier):
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True))
+    if reason and isinstance(estimator, ReservoirRegressor):
         # Their targets need no memory, so validation would give the features no weight.
         estimator = clone(estimator).set_params(penalty=1e-3)
     check(estimator)

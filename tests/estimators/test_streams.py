@@ -167,7 +167,7 @@ def test_memory_does_not_grow_with_the_features_of_all_rows():
 @pytest.mark.parametrize(
     ("options", "x", "y", "message"),
     [
-        ({"washout": 900}, U, Y, "washout must be from 0 to 899"),
+        ({"washout": 900}, U, Y, "washout must be a whole number from 0 to 899"),
         ({"washout": 1.5}, U, Y, "washout must be a whole number"),
         ({"penalty": -1}, U, Y, "penalty must be"),
         ({"input_range": (1, 0)}, U, Y, "input_range must be"),
