@@ -13,7 +13,7 @@ from mesa_rc.tasks import files
 from mesa_rc.tasks.catalogue import FAMILIES, SIGNALS, TASKS, named_task
 from mesa_rc.tasks.own import Draw, Pair, Protocol, from_function, from_pair
 from mesa_rc.tasks.task import Task
-from mesa_rc.tasks.trial import Signal, Trial
+from mesa_rc.tasks.trial import Trial
 
 __all__ = ["SIGNALS", "TASKS", "Task", "TaskLike", "as_task", "family", "subtasks", "trials"]
 
@@ -137,11 +137,6 @@ def family(subtask: str) -> str:
 
 def subtasks(task: TaskLike) -> list[str]:
     return list(as_task(task).subtasks)
-
-
-def signals(task: TaskLike) -> list[Signal]:
-    """List the signals that a reservoir has to run for a task."""
-    return list(as_task(task).signals)
 
 
 def trials(task: TaskLike, seed: int) -> list[Trial]:

@@ -54,7 +54,7 @@ def test_mackey_glass_against_a_known_value_and_scipy():
     assert series[34] == pytest.approx(solved.y[0, -1], abs=1e-4)
 
 
-@pytest.mark.parametrize("signal", tasks.signals("suite"))
+@pytest.mark.parametrize("signal", tasks.as_task("suite").signals)
 @pytest.mark.parametrize("n", [1100, 2001])
 def test_generators_give_the_rows_asked_for(signal, n):
     trial = signal.trial(0, n)
