@@ -17,16 +17,18 @@ from mesa_rc.swarms.engine.code import CONSTANTS, MISSING, definitions, own_func
 from mesa_rc.swarms.engine.draws import Draws
 from mesa_rc.swarms.engine.edges import TORUS
 from mesa_rc.swarms.engine.memory import (
+    DOUBLES,
     F64,
     I64,
+    SINGLES,
     column_at,
     entry_of,
-    frame_of,
     own_columns_of,
     view_of,
 )
 from mesa_rc.swarms.engine.neighbors import Neighborhood
 from mesa_rc.swarms.engine.rewriting import Translator
+from mesa_rc.swarms.engine.shared import Formula, models_number
 from mesa_rc.swarms.engine.state import ID, Slot
 from mesa_rc.swarms.engine.sums import WAY
 from mesa_rc.swarms.engine.views import Member, Method, View, pack
@@ -46,17 +48,19 @@ class Program:
         numbers = [name for name, slot in self.layout.items() if slot.size is None]
         #: What `neighbors` adds up as it goes.
         self.summed = sorted(plan.codes[stage].strings & {*WAY, "distance", *numbers})
-        self.sites: list[int] = []
+        self.lanes = SINGLES if plan.single else DOUBLES
+        #: For each shared radius, the places in the frame of its limit, its count and its sums.
+        self.sites: dict[Formula, range] = {}
         self.frame_size = self.n_given + 1
         self.translator = Translator(self.digest)
         self._random = primitives.random_for(stage)
         self._fields = [primitives.field_methods(*f, plan.edges) for f in plan.fields.values()]
 
-    def new_site(self) -> int:
-        """Reserve the places in the frame for a call of `neighbors`: see `sums`."""
-        self.sites.append(self.frame_size)
-        self.frame_size += 2 + len(self.summed)
-        return self.sites[-1]
+    def site(self, radius: Formula) -> range:
+        if radius not in self.sites:
+            self.sites[radius] = range(self.frame_size, self.frame_size + 2 + len(self.summed))
+            self.frame_size = self.sites[radius].stop
+        return self.sites[radius]
 
     def call(self, function: Any, owner: type | None, *given: types.Type) -> Member:
         """Type a call of a Python function. The result's `emit` takes the list of arguments."""
@@ -151,7 +155,7 @@ class Program:
         if name in plan.given:
             place = self.n_given - len(plan.given) + list(plan.given).index(name)
             if isinstance(form := plan.given[name], type):
-                return _number(form, partial(_read, place))
+                return _number(form, partial(models_number, place))
             return _array(form[0], partial(_given_array, place, *form), len(form[1]))
         if name in plan.constants:
             return self._constant(name, plan.constants[name])
@@ -226,10 +230,6 @@ def _number(python_type: type, read: Emit) -> Member:
     )
 
 
-def _read(place: int, builder: ir.IRBuilder, view: Any) -> Any:
-    return builder.load(frame_of(builder, view, place))
-
-
 def _read_other(row: int, builder: ir.IRBuilder, other: Any) -> Any:
     address, index = builder.extract_value(other, 1), builder.extract_value(other, 2)
     return column_at(builder, other, address, row, index)
@@ -263,5 +263,5 @@ def _input_row(builder: ir.IRBuilder, view: Any) -> Any:
 
 
 def _given_array(place: int, dtype: Any, shape: Any, builder: ir.IRBuilder, view: Any) -> Any:
-    address = builder.fptosi(_read(place, builder, view), I64)
+    address = builder.fptosi(models_number(place, builder, view), I64)
     return address, list(map(I64, shape)), list(map(I64, np.empty(shape, dtype).strides))

@@ -1,8 +1,10 @@
 """Neighbour search by cells, so that an agent's cost does not grow with the swarm.
 
-Cells are at least as wide as the largest radius that a rule has asked for, the `reach`. An agent's
-neighbours are then among the candidates in the nine cells around it. The open plane is covered by
-repeating the grid like tiles: far agents that share a cell are merely out of each other's range.
+Cells are at least as wide as the largest radius that a rule has asked for, the `reach`. The agents
+are sorted by cell, column after column, and step in *blocks* that follow each other in a column.
+A block's *candidates*, those in the cells around it, are then a few runs of the sorted agents.
+Where edges do not join, the grid repeats like tiles: far agents that share a cell are merely out of
+each other's range.
 """
 
 import math
@@ -12,75 +14,122 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
-from mesa_rc.compiled import bare
-from mesa_rc.swarms.engine.edges import FLIPPED, OPEN, TORUS
-from mesa_rc.swarms.engine.state import INDEX, ORDER, RANK, X, Y, whole_vectors
+from mesa_rc.compiled import bare, inlined
+from mesa_rc.swarms.engine.edges import FLIPPED, TORUS
+from mesa_rc.swarms.engine.memory import copy_vector
+from mesa_rc.swarms.engine.state import LANES, ORDER, RANK, X, Y, whole_vectors
 
-#: Row 0 lists the agents by cell, and cell c has those from place [1, c] to place [1, c + 1].
-#: Row 2 is scratch.
+#: Row BY_CELL lists the agents, and cell k has those from place [START, k] to [START, k + 1].
+#: Row CELL gives each agent's cell.
 type Cells = NDArray[np.uint32]
+BY_CELL, START, CELL = range(3)
 
-AGENTS_A_CELL = 5  # with fewer, gathering the candidates costs more than it saves
-GRID_FROM, TILES_FROM = 100, 512  # agents, in an arena and on the open plane
+#: Sorting and gathering cost each agent about as much as this many candidates do.
+COST_OF_CELLS = 32
+
+
+@inlined
+def _bounds(values: Array, n: int) -> tuple[float, float]:
+    low = high = values[0]
+    for a in range(n):
+        low, high = min(low, values[a]), max(high, values[a])
+    return low, high
 
 
 @bare
-def _place(position: float, size: float, n_cells: int) -> int:
-    share = position / size
-    place = (share - np.floor(share)) * n_cells
-    return int(place) if 0 <= place < n_cells else 0
-
-
-@bare
-def sort_into_cells(c: Any, state: Array, cells: Cells) -> None:
-    """Choose the grid, `c.nx` by `c.ny`, and sort the agents into it by counting."""
-    c.nx = c.ny = 1
-    width, height, most = c.width, c.height, c.n / AGENTS_A_CELL
-    if not (c.interact and c.n >= (TILES_FROM if c.edges == OPEN else GRID_FROM)):
-        return
-    if c.edges == OPEN:
-        c.nx = c.ny = int(math.sqrt(3 * most)) if c.reach < 1e100 else 1
-        width = height = max(1.5 * c.reach, 1e-9) * c.nx
-    else:
-        side = max(c.reach, math.sqrt(width * height / most), max(width, height) / most)
+def choose_grid(c: Any, state: Array) -> tuple[float, float]:
+    """Set `c.nx` by `c.ny` cells, at most one for each agent, and give the grid's size."""
+    (left, right), (bottom, top) = _bounds(state[X], c.n), _bounds(state[Y], c.n)
+    width, height, side = c.width, c.height, max(c.reach, 1e-9)
+    wide, high = right - left, top - bottom
+    c.outside = min(left, bottom) < 0 or right > width or top > height
+    c.wraps = wide > max(width - side, width / 2) or high > max(height - side, height / 2)
+    share_in_sight = min(3 * side / wide, 1) * min(3 * side / high, 1)
+    if not c.interact or c.n * (1 - share_in_sight) < COST_OF_CELLS * (2 if c.singles else 1):
+        return width, height
+    if c.edges >= TORUS:
+        side = max(side, math.sqrt(width * height / c.n), max(width, height) / c.n)
         nx, ny = int(width / side), int(height / side)
-        c.nx = nx if nx > 3 else 1  # three cells would all be each other's neighbours
-        c.ny = ny if ny > 3 and (nx > 3 or c.edges != FLIPPED) else 1
-    order, start, own = cells[0], cells[1], cells[2]
-    for cell in range(c.nx * c.ny + 2):
-        start[cell] = 0
-    for a in range(c.n):
-        own[a] = _place(state[X, a], width, c.nx) * c.ny + _place(state[Y, a], height, c.ny)
-        start[own[a] + 2] += 1
-    for cell in range(2, c.nx * c.ny + 2):
-        start[cell] += start[cell - 1]
-    for a in range(c.n):
-        order[start[own[a] + 1]] = a
-        start[own[a] + 1] += 1
+    else:
+        side *= 1.001  # for rounding
+        across, up = wide / side + 3, high / side + 3  # with an empty cell between the tiles
+        nx = int(min(across, c.n / min(up, math.sqrt(c.n))))
+        ny = int(min(up, c.n / nx))
+        width, height = side * nx, side * ny
+    c.nx = nx if nx >= 3 else 1  # of two, each would be its own neighbour
+    c.ny = ny if ny >= 3 and (nx >= 3 or c.edges != FLIPPED) else 1
+    return width, height
+
+
+@inlined
+def _place(position: float, size: float, n_cells: int) -> int:
+    share = position * (1 / size)
+    place = (share - np.floor(share)) * n_cells
+    return np.int32(place if 0 <= place < n_cells else 0.0)  # type: ignore[return-value]
 
 
 @bare
-def gather(c: Any, state: Array, rows: Any, cells: Cells, cell: int, seen: Array) -> None:
-    """Copy some rows of a cell's candidates to `seen`. Its own agents are `c.first` to `c.last`."""
-    order, start, count = cells[0], cells[1], 0
-    i, j, far_i, far_j = cell // c.ny, cell % c.ny, int(c.nx > 1), int(c.ny > 1)
-    for column in range(i - far_i, i + far_i + 1):
-        for row in range(j - far_j, j + far_j + 1):
-            across, over = (column >= c.nx) - (column < 0), (row >= c.ny) - (row < 0)
-            level = row - over * c.ny
-            if across and c.edges == FLIPPED:
-                level = c.ny - 1 - level
-            other = (column - across * c.nx) * c.ny + level
-            if other == cell:
-                c.first, c.last = count, count + start[cell + 1] - start[cell]
-            for k in range(start[other], start[other + 1]):
-                seen[INDEX, np.uint64(count)] = order[k]
-                count += 1
-    c.count = count
+def sort_into_cells(c: Any, size: Any, state: Array, rows: Any, cells: Cells, out: Array) -> None:
+    """Sort the agents by counting, and copy some rows of the state in that order."""
+    order, start, own, x, y = cells[BY_CELL], cells[START], cells[CELL], state[X], state[Y]
+    n, nx, ny = c.n, c.nx, c.ny
+    for cell in range(nx * ny + 2):
+        start[cell] = 0
+    for a in range(whole_vectors(n)):
+        own[a] = _place(x[a], size[0], nx) * ny + _place(y[a], size[1], ny)
+    counts, places = start[2:], start[1:]
+    for a in range(n):
+        counts[own[a]] += 1
+    total = 0
+    for cell in range(nx * ny):
+        total += counts[cell]
+        counts[cell] = total
+    for a in range(n):
+        order[places[own[a]]] = a
+        places[own[a]] += 1
     for row in range(len(rows)):
-        for k in range(count if rows[row] and row != INDEX else 0):
-            seen[row, k] = state[row, np.uint32(seen[INDEX, k])]
-    pad(seen, count)
+        for k in range(n if rows[row] else 0):
+            out[row, k] = state[row, order[k]]
+
+
+@inlined
+def _runs(c: Any, start: Any, column: int, low: int, high: int) -> Any:
+    """Find the two runs of agents in a column from row `low` up to `high`, which may wrap."""
+    ny, across = c.ny, (column >= c.nx) - (column < 0)
+    if across and c.nx == 1:
+        return (0, 0), (0, 0)
+    if across and c.edges == FLIPPED:
+        low, high = ny - high, ny - low
+    if high - low >= ny:
+        low, high = 0, ny
+    cells = start[(column - across * c.nx) * ny :]
+    beyond = (ny - 1, ny) if low < 0 else (0, max(high - ny, 0))
+    main = int(cells[max(low, 0)]), int(cells[min(high, ny)])
+    return main, (int(cells[beyond[0]]), int(cells[beyond[1]]))
+
+
+@bare
+def gather(
+    c: Any, ordered: Array, rows: Any, cells: Cells, first: int, last: int, seen: Array
+) -> None:
+    """Copy some rows of the candidates of a block, the sorted agents from `first` to `last`."""
+    start, ny = cells[START], c.ny
+    column, low = divmod(np.int64(cells[CELL, cells[BY_CELL, first]]), ny)
+    low, high = low - 1, cells[CELL, cells[BY_CELL, last - 1]] - column * ny + 2
+    own = _runs(c, start, column, low, high)
+    runs = own + _runs(c, start, column - 1, low, high) + _runs(c, start, column + 1, low, high)
+    c.shift = own[0][0]
+    c.first, c.last = first - c.shift, last - c.shift
+    c.wraps = c.outside or column == 0 or column == c.nx - 1 or low < 0 or high > ny
+    for row in range(len(rows)):  # what a vector copies past the end is overwritten, or unused
+        if rows[row]:
+            count, source, target = 0, ordered[row].ctypes.data, seen[row].ctypes.data
+            for begin, end in runs:
+                for k in range(begin, end, LANES // 2):
+                    copy_vector(source, k, target, count + k - begin)
+                count += end - begin
+            c.count = count
+    pad(seen, c.count)
 
 
 @bare
@@ -98,17 +147,6 @@ def copy_as_singles(c: Any, rows: Any, seen: Array, first: int, singles: Any) ->
         origin = c.origin_x if row == X else c.origin_y if row == Y else 0.0
         for k in range(whole_vectors(c.count) if rows[row] else 0):
             singles[row, k] = seen[row, k] - origin
-
-
-@bare
-def may_wrap(c: Any, seen: Array) -> bool:
-    """Whether the shortest way between two of the candidates might cross an edge."""
-    far = 0
-    for a in range(c.count if c.edges >= TORUS else 0):
-        far += (abs(seen[X, a] - seen[X, 0]) > c.width / 4) | (
-            abs(seen[Y, a] - seen[Y, 0]) > c.height / 4
-        )
-    return far > 0
 
 
 @bare

@@ -10,10 +10,11 @@ from llvmlite import ir
 from numba import extending, types
 from numba.np.arrayobj import populate_array
 
-from mesa_rc.swarms.engine.state import CONTEXT
+from mesa_rc.swarms.engine.state import CONTEXT, LANES
 
 intrinsic: Any = extending.intrinsic  # its stubs count the typing context as an argument
 F64, F32, I64, I32 = ir.DoubleType(), ir.FloatType(), ir.IntType(64), ir.IntType(32)
+DOUBLES, SINGLES = ir.VectorType(F64, LANES // 2), ir.VectorType(F32, LANES)
 
 
 def _element(builder: ir.IRBuilder, address: Any, index: Any, kind: ir.Type) -> Any:
@@ -63,6 +64,18 @@ def peek(_: Any, address: Any, index: Any, region: Any) -> Any:
 
     if isinstance(region, types.StringLiteral):
         return types.float64(types.int64, types.int64, region), emit
+
+
+@intrinsic
+def copy_vector(_: Any, source: Any, i: Any, target: Any, j: Any) -> Any:
+    """Copy a vector of doubles, from an index at one address to an index at another."""
+
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        values = builder.load(_element(builder, *args[:2], DOUBLES), align=8)
+        builder.store(values, _element(builder, *args[2:], DOUBLES), align=8)
+        return context.get_dummy_value()
+
+    return types.none(*[types.int64] * 4), emit
 
 
 def view_of(
@@ -115,10 +128,13 @@ def place_of(name: str) -> int:
     return CONTEXT.names.index(name)  # type: ignore[union-attr]
 
 
-def entry_of(builder: ir.IRBuilder, view: Any, name: str) -> Any:
+def entry_at(builder: ir.IRBuilder, view: Any, name: str) -> Any:
     pointer = frame_of(builder, view, place_of(name))
-    whole = CONTEXT[name].kind == "i"
-    return builder.load(builder.bitcast(pointer, I64.as_pointer()) if whole else pointer)
+    return builder.bitcast(pointer, I64.as_pointer()) if CONTEXT[name].kind == "i" else pointer
+
+
+def entry_of(builder: ir.IRBuilder, view: Any, name: str) -> Any:
+    return builder.load(entry_at(builder, view, name))
 
 
 def column_at(

@@ -19,7 +19,7 @@ from mesa_rc.swarms.engine.compiler import compile_stage
 from mesa_rc.swarms.engine.draws import Draws
 from mesa_rc.swarms.engine.fields import FIELD_SIZE
 from mesa_rc.swarms.engine.neighbors import Neighborhood
-from mesa_rc.swarms.engine.state import CONTEXT_SIZE, ID, INDEX, ORDER, STAGES, X, Y
+from mesa_rc.swarms.engine.state import CHANNEL, CONTEXT_SIZE, ID, INDEX, KIND, ORDER, STAGES, X, Y
 from mesa_rc.swarms.engine.ticks import READS, WRITES
 
 if TYPE_CHECKING:
@@ -92,10 +92,12 @@ class Plan:
         return "neighbors" in self.codes[stage].names
 
     def reads(self, stage: int) -> list[int]:
-        """The rows of the state that a stage may read of the neighbours."""
+        """The rows of the state that a stage needs of the candidates, itself among them."""
         names = self.codes[stage].names
         rows = [row for name in names & self.layout.keys() for row in self.layout[name].span]
-        rows += [X, Y, INDEX, *[ID] * ("unique_id" in names)]
+        rows += [X, Y, *self.writes(stage), *[KIND] * (len(self.kinds) > 1)]
+        rows += [ID] * ("unique_id" in names) + [CHANNEL] * ("input" in names)
+        rows += [INDEX] * bool(names & {"random", "ahead", *self.fields})
         return (rows if self.sees(stage) else []) + [ORDER] * ("ahead" in names)
 
     def writes(self, stage: int) -> list[int]:

@@ -13,18 +13,14 @@ from mesa_rc.swarms.engine.draws import draw
 from mesa_rc.swarms.engine.fields import FIELD, FIELD_SIZE, cell_of
 from mesa_rc.swarms.engine.memory import (
     F64,
-    I64,
-    entry_of,
     frame_of,
     intrinsic,
-    load,
     own_columns_of,
     peek,
-    place_of,
-    store,
 )
+from mesa_rc.swarms.engine.shared import shared_formula
 from mesa_rc.swarms.engine.state import CHANNEL, CONTEXT, CONTEXT_SIZE, ORDER, RANK, Slot, X, Y
-from mesa_rc.swarms.engine.sums import Emitter, add_up, limit_place
+from mesa_rc.swarms.engine.sums import Emitter, add_up, limit_of
 from mesa_rc.swarms.engine.views import NeighborhoodView, NeighborView, pack
 
 
@@ -58,22 +54,14 @@ def neighbors(_: Any, self: Any, radius: Any) -> Any:
     program, near = self.program, NeighborhoodView(self.program)
 
     def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
-        (view, radius), xp, site = args, Emitter(builder), program.new_site()
-        limit = (xp(radius) * xp.fabs(xp(radius))).value
-        usual = builder.load(frame_of(builder, view, site))
-        with cgutils.if_unlikely(builder, builder.fcmp_unordered("!=", limit, usual)):
-            builder.store(limit, frame_of(builder, view, site))
-            add_up(program, builder, view, [site])
-            kept = I64(limit_place(program.sites.index(site)))
-            store(builder, entry_of(builder, view, "own_address"), kept, "asked", limit)
-            with builder.if_then((xp(entry_of(builder, view, "reach")) < xp(radius)).value):
-                place = entry_of(builder, view, "own_address"), I64(place_of("asked")), "asked"
-                store(builder, *place, xp.maxnum(xp(radius), xp(load(builder, *place))).value)
-        places = range(site + 1, site + 2 + len(program.summed))
-        sums = cgutils.pack_array(
-            builder, [builder.load(frame_of(builder, view, i)) for i in places]
-        )
-        return pack(context, builder, near, builder.extract_value(view, 0), limit, sums)
+        view, radius = args
+        if formula := shared_formula(radius):
+            limit, *sums = (builder.load(frame_of(builder, view, i)) for i in program.site(formula))
+        else:
+            limit = limit_of(builder, view, radius)
+            (sums,) = add_up(program, builder, view, [limit], block=False)
+        frame = builder.extract_value(view, 0)
+        return pack(context, builder, near, frame, limit, cgutils.pack_array(builder, sums))
 
     if isinstance(radius, types.Number):
         return near(self, types.float64), emit

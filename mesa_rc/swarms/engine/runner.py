@@ -13,6 +13,7 @@ import numpy as np
 from mesa_rc.checks import Array, require_memory
 from mesa_rc.source import users_code
 from mesa_rc.swarms.engine import fields, ticks
+from mesa_rc.swarms.engine.cells import CELL
 from mesa_rc.swarms.engine.code import own_function
 from mesa_rc.swarms.engine.draws import Draws
 from mesa_rc.swarms.engine.neighbors import Before
@@ -21,7 +22,6 @@ from mesa_rc.swarms.engine.state import (
     ADVANCE,
     CONTEXT,
     CONTEXT_SIZE,
-    N_LIMITS,
     ON_INPUT,
     ORDER,
     RANK,
@@ -40,7 +40,7 @@ THREADS_FROM = 5000  # agents
 
 
 class Workspace:
-    """What one thread needs: the block that a rule is given, and room for a cell's candidates."""
+    """What one thread needs: the block that a rule is given, and room for candidates."""
 
     def __init__(self, plan: Plan, n_agents: int) -> None:
         self.block = np.zeros(plan.n_given)
@@ -59,13 +59,18 @@ class Runner:
     def __init__(self, space: Population, one_column: bool) -> None:
         self.space, self.plan = space, Plan(space, one_column)
         room = space.state.shape[1] - 1
-        self.after, self.cells = new_matrix(len(space.state), room), np.zeros((3, room + 3), "u4")
+        self.after, self.ordered = (new_matrix(len(space.state), room) for _ in range(2))
+        self.cells = np.zeros((3, room + 3), "u4")
         self.spaces = [Workspace(self.plan, room)]
-        self._addresses = space.state.ctypes.data, self.after.ctypes.data
+        c, (width, height) = self.spaces[0].c, space.size
+        c.state, c.after, c.stride = space.state.ctypes.data, self.after.ctypes.data, room + 1
+        c.own_address, c.singles = self.spaces[0].addresses
+        c.width, c.height, c.per_width, c.per_height = width, height, 1 / width, 1 / height
+        c.edges, c.key, c.interact = space.edges, space.key, space.model.interact
         self._tables = [np.asarray(t) for t in (self.spaces[0].context, self.spaces[0].fields)]
         self._loaded: tuple[float, ...] = ()
         self._arrays: list[Array] = []  # kept alive while their addresses are in use
-        matrices = space.state, self.after, self.cells, self.spaces[0].seen
+        matrices = space.state, self.after, self.cells, self.ordered, self.spaces[0].seen
         #: The first arguments of `ticks.run`.
         self.arguments: tuple[Any, ...] = *self._tables, self.plan.rules, self.plan.uses, *matrices
 
@@ -80,13 +85,8 @@ class Runner:
         space, model, main = self.space, self.space.model, self.spaces[0]
         if self._loaded == self._moment() and not self._arrays:
             return
-        size, self._loaded = space.size.tolist(), ()
-        self._tables[0][0] = (
-            *(*self._addresses, *main.addresses, space.n, space.state.shape[1], space.edges),
-            *(model.interact, space.key, space.clock, *[0] * 13),
-            *(*size, 1 / size[0], 1 / size[1], model.time_step, space.reach, *[0] * 5),
-            *[np.nan] * N_LIMITS,
-        )
+        c, self._loaded = main.c, ()
+        c.n, c.clock, c.reach, c.time_step = space.n, space.clock, space.reach, model.time_step
         for k, layers in enumerate(space.fields.values()):
             self._tables[1][k] = layers.record()
         values = [getattr(model, name) for name in self.plan.given]
@@ -142,7 +142,7 @@ class Runner:
         self.load()
         for f, layers in zip(main.fields, space.fields.values(), strict=True):
             levels, ground = layers.levels.reshape(-1), layers.ground
-            fields.deposit(main.c, f, space.state, levels, ground, self.cells[2])
+            fields.deposit(main.c, f, space.state, levels, ground, self.cells[CELL])
             fields.clear(main.c, f, space.state, levels, ground)
             if stage == STEP:
                 fields.evaporate(f, ground)
@@ -175,21 +175,16 @@ class Runner:
         room, row = space.state.shape[1] - 1, space.model.input_row
         self.spaces += [Workspace(self.plan, room) for _ in range(n_parts - len(self.spaces))]
         main, c = self.spaces[0], self.spaces[0].c
-        c.input, c.n_columns, c.tick, c.clock = (
-            row.ctypes.data,
-            len(row),
-            space.model.tick,
-            space.clock,
-        )
+        c.input, c.n_columns = row.ctypes.data, len(row)
+        c.tick, c.clock = space.model.tick, space.clock
+        matrices = space.state, self.cells, self.ordered
 
-        def visit(part: int) -> Any:
+        def visit(part: int) -> bool:
             work, rule = self.spaces[part], self.plan.rules[stage]
-            return ticks.visit(
-                work.c, rule, uses, space.state, self.cells, work.seen, part, n_parts
-            )
+            return ticks.visit(work.c, rule, uses, *matrices, work.seen, part, n_parts)
 
         while True:
-            ticks.prepare(c, uses, space.state, self.cells)
+            ticks.prepare(c, uses, *matrices)
             for work in self.spaces[1:n_parts]:
                 work.block[:] = main.block
                 work.c.own_address, work.c.singles = work.addresses
@@ -200,7 +195,7 @@ class Runner:
                 break
         space.reach = float(c.reach)
         if success:
-            ticks.commit(c, uses, space.state, self.after)
+            ticks.commit(c, uses, space.state, self.cells, self.after)
         return success
 
     def _explain(self, stage: int) -> NoReturn:

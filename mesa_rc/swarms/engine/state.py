@@ -22,20 +22,21 @@ LANES = 16  # single-precision numbers in a vector; rows are padded to a whole n
 STAGES = ("on_input", "step", "advance")
 ON_INPUT, STEP, ADVANCE = range(3)
 
-#: What a compiled rule is told. `seen` is the matrix of `count` candidates, in which the agents
-#: from `first` to `last` are to step. The one that does is at `place` there, and at `index` in the
-#: state; it stands at (x, y). `singles`, if any, is `seen` in single precision, from the origin.
-_ADDRESSES = "state", "after", "own_address", "singles"
-_PER_CALL = "n", "stride", "edges", "interact", "key", "clock"
-_PER_TICK = "seen", "input", "n_columns", "tick", "nx", "ny", "count", "first", "last", "wraps"
-_REAL = "width", "height", "per_width", "per_height", "time_step", "reach", "asked"
-_REAL += "x", "y", "origin_x", "origin_y"  # type: ignore[assignment]
-N_LIMITS = 6  # squared radii, kept from one call of a rule to the next: see `sums`
-CONTEXT = np.dtype(
-    [(name, np.int64) for name in (*_ADDRESSES, *_PER_CALL, *_PER_TICK, "place", "index", "draws")]
-    + [(name, np.float64) for name in (*_REAL, *(f"limit{i}" for i in range(N_LIMITS)))],
-    align=True,
+#: What compiled code is told: whole numbers and addresses, then real numbers.
+_WHOLE = (
+    *("state", "after", "own_address", "singles", "n", "stride", "edges", "interact", "key"),
+    *("clock", "tick", "input", "n_columns"),
+    *("nx", "ny", "outside"),  # the grid of cells; whether any agent is beyond an edge
+    *("seen", "count", "wraps"),  # the matrix of candidates; whether ways may cross an edge
+    *("first", "last", "shift"),  # the candidates that step; from there to their place in `after`
+    *("place", "index", "draws"),  # the stepping agent in `seen` and in the state
 )
+_REAL = (
+    *("width", "height", "per_width", "per_height", "time_step"),
+    *("reach", "asked"),  # the radius that the cells allow for, and any larger one that was met
+    *("origin_x", "origin_y"),  # of `singles`, which is `seen` in single precision
+)
+CONTEXT = np.dtype([(name, "i8") for name in _WHOLE] + [(name, "f8") for name in _REAL], align=True)
 CONTEXT_SIZE = CONTEXT.itemsize // 8
 
 
@@ -125,6 +126,6 @@ def whole_vectors(n: int) -> int:
 def new_matrix(n_rows: int, n_agents: int) -> Array:
     """Make zeros, with room for the agents in whole vectors that are aligned in memory."""
     stride = (n_agents // LANES + 1) * LANES
-    buffer = np.zeros(n_rows * stride + LANES)
+    buffer = np.zeros(n_rows * stride + 2 * LANES)  # a vector may be read from any place
     start = -buffer.ctypes.data // 8 % LANES
     return buffer[start : start + n_rows * stride].reshape(n_rows, stride)

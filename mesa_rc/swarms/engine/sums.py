@@ -1,26 +1,38 @@
-"""The ways from the stepping agent to its candidates, and the sums over them, as LLVM vectors.
+"""The ways from agents to their candidates, and the sums over them, as LLVM vectors.
 
-Each call of `neighbors` in a rule is a *site*. Agents nearly always ask for the same radius at a
-site, so before an agent steps, one pass over its candidates finds the sums of all sites, for the
-radii that the agent before it asked for. Only a site whose radius has changed makes its own pass.
+Most radii are *shared*: they follow from constants and the model's numbers alone. Before a block of
+agents steps, one pass over the candidates then finds its sums for all such radii, with an agent in
+each lane. For any other radius, the agent makes a pass of its own, with a candidate in each lane.
 LLVM drops every sum that the rule does not use.
 """
 
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from llvmlite import ir
 from numba.core import cgutils
 
 from mesa_rc.swarms.engine.edges import OPEN, TORUS, way
-from mesa_rc.swarms.engine.memory import F32, F64, I32, I64, column_at, entry_of, frame_of, place_of
-from mesa_rc.swarms.engine.state import LANES, N_LIMITS, X, Y
+from mesa_rc.swarms.engine.memory import (
+    F32,
+    F64,
+    I32,
+    I64,
+    SINGLES,
+    column_at,
+    entry_of,
+    load,
+    place_of,
+    store,
+)
+from mesa_rc.swarms.engine.state import X, Y
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.engine.attributes import Program
 
-DOUBLES, SINGLES = ir.VectorType(F64, LANES // 2), ir.VectorType(F32, LANES)
+type Rows = Callable[[int], "Number"]  # loads a row of the state, for some agents
+
 WAY = ("dx", "dy", "squared_distance")
 
 
@@ -47,14 +59,17 @@ class Emitter:
     def where(self, condition: "Number", a: "Number", b: "Number") -> "Number":
         return self(self.builder.select(condition.value, a.value, b.value))
 
-    def sum(self, lanes: Any) -> Any:
-        total = self._call("vector.reduce.fadd", self.kind.element, self.kind.element(0), lanes)
-        return self.builder.fpext(total, F64) if self.kind == SINGLES else total
+    def sum(self, lanes: ir.Value) -> ir.Value:
+        return self._call("vector.reduce.fadd", self.kind.element, self.kind.element(0), lanes)
 
-    def row(self, view: Any, row: int, index: Any) -> "Number":
-        """Load from the candidates."""
+    def entry(self, view: ir.Value, name: str) -> "Number":
+        return self(entry_of(self.builder, view, name))
+
+    def row(self, view: ir.Value, index: ir.Value, row: int, repeat: bool = False) -> "Number":
+        """Load the candidates from an index on, or `repeat` the one there in every lane."""
         matrix = entry_of(self.builder, view, "singles" if self.kind == SINGLES else "seen")
-        return self(column_at(self.builder, view, matrix, row, index, self.kind))
+        kind = self.kind.element if repeat else self.kind
+        return self(column_at(self.builder, view, matrix, row, index, kind))
 
     def _call(self, name: str, result: ir.Type, *args: Any) -> Any:
         kind, module = ir.FunctionType(result, [arg.type for arg in args]), self.builder.module
@@ -79,22 +94,26 @@ class Number:
         return Number(self.builder, self.builder.fcmp_ordered("<", self.value, other.value))
 
 
-def limit_place(site_number: int) -> int:
-    """Find where the context keeps a site's squared radius. Sharing a place only costs time."""
-    return place_of(f"limit{site_number % N_LIMITS}")
+def limit_of(builder: ir.IRBuilder, view: ir.Value, radius: ir.Value) -> ir.Value:
+    """Emit the square that is compared with distances, and report a radius beyond the reach."""
+    xp = Emitter(builder)
+    with cgutils.if_unlikely(builder, (xp.entry(view, "reach") < xp(radius)).value):
+        place = entry_of(builder, view, "own_address"), I64(place_of("asked")), "asked"
+        store(builder, *place, xp.maxnum(xp(radius), xp(load(builder, *place))).value)
+    return (xp(radius) * xp.fabs(xp(radius))).value
 
 
-def way_to(xp: Emitter, view: Any, index: Any, edges: int) -> list[Number]:
-    """Emit dx, dy and the squared distance of the candidate, or vector of them, at an index."""
-    names = "x", "y", "origin_x", "origin_y", "width", "height", "per_width", "per_height"
-    x, y, x0, y0, *sizes = (Number(xp.builder, entry_of(xp.builder, view, name)) for name in names)
-    start = (x - x0, y - y0, sizes[1] - y - y0) if xp.kind == SINGLES else (x, y, sizes[1] - y)
-    end = [xp.row(view, row, index) for row in (X, Y)]
-    dx, dy = way(xp, edges, [xp(n.value) for n in start], end, [xp(n.value) for n in sizes])
+def way_to(xp: Emitter, view: ir.Value, own: Rows, other: Rows, edges: int) -> list[Number]:
+    """Emit dx, dy and the squared distance from agents to others."""
+    sizes = [xp.entry(view, name) for name in ("width", "height", "per_width", "per_height")]
+    top, origin = sizes[1], xp.entry(view, "origin_y")
+    if xp.kind == SINGLES:
+        top = top - origin - origin
+    dx, dy = way(xp, edges, (own(X), own(Y), top - own(Y)), (other(X), other(Y)), sizes)
     return [dx, dy, dx * dx + dy * dy]
 
 
-def for_edges(builder: ir.IRBuilder, view: Any, edges: int) -> Any:
+def for_edges(builder: ir.IRBuilder, view: ir.Value, edges: int) -> Iterator[int]:
     """Yield the edges to emit code for: where no way crosses one, the open plane's will do."""
     if edges < TORUS:
         yield OPEN
@@ -106,42 +125,56 @@ def for_edges(builder: ir.IRBuilder, view: Any, edges: int) -> Any:
                 yield kind
 
 
-def add_up(program: "Program", builder: ir.IRBuilder, view: Any, sites: Sequence[int]) -> None:
-    """Emit one pass without a branch. A site in the frame holds its limit, count and sums."""
-    kind = SINGLES if program.plan.single else DOUBLES
-    xp, one, lanes = Emitter(builder, kind), Emitter(builder), kind.count
-    limits = {site: xp(builder.load(frame_of(builder, view, site))) for site in sites}
-    counts = {site: cgutils.alloca_once_value(builder, I64(0)) for site in sites}
-    pairs = product(sites, program.summed)
-    totals = {pair: cgutils.alloca_once_value(builder, kind(None)) for pair in pairs}
+def add_up(
+    program: "Program",
+    builder: ir.IRBuilder,
+    view: ir.Value,
+    limits: Sequence[ir.Value],
+    block: bool,
+) -> list[list[ir.Value]]:
+    """Emit one pass without a branch, and give the count and the sums within each limit.
+
+    They are the stepping agent's or, as vectors, those of the `block` that it begins.
+    """
+    kind, place = program.lanes, entry_of(builder, view, "place")
+    xp, whole = Emitter(builder, kind), ir.VectorType(I32 if kind == SINGLES else I64, kind.count)
     columns = {name: program.layout[name].row for name in program.summed if name in program.layout}
-    count = entry_of(builder, view, "count")
-    n_vectors = builder.udiv(builder.add(count, I64(lanes - 1)), I64(lanes))
+    counts = [cgutils.alloca_once_value(builder, whole(None)) for _ in limits]
+    totals = [
+        {name: cgutils.alloca_once_value(builder, kind(None)) for name in program.summed}
+        for _ in limits
+    ]
+    end, step = entry_of(builder, view, "count"), I64(1 if block else kind.count)
+    own = partial(xp.row, view, place, repeat=not block)
     for edges in for_edges(builder, view, program.plan.edges):
-        with cgutils.for_range(builder, n_vectors) as loop:
-            index = builder.mul(loop.index, I64(lanes))
-            terms = dict(zip(WAY, way_to(xp, view, index, edges), strict=True))
+        with cgutils.for_range_slice(builder, I64(0), end, step) as (index, _):
+            other = partial(xp.row, view, index, repeat=block)
+            terms = dict(zip(WAY, way_to(xp, view, own, other, edges), strict=True))
             terms["distance"] = xp.sqrt(terms["squared_distance"])
-            terms |= {name: xp.row(view, row, index) for name, row in columns.items()}
-            for site in sites:
-                near = terms["squared_distance"] < limits[site]
-                bits = builder.zext(builder.bitcast(near.value, ir.IntType(lanes)), I64)
-                count = builder.add(builder.load(counts[site]), builder.ctpop(bits))
-                builder.store(count, counts[site])
-                for name in program.summed:
-                    total = xp(builder.load(totals[site, name]))
-                    total = xp.where(near, total + terms[name], total)
-                    builder.store(total.value, totals[site, name])
-    zero, own = one(F64(0)), entry_of(builder, view, "place")
-    for site in sites:  # the agent is among its own candidates, and has to be taken out
-        found = one(builder.sitofp(builder.load(counts[site]), F64))
-        results = [(found, one(F64(1)))]
-        for name in program.summed:
-            total = one(xp.sum(builder.load(totals[site, name])))
-            itself = one.row(view, columns[name], own) if name in columns else zero
+            terms |= {name: other(row) for name, row in columns.items()}
+            for limit, count, sums in zip(limits, counts, totals, strict=True):
+                near, before = terms["squared_distance"] < xp(limit), builder.load(count)
+                more = builder.add(before, whole([1] * kind.count))
+                builder.store(builder.select(near.value, more, before), count)
+                for name, pointer in sums.items():
+                    total = xp(builder.load(pointer))
+                    builder.store(xp.where(near, total + terms[name], total).value, pointer)
+
+    out = Emitter(builder, ir.VectorType(F64, kind.count) if block else F64)
+    zero, one = out(F64(0)), out(F64(1))
+
+    def joined(lanes: ir.Value) -> Number:
+        return out(builder.fpext(lanes if block else xp.sum(lanes), out.kind))
+
+    def of_others(count: ir.Value, sums: dict[str, ir.Value]) -> Iterator[ir.Value]:
+        """Each agent is among its own candidates, and has to be taken out."""
+        found = joined(builder.sitofp(builder.load(count), kind))
+        yield out.where(one < found, found - one, zero).value
+        for name, pointer in sums.items():
+            total = joined(builder.load(pointer))
             if kind == SINGLES and name in ("x", "y"):
-                total = total + found * one(entry_of(builder, view, f"origin_{name}"))
-            results.append((total, itself))
-        for i, (total, itself) in enumerate(results, 1):
-            others = one.where(one(F64(1)) < found, total - itself, zero)
-            builder.store(others.value, frame_of(builder, view, site + i))
+                total += found * out.entry(view, f"origin_{name}")
+            itself = out.row(view, place, columns[name]) if name in columns else zero
+            yield out.where(one < found, total - itself, zero).value
+
+    return [list(of_others(*pair)) for pair in zip(counts, totals, strict=True)]

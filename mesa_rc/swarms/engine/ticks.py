@@ -10,13 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array
-from mesa_rc.compiled import bare
+from mesa_rc.compiled import bare, inlined
 from mesa_rc.swarms.engine import fields
 from mesa_rc.swarms.engine.cells import (
+    BY_CELL,
+    CELL,
+    START,
     Cells,
+    choose_grid,
     copy_as_singles,
     gather,
-    may_wrap,
     pad,
     sort_front_to_back,
     sort_into_cells,
@@ -25,6 +28,7 @@ from mesa_rc.swarms.engine.edges import inside
 from mesa_rc.swarms.engine.memory import call, floats_at, singles_at
 from mesa_rc.swarms.engine.state import (
     ADVANCE,
+    LANES,
     ON_INPUT,
     ORDER,
     STEP,
@@ -36,65 +40,80 @@ from mesa_rc.swarms.engine.state import (
 )
 from mesa_rc.swarms.engine.trigonometry import sine_and_cosine
 
-#: Which rows of the state a stage reads of the neighbours, and which it writes: (2, rows).
+#: Which rows of the state a stage needs of the candidates, and which it writes: (2, rows).
 type Uses = NDArray[np.bool_]
 READS, WRITES = range(2)
 DONE, BAD_STATE = -1, -2  # what `run` returns, if not the stage that failed
 
 
 @bare
-def prepare(c: Any, uses: Uses, state: Array, cells: Cells) -> None:
+def prepare(c: Any, uses: Uses, state: Array, cells: Cells, ordered: Array) -> None:
     """Sort the agents in the ways that a stage needs."""
     c.nx = c.ny = 1
     c.asked = 0.0
-    if uses[READS, X]:
-        pad(state, c.n)
-        sort_into_cells(c, state, cells)
     if uses[READS, ORDER]:
         sort_front_to_back(state, c.n)
+    if uses[READS, X]:
+        pad(state, c.n)
+        size = choose_grid(c, state)
+        if c.nx * c.ny > 1:
+            sort_into_cells(c, size, state, uses[READS], cells, ordered)
 
 
 @bare
 def visit(
-    c: Any, rule: int, uses: Uses, state: Array, cells: Cells, seen: Array, part: int, n_parts: int
+    c: Any,
+    rule: int,
+    uses: Uses,
+    state: Array,
+    cells: Cells,
+    ordered: Array,
+    seen: Array,
+    part: int,
+    n_parts: int,
 ) -> bool:
     """Apply a rule to one of several equal parts of the agents, and tell whether it succeeded."""
-    n_cells, success = c.nx * c.ny, True
-    if n_cells == 1:
-        c.first, c.last = c.n * part // n_parts, c.n * (part + 1) // n_parts
-        c.count = c.n * c.interact
+    if c.nx * c.ny == 1:
+        c.first = whole_vectors(c.n * part // n_parts)
+        c.last = min(whole_vectors(c.n * (part + 1) // n_parts), c.n)
+        c.count, c.shift = c.n * c.interact, 0
         return _apply(c, rule, uses, state, 0)
-    for cell in range(n_cells * part // n_parts, n_cells * (part + 1) // n_parts):
-        if cells[1, cell] < cells[1, cell + 1]:
-            gather(c, state, uses[READS], cells, cell, seen)
-            success &= _apply(c, rule, uses, seen, c.first)
+    block, success = LANES if c.singles else LANES // 2, True
+    for column in range(c.nx):
+        begin, end = cells[START, column * c.ny], cells[START, (column + 1) * c.ny]
+        for first in range(begin, end, block):
+            if c.n * part <= first * n_parts < c.n * (part + 1):
+                gather(c, ordered, uses[READS], cells, first, min(first + block, end), seen)
+                success &= _apply(c, rule, uses, seen, c.first)
     return success
 
 
-@bare
+@inlined
 def _apply(c: Any, rule: int, uses: Uses, seen: Array, origin: int) -> bool:
     c.seen = seen.ctypes.data
-    if uses[READS, X]:
-        c.wraps = may_wrap(c, seen)
-        if c.singles:
-            singles = singles_at(c.singles, uses.shape[1], c.stride)
-            copy_as_singles(c, uses[READS], seen, origin, singles)
+    if uses[READS, X] and c.singles:
+        singles = singles_at(c.singles, uses.shape[1], c.stride)
+        copy_as_singles(c, uses[READS], seen, origin, singles)
     return call(rule, c.own_address) != 0
 
 
-@bare
+@inlined
 def widen(c: Any) -> bool:
-    """If the rule looked further than the cells reach, widen them and tell it to run again."""
+    """If the rule looked further than was allowed for, widen the reach and tell it to run again."""
     c.reach = max(c.reach, c.asked)
-    return c.asked > 0 and c.nx * c.ny > 1
+    return c.asked > 0
 
 
 @bare
-def commit(c: Any, uses: Uses, state: Array, after: Array) -> None:
-    n = whole_vectors(c.n)
+def commit(c: Any, uses: Uses, state: Array, cells: Cells, after: Array) -> None:
+    n, order, is_sorted = c.n, cells[BY_CELL], c.nx * c.ny > 1
     for row in range(len(state)):
-        for a in range(n if uses[WRITES, row] else 0):
-            state[row, a] = after[row, a]
+        if uses[WRITES, row] and is_sorted:
+            for k in range(n):
+                state[row, order[k]] = after[row, k]
+        elif uses[WRITES, row]:
+            for a in range(whole_vectors(n)):
+                state[row, a] = after[row, a]
 
 
 @bare
@@ -129,6 +148,7 @@ def run(
     state: Array,
     after: Array,
     cells: Cells,
+    ordered: Array,
     seen: Array,
     inputs: Array,
     ticks: tuple[int, int, int],
@@ -146,19 +166,19 @@ def run(
             for stage in range(STEP if tick else ON_INPUT, ADVANCE + 1):
                 used = uses[stage]
                 while rules[stage]:
-                    prepare(c, used, state, cells)
-                    success = visit(c, rules[stage], used, state, cells, seen, 0, 1)
+                    prepare(c, used, state, cells, ordered)
+                    success = visit(c, rules[stage], used, state, cells, ordered, seen, 0, 1)
                     if not widen(c):
                         if not success:
                             return 3 * t + stage
-                        commit(c, used, state, after)
+                        commit(c, used, state, cells, after)
                         break
                 for k in range(len(field_table)):
                     f = field_table[k]
                     levels = floats_at(f.levels, f.n_layers * f.nx * f.ny)
                     ground = floats_at(f.ground, f.n_layers)
                     if used[WRITES, f.row]:
-                        fields.deposit(c, f, state, levels, ground, cells[2])
+                        fields.deposit(c, f, state, levels, ground, cells[CELL])
                     if used[WRITES, f.row + 1]:
                         fields.clear(c, f, state, levels, ground)
                     if stage == STEP:

@@ -6,6 +6,7 @@ A view's `program` (see `attributes.py`) says what its attributes mean.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from llvmlite import ir
@@ -183,13 +184,13 @@ def _next(context: Any, builder: ir.IRBuilder, signature: Any, args: Any, result
     builder.position_at_end(found)
     builder.store(builder.add(index, I64(1), flags=["nsw"]), position)
     places = [cgutils.alloca_once(builder, F64) for _ in range(3)]
+    xp, own = Emitter(builder), entry_of(builder, value, "place")
+    ends = [partial(xp.row, value, at) for at in (own, index)]
     for edges in for_edges(builder, value, cursor.near.program.plan.edges):
-        for place, number in zip(
-            places, way_to(Emitter(builder), value, index, edges), strict=True
-        ):
+        for place, number in zip(places, way_to(xp, value, *ends, edges), strict=True):
             builder.store(number.value, place)
     way = list(map(builder.load, places))
-    other = builder.icmp_signed("!=", index, entry_of(builder, value, "place"))
+    other = builder.icmp_signed("!=", index, own)
     near = builder.and_(builder.fcmp_ordered("<", way[2], limit), other)
     members = frame, entry_of(builder, value, "seen"), index, *way, near
     result.yield_(pack(context, builder, cursor.yield_type, *members))
