@@ -15,7 +15,12 @@ from typing import Any, NamedTuple, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.compiler import Compiler
 from numba.extending import is_jitted
+
+# Without the GIL, threads run simulations in parallel. Division follows IEEE 754, since Python's
+# test for zero would keep loops from being vectorised. Nothing uses a C wrapper.
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 class _Notice(event.Listener):
@@ -25,7 +30,8 @@ class _Notice(event.Listener):
     text = "compiling on first use; later runs start faster"
 
     def on_start(self, started: event.Event) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith("mesa_rc.")
+        module = started.data["dispatcher"].py_func.__module__
+        ours = module.startswith("mesa_rc.") and not module.startswith("mesa_rc.source.")
         if ours and not self.given and multiprocessing.parent_process() is None:
             self.given = True
             print(f"mesa-rc: {self.text}", file=sys.stderr)
@@ -65,10 +71,7 @@ def _compile[F: Callable[..., Any]](function: F, *fastmath: str, **options: Any)
     if ".engine." in function.__module__:  # its kernels also share constants and intrinsics
         stamp = zlib.crc32(engine_source(), stamp)
     function.__qualname__ += f"_{stamp:x}"
-    # Without the GIL, threads run simulations in parallel. Division follows IEEE 754, since
-    # Python's test for zero would keep loops from being vectorised.
-    options["no_cfunc_wrapper"] = True  # nothing uses it, and it takes time to compile
-    options |= {"nogil": True, "error_model": "numpy", "fastmath": {"contract", *fastmath}}
+    options |= OPTIONS | {"fastmath": {"contract", *fastmath}}
     return cast(F, cached(numba.njit, **options)(function))
 
 
@@ -106,20 +109,49 @@ class Bound(NamedTuple):
     arguments: tuple[Any, ...]
 
 
-def with_globals(function: Any, **names: Any) -> Any:
-    """Copy a function, with other meanings for some of the global names that it uses."""
-    return FunctionType(function.__code__, function.__globals__ | names)
-
-
 @functools.cache
 def specialised(function: Any, **kernels: Any) -> Any:
     """Compile a function that calls these kernels. As arguments, they would defeat the cache."""
-    return kernel(with_globals(function, **kernels))
+    return kernel(FunctionType(function.__code__, function.__globals__ | kernels))
 
 
 def bare[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that allocates nothing. Its calls then count no references to arrays."""
     return _compile(function, _nrt=False)
+
+
+class PartCompiler(Compiler):
+    """Leaves optimising a function, and its machine code, to the callers that inline it."""
+
+    def define_pipelines(self) -> list[Any]:
+        state = self.state
+        state.library = library = state.targetctx.codegen().create_library(state.func_id.func_name)
+
+        def keep_for_callers() -> None:
+            library._finalized = True
+            library._get_module_for_linking()
+            for function in library._final_module.functions:
+                if not function.is_declaration:
+                    function.linkage = "available_externally"
+
+        library._optimize_final_module = keep_for_callers
+        return list(super().define_pipelines())
+
+
+PART: dict[str, Any] = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+
+
+def part[F: Callable[..., Any]](function: F) -> F:
+    """Make a piece of a `bare` kernel, which compiles in half the time. Python needs `whole`."""
+    options = PART | {"pipeline_class": PartCompiler, "fastmath": {"contract"}, "_nrt": False}
+    return cast(F, numba.njit(function, **options))
+
+
+@functools.cache
+def whole(function: Any) -> Any:
+    """Compile a `part` on its own, so that Python can call it."""
+    plain = getattr(function, "py_func", function)
+    return bare(FunctionType(plain.__code__, plain.__globals__))
 
 
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(11, -1, -1))

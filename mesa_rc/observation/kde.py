@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from mesa_rc.checks import LARGEST_VALUE, Array, require_memory
-from mesa_rc.compiled import Bound, exp, kernel
+from mesa_rc.compiled import Bound, exp, kernel, summing_kernel
 from mesa_rc.observation.base import Observation
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.track import Track
@@ -79,13 +79,14 @@ def _row(layout: Layout, sample: Array, headings: Array, out: Array) -> None:
     _densities(headings, layout, out)
 
 
-@kernel
+@summing_kernel
 def silverman(sample: Array) -> float:
     """Eq. 3.8, with the sample standard deviation."""
-    n = len(sample)
-    mean, squares = sample.sum() / n, 0.0
-    for value in sample:
-        squares += (value - mean) ** 2
+    n, total, squares = len(sample), 0.0, 0.0
+    for a in range(n):
+        total += sample[a]
+    for a in range(n):
+        squares += (sample[a] - total / n) ** 2
     return math.sqrt(squares / max(n - 1, 1)) * (4 / (3 * n)) ** 0.2
 
 

@@ -1,12 +1,13 @@
 """The closed loop: a reservoir driven by its own readout."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import LARGEST_VALUE, Array, as_signal
-from mesa_rc.compiled import specialised
+from mesa_rc.compiled import specialised, summing_kernel
 from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout
 from mesa_rc.reservoirs.base import Reservoir
 
@@ -49,61 +50,67 @@ def close_loop(
         raise ValueError(f"n_steps must be 0 or more, not {n_steps}")
     fed = as_signal(np.ravel(first), "the first value").ravel()
     given = np.empty((n_steps, 0)) if external is None else as_signal(external)
-    outputs = np.empty((n_steps, len(fed)))
     if len(given) != n_steps:
         raise ValueError(f"expected {n_steps} external rows, not {len(given)}")
-    limits = max(float(bounds[0]), -LARGEST_VALUE), min(float(bounds[1]), LARGEST_VALUE)
-    if not isinstance(readout, Readout):
-        if not isinstance(readout, RegressorReadout):
-            readout = RegressorReadout(readout)
-        steps = []
-        for row in given:
-            u = np.r_[row, fed][None]
-            steps.append(np.clip(readout.predict(u, reservoir.run(u))[0], *limits))
-            fed = np.ravel(steps[-1])
-        return np.array(steps)
-    if len(fed) != readout.weights[0].size:
-        raise ValueError(f"expected {readout.weights[0].size} first values, not {len(fed)}")
-    weights = np.ascontiguousarray(readout.weights.T).reshape(len(fed), -1)
-    loop = Loop(given, fed, weights, readout.tanh_output, *limits)
-    u = np.empty((0, given.shape[1] + len(fed)))
-    with reservoir.compiled_form(u.shape[1]) as form:
+    low, high = max(float(bounds[0]), -LARGEST_VALUE), min(float(bounds[1]), LARGEST_VALUE)
+    if isinstance(readout, Readout):
+        if len(fed) != readout.weights[0].size:
+            raise ValueError(f"expected {readout.weights[0].size} first values, not {len(fed)}")
+        outputs, u = np.empty((n_steps, len(fed))), np.r_[np.zeros(given.shape[1]), fed][None]
+        with reservoir.compiled_form(u.size) as form:
+            if form:
+                features = np.empty((1, reservoir.advance(u[:0]).shape[1]))
+                readout.check_columns(u.size + features.size)
+                weights = np.ascontiguousarray(readout.weights.T).reshape(len(fed), -1)
+                loop = Loop(given, weights, readout.tanh_output, low, high)
+                specialised(_feed_back, _step=form.kernel)(
+                    form.arguments, loop, u, features, outputs
+                )
         if form:
-            readout.check_columns(u.shape[1] + reservoir.advance(u).shape[1])
-            specialised(_feed_back, _step=form.kernel)(form.arguments, loop, outputs)
-        else:
-            _feed_back((reservoir,), loop, outputs)
-    return outputs.reshape(n_steps, *readout.weights.shape[1:])
+            return outputs.reshape(n_steps, *readout.weights.shape[1:])
+    elif not isinstance(readout, RegressorReadout):
+        readout = RegressorReadout(readout)
+    steps = []
+    for row in given:
+        u = np.r_[row, fed][None]
+        steps.append(np.minimum(np.fmax(readout.predict(u, reservoir.run(u))[0], low), high))
+        fed = np.ravel(steps[-1])
+    return np.array(steps)
 
 
 class Loop(NamedTuple):
     given: Array  # (T, D)
-    first: Array  # (K,)
     weights: Array  # (K, 1 + D + K + F)
     tanh_output: bool
     low: float
     high: float
 
 
-def _feed_back(system: Any, loop: Loop, outputs: Array) -> None:
-    n_given, end = loop.given.shape[1], 1 + loop.given.shape[1] + len(loop.first)
-    design = np.ones(loop.weights.shape[1])
-    u, features, output = design[1:end].reshape(1, -1), design[end:].reshape(1, -1), loop.first
+_step: Any = None  # `specialised` puts a reservoir's kernel here
+
+
+def _feed_back(
+    system: tuple[object, ...], loop: Loop, u: Array, features: Array, outputs: Array
+) -> None:
+    """The loop in compiled code. The (1, D + K) inputs `u` hold the first values."""
+    n_given, n_inputs = loop.given.shape[1], u.shape[1]
     for t in range(len(outputs)):
-        if n_given:
-            u[0, :n_given] = loop.given[t]
-        u[0, n_given:] = output
-        _step(*system, u, features)  # type: ignore[call-arg]
-        output = np.dot(loop.weights, design)
-        if loop.tanh_output:
-            output = np.tanh(output)
-        # fmax also replaces the NaN of products that have overflowed.
-        output = outputs[t] = np.minimum(np.fmax(output, loop.low), loop.high)
+        for column in range(n_given):
+            u[0, column] = loop.given[t, column]
+        _step(*system, u, features)
+        for k in range(len(loop.weights)):
+            w = loop.weights[k]
+            value = w[0] + _dot(w[1:], u[0]) + _dot(w[1 + n_inputs :], features[0])
+            value = math.tanh(value) if loop.tanh_output else value
+            # Products that have overflowed leave NaN, which becomes the lower bound.
+            outputs[t, k] = min(value, loop.high) if value > loop.low else loop.low
+        for k in range(len(loop.weights)):
+            u[0, n_given + k] = outputs[t, k]
 
 
-def _step(reservoir: Reservoir, u: Array, features: Array) -> None:
-    """Advance a reservoir by one row. In compiled code, the reservoir's own kernel stands here."""
-    row = reservoir.run(u)
-    if row.shape != features.shape:
-        raise ValueError(f"the readout was trained on {features.size} features, not {row.size}")
-    features[:] = row
+@summing_kernel
+def _dot(weights: Array, values: Array) -> float:
+    total = 0.0
+    for i in range(len(values)):
+        total += weights[i] * values[i]
+    return total

@@ -17,6 +17,7 @@ from mesa_rc.checks import Array
 from mesa_rc.compiled import inlined, kernel, summing_kernel
 
 HEIGHT = 8
+SINGLES = ir.VectorType(ir.FloatType(), HEIGHT)
 ALL_EIGENVALUES_UP_TO = 150  # rows
 
 
@@ -55,7 +56,7 @@ class Slices(NamedTuple):
     starts: NDArray[np.int64]
     rows: NDArray[np.uint16]  # (N,): the matrix's rows, from the shortest to the longest
     sources: NDArray[np.uint16]  # (entries, 8): each value's column in the matrix
-    values: Array  # (entries, 8)
+    values: NDArray[np.float32]  # (entries, 8)
 
 
 def into_slices(matrix: sparse.csr_array) -> Slices:
@@ -65,7 +66,7 @@ def into_slices(matrix: sparse.csr_array) -> Slices:
     starts = np.r_[0, np.maximum.reduceat(lengths, np.arange(0, len(rows), HEIGHT)).cumsum()]
     row = np.repeat(np.arange(len(rows)), lengths)
     place = starts[row // HEIGHT] + np.arange(len(row)) - ordered.indptr[row], row % HEIGHT
-    sources, values = np.zeros((starts[-1], HEIGHT), np.uint16), np.zeros((starts[-1], HEIGHT))
+    sources, values = (np.zeros((starts[-1], HEIGHT), kind) for kind in (np.uint16, np.float32))
     sources[place], values[place] = ordered.indices, ordered.data
     return Slices(starts.astype(np.int64), rows.astype(np.uint16), sources, values)
 
@@ -109,7 +110,8 @@ def _vector_sums(_: Any, values: Any, sources: Any, x: Any, start: Any, stop: An
             for lane in map(index, range(HEIGHT)):
                 source = b.zext(b.load(b.gep(sources, [b.add(first, lane)])), index)
                 states = b.insert_element(states, b.load(b.gep(x, [source])), lane)
-            weights = b.load(b.bitcast(b.gep(values, [first]), vector.as_pointer()), align=8)
+            singles = b.bitcast(b.gep(values, [first]), SINGLES.as_pointer())
+            weights = b.fpext(b.load(singles, align=4), vector)
             product = b.fmul(weights, states, flags=["contract"])
             b.store(b.fadd(b.load(total), product, flags=["contract"]), total)
         sums = [b.extract_element(b.load(total), index(lane)) for lane in range(HEIGHT)]

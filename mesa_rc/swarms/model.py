@@ -260,7 +260,7 @@ class SwarmModel(mesa.Model):
         total = zlib.crc32(repr((self.parameters, len(self._event_list))).encode())
         for array in self._arrays().values():
             total = zlib.crc32(array.tobytes(), total)
-        if self._has_objects():
+        if self.has_objects():
             own = {k: v for k, v in vars(self).items() if k not in self._known}
             agents = [
                 (type(a).__qualname__, {name: vars(a).get(name) for name in sorted(a.space.loose)})
@@ -275,7 +275,7 @@ class SwarmModel(mesa.Model):
 
         What does not fit in arrays makes it a copy of the whole model, which cannot be saved.
         """
-        whole = {"model": np.array(copy.deepcopy(self), object)} if self._has_objects() else {}
+        whole = {"model": np.array(copy.deepcopy(self), object)} if self.has_objects() else {}
         later = {f"parameters/{name}": np.array(getattr(self, name)) for name in self._set_later}
         return self._arrays() | later | whole
 
@@ -352,7 +352,7 @@ class SwarmModel(mesa.Model):
             return True
         return any(p.mentions({"steps", "time"}) for p in self.populations.values())
 
-    def _has_objects(self) -> bool:
+    def has_objects(self) -> bool:
         """Whether there may be any state beside the populations' arrays."""
         if not vars(self).keys() <= self._known or self.needs_steps():
             return True

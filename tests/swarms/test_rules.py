@@ -69,40 +69,53 @@ def test_without_interaction_an_agent_moves_as_if_alone(name):
 
 
 class Counter(SwarmAgent):
-    radius = Column(1.0)
-    count, looped = Column(0), Column(0)
-    way = Column((0.0, 0.0))
+    """Looks as far as its own radius, and as far as one that all share."""
+
+    radius, looped = Column(1.0), Column(0)
+    own, shared = Column([0.0] * 4), Column([0.0] * 4)
 
     def step(self):
         near = self.neighbors(self.radius)
-        self.count, self.way, self.looped = len(near), (near.sum("dx"), near.mean("dy")), 0
+        self.own, self.shared = (
+            self.summary(near),
+            self.summary(self.neighbors(2 * self.model.half)),
+        )
+        self.looped = 0
         for other in near:
             self.looped += other.unique_id
         self.vx = self.vy = 0.0
+
+    def summary(self, near):
+        return float(len(near)), near.sum("dx"), near.mean("dy"), near.mean("y")
 
 
 @pytest.mark.parametrize(
     ("edges", "single"),
     [("torus", False), ("walls", False), ("open", True), ("flipped", False), ("flipped", True)],
 )
-@pytest.mark.parametrize(("n", "radius"), [(9, 3), (9, math.inf), (600, 0.4), (600, 1.5), (600, 6)])
-def test_neighbours_are_those_that_brute_force_finds(edges, single, n, radius):
-    model = swarm(Counter, edges=edges, single_precision_sums=single)(n_agents=n, rng=0)
-    radii = np.minimum(radius * model.rng.uniform(0.5, 1, n), 1e99)
-    model.space.rows("radius")[:], points = radii, model.space.agent_positions.copy()
+@pytest.mark.parametrize(
+    ("n", "radius"), [(9, 3), (9, 1e99), (150, 0.1), (150, 1), (600, 0.4), (600, 2.6), (600, 6)]
+)
+@pytest.mark.parametrize("spread", [(1, 1), (0.3, 0.3), (1, 0.01), (0.01, 1)])
+def test_neighbours_are_those_that_brute_force_finds(edges, single, n, radius, spread):
+    model = swarm(Counter, edges=edges, single_precision_sums=single, half=1.0)(n_agents=n, rng=0)
+    radii, model.half = radius * model.rng.uniform(0.5, 1, n), 0.4 * radius
+    points = (model.rng.random((n, 2)) - 0.5) * spread % 1 * [10, 8]  # around the corners
+    model.space.rows("radius")[:], model.space.rows("position")[:] = radii, points
     model.step()
     images = [points]
     for across in (-1, 0, 1) if edges in ("torus", "flipped") else ():
         image = points * [1, -1] + [0, 8] if across and edges == "flipped" else points
         images += [image + np.array([10 * across, 8 * over]) for over in (-1, 0, 1)]
-    for i in range(0, n, 7 if n > 9 else 1):
-        ways = np.array(images) - points[i]
+    for i in range(0, n, 1 + n // 40):
+        ways, agent = np.array(images) - points[i], model.agents[i]
         ways = ways[np.linalg.norm(ways, axis=2).argmin(axis=0), np.arange(n)]
-        near = (np.linalg.norm(ways, axis=1) < radii[i]) & (np.arange(n) != i)
-        agent = model.agents[i]
-        assert (agent.count, agent.looped) == (near.sum(), (1 + np.flatnonzero(near)).sum())
-        mean = ways[near, 1].sum() / max(near.sum(), 1)
-        assert agent.way == pytest.approx([ways[near, 0].sum(), mean], abs=1e-3 if single else 1e-9)
+        for found, reach in (agent.shared, 0.8 * radius), (agent.own, radii[i]):
+            near = (np.linalg.norm(ways, axis=1) < reach) & (np.arange(n) != i)
+            means = np.c_[ways[:, 1], points[:, 1]][near].sum(axis=0) / max(near.sum(), 1)
+            expected = [near.sum(), ways[near, 0].sum(), *means]
+            assert found == pytest.approx(expected, abs=2e-3 if single else 1e-9)
+        assert agent.looped == (1 + np.flatnonzero(near)).sum()
 
 
 class Mood(enum.IntEnum):

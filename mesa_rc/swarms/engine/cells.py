@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
-from mesa_rc.compiled import bare, inlined
+from mesa_rc.compiled import part
 from mesa_rc.swarms.engine.edges import FLIPPED, TORUS
 from mesa_rc.swarms.engine.memory import copy_vector
 from mesa_rc.swarms.engine.state import LANES, ORDER, RANK, X, Y, whole_vectors
@@ -28,7 +28,7 @@ BY_CELL, START, CELL = range(3)
 COST_OF_CELLS = 32
 
 
-@inlined
+@part
 def _bounds(values: Array, n: int) -> tuple[float, float]:
     low = high = values[0]
     for a in range(n):
@@ -36,7 +36,7 @@ def _bounds(values: Array, n: int) -> tuple[float, float]:
     return low, high
 
 
-@bare
+@part
 def choose_grid(c: Any, state: Array) -> tuple[float, float]:
     """Set `c.nx` by `c.ny` cells, at most one for each agent, and give the grid's size."""
     (left, right), (bottom, top) = _bounds(state[X], c.n), _bounds(state[Y], c.n)
@@ -61,14 +61,14 @@ def choose_grid(c: Any, state: Array) -> tuple[float, float]:
     return width, height
 
 
-@inlined
+@part
 def _place(position: float, size: float, n_cells: int) -> int:
     share = position * (1 / size)
     place = (share - np.floor(share)) * n_cells
     return np.int32(place if 0 <= place < n_cells else 0.0)  # type: ignore[return-value]
 
 
-@bare
+@part
 def sort_into_cells(c: Any, size: Any, state: Array, rows: Any, cells: Cells, out: Array) -> None:
     """Sort the agents by counting, and copy some rows of the state in that order."""
     order, start, own, x, y = cells[BY_CELL], cells[START], cells[CELL], state[X], state[Y]
@@ -92,7 +92,7 @@ def sort_into_cells(c: Any, size: Any, state: Array, rows: Any, cells: Cells, ou
             out[row, k] = state[row, order[k]]
 
 
-@inlined
+@part
 def _runs(c: Any, start: Any, column: int, low: int, high: int) -> Any:
     """Find the two runs of agents in a column from row `low` up to `high`, which may wrap."""
     ny, across = c.ny, (column >= c.nx) - (column < 0)
@@ -108,7 +108,7 @@ def _runs(c: Any, start: Any, column: int, low: int, high: int) -> Any:
     return main, (int(cells[beyond[0]]), int(cells[beyond[1]]))
 
 
-@bare
+@part
 def gather(
     c: Any, ordered: Array, rows: Any, cells: Cells, first: int, last: int, seen: Array
 ) -> None:
@@ -132,14 +132,14 @@ def gather(
     pad(seen, c.count)
 
 
-@bare
+@part
 def pad(seen: Array, count: int) -> None:
     """Fill the last vector with candidates that are never in range."""
     for k in range(count, whole_vectors(count)):
         seen[X, k] = np.nan
 
 
-@bare
+@part
 def copy_as_singles(c: Any, rows: Any, seen: Array, first: int, singles: Any) -> None:
     """Positions are taken from one of the agents, so that they lose few digits."""
     c.origin_x, c.origin_y = seen[X, first], seen[Y, first]
@@ -149,7 +149,7 @@ def copy_as_singles(c: Any, rows: Any, seen: Array, first: int, singles: Any) ->
             singles[row, k] = seen[row, k] - origin
 
 
-@bare
+@part
 def sort_front_to_back(state: Array, n: int) -> None:
     """An insertion sort, since overtaking is rare. Of two abreast, the earlier is ahead."""
     x, order, moved = state[X], state[ORDER], False

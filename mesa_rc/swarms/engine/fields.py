@@ -16,9 +16,9 @@ from mesa.discrete_space import PropertyLayer
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, free_spent_models, require_memory
-from mesa_rc.compiled import bare, inlined
+from mesa_rc.compiled import inlined, part
 from mesa_rc.swarms.engine.edges import OPEN, TORUS, inside
-from mesa_rc.swarms.engine.state import X, Y, whole_vectors
+from mesa_rc.swarms.engine.state import STEP, X, Y, whole_vectors
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.population import Population
@@ -193,13 +193,13 @@ def cell_of(
     return int(np.floor(i) * ny + np.floor(j))
 
 
-@inlined
+@part
 def _rounded(amount: float, resolution: float) -> float:
     return np.floor(amount * (1 / resolution) + 0.5) * resolution
 
 
-@bare
-def deposit(c: Any, f: Any, state: Array, levels: Array, ground: Array, places: Any) -> None:
+@part
+def _deposit(c: Any, f: Any, state: Array, levels: Array, ground: Array, places: Any) -> None:
     """Add what the agents have left in the state to the flattened levels. `places` is scratch."""
     amounts, nx, ny, per_length, cap = state[f.row], f.nx, f.ny, f.per_length, f.cap
     edges, width, height, private = c.edges, c.width, c.height, np.uint64(f.private)
@@ -215,8 +215,8 @@ def deposit(c: Any, f: Any, state: Array, levels: Array, ground: Array, places: 
             amounts[a] = 0.0
 
 
-@bare
-def clear(c: Any, f: Any, state: Array, levels: Array, ground: Array) -> None:
+@part
+def _clear(c: Any, f: Any, state: Array, levels: Array, ground: Array) -> None:
     wishes, n_wishes = state[f.row + 1], 0
     for a in range(c.n):
         n_wishes += wishes[a] != 0
@@ -230,8 +230,22 @@ def clear(c: Any, f: Any, state: Array, levels: Array, ground: Array) -> None:
                     levels[layer * f.nx * f.ny + cell] = 0.0
 
 
-@bare
-def evaporate(f: Any, ground: Array) -> None:
+@part
+def update(
+    c: Any,
+    f: Any,
+    stage: int,
+    written: Any,
+    state: Array,
+    levels: Array,
+    ground: Array,
+    places: Any,
+) -> None:
+    """Bring a field up to date after a stage, which may have `written` some rows of the state."""
+    if written[f.row]:
+        _deposit(c, f, state, levels, ground, places)
+    if written[f.row + 1]:
+        _clear(c, f, state, levels, ground)
     rate = _rounded(f.evaporation, f.resolution) if f.resolution else f.evaporation
-    for layer in range(len(ground)):
+    for layer in range(len(ground) if stage == STEP else 0):
         ground[layer] += rate

@@ -9,11 +9,10 @@ from typing import Any
 
 import numba
 from numba.core import ir, ir_utils
-from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
 from numba.core.untyped_passes import InlineClosureLikes
 
-from mesa_rc.compiled import bare
+from mesa_rc.compiled import PART, PartCompiler, bare
 from mesa_rc.swarms.engine.code import Obstacle, closure, own_function, references
 from mesa_rc.swarms.engine.substitutes import BUILTINS, BY_KEY, FUNCTIONS
 from mesa_rc.swarms.engine.views import assign, candidates, in_range
@@ -253,15 +252,12 @@ class _Rewrite(FunctionPass):
         _guard_unbound(state.func_ir)
         state.func_ir._definitions = ir_utils.build_definitions(state.func_ir.blocks)
         numba.core.postproc.PostProcessor(state.func_ir).run()
-        # A method is optimised once, within the whole rule. Alone, it would be unrolled too soon.
-        state.library = state.targetctx.codegen().create_library(state.func_id.func_qualname)
-        state.library._optimize_final_module = lambda: None
         return True
 
 
-class _Pipeline(CompilerBase):
+class _Pipeline(PartCompiler):
     def define_pipelines(self) -> list[Any]:
-        passes = DefaultPassBuilder.define_nopython_pipeline(self.state)
+        (passes,) = super().define_pipelines()
         passes.add_pass_after(_Rewrite, InlineClosureLikes)
         passes.finalize()
         return [passes]
@@ -274,5 +270,6 @@ class _Pipeline(CompilerBase):
             raise
 
 
-_METHOD_OPTIONS: dict[str, Any] = OPTIONS | {"pipeline_class": _Pipeline, "boundscheck": True}
-_METHOD_OPTIONS |= {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_METHOD_OPTIONS: dict[str, Any] = (
+    PART | OPTIONS | {"pipeline_class": _Pipeline, "boundscheck": True}
+)

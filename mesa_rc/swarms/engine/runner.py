@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 
 from mesa_rc.checks import Array, require_memory
+from mesa_rc.compiled import whole
 from mesa_rc.source import users_code
 from mesa_rc.swarms.engine import fields, ticks
 from mesa_rc.swarms.engine.cells import CELL
@@ -138,16 +139,14 @@ class Runner:
 
     def finish(self, stage: int, turns: Array) -> None:
         """Bring the fields up to date after a stage and, after `step`, move the agents."""
-        space, main = self.space, self.spaces[0]
+        main, state, places = self.spaces[0], self.space.state, self.cells[CELL]
         self.load()
-        for f, layers in zip(main.fields, space.fields.values(), strict=True):
-            levels, ground = layers.levels.reshape(-1), layers.ground
-            fields.deposit(main.c, f, space.state, levels, ground, self.cells[CELL])
-            fields.clear(main.c, f, space.state, levels, ground)
-            if stage == STEP:
-                fields.evaporate(f, ground)
+        any_row = np.ones(len(state), bool)
+        for f, layers in zip(main.fields, self.space.fields.values(), strict=True):
+            levels = layers.levels.reshape(-1)
+            whole(fields.update)(main.c, f, stage, any_row, state, levels, layers.ground, places)
         if stage == STEP:
-            ticks.move(main.c, space.state, turns)
+            whole(ticks.move)(main.c, state, turns)
 
     def _stage_in_python(self, stage: int) -> None:
         space, name = self.space, STAGES[stage]
@@ -166,7 +165,7 @@ class Runner:
             raise
         finally:
             space.before = space.stepping = space.draws = None
-        if not ticks.is_finite(space.state, space.n):
+        if not whole(ticks.is_finite)(space.state, space.n):
             self._fail(stage, "leaves an agent with NaN or an infinite value")
 
     def _stage_on_threads(self, stage: int) -> bool:
@@ -181,21 +180,21 @@ class Runner:
 
         def visit(part: int) -> bool:
             work, rule = self.spaces[part], self.plan.rules[stage]
-            return ticks.visit(work.c, rule, uses, *matrices, work.seen, part, n_parts)
+            return whole(ticks.visit)(work.c, rule, uses, *matrices, work.seen, part, n_parts)
 
         while True:
-            ticks.prepare(c, uses, *matrices)
+            whole(ticks.prepare)(c, uses, *matrices)
             for work in self.spaces[1:n_parts]:
                 work.block[:] = main.block
                 work.c.own_address, work.c.singles = work.addresses
             others = _pool(os.getpid()).map(visit, range(1, n_parts))
             success = all([visit(0), *others])
             c.asked = max(work.c.asked for work in self.spaces[:n_parts])
-            if not ticks.widen(c):
+            if not whole(ticks.widen)(c):
                 break
         space.reach = float(c.reach)
         if success:
-            ticks.commit(c, uses, space.state, self.cells, self.after)
+            whole(ticks.commit)(c, uses, space.state, self.cells, self.after)
         return success
 
     def _explain(self, stage: int) -> NoReturn:
@@ -220,7 +219,7 @@ class Runner:
 
 def _run_in_python(space: Population, inputs: Array, span: Span) -> Array:
     """The loop of `ticks.run`. In plain Python agents may come and go, and with them the runner."""
-    if not ticks.is_finite(space.state, space.n):
+    if not whole(ticks.is_finite)(space.state, space.n):
         raise _bad_state()
     (first, last, sample), samples, one_column = span, [], inputs.shape[1] == 1
     for row in inputs:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array
-from mesa_rc.compiled import bare, inlined
+from mesa_rc.compiled import bare, part
 from mesa_rc.swarms.engine import fields
 from mesa_rc.swarms.engine.cells import (
     BY_CELL,
@@ -46,7 +46,7 @@ READS, WRITES = range(2)
 DONE, BAD_STATE = -1, -2  # what `run` returns, if not the stage that failed
 
 
-@bare
+@part
 def prepare(c: Any, uses: Uses, state: Array, cells: Cells, ordered: Array) -> None:
     """Sort the agents in the ways that a stage needs."""
     c.nx = c.ny = 1
@@ -60,7 +60,7 @@ def prepare(c: Any, uses: Uses, state: Array, cells: Cells, ordered: Array) -> N
             sort_into_cells(c, size, state, uses[READS], cells, ordered)
 
 
-@bare
+@part
 def visit(
     c: Any,
     rule: int,
@@ -69,26 +69,26 @@ def visit(
     cells: Cells,
     ordered: Array,
     seen: Array,
-    part: int,
-    n_parts: int,
+    share: int,
+    n_shares: int,
 ) -> bool:
-    """Apply a rule to one of several equal parts of the agents, and tell whether it succeeded."""
+    """Apply a rule to one of several equal shares of the agents, and tell whether it succeeded."""
     if c.nx * c.ny == 1:
-        c.first = whole_vectors(c.n * part // n_parts)
-        c.last = min(whole_vectors(c.n * (part + 1) // n_parts), c.n)
+        c.first = whole_vectors(c.n * share // n_shares)
+        c.last = min(whole_vectors(c.n * (share + 1) // n_shares), c.n)
         c.count, c.shift = c.n * c.interact, 0
         return _apply(c, rule, uses, state, 0)
     block, success = LANES if c.singles else LANES // 2, True
     for column in range(c.nx):
         begin, end = cells[START, column * c.ny], cells[START, (column + 1) * c.ny]
         for first in range(begin, end, block):
-            if c.n * part <= first * n_parts < c.n * (part + 1):
+            if c.n * share <= first * n_shares < c.n * (share + 1):
                 gather(c, ordered, uses[READS], cells, first, min(first + block, end), seen)
                 success &= _apply(c, rule, uses, seen, c.first)
     return success
 
 
-@inlined
+@part
 def _apply(c: Any, rule: int, uses: Uses, seen: Array, origin: int) -> bool:
     c.seen = seen.ctypes.data
     if uses[READS, X] and c.singles:
@@ -97,14 +97,14 @@ def _apply(c: Any, rule: int, uses: Uses, seen: Array, origin: int) -> bool:
     return call(rule, c.own_address) != 0
 
 
-@inlined
+@part
 def widen(c: Any) -> bool:
     """If the rule looked further than was allowed for, widen the reach and tell it to run again."""
     c.reach = max(c.reach, c.asked)
     return c.asked > 0
 
 
-@bare
+@part
 def commit(c: Any, uses: Uses, state: Array, cells: Cells, after: Array) -> None:
     n, order, is_sorted = c.n, cells[BY_CELL], c.nx * c.ny > 1
     for row in range(len(state)):
@@ -116,7 +116,7 @@ def commit(c: Any, uses: Uses, state: Array, cells: Cells, after: Array) -> None
                 state[row, a] = after[row, a]
 
 
-@bare
+@part
 def move(c: Any, state: Array, turns: Array) -> None:
     """Turn each agent by its noise, if there is any, and move it by its velocity."""
     for a in range(len(turns)):
@@ -130,7 +130,7 @@ def move(c: Any, state: Array, turns: Array) -> None:
         )
 
 
-@bare
+@part
 def is_finite(state: Array, n: int) -> bool:
     n_faults = 0
     for row in range(len(state)):
@@ -177,12 +177,7 @@ def run(
                     f = field_table[k]
                     levels = floats_at(f.levels, f.n_layers * f.nx * f.ny)
                     ground = floats_at(f.ground, f.n_layers)
-                    if used[WRITES, f.row]:
-                        fields.deposit(c, f, state, levels, ground, cells[CELL])
-                    if used[WRITES, f.row + 1]:
-                        fields.clear(c, f, state, levels, ground)
-                    if stage == STEP:
-                        fields.evaporate(f, ground)
+                    fields.update(c, f, stage, used[WRITES], state, levels, ground, cells[CELL])
                 if stage == STEP:
                     move(c, state, noise[t, tick - first])
             c.clock += 1
