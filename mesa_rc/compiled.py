@@ -16,6 +16,7 @@ import numba
 import numpy as np
 from numba.core import event
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
 from numba.extending import is_jitted
 
 # Without the GIL, threads run simulations in parallel. Division follows IEEE 754, since Python's
@@ -106,7 +107,7 @@ class Bound(NamedTuple):
     """A kernel and its first arguments: a `functools.partial` that compiled code can take apart."""
 
     kernel: Any
-    arguments: tuple[Any, ...]
+    arguments: tuple[object, ...]
 
 
 @functools.cache
@@ -123,7 +124,7 @@ def bare[F: Callable[..., Any]](function: F) -> F:
 class PartCompiler(Compiler):
     """Leaves optimising a function, and its machine code, to the callers that inline it."""
 
-    def define_pipelines(self) -> list[Any]:
+    def define_pipelines(self) -> list[PassManager]:
         state = self.state
         state.library = library = state.targetctx.codegen().create_library(state.func_id.func_name)
 
@@ -143,7 +144,11 @@ PART: dict[str, Any] = OPTIONS | {"forceinline": True, "no_cpython_wrapper": Tru
 
 def part[F: Callable[..., Any]](function: F) -> F:
     """Make a piece of a `bare` kernel, which compiles in half the time. Python needs `whole`."""
-    options = PART | {"pipeline_class": PartCompiler, "fastmath": {"contract"}, "_nrt": False}
+    options: dict[str, Any] = PART | {
+        "pipeline_class": PartCompiler,
+        "fastmath": {"contract"},
+        "_nrt": False,
+    }
     return cast(F, numba.njit(function, **options))
 
 

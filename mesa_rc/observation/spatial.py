@@ -113,7 +113,7 @@ def _row(
     edges: Array,
     origin: Array,
     unit: float,
-    singles: NDArray[Any],
+    singles: NDArray[np.float32],
     doubles: Array,
     sample: Array,
     headings: Array,
@@ -178,7 +178,7 @@ def _unwrap(values: Array, period: float, y: Array, flips: bool, height: float) 
     return moved
 
 
-def _gaussian(power: Any) -> Any:
+def _gaussian(power: float) -> float:
     """2 ** power, for a power up to 0; and 0 if it is faint or NaN."""
     return 2.0**power if power > FAINTEST else 0.0
 
@@ -227,7 +227,7 @@ def _observe(
     velocity: Array,
     origin: Array,
     unit: float,
-    kernels: NDArray[Any],
+    kernels: NDArray[np.floating],
     depth: bool | None,
     out: Array,
 ) -> int:

@@ -37,22 +37,31 @@ class Weights(NamedTuple):
 
 
 @kernel
-def echo(w: Weights, leak_rate: float, state: Array, inputs: Array, out: Array) -> None:
+def echo(
+    bias: Array,
+    input_weights: Array,
+    dense: NDArray[np.float32],
+    slices: Slices,
+    leak_rate: float,
+    state: Array,
+    inputs: Array,
+    out: Array,
+) -> None:
     """x(t) = (1 - a) x(t - 1) + a tanh(W_in [1; u(t)] + W x(t - 1))."""
     n = len(state)
     x, drive = aligned_zeros(n), aligned_zeros(n)
     for i in range(n):
         x[i] = state[i]
     for t in range(len(inputs)):
-        if w.dense.size:
-            multiply_dense(w.dense, x, drive)
+        if dense.size:
+            multiply_dense(dense, x, drive)
         else:
-            multiply_sparse(w.sparse, x, drive)
+            multiply_sparse(slices, x, drive)
         for i in range(n):
-            drive[i] += w.bias[i]
+            drive[i] += bias[i]
         for d in range(inputs.shape[1]):
             for i in range(n):
-                drive[i] += w.input[d, i] * inputs[t, d]
+                drive[i] += input_weights[d, i] * inputs[t, d]
         for i in range(len(x) // 8 * 8):  # the padding stays 0, and spares a scalar remainder
             x[i] = (1 - leak_rate) * x[i] + leak_rate * tanh(drive[i])
         for i in range(n):
@@ -91,7 +100,7 @@ class ESN(Reservoir):
         )
 
     @classmethod
-    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+    def defaults_for(cls, trial: Trial) -> Mapping[str, object]:
         return trial.network
 
     def __init__(self, **values: Any) -> None:
@@ -134,11 +143,11 @@ class ESN(Reservoir):
 
     def advance(self, inputs: Array) -> Array:
         features = allocate_features(len(inputs), len(self.state))
-        echo(self.weights, self.parameters.leak_rate, self.state, inputs, features)
+        echo(*self.weights, self.parameters.leak_rate, self.state, inputs, features)
         return features
 
     def row_kernel(self) -> Bound:
-        return Bound(echo, (self.weights, self.parameters.leak_rate, self.state))
+        return Bound(echo, (*self.weights, self.parameters.leak_rate, self.state))
 
     def copies(self) -> Iterator[Self]:
         """Only the state changes in a run, and the weights are costly to copy."""

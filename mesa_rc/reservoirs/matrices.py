@@ -4,7 +4,7 @@ The sparse product works on *slices* of 8 rows of like length, padded with zeros
 column by column, so that the 8 sums advance together in one vector.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -50,13 +50,10 @@ def multiply_dense(columns: NDArray[np.float32], x: Array, out: Array) -> None:
             out[i] += half + w[4, i] * e + w[5, i] * f + w[6, i] * g + w[7, i] * h
 
 
-class Slices(NamedTuple):
-    """Slice s is `values[starts[s]:starts[s + 1]]`, and gives the sums of its `rows`."""
-
-    starts: NDArray[np.int64]
-    rows: NDArray[np.uint16]  # (N,): the matrix's rows, from the shortest to the longest
-    sources: NDArray[np.uint16]  # (entries, 8): each value's column in the matrix
-    values: NDArray[np.float32]  # (entries, 8)
+#: (starts, rows, sources, values). Slice s is `values[starts[s]:starts[s + 1]]`, of shape (k, 8),
+#: with each value's column in `sources`. `rows` lists the matrix's rows, from the shortest on.
+#: A plain tuple, since Numba takes a microsecond to recognise a named one.
+type Slices = tuple[NDArray[np.int64], NDArray[np.uint16], NDArray[np.uint16], NDArray[np.float32]]
 
 
 def into_slices(matrix: sparse.csr_array) -> Slices:
@@ -68,17 +65,18 @@ def into_slices(matrix: sparse.csr_array) -> Slices:
     place = starts[row // HEIGHT] + np.arange(len(row)) - ordered.indptr[row], row % HEIGHT
     sources, values = (np.zeros((starts[-1], HEIGHT), kind) for kind in (np.uint16, np.float32))
     sources[place], values[place] = ordered.indices, ordered.data
-    return Slices(starts.astype(np.int64), rows.astype(np.uint16), sources, values)
+    return starts.astype(np.int64), rows.astype(np.uint16), sources, values
 
 
 @inlined
 def multiply_sparse(matrix: Slices, x: Array, out: Array) -> None:
     """out = matrix @ x."""
-    for s in range(len(matrix.starts) - 1):
-        sums = slice_sums(matrix.values, matrix.sources, x, matrix.starts[s], matrix.starts[s + 1])
+    starts, rows, sources, values = matrix
+    for s in range(len(starts) - 1):
+        sums = slice_sums(values, sources, x, starts[s], starts[s + 1])
         for lane in range(HEIGHT):
-            if s * HEIGHT + lane < len(matrix.rows):
-                out[matrix.rows[np.uint64(s * HEIGHT + lane)]] = sums[lane]
+            if s * HEIGHT + lane < len(rows):
+                out[rows[np.uint64(s * HEIGHT + lane)]] = sums[lane]
 
 
 def slice_sums(values: Any, sources: Any, x: Any, start: Any, stop: Any) -> Any:

@@ -92,7 +92,7 @@ class SwarmAgent(Motion, ContinuousSpaceAgent):
         for name in vars(cls).keys() & STAGES:
             setattr(cls, name, _only_in_a_tick(vars(cls)[name]))
 
-    def __init__(self, model: SwarmModel, **values: Any) -> None:
+    def __init__(self, model: SwarmModel, **values: object) -> None:
         super().__init__(model.population_for(type(self)), model)
         try:
             for name, value in values.items():
@@ -141,7 +141,7 @@ class SwarmAgent(Motion, ContinuousSpaceAgent):
         """The agent's place in its population's arrays and tracks."""
         return self._mesa_index
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         """Note ordinary attributes, which a compiled rule could not see."""
         name = "position" if name == "pos" and value is not None else name  # Mesa would drop it
         if name not in _MESAS_OWN and not hasattr(getattr(type(self), name, None), "__set__"):

@@ -6,17 +6,18 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, repeat
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import mesa
 
 from mesa_rc.swarms.track import FIELDS, Tracks
 
 if TYPE_CHECKING:
+    from mesa_rc.swarms.agent import SwarmAgent
     from mesa_rc.swarms.model import SwarmModel
 
 
-def _sampled(field: str, agent: Any) -> float:
+def _sampled(field: str, agent: SwarmAgent) -> float:
     return float(
         getattr(agent.model.tracks[agent.space.agent_class.species], field)[0, agent.index]
     )
@@ -43,7 +44,7 @@ class SwarmCollector(mesa.DataCollector):
         model.tracks = sample or {name: p.present() for name, p in model.populations.items()}
         super().collect(model)
 
-    def _record_agents(self, model: SwarmModel) -> Iterator[tuple[Any, ...]]:
+    def _record_agents(self, model: SwarmModel) -> Iterator[tuple[object, ...]]:
         """Read whole arrays, ten times as fast as Mesa's loop, unless reporters were added."""
         mixed = any(len(population.kinds) > 1 for population in model.populations.values())
         if mixed or self.agent_reporters != self._own_reporters:

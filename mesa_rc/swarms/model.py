@@ -12,7 +12,7 @@ from mesa.experimental.scenarios import Scenario
 from numpy.typing import ArrayLike
 
 from mesa_rc import tasks
-from mesa_rc.checks import Array, Seed, Snapshot, as_seed, as_signal
+from mesa_rc.checks import Array, Seed, Snapshot, State, as_seed, as_signal
 from mesa_rc.parameters import parameter
 from mesa_rc.source import users_code
 from mesa_rc.swarms.agent import SwarmAgent
@@ -25,7 +25,7 @@ from mesa_rc.swarms.track import Tracks
 from mesa_rc.tasks.trial import Trial
 
 #: With narrower spatial kernels, the thesis's small penalty overfits.
-BROAD_KERNELS: dict[str, Any] = {"kernel_scale": 200.0}
+BROAD_KERNELS: dict[str, object] = {"kernel_scale": 200.0}
 _OURS = frozenset(
     ("input", "input_row", "tick", "tracks", "running", "steps", "time", "_time", "_row")
 )
@@ -64,7 +64,7 @@ class SwarmModel(mesa.Model):
     """
 
     _opaque = True  # the engine has its own compiled form of what this class defines
-    Agent: ClassVar[Any] = None
+    Agent: ClassVar[type[SwarmAgent]] = None  # type: ignore[assignment]
     Parameters: ClassVar[Any] = Declared()
     #: Names the swarm in results. By default, its class's name.
     name: ClassVar[str]
@@ -81,7 +81,7 @@ class SwarmModel(mesa.Model):
     #: The task that `bench` runs unless it is given one.
     default_task: ClassVar[str] = "suite"
     #: This swarm's defaults for `observe` and for the observations' parameters.
-    observation: ClassVar[Mapping[str, Any]] = {}
+    observation: ClassVar[Mapping[str, object]] = {}
     #: Parameters that only `populate` reads, so that they cannot be changed later.
     used_to_build: ClassVar[tuple[str, ...]] = ()
 
@@ -106,8 +106,8 @@ class SwarmModel(mesa.Model):
         inputs: ArrayLike | None = None,
         task: tasks.TaskLike | None = None,
         rng: Seed = None,
-        scenario: Any = None,
-        **parameters: Any,
+        scenario: Scenario | None = None,
+        **parameters: object,
     ) -> None:
         # SolaraViz hands every model that takes keywords a scenario, with nothing of ours in it.
         if scenario is not None and type(scenario) is not Scenario:
@@ -156,7 +156,7 @@ class SwarmModel(mesa.Model):
         """Override this to refuse, with a ValueError, values that do not go together."""
 
     @classmethod
-    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+    def defaults_for(cls, trial: Trial) -> Mapping[str, object]:
         """Give the values that suit a trial. They apply where the user has set none."""
         return {}
 
@@ -224,7 +224,7 @@ class SwarmModel(mesa.Model):
         return self.populations.get(kind.species) or next(iter(self.populations.values()))
 
     @property
-    def space(self) -> Any:
+    def space(self) -> Population:
         """The space that Mesa's visualisation draws."""
         return next(iter(self.populations.values()))
 
@@ -293,7 +293,7 @@ class SwarmModel(mesa.Model):
             own = [key for key in snapshot if key.startswith(f"{species}/")]
             population.restore({key.partition("/")[2]: snapshot[key] for key in own})
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         """Validate a parameter, and let compiled rules know of whatever they have built in."""
         state = self.__dict__
         if name in _OURS or "_known" not in state:
@@ -316,11 +316,11 @@ class SwarmModel(mesa.Model):
         state["n_changes"] += 1
         return super().__setattr__(name, value)
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         """The class of the parameters is made at run time, and has no name to be found by."""
         return vars(self) | {"parameters": self.parameters.model_dump(exclude_unset=True)}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         self.__dict__.update(
             state, parameters=self.Parameters.model_construct(**state["parameters"])
         )
@@ -372,7 +372,7 @@ class SwarmModel(mesa.Model):
         return signal
 
 
-def _form(value: Any) -> Any:
+def _form(value: object) -> object:
     """What of a model's attribute is built into machine code."""
     if isinstance(value, np.ndarray):
         return value.dtype, value.shape

@@ -6,14 +6,14 @@ import difflib
 import json
 import zlib
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numba
 import numpy as np
 from mesa.experimental.continuous_space import ContinuousSpace
 from numpy.typing import ArrayLike, NDArray
 
-from mesa_rc.checks import Array, Snapshot, require_memory, unknown
+from mesa_rc.checks import Array, Snapshot, State, require_memory, unknown
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.engine import edges as edge
 from mesa_rc.swarms.engine.draws import Draws
@@ -204,7 +204,7 @@ class Population(ContinuousSpace):
         self.rng.bit_generator.state = json.loads(str(snapshot["rng"]))
         self.clock, self.reach = int(snapshot.get("clock", 0)), abs(float(snapshot.get("reach", 0)))
 
-    def _arrays(self) -> dict[str, Any]:
+    def _arrays(self) -> dict[str, Array]:
         arrays = {
             name: self.rows(name)
             for name in self.layout
@@ -287,10 +287,10 @@ class Population(ContinuousSpace):
         self.state[INDEX, index] = index
         self._link()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> State:
         return vars(self) | {"_runner": None, "_agent_positions": None, "agent_positions": None}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
+    def __setstate__(self, state: State) -> None:
         self.__dict__.update(state)
         self.state = new_matrix(len(self.state), self.state.shape[1] - 1)
         self.state[:] = state["state"]
@@ -309,12 +309,12 @@ class Population(ContinuousSpace):
         self, point: ArrayLike, agents: Iterable[SwarmAgent] | None = None
     ) -> Array:
         """Find the shortest way from a point to each agent."""
-        rows: Any = slice(None) if agents is None else [agent.index for agent in agents]
+        rows = slice(None) if agents is None else [agent.index for agent in agents]
         origin = self.torus_correct(point) if self.torus else np.asarray(point, float)
         return edge.ways(origin, self.agent_positions[rows], self.edges, self.size)
 
     def calculate_distances(
-        self, point: ArrayLike, agents: Iterable[SwarmAgent] | None = None, **_: Any
+        self, point: ArrayLike, agents: Iterable[SwarmAgent] | None = None, **_: object
     ) -> tuple[Array, list[SwarmAgent]]:
         agents = list(self.active_agents if agents is None else agents)
         return np.linalg.norm(self.calculate_difference_vector(point, agents), axis=1), agents

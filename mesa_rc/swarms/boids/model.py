@@ -73,7 +73,7 @@ class BoidsModel(ThesisModel):
         require_within_arena(p, "separation_radius", "alignment_radius", "cohesion_radius")
 
     @classmethod
-    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+    def defaults_for(cls, trial: Trial) -> Mapping[str, object]:
         return {"hold": trial.hold} if trial.hold else {}
 
     def populate(self) -> None:

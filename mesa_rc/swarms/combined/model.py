@@ -1,7 +1,7 @@
 """The Mesa model of ants and birds together."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from mesa.agent import AgentSet
 from mesa.experimental.continuous_space import ContinuousSpace
@@ -52,7 +52,7 @@ class CombinedModel(AntsModel, BoidsModel):
     ant_hold = ticks_held(300, (100, 1000), "the ants'")
 
     @classmethod
-    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+    def defaults_for(cls, trial: Trial) -> Mapping[str, object]:
         return {"bird_hold": trial.hold} if trial.hold else {}
 
     def populate(self) -> None:

@@ -21,6 +21,9 @@ from mesa_rc.swarms.engine.memory import (
     F64,
     I64,
     SINGLES,
+    Builder,
+    Target,
+    Values,
     column_at,
     entry_of,
     own_columns_of,
@@ -36,7 +39,7 @@ from mesa_rc.swarms.engine.views import Member, Method, View, pack
 if TYPE_CHECKING:
     from mesa_rc.swarms.engine.plan import Plan
 
-type Emit = Callable[[ir.IRBuilder, Any], Any]
+type Emit = Callable[[Builder, ir.Value], ir.Value]
 
 
 class Program:
@@ -67,7 +70,7 @@ class Program:
         callee = numba.typeof(self.translator.jit(function, owner))
         signature = callee.get_call_type(cpu_target.typing_context, given, {})
 
-        def emit(context: Any, builder: ir.IRBuilder, args: Any) -> Any:
+        def emit(context: Target, builder: Builder, args: Values) -> ir.Value:
             triples = zip(args, given, signature.args, strict=True)
             values = [context.cast(builder, *triple) for triple in triples]
             return context.get_function(callee, signature)(builder, values)
@@ -79,7 +82,7 @@ class Program:
         member: Member = getattr(self, f"_of_{view.role}")(view, name)
         return member
 
-    def setter(self, view: View, name: str, value: types.Type) -> Callable[..., Any]:
+    def setter(self, view: View, name: str, value: types.Type) -> Callable[..., ir.Value]:
         """Say what ``view.name = value`` does."""
         if view.role != "agent":
             self.refuse(f"it changes the {view.role}, and a compiled rule changes only its agent")
@@ -194,7 +197,7 @@ class Program:
         result = self.call(function, owner, view)
         return Member(result.type, lambda context, b, this: result.emit(context, b, [this]))
 
-    def _constant(self, name: str, value: Any) -> Member:
+    def _constant(self, name: str, value: object) -> Member:
         if value is MISSING:
             self.refuse(f"the model's {name} is not a number, text, a tuple or a NumPy array")
         kind = numba.typeof(value)
@@ -214,7 +217,7 @@ class Program:
         self.refuse(f"{owner.__name__} declares no {name!r}{hint}")
 
 
-def _definition(kind: type, name: str) -> Any:
+def _definition(kind: type, name: str) -> object:
     return next((value for _, value in definitions(kind.__mro__, name)), MISSING)
 
 
@@ -230,27 +233,27 @@ def _number(python_type: type, read: Emit) -> Member:
     )
 
 
-def _read_other(row: int, builder: ir.IRBuilder, other: Any) -> Any:
+def _read_other(row: int, builder: Builder, other: ir.Value) -> ir.Value:
     address, index = builder.extract_value(other, 1), builder.extract_value(other, 2)
     return column_at(builder, other, address, row, index)
 
 
-def _distance(builder: ir.IRBuilder, other: Any) -> Any:
+def _distance(builder: Builder, other: ir.Value) -> ir.Value:
     sqrt = builder.module.declare_intrinsic("llvm.sqrt", [F64])
     return builder.call(sqrt, [builder.extract_value(other, 5)])
 
 
-def _array(dtype: np.dtype[Any], locate: Emit, n_axes: int = 1, readonly: bool = True) -> Member:
+def _array(dtype: np.dtype, locate: Emit, n_axes: int = 1, readonly: bool = True) -> Member:
     """`locate` emits the array's address, shape and strides."""
     kind = types.Array(numba.from_dtype(dtype), n_axes, "A", readonly=readonly)
     return Member(kind, lambda c, builder, view: view_of(c, builder, kind, *locate(builder, view)))
 
 
-def _own_vector(n_given: int, slot: Slot, builder: ir.IRBuilder, view: Any) -> Any:
+def _own_vector(n_given: int, slot: Slot, builder: Builder, view: ir.Value) -> ir.Value:
     return own_columns_of(builder, view, n_given, slot.row), [I64(slot.size)], [I64(8)]
 
 
-def _other_vector(slot: Slot, builder: ir.IRBuilder, other: Any) -> Any:
+def _other_vector(slot: Slot, builder: Builder, other: ir.Value) -> ir.Value:
     step = builder.mul(entry_of(builder, other, "stride"), I64(8))
     offset = builder.add(
         builder.mul(step, I64(slot.row)), builder.mul(builder.extract_value(other, 2), I64(8))
@@ -258,10 +261,12 @@ def _other_vector(slot: Slot, builder: ir.IRBuilder, other: Any) -> Any:
     return builder.add(builder.extract_value(other, 1), offset), [I64(slot.size)], [step]
 
 
-def _input_row(builder: ir.IRBuilder, view: Any) -> Any:
+def _input_row(builder: Builder, view: ir.Value) -> ir.Value:
     return entry_of(builder, view, "input"), [entry_of(builder, view, "n_columns")], [I64(8)]
 
 
-def _given_array(place: int, dtype: Any, shape: Any, builder: ir.IRBuilder, view: Any) -> Any:
+def _given_array(
+    place: int, dtype: np.dtype, shape: tuple[int, ...], builder: Builder, view: ir.Value
+) -> ir.Value:
     address = builder.fptosi(models_number(place, builder, view), I64)
     return address, list(map(I64, shape)), list(map(I64, np.empty(shape, dtype).strides))

@@ -8,7 +8,6 @@ each other's range.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +36,7 @@ def _bounds(values: Array, n: int) -> tuple[float, float]:
 
 
 @part
-def choose_grid(c: Any, state: Array) -> tuple[float, float]:
+def choose_grid(c: np.record, state: Array) -> tuple[float, float]:
     """Set `c.nx` by `c.ny` cells, at most one for each agent, and give the grid's size."""
     (left, right), (bottom, top) = _bounds(state[X], c.n), _bounds(state[Y], c.n)
     width, height, side = c.width, c.height, max(c.reach, 1e-9)
@@ -69,7 +68,14 @@ def _place(position: float, size: float, n_cells: int) -> int:
 
 
 @part
-def sort_into_cells(c: Any, size: Any, state: Array, rows: Any, cells: Cells, out: Array) -> None:
+def sort_into_cells(
+    c: np.record,
+    size: tuple[float, float],
+    state: Array,
+    rows: NDArray[np.bool_],
+    cells: Cells,
+    out: Array,
+) -> None:
     """Sort the agents by counting, and copy some rows of the state in that order."""
     order, start, own, x, y = cells[BY_CELL], cells[START], cells[CELL], state[X], state[Y]
     n, nx, ny = c.n, c.nx, c.ny
@@ -93,7 +99,9 @@ def sort_into_cells(c: Any, size: Any, state: Array, rows: Any, cells: Cells, ou
 
 
 @part
-def _runs(c: Any, start: Any, column: int, low: int, high: int) -> Any:
+def _runs(
+    c: np.record, start: NDArray[np.uint32], column: int, low: int, high: int
+) -> tuple[tuple[int, int], ...]:
     """Find the two runs of agents in a column from row `low` up to `high`, which may wrap."""
     ny, across = c.ny, (column >= c.nx) - (column < 0)
     if across and c.nx == 1:
@@ -110,7 +118,13 @@ def _runs(c: Any, start: Any, column: int, low: int, high: int) -> Any:
 
 @part
 def gather(
-    c: Any, ordered: Array, rows: Any, cells: Cells, first: int, last: int, seen: Array
+    c: np.record,
+    ordered: Array,
+    rows: NDArray[np.bool_],
+    cells: Cells,
+    first: int,
+    last: int,
+    seen: Array,
 ) -> None:
     """Copy some rows of the candidates of a block, the sorted agents from `first` to `last`."""
     start, ny = cells[START], c.ny
@@ -140,7 +154,9 @@ def pad(seen: Array, count: int) -> None:
 
 
 @part
-def copy_as_singles(c: Any, rows: Any, seen: Array, first: int, singles: Any) -> None:
+def copy_as_singles(
+    c: np.record, rows: NDArray[np.bool_], seen: Array, first: int, singles: NDArray[np.float32]
+) -> None:
     """Positions are taken from one of the agents, so that they lose few digits."""
     c.origin_x, c.origin_y = seen[X, first], seen[Y, first]
     for row in range(len(rows)):

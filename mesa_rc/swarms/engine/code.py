@@ -13,7 +13,7 @@ import sys
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from operator import is_
-from types import CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,7 +43,7 @@ class Reference(NamedTuple):
     line: int
 
 
-def library_of(value: Any) -> str | None:
+def library_of(value: object) -> str | None:
     module = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None)
     return module if isinstance(module, str) and module.split(".")[0] in LIBRARIES else None
 
@@ -66,7 +66,7 @@ def definitions(classes: Iterable[type], name: str) -> Iterator[tuple[type, Any]
             yield base, vars(base)[name]
 
 
-def closure(function: FunctionType) -> dict[str, Any]:
+def closure(function: FunctionType) -> dict[str, CellType]:
     return dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
 
 
@@ -118,12 +118,12 @@ class Code:
         self.names: set[str] = set()
         self.stored: set[str] = set()
         self.strings: set[str] = set()
-        self._parts: list[Any] = []
+        self._parts: list[object] = []
         self.obstacle: Obstacle | None = None
         self._functions: set[FunctionType] = set()
-        self._attributes: list[tuple[Any, str, Any]] = []
-        self._globals: list[tuple[dict[str, Any], str, Any]] = []
-        self._arrays: list[tuple[Any, bytes]] = []
+        self._attributes: list[tuple[object, str, object]] = []
+        self._globals: list[tuple[dict[str, object], str, object]] = []
+        self._arrays: list[tuple[np.ndarray, bytes]] = []
         self._owners, self._others = list(owners), list(others)
         self._follow(method, self._owners)
         self.digest = hashlib.sha256(repr(self._parts).encode()).hexdigest()
@@ -156,7 +156,7 @@ class Code:
                 for function in functions:
                     self._function(function)
 
-    def _watch(self, holder: Any, name: str) -> None:
+    def _watch(self, holder: object, name: str) -> None:
         if not inspect.ismethod(value := getattr(holder, name, MISSING)):  # those are made anew
             self._attributes.append((holder, name, value))
 
@@ -216,7 +216,7 @@ class Code:
             reason = f"{name} is a {type(value).__name__}, not a number, tuple, array or function"
             self._refuse(function.__code__, reference.line, reason)
 
-    def _constant(self, value: Any) -> None:
+    def _constant(self, value: object) -> None:
         if isinstance(value, np.ndarray):
             self._arrays.append((value, value.tobytes()))
             self._parts += [value.dtype.str, value.shape, value.tobytes()]

@@ -1,6 +1,6 @@
 """Compiling a stage of a rule into a C function that loops over some of the agents."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,8 @@ import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.ccallback import CFunc
+from numba.core.typing import Signature
 
 from mesa_rc.checks import LARGEST_VALUE
 from mesa_rc.compiled import cached
@@ -17,6 +19,10 @@ from mesa_rc.swarms.engine.code import Obstacle, definitions, own_function
 from mesa_rc.swarms.engine.memory import (
     F64,
     I64,
+    Builder,
+    Intrinsic,
+    Target,
+    Values,
     column_at,
     entry_at,
     entry_of,
@@ -37,7 +43,7 @@ if TYPE_CHECKING:
     from mesa_rc.swarms.engine.plan import Plan
 
 
-def compile_stage(plan: "Plan", stage: int) -> Any | Obstacle:
+def compile_stage(plan: "Plan", stage: int) -> CFunc | Obstacle:
     """Give a Numba C function, from the cache if it is there, or else say what is in the way."""
     program = Program(plan, stage)
     loop = program.translator.jit(_loop(program, stage))
@@ -51,25 +57,25 @@ def compile_stage(plan: "Plan", stage: int) -> Any | Obstacle:
         return program.translator.obstacle
 
 
-def _entry(address: int) -> Any:
+def _entry(address: int) -> bool:
     try:
         return _loop(address)  # type: ignore[call-arg, arg-type]
     except Exception:  # the stage is then run again in Python, where it raises with its line
         return False
 
 
-def _loop(program: Program, stage: int) -> Callable[[int], bool]:
+def _loop(program: Program, stage: int) -> Any:
     """Make the function that steps the agents from `c.first` to `c.last`."""
 
     @intrinsic
-    def step_all(_: Any, address: Any) -> Any:
+    def step_all(_: object, address: types.Type) -> Intrinsic:
         methods = {
             number: program.call(own_function(found[1]), kind, View(program, "agent", number))
             for number, kind in enumerate(program.plan.kinds)
             if (found := next(definitions(kind.__mro__, STAGES[stage]), None))
         }
 
-        def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+        def emit(context: Target, builder: Builder, signature: Signature, args: Values) -> ir.Value:
             view = pack(context, builder, View(program, "frame"), _frame(program, builder, *args))
             valid = cgutils.alloca_once_value(builder, cgutils.true_bit)
             with _agents(program, builder, view, program.plan.sees(stage)):
@@ -80,12 +86,12 @@ def _loop(program: Program, stage: int) -> Callable[[int], bool]:
         return types.boolean(address), emit
 
     def step_agents(address: int) -> bool:
-        return step_all(address)  # type: ignore[no-any-return]
+        return step_all(address)
 
     return step_agents
 
 
-def _frame(program: Program, builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
+def _frame(program: Program, builder: Builder, address: ir.Value) -> ir.Value:
     """Emit a copy of what the rule is given, and room for the rest."""
     frame = cgutils.alloca_once(builder, F64, program.frame_size)
     for place in range(program.n_given):
@@ -97,7 +103,7 @@ def _frame(program: Program, builder: ir.IRBuilder, address: ir.Value) -> ir.Val
 
 
 @contextmanager
-def _agents(program: Program, builder: ir.IRBuilder, view: ir.Value, sees: bool) -> Iterator[None]:
+def _agents(program: Program, builder: Builder, view: ir.Value, sees: bool) -> Iterator[None]:
     """Emit the loop over the agents. Its body finds in the frame who steps, and the shared sums."""
     first, last = entry_of(builder, view, "first"), entry_of(builder, view, "last")
     sites = program.sites
@@ -134,8 +140,8 @@ def _step(
     program: Program,
     stage: int,
     methods: dict[int, Member],
-    context: Any,
-    builder: ir.IRBuilder,
+    context: Target,
+    builder: Builder,
     view: ir.Value,
 ) -> ir.Value:
     """Copy an agent to the frame, call its class's method, and store and check what it wrote."""

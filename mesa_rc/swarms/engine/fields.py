@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from mesa.discrete_space import PropertyLayer
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from mesa_rc.checks import Array, free_spent_models, require_memory
 from mesa_rc.compiled import inlined, part
@@ -21,6 +21,7 @@ from mesa_rc.swarms.engine.edges import OPEN, TORUS, inside
 from mesa_rc.swarms.engine.state import STEP, X, Y, whole_vectors
 
 if TYPE_CHECKING:
+    from mesa_rc.swarms.agent import SwarmAgent
     from mesa_rc.swarms.population import Population
 
 #: What compiled code is told about a field. `levels` and `ground` are addresses. What an agent
@@ -85,7 +86,7 @@ class Field:
             return Layer(next(iter(holder.populations.values())).fields[self.name], None)
         return Layer(holder.space.fields[self.name], holder)
 
-    def __set__(self, holder: Any, value: Any) -> None:
+    def __set__(self, holder: object, value: object) -> None:
         raise AttributeError(f"{self.name} is a Field: set {self.name}.data, or call its add()")
 
 
@@ -132,7 +133,7 @@ class Layers:
 class Layer(PropertyLayer):
     """A field as its model or its agent shows it."""
 
-    def __init__(self, layers: Layers, agent: Any) -> None:
+    def __init__(self, layers: Layers, agent: SwarmAgent | None) -> None:
         self.name, self.dimensions = layers.field.name, layers.shape
         self._layers, self._agent = layers, agent
 
@@ -153,7 +154,7 @@ class Layer(PropertyLayer):
     def data(self, value: ArrayLike) -> None:
         self.data.T[...] = np.transpose(value)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         return np.array(self.data, dtype)
 
     def at(self, x: float, y: float) -> float:
@@ -174,7 +175,7 @@ class Layer(PropertyLayer):
         """Set every cell to 0, once all have stepped."""
         self._layers.space.state[self._layers.row + 1, self._stepping().index] = 1
 
-    def _stepping(self) -> Any:
+    def _stepping(self) -> SwarmAgent:
         if (agent := self._layers.space.stepping) is None:
             raise RuntimeError(f"only an agent's rule can do that; here, use {self.name}.data")
         return agent
@@ -199,7 +200,14 @@ def _rounded(amount: float, resolution: float) -> float:
 
 
 @part
-def _deposit(c: Any, f: Any, state: Array, levels: Array, ground: Array, places: Any) -> None:
+def _deposit(
+    c: np.record,
+    f: np.record,
+    state: Array,
+    levels: Array,
+    ground: Array,
+    places: NDArray[np.uint32],
+) -> None:
     """Add what the agents have left in the state to the flattened levels. `places` is scratch."""
     amounts, nx, ny, per_length, cap = state[f.row], f.nx, f.ny, f.per_length, f.cap
     edges, width, height, private = c.edges, c.width, c.height, np.uint64(f.private)
@@ -216,7 +224,7 @@ def _deposit(c: Any, f: Any, state: Array, levels: Array, ground: Array, places:
 
 
 @part
-def _clear(c: Any, f: Any, state: Array, levels: Array, ground: Array) -> None:
+def _clear(c: np.record, f: np.record, state: Array, levels: Array, ground: Array) -> None:
     wishes, n_wishes = state[f.row + 1], 0
     for a in range(c.n):
         n_wishes += wishes[a] != 0
@@ -232,14 +240,14 @@ def _clear(c: Any, f: Any, state: Array, levels: Array, ground: Array) -> None:
 
 @part
 def update(
-    c: Any,
-    f: Any,
+    c: np.record,
+    f: np.record,
     stage: int,
-    written: Any,
+    written: NDArray[np.bool_],
     state: Array,
     levels: Array,
     ground: Array,
-    places: Any,
+    places: NDArray[np.uint32],
 ) -> None:
     """Bring a field up to date after a stage, which may have `written` some rows of the state."""
     if written[f.row]:

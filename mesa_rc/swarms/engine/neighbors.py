@@ -84,7 +84,7 @@ class Neighbor:
             raise AttributeError(f"a neighbouring {self.__class__.__name__} has no {name!r}")
         return value.__get__(self, self.__class__) if hasattr(value, "__get__") else value
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(
             f"a rule cannot set a neighbour's {name}, since all agents step at once; "
             "let each agent read its neighbours and change itself"
@@ -94,10 +94,10 @@ class Neighbor:
 class Queries:
     """The methods of a neighbourhood that build on looping over it, and compile as they are."""
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Neighbor]:
         raise NotImplementedError
 
-    def nearest(self) -> Any:
+    def nearest(self) -> Neighbor | None:
         """Give the nearest neighbour, or None if there is none."""
         found, least = None, math.inf
         for other in self:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numba
 import numpy as np
+from numpy.typing import NDArray
 
 from mesa_rc.compiled import engine_source
 from mesa_rc.swarms.engine.code import CONSTANTS, MISSING, Code, Obstacle, definitions, own_function
@@ -69,7 +70,7 @@ class Plan:
         ]
         self._check(model)
         self.given: dict[str, Any] = {}
-        self.constants: dict[str, Any] = {}
+        self.constants: dict[str, object] = {}
         for name in sorted(self.names - {"input", "input_row", "tick"}):
             if name in vars(model) or name in ("time", "time_step"):
                 self._classify(name, getattr(model, name))
@@ -136,7 +137,7 @@ class Plan:
                 f"through {min(found)}; use self.neighbors(), whose radius may be math.inf"
             )
 
-    def _classify(self, name: str, value: Any) -> None:
+    def _classify(self, name: str, value: object) -> None:
         value = value.item() if isinstance(value, np.generic) else value
         if type(value) in (bool, int, float):
             self.given[name] = type(value)
@@ -165,7 +166,7 @@ class Plan:
         )
         return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
-    def _compile(self) -> Any:
+    def _compile(self) -> NDArray[np.int64] | None:
         found = next((code.obstacle for code in self.codes if code.obstacle), None)
         if found := found or self._odd_stage():
             self.obstacle = found
@@ -187,7 +188,7 @@ class Plan:
         return None
 
 
-def _is_plain(value: Any) -> bool:
+def _is_plain(value: object) -> bool:
     if isinstance(value, tuple):
         return all(map(_is_plain, value))
     return isinstance(value, CONSTANTS) and not isinstance(value, np.ndarray)

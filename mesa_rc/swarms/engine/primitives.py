@@ -1,59 +1,64 @@
 """The compiled forms of `neighbors`, `ahead`, sums, fields and `random`."""
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.typing import Signature
 
 from mesa_rc.swarms.engine.draws import draw
 from mesa_rc.swarms.engine.fields import FIELD, FIELD_SIZE, cell_of
 from mesa_rc.swarms.engine.memory import (
     F64,
+    Builder,
+    Intrinsic,
+    Target,
+    Values,
     frame_of,
     intrinsic,
     own_columns_of,
     peek,
 )
+from mesa_rc.swarms.engine.neighbors import Neighbor
 from mesa_rc.swarms.engine.shared import shared_formula
 from mesa_rc.swarms.engine.state import CHANNEL, CONTEXT, CONTEXT_SIZE, ORDER, RANK, Slot, X, Y
 from mesa_rc.swarms.engine.sums import Emitter, add_up, limit_of
-from mesa_rc.swarms.engine.views import NeighborhoodView, NeighborView, pack
+from mesa_rc.swarms.engine.views import NeighborhoodView, NeighborView, View, pack
 
 
-def _pointer(kind: types.Type, view: Any, offset: int) -> Any:
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+def _pointer(kind: types.Type, view: View, offset: int) -> Intrinsic:
+    def emit(context: Target, builder: Builder, signature: Signature, args: Values) -> ir.Value:
         return builder.bitcast(frame_of(builder, args[0], offset), context.get_value_type(kind))
 
     return kind(view), emit
 
 
 @intrinsic
-def context_of(_: Any, view: Any) -> Any:
+def context_of(_: object, view: View) -> Intrinsic:
     return _pointer(numba.from_dtype(CONTEXT), view, 0)
 
 
 @intrinsic
-def field_of(_: Any, view: Any) -> Any:
+def field_of(_: object, view: View) -> Intrinsic:
     return _pointer(numba.from_dtype(FIELD), view, CONTEXT_SIZE + view.number * FIELD_SIZE)
 
 
 @intrinsic
-def own_columns(_: Any, view: Any) -> Any:
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+def own_columns(_: object, view: View) -> Intrinsic:
+    def emit(context: Target, builder: Builder, signature: Signature, args: Values) -> ir.Value:
         return own_columns_of(builder, args[0], view.program.n_given)
 
     return types.CPointer(types.float64)(view), emit
 
 
 @intrinsic
-def neighbors(_: Any, self: Any, radius: Any) -> Any:
+def neighbors(_: object, self: View, radius: types.Type) -> Intrinsic:
     program, near = self.program, NeighborhoodView(self.program)
 
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+    def emit(context: Target, builder: Builder, signature: Signature, args: Values) -> ir.Value:
         view, radius = args
         if formula := shared_formula(radius):
             limit, *sums = (builder.load(frame_of(builder, view, i)) for i in program.site(formula))
@@ -63,24 +68,23 @@ def neighbors(_: Any, self: Any, radius: Any) -> Any:
         frame = builder.extract_value(view, 0)
         return pack(context, builder, near, frame, limit, cgutils.pack_array(builder, sums))
 
-    if isinstance(radius, types.Number):
-        return near(self, types.float64), emit
+    return (near(self, types.float64), emit) if isinstance(radius, types.Number) else None
 
 
-def _sum_by_loop(near: Any, name: str) -> float:
+def _sum_by_loop(near: Iterable[Neighbor], name: str) -> float:
     total = 0.0
     for other in near:
         total += getattr(other, name)
     return total
 
 
-def _total(near: Any, name: Any, divided: bool) -> Any:
+def _total(near: View, name: types.Type, divided: bool) -> Intrinsic:
     if not isinstance(name, types.StringLiteral):
         return None
     program, key = near.program, name.literal_value
     looped = key not in program.summed and program.call(_sum_by_loop, None, near, name)
 
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+    def emit(context: Target, builder: Builder, signature: Signature, args: Values) -> ir.Value:
         if looped:
             total = looped.emit(context, builder, args)
         else:
@@ -93,27 +97,35 @@ def _total(near: Any, name: Any, divided: bool) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def total(_: Any, self: Any, name: Any) -> Any:
+def total(_: object, self: View, name: types.Type) -> Intrinsic:
     return _total(self, name, divided=False)
 
 
 @intrinsic(prefer_literal=True)
-def mean(_: Any, self: Any, name: Any) -> Any:
+def mean(_: object, self: View, name: types.Type) -> Intrinsic:
     return _total(self, name, divided=True)
 
 
 @intrinsic
-def _neighbor(_: Any, view: Any, address: Any, index: Any, dx: Any, dy: Any, square: Any) -> Any:
+def _neighbor(
+    _: object,
+    view: View,
+    address: types.Type,
+    index: types.Type,
+    dx: types.Type,
+    dy: types.Type,
+    square: types.Type,
+) -> Intrinsic:
     other = NeighborView(view.program)
 
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+    def emit(context: Target, builder: Builder, signature: Signature, args: Values) -> ir.Value:
         frame = builder.extract_value(args[0], 0)
         return pack(context, builder, other, frame, *args[1:], cgutils.true_bit)
 
     return other(view, address, index, dx, dy, square), emit
 
 
-def ahead(self: Any, radius: float) -> Any:
+def ahead(self: View, radius: float) -> Neighbor | None:
     c = context_of(self)
     state, stride, own = c.state, c.stride, c.index
     x, y = peek(state, X * stride + own, "state"), peek(state, Y * stride + own, "state")
@@ -127,12 +139,12 @@ def ahead(self: Any, radius: float) -> Any:
     return None
 
 
-def own_input(self: Any) -> float:
+def own_input(self: View) -> float:
     c = context_of(self)
     return peek(c.input, min(int(own_columns(self)[CHANNEL]), c.n_columns - 1), "input")
 
 
-def first_input(self: Any) -> float:
+def first_input(self: View) -> float:
     return peek(context_of(self).input, 0, "input")
 
 
@@ -140,22 +152,22 @@ def first_input(self: Any) -> float:
 def setter_for(slot: Slot) -> Callable[..., None]:
     row, size, whole, two_valued = slot.row, slot.size, slot.type is int, slot.type is bool
 
-    def set_number(self: Any, value: Any) -> None:
+    def set_number(self: View, value: float) -> None:
         if (whole and value != int(value)) or (two_valued and value != bool(value)):
             raise ValueError
         own_columns(self)[row] = 1.0 * value
 
-    def set_vector(self: Any, value: Any) -> None:
+    def set_vector(self: View, value: Sequence[float]) -> None:
         if len(value) != size:
             raise ValueError
-        for i in range(size):
+        for i in range(len(value)):
             own_columns(self)[row + i] = value[i]
 
     return set_number if size is None else set_vector
 
 
 def random_for(stage: int) -> Callable[..., float]:
-    def random(self: Any) -> float:
+    def random(self: View) -> float:
         c = context_of(self)
         c.draws += 1
         return draw(c.key, c.clock, stage, c.index, c.draws - 1)
@@ -163,18 +175,18 @@ def random_for(stage: int) -> Callable[..., float]:
     return random
 
 
-def field_methods(row: int, private: bool, edges: int) -> dict[str, Callable[..., Any]]:
-    def at(self: Any, x: float, y: float) -> float:
+def field_methods(row: int, private: bool, edges: int) -> dict[str, Callable[..., float | None]]:
+    def at(self: View, x: float, y: float) -> float:
         c, f = context_of(self), field_of(self)
         layer = c.index if private else 0
         cell = cell_of(float(x), float(y), f.nx, f.ny, f.per_length, edges, c.width, c.height)
         level = peek(f.levels, layer * (f.nx * f.ny) + cell, "field")
         return max(level - peek(f.ground, layer, "field"), 0.0)
 
-    def add(self: Any, amount: float) -> None:
+    def add(self: View, amount: float) -> None:
         own_columns(self)[row] += amount
 
-    def clear(self: Any) -> None:
+    def clear(self: View) -> None:
         own_columns(self)[row + 1] = 1.0
 
     return {"at": at, "add": add, "clear": clear}

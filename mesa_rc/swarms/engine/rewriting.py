@@ -9,7 +9,7 @@ from typing import Any
 
 import numba
 from numba.core import ir, ir_utils
-from numba.core.compiler_machinery import FunctionPass, register_pass
+from numba.core.compiler_machinery import FunctionPass, PassManager, register_pass
 from numba.core.untyped_passes import InlineClosureLikes
 
 from mesa_rc.compiled import PART, PartCompiler, bare
@@ -36,7 +36,7 @@ class Translator:
             return self._done[function, owner]
         code, parents = _without_super(function, owner)
         code = _without_generators(code)
-        scope: dict[str, Any] = {"__name__": __name__}
+        scope: dict[str, object] = {"__name__": __name__}
         cells = {name: CellType() for name in code.co_freevars}
         twin = FunctionType(code, scope, None, function.__defaults__, tuple(cells.values()))
         twin.__kwdefaults__ = function.__kwdefaults__
@@ -51,7 +51,7 @@ class Translator:
             cell.cell_contents = outer.get(name)
         return compiled
 
-    def _outer_names(self, function: FunctionType) -> dict[str, Any]:
+    def _outer_names(self, function: FunctionType) -> dict[str, object]:
         """Copy what a function reads. Modules, classes and objects become modules of just that."""
         root = ModuleType("outer")
         for path, values, _ in sorted(references(function), key=lambda r: -len(r.path)):
@@ -72,7 +72,7 @@ class Translator:
             self.obstacle = Obstacle(code.co_filename, line, self.reason or _reason(error))
 
 
-def _substitute(value: Any) -> Any:
+def _substitute(value: object) -> object:
     return FUNCTIONS.get(value, value) if callable(value) else value
 
 
@@ -82,14 +82,16 @@ def _reason(error: Exception) -> str:
     return "Numba cannot compile it; plain arithmetic, math functions and loops always can"
 
 
-def _without_super(function: FunctionType, owner: type | None) -> tuple[CodeType, dict[str, Any]]:
+def _without_super(
+    function: FunctionType, owner: type | None
+) -> tuple[CodeType, dict[str, FunctionType]]:
     """Replace each ``super().name(...)`` by a call of the function that it stands for.
 
     Its bytecode loads super, the class and self, and looks the method up. Loading a global in
     place of super and dropping the class and the look-up leaves a function and self, as a call of
     a method expects.
     """
-    code, parents = function.__code__, dict[str, Any]()
+    code, parents = function.__code__, dict[str, FunctionType]()
     program, operations = bytearray(code.co_code), list(dis.get_instructions(code))
     for i, op in enumerate(operations):
         if op.opname != "LOAD_SUPER_ATTR" or not op.arg or not op.arg & 1:
@@ -131,7 +133,13 @@ def _without_generators(code: CodeType) -> CodeType:
     return code.replace(co_code=bytes(program), co_flags=flags, co_exceptiontable=b"")
 
 
-def _overwrite(program: bytearray, start: Any, end: Any, name: str = "NOP", arg: int = 0) -> None:
+def _overwrite(
+    program: bytearray,
+    start: dis.Instruction,
+    end: dis.Instruction,
+    name: str = "NOP",
+    arg: int = 0,
+) -> None:
     """Put one instruction, and idle ones, in the place of those from `start` up to `end`."""
     idle = [dis.opmap["NOP"], 0] * ((end.offset - start.offset) // 2 - 1)
     program[start.offset : end.offset] = [dis.opmap[name], arg, *idle]
@@ -143,7 +151,7 @@ def _require_bound(bound: bool) -> None:
         raise UnboundLocalError
 
 
-def _call(function: Callable[..., Any], *variables: ir.Var) -> list[ir.Stmt]:
+def _call(function: Callable[..., object], *variables: ir.Var) -> list[ir.Stmt]:
     """Call a function with all the variables but the last, which gets the result."""
     *arguments, result = variables
     loc = result.loc
@@ -182,7 +190,9 @@ def _guard_unbound(function: ir.FunctionIR) -> None:
     scope, loc = entry.scope, entry.loc
     flags = {name: scope.redefine(f"$bound_{name}", loc) for name, _ in sorted(doubtful)}
     for block in function.blocks.values():
-        body: list[Any] = [ir.Assign(ir.Const(False, loc), flag, loc) for flag in flags.values()]
+        body: list[ir.Stmt] = [
+            ir.Assign(ir.Const(False, loc), flag, loc) for flag in flags.values()
+        ]
         body = body if block is entry else []
         for statement in block.body:
             target = statement.target if isinstance(statement, ir.Assign) else None
@@ -256,7 +266,7 @@ class _Rewrite(FunctionPass):
 
 
 class _Pipeline(PartCompiler):
-    def define_pipelines(self) -> list[Any]:
+    def define_pipelines(self) -> list[PassManager]:
         (passes,) = super().define_pipelines()
         passes.add_pass_after(_Rewrite, InlineClosureLikes)
         passes.finalize()

@@ -6,7 +6,7 @@ import functools
 import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import numpy as np
 
@@ -46,9 +46,11 @@ class Workspace:
     def __init__(self, plan: Plan, n_agents: int) -> None:
         self.block = np.zeros(plan.n_given)
         end = plan.n_given - len(plan.given)
-        self.context = self.block[:CONTEXT_SIZE].view(CONTEXT).view(np.recarray)
-        self.fields = self.block[CONTEXT_SIZE:end].view(fields.FIELD).view(np.recarray)
-        self.numbers, self.c = self.block[end:], self.context[0]
+        self.context = self.block[:CONTEXT_SIZE].view(CONTEXT)
+        self.fields = self.block[CONTEXT_SIZE:end].view(fields.FIELD)
+        self.numbers = self.block[end:]
+        #: The context by attribute, as kernels take it, and by key, which is quicker in Python.
+        self.c, self.entries = self.context.view(np.recarray)[0], self.context[0]
         self.seen = new_matrix(2 * plan.n_rows, n_agents)  # its second half is for the singles
         singles = self.seen[plan.n_rows].ctypes.data if plan.single else 0
         self.addresses = self.block.ctypes.data, singles
@@ -62,18 +64,18 @@ class Runner:
         room = space.state.shape[1] - 1
         self.after, self.ordered = (new_matrix(len(space.state), room) for _ in range(2))
         self.cells = np.zeros((3, room + 3), "u4")
-        self.spaces = [Workspace(self.plan, room)]
-        c, (width, height) = self.spaces[0].c, space.size
+        self.spaces = [main := Workspace(self.plan, room)]
+        c, (width, height) = main.c, space.size
         c.state, c.after, c.stride = space.state.ctypes.data, self.after.ctypes.data, room + 1
-        c.own_address, c.singles = self.spaces[0].addresses
+        c.own_address, c.singles = main.addresses
         c.width, c.height, c.per_width, c.per_height = width, height, 1 / width, 1 / height
         c.edges, c.key, c.interact = space.edges, space.key, space.model.interact
-        self._tables = [np.asarray(t) for t in (self.spaces[0].context, self.spaces[0].fields)]
+        self._reads_clock = bool(self.plan.given.keys() & {"steps", "time", "running"})
         self._loaded: tuple[float, ...] = ()
         self._arrays: list[Array] = []  # kept alive while their addresses are in use
-        matrices = space.state, self.after, self.cells, self.ordered, self.spaces[0].seen
+        matrices = space.state, self.after, self.cells, self.ordered, main.seen
         #: The first arguments of `ticks.run`.
-        self.arguments: tuple[Any, ...] = *self._tables, self.plan.rules, self.plan.uses, *matrices
+        self.arguments = main.context, main.fields, self.plan.rules, self.plan.uses, *matrices
 
     @property
     def is_one_call(self) -> bool:
@@ -89,7 +91,7 @@ class Runner:
         c, self._loaded = main.c, ()
         c.n, c.clock, c.reach, c.time_step = space.n, space.clock, space.reach, model.time_step
         for k, layers in enumerate(space.fields.values()):
-            self._tables[1][k] = layers.record()
+            main.fields[k] = layers.record()
         values = [getattr(model, name) for name in self.plan.given]
         self._arrays.clear()
         for i, form in enumerate(self.plan.given.values()):
@@ -108,12 +110,12 @@ class Runner:
         if not self.is_one_call:
             return _run_in_python(space, inputs, span)
         out, noise = np.empty((4, len(inputs), space.n)), _noise(space, len(inputs), span)
-        self.conclude(ticks.run(*self.arguments, inputs, span, noise, out), inputs)  # type: ignore[call-arg]
+        self.conclude(ticks.run(*self.arguments, inputs, span, noise, out), inputs)
         return out
 
     def conclude(self, status: int, inputs: Array) -> None:
         """Take over what `ticks.run` has changed, and raise if it failed."""
-        space, context = self.space, self._tables[0][0]
+        space, context = self.space, self.spaces[0].entries
         space.clock, space.reach = int(context["clock"]), float(context["reach"])
         self._loaded = self._moment()
         if status == ticks.BAD_STATE:
@@ -125,7 +127,7 @@ class Runner:
     def _moment(self) -> tuple[float, ...]:
         """What changes whenever anything that `load` reads does."""
         space, model = self.space, self.space.model
-        return space.n, space.clock, space.reach, model.n_changes, model.steps
+        return space.n, space.clock, space.reach, model.n_changes, self._reads_clock * model.steps
 
     def stage(self, stage: int) -> None:
         """Run one stage, under the model's present input."""
@@ -142,7 +144,9 @@ class Runner:
         main, state, places = self.spaces[0], self.space.state, self.cells[CELL]
         self.load()
         any_row = np.ones(len(state), bool)
-        for f, layers in zip(main.fields, self.space.fields.values(), strict=True):
+        for f, layers in zip(
+            main.fields.view(np.recarray), self.space.fields.values(), strict=True
+        ):
             levels = layers.levels.reshape(-1)
             whole(fields.update)(main.c, f, stage, any_row, state, levels, layers.ground, places)
         if stage == STEP:

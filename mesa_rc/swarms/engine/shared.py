@@ -2,7 +2,7 @@
 
 from llvmlite import ir
 
-from mesa_rc.swarms.engine.memory import frame_of
+from mesa_rc.swarms.engine.memory import Builder, frame_of
 
 #: A constant, the place of a model's number in the frame, or (operation, type, *operands).
 type Formula = ir.Constant | int | tuple[str, ir.Type, *tuple[Formula, ...]]
@@ -10,7 +10,7 @@ type Formula = ir.Constant | int | tuple[str, ir.Type, *tuple[Formula, ...]]
 ARITHMETIC, CASTS = ("fadd", "fsub", "fmul", "fdiv"), ("sitofp", "fptosi")
 
 
-def models_number(place: int, builder: ir.IRBuilder, view: ir.Value) -> ir.Value:
+def models_number(place: int, builder: Builder, view: ir.Value) -> ir.Value:
     """Emit the load of one of the model's numbers, marked for `shared_formula`."""
     value = builder.load(frame_of(builder, view, place))
     value.place_in_frame = place
@@ -27,7 +27,7 @@ def shared_formula(value: ir.Value) -> Formula | None:
     return None if None in operands else (value.opname, value.type, *operands)
 
 
-def evaluate(formula: Formula, builder: ir.IRBuilder, view: ir.Value) -> ir.Value:
+def evaluate(formula: Formula, builder: Builder, view: ir.Value) -> ir.Value:
     if isinstance(formula, int):
         return models_number(formula, builder, view)
     if isinstance(formula, ir.Constant):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numba
 import numpy as np
+from numpy.typing import ArrayLike
 
 from mesa_rc.swarms.engine.trigonometry import atan2, cos, sin
 
@@ -14,7 +15,7 @@ _helper: Any = numba.njit(forceinline=True, error_model="numpy")
 
 
 @_helper
-def _any(values: Iterable[Any]) -> bool:
+def _any(values: Iterable[object]) -> bool:
     for value in values:  # noqa: SIM110
         if value:
             return True
@@ -22,33 +23,33 @@ def _any(values: Iterable[Any]) -> bool:
 
 
 @_helper
-def _all(values: Iterable[Any]) -> bool:
+def _all(values: Iterable[object]) -> bool:
     return not _any([not value for value in values])
 
 
 @_helper
-def _least(values: Iterable[Any], key: Callable[[Any], Any]) -> Any:
+def _least[T](values: Iterable[T], key: Callable[[T], float]) -> T:
     items = list(values)
     return items[np.array([key(item) for item in items]).argmin()]
 
 
 @_helper
-def _greatest(values: Iterable[Any], key: Callable[[Any], Any]) -> Any:
+def _greatest[T](values: Iterable[T], key: Callable[[T], float]) -> T:
     items = list(values)
     return items[np.array([key(item) for item in items]).argmax()]
 
 
 @_helper
-def _clip(value: Any, low: Any, high: Any) -> Any:
+def _clip(value: ArrayLike, low: ArrayLike, high: ArrayLike) -> ArrayLike:
     return np.minimum(np.maximum(value, low), high)
 
 
 @_helper
-def _mean(values: Any) -> float:
+def _mean(values: ArrayLike) -> float:
     return np.asarray(values).mean()
 
 
 BUILTINS = {"any": _any, "all": _all}
 BY_KEY = {min: _least, max: _greatest}
-FUNCTIONS: dict[Any, Any] = {math.sin: sin, math.cos: cos, math.atan2: atan2}
+FUNCTIONS: dict[object, object] = {math.sin: sin, math.cos: cos, math.atan2: atan2}
 FUNCTIONS |= {np.sin: sin, np.cos: cos, np.arctan2: atan2, np.clip: _clip, np.mean: _mean}

@@ -8,7 +8,7 @@ LLVM drops every sum that the rule does not use.
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from llvmlite import ir
 from numba.core import cgutils
@@ -20,6 +20,7 @@ from mesa_rc.swarms.engine.memory import (
     I32,
     I64,
     SINGLES,
+    Builder,
     column_at,
     entry_of,
     load,
@@ -39,11 +40,11 @@ WAY = ("dx", "dy", "squared_distance")
 class Emitter:
     """Stands in for NumPy, so that a formula written for arrays emits instructions."""
 
-    def __init__(self, builder: ir.IRBuilder, kind: ir.Type = F64) -> None:
+    def __init__(self, builder: Builder, kind: ir.Type = F64) -> None:
         self.builder, self.kind = builder, kind
         self.suffix = "f64" if kind == F64 else f"v{kind.count}{kind.element.intrinsic_name}"
 
-    def __call__(self, value: Any) -> "Number":
+    def __call__(self, value: ir.Value) -> "Number":
         """Wrap an LLVM value, repeating a single one in every lane."""
         builder, kind = self.builder, self.kind
         if value.type != kind:
@@ -52,7 +53,7 @@ class Emitter:
             value = builder.shuffle_vector(lanes, lanes, ir.VectorType(I32, kind.count)(None))
         return Number(builder, value)
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> Callable[..., "Number"]:
         """Call one of LLVM's own functions, such as rint or copysign."""
         return lambda *args: self(self._call(name, self.kind, *(a.value for a in args)))
 
@@ -71,14 +72,14 @@ class Emitter:
         kind = self.kind.element if repeat else self.kind
         return self(column_at(self.builder, view, matrix, row, index, kind))
 
-    def _call(self, name: str, result: ir.Type, *args: Any) -> Any:
+    def _call(self, name: str, result: ir.Type, *args: ir.Value) -> ir.Value:
         kind, module = ir.FunctionType(result, [arg.type for arg in args]), self.builder.module
         function = cgutils.get_or_insert_function(module, kind, f"llvm.{name}.{self.suffix}")
         return self.builder.call(function, args)
 
 
 class Number:
-    def __init__(self, builder: ir.IRBuilder, value: Any) -> None:
+    def __init__(self, builder: Builder, value: ir.Value) -> None:
         self.builder, self.value = builder, value
 
     def __add__(self, other: Self) -> "Number":
@@ -94,7 +95,7 @@ class Number:
         return Number(self.builder, self.builder.fcmp_ordered("<", self.value, other.value))
 
 
-def limit_of(builder: ir.IRBuilder, view: ir.Value, radius: ir.Value) -> ir.Value:
+def limit_of(builder: Builder, view: ir.Value, radius: ir.Value) -> ir.Value:
     """Emit the square that is compared with distances, and report a radius beyond the reach."""
     xp = Emitter(builder)
     with cgutils.if_unlikely(builder, (xp.entry(view, "reach") < xp(radius)).value):
@@ -113,7 +114,7 @@ def way_to(xp: Emitter, view: ir.Value, own: Rows, other: Rows, edges: int) -> l
     return [dx, dy, dx * dx + dy * dy]
 
 
-def for_edges(builder: ir.IRBuilder, view: ir.Value, edges: int) -> Iterator[int]:
+def for_edges(builder: Builder, view: ir.Value, edges: int) -> Iterator[int]:
     """Yield the edges to emit code for: where no way crosses one, the open plane's will do."""
     if edges < TORUS:
         yield OPEN
@@ -127,7 +128,7 @@ def for_edges(builder: ir.IRBuilder, view: ir.Value, edges: int) -> Iterator[int
 
 def add_up(
     program: "Program",
-    builder: ir.IRBuilder,
+    builder: Builder,
     view: ir.Value,
     limits: Sequence[ir.Value],
     block: bool,

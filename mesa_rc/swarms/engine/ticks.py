@@ -4,8 +4,6 @@ In a stage, a rule reads the `state` and writes to `after`. Only when all agents
 that copied back, so a stage can be run again: with wider cells, or in Python to explain an error.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -47,7 +45,7 @@ DONE, BAD_STATE = -1, -2  # what `run` returns, if not the stage that failed
 
 
 @part
-def prepare(c: Any, uses: Uses, state: Array, cells: Cells, ordered: Array) -> None:
+def prepare(c: np.record, uses: Uses, state: Array, cells: Cells, ordered: Array) -> None:
     """Sort the agents in the ways that a stage needs."""
     c.nx = c.ny = 1
     c.asked = 0.0
@@ -62,7 +60,7 @@ def prepare(c: Any, uses: Uses, state: Array, cells: Cells, ordered: Array) -> N
 
 @part
 def visit(
-    c: Any,
+    c: np.record,
     rule: int,
     uses: Uses,
     state: Array,
@@ -89,7 +87,7 @@ def visit(
 
 
 @part
-def _apply(c: Any, rule: int, uses: Uses, seen: Array, origin: int) -> bool:
+def _apply(c: np.record, rule: int, uses: Uses, seen: Array, origin: int) -> bool:
     c.seen = seen.ctypes.data
     if uses[READS, X] and c.singles:
         singles = singles_at(c.singles, uses.shape[1], c.stride)
@@ -98,14 +96,14 @@ def _apply(c: Any, rule: int, uses: Uses, seen: Array, origin: int) -> bool:
 
 
 @part
-def widen(c: Any) -> bool:
+def widen(c: np.record) -> bool:
     """If the rule looked further than was allowed for, widen the reach and tell it to run again."""
     c.reach = max(c.reach, c.asked)
     return c.asked > 0
 
 
 @part
-def commit(c: Any, uses: Uses, state: Array, cells: Cells, after: Array) -> None:
+def commit(c: np.record, uses: Uses, state: Array, cells: Cells, after: Array) -> None:
     n, order, is_sorted = c.n, cells[BY_CELL], c.nx * c.ny > 1
     for row in range(len(state)):
         if uses[WRITES, row] and is_sorted:
@@ -117,7 +115,7 @@ def commit(c: Any, uses: Uses, state: Array, cells: Cells, after: Array) -> None
 
 
 @part
-def move(c: Any, state: Array, turns: Array) -> None:
+def move(c: np.record, state: Array, turns: Array) -> None:
     """Turn each agent by its noise, if there is any, and move it by its velocity."""
     for a in range(len(turns)):
         (sin, cos), x, y = sine_and_cosine(turns[a]), state[VX, a], state[VY, a]
@@ -141,8 +139,8 @@ def is_finite(state: Array, n: int) -> bool:
 
 @bare
 def run(
-    context: Any,
-    field_table: Any,
+    context: NDArray[np.void],
+    field_table: NDArray[np.void],
     rules: NDArray[np.int64],
     uses: Uses,
     state: Array,

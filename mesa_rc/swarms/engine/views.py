@@ -13,6 +13,7 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.imputils import RefType, impl_ret_borrowed, iternext_impl
+from numba.core.typing import Context, Signature
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import (
     lower_builtin,
@@ -22,7 +23,16 @@ from numba.extending import (
     register_model,
 )
 
-from mesa_rc.swarms.engine.memory import F64, I64, entry_of, intrinsic
+from mesa_rc.swarms.engine.memory import (
+    F64,
+    I64,
+    Builder,
+    Intrinsic,
+    Target,
+    Values,
+    entry_of,
+    intrinsic,
+)
 from mesa_rc.swarms.engine.sums import Emitter, for_edges, way_to
 
 if TYPE_CHECKING:
@@ -35,7 +45,7 @@ class Member(NamedTuple):
     """An attribute's type, and a function of (context, builder, view) that emits its value."""
 
     type: types.Type
-    emit: Callable[[Any, ir.IRBuilder, Any], Any]
+    emit: Callable[[Target, Builder, ir.Value], ir.Value]
 
 
 class View(types.Type):
@@ -91,7 +101,7 @@ class Cursor(types.SimpleIteratorType):
 @register_model(NeighborhoodView)
 @register_model(Cursor)
 class _Struct(models.StructModel):
-    def __init__(self, manager: Any, view: Any) -> None:
+    def __init__(self, manager: object, view: "View | Cursor") -> None:
         super().__init__(manager, view, view.members())
 
 
@@ -107,13 +117,13 @@ class Method(types.BoundFunction):
     def key(self) -> Any:
         return self.function, self.this
 
-    def get_call_type(self, context: Any, args: Any, keywords: Any) -> Any:
+    def get_call_type(self, context: object, args: Any, keywords: object) -> Signature:
         return self.function.get_call_type(context, (self.this, *args), keywords).as_method()
 
-    def get_call_signatures(self) -> Any:
+    def get_call_signatures(self) -> tuple[list[Signature], bool]:
         return [], True
 
-    def get_impl_key(self, signature: Any) -> Any:
+    def get_impl_key(self, signature: Signature) -> Any:
         return self.function.get_impl_key(signature)
 
 
@@ -129,12 +139,14 @@ class _Attributes(AttributeTemplate):
 
 
 @lower_getattr_generic(View)
-def _attribute(context: Any, builder: ir.IRBuilder, view: View, value: Any, name: str) -> Any:
+def _attribute(
+    context: Target, builder: Builder, view: View, value: ir.Value, name: str
+) -> ir.Value:
     return view.program.member(view, name).emit(context, builder, value)
 
 
 @intrinsic(prefer_literal=True)
-def assign(typing: Any, view: Any, name: Any, value: Any) -> Any:
+def assign(typing: Context, view: types.Type, name: types.Type, value: types.Type) -> Intrinsic:
     """Stands for ``view.name = value``. Numba's own would cast a float to an integer column."""
     if not isinstance(name, types.StringLiteral):
         return None
@@ -145,14 +157,14 @@ def assign(typing: Any, view: Any, name: Any, value: Any) -> Any:
         usual = typing.resolve_setattr(view, name.literal_value, value)
         value = usual.args[1]
 
-        def emit(context: Any, builder: ir.IRBuilder, args: Any) -> Any:
+        def emit(context: Target, builder: Builder, args: Values) -> ir.Value:
             context.get_setattr(name.literal_value, usual)(builder, args)
             return context.get_dummy_value()
 
     return types.none(view, name, value), lambda c, builder, _, args: emit(c, builder, args[::2])
 
 
-def pack(context: Any, builder: ir.IRBuilder, view: types.Type, *members: Any) -> Any:
+def pack(context: Target, builder: Builder, view: types.Type, *members: ir.Value) -> ir.Value:
     value = context.get_value_type(view)(ir.Undefined)
     for i, member in enumerate(members):
         value = builder.insert_value(value, member, i)
@@ -160,7 +172,7 @@ def pack(context: Any, builder: ir.IRBuilder, view: types.Type, *members: Any) -
 
 
 @lower_builtin("getiter", NeighborhoodView)
-def _start(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+def _start(context: Target, builder: Builder, signature: Signature, args: Values) -> ir.Value:
     frame, limit = (builder.extract_value(args[0], i) for i in range(2))
     position = cgutils.alloca_once_value(builder, I64(0))
     end = builder.and_(builder.add(entry_of(builder, args[0], "count"), I64(7)), I64(-8))  # padded
@@ -172,7 +184,9 @@ def _start(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> An
 
 @lower_builtin("iternext", Cursor)
 @iternext_impl(RefType.UNTRACKED)
-def _next(context: Any, builder: ir.IRBuilder, signature: Any, args: Any, result: Any) -> None:
+def _next(
+    context: Target, builder: Builder, signature: Signature, args: Values, result: Any
+) -> None:
     (cursor,), (value,) = signature.args, args
     frame, limit, position, end = cgutils.unpack_tuple(builder, value, 4)
     search, found, done = (builder.append_basic_block() for _ in range(3))
@@ -185,9 +199,9 @@ def _next(context: Any, builder: ir.IRBuilder, signature: Any, args: Any, result
     builder.store(builder.add(index, I64(1), flags=["nsw"]), position)
     places = [cgutils.alloca_once(builder, F64) for _ in range(3)]
     xp, own = Emitter(builder), entry_of(builder, value, "place")
-    ends = [partial(xp.row, value, at) for at in (own, index)]
+    start, stop = partial(xp.row, value, own), partial(xp.row, value, index)
     for edges in for_edges(builder, value, cursor.near.program.plan.edges):
-        for place, number in zip(places, way_to(xp, value, *ends, edges), strict=True):
+        for place, number in zip(places, way_to(xp, value, start, stop, edges), strict=True):
             builder.store(number.value, place)
     way = list(map(builder.load, places))
     other = builder.icmp_signed("!=", index, own)
@@ -199,18 +213,19 @@ def _next(context: Any, builder: ir.IRBuilder, signature: Any, args: Any, result
 
 
 @intrinsic
-def candidates(_: Any, iterable: Any) -> Any:
+def candidates(_: object, iterable: types.Type) -> Intrinsic:
     """Make a neighbourhood yield those out of range too, and leave anything else as it is."""
-    near = isinstance(iterable, NeighborhoodView)
-    result = NeighborhoodView(iterable.program, unfiltered=True) if near else iterable
+    result = iterable
+    if isinstance(iterable, NeighborhoodView):
+        result = NeighborhoodView(iterable.program, unfiltered=True)
     return result(iterable), lambda c, builder, _, args: impl_ret_borrowed(
         c, builder, result, *args
     )
 
 
 @intrinsic
-def in_range(_: Any, item: Any) -> Any:
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+def in_range(_: object, item: types.Type) -> Intrinsic:
+    def emit(context: Target, builder: Builder, signature: Signature, args: Values) -> ir.Value:
         return (
             builder.extract_value(args[0], 6)
             if isinstance(item, NeighborView)
@@ -221,21 +236,21 @@ def in_range(_: Any, item: Any) -> Any:
 
 
 @intrinsic
-def _count(_: Any, near: Any) -> Any:
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, args: Any) -> Any:
+def _count(_: object, near: types.Type) -> Intrinsic:
+    def emit(context: Target, builder: Builder, signature: Signature, args: Values) -> ir.Value:
         return builder.fptosi(builder.extract_value(args[0], [2, 0]), I64)
 
     return types.int64(near), emit
 
 
 @overload(len, strict=False, inline="always")
-def _len(near: Any) -> Any:
+def _len(near: types.Type) -> Any:
     if isinstance(near, NeighborhoodView):
         return lambda near: _count(near)
 
 
 @overload(bool, strict=False, inline="always")
-def _bool(view: Any) -> Any:
+def _bool(view: types.Type) -> Any:
     if isinstance(view, NeighborhoodView):
         return lambda view: _count(view) > 0
     if isinstance(view, NeighborView):

@@ -52,7 +52,7 @@ class PredatorModel(SwarmModel):
     edges, travels, time_step = "open", False, 0.02
     width = height = None  # type: ignore[assignment]
     default_task = "lorenz"
-    observation: ClassVar[Mapping[str, Any]] = {
+    observation: ClassVar[Mapping[str, object]] = {
         "observe": "spatial",
         "kernel_scale": 0.3,
         "kernel_unit": "absolute",
@@ -73,7 +73,7 @@ class PredatorModel(SwarmModel):
     input_gain = _positive(1.0, "The predator's position over the input.", (0.003, 4))
 
     @classmethod
-    def defaults_for(cls, trial: Trial) -> Mapping[str, Any]:
+    def defaults_for(cls, trial: Trial) -> Mapping[str, object]:
         return {"hold": trial.hold} if trial.hold else {}
 
     def populate(self) -> None:

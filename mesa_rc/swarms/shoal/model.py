@@ -73,7 +73,7 @@ class ShoalModel(SwarmModel):
     edges, travels = "open", False
     width = height = None  # type: ignore[assignment]
     default_task = "memory+products"
-    observation: ClassVar[Mapping[str, Any]] = {
+    observation: ClassVar[Mapping[str, object]] = {
         "observe": "spatial",
         "n_kernels": 100,
         "kernel_scale": 0.14,
