@@ -17,7 +17,8 @@ _lock, _limit, _n_holders = threading.RLock(), ExitStack(), 0
 def one_blas_thread() -> Iterator[None]:
     """Keep BLAS to one thread, so that results do not depend on the number of workers.
 
-    The limit is the whole process's. Where blocks overlap, the last to end lifts it.
+    It is also quicker: NumPy and SciPy each bring a BLAS, and their idle threads spin in each
+    other's way. The limit is the whole process's. Where blocks overlap, the last to end lifts it.
     """
     global _n_holders
     with _lock:

@@ -16,6 +16,7 @@ from mesa_rc.checks import LARGEST_VALUE, Array
 from mesa_rc.compiled import Bound, inlined, kernel
 from mesa_rc.observation.base import Observation
 from mesa_rc.parameters import Parameters, parameter
+from mesa_rc.swarms.engine.trigonometry import sin
 from mesa_rc.swarms.track import Track
 
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, modulo 1, spread evenly and never repeat
@@ -190,4 +191,4 @@ def _read_shape(x: Array, y: Array, probes: Probes, out: Array) -> None:
         for j in range(len(probes.far)):
             offset = outline[probes.near[j]] - outline[probes.far[j]]
             angle = probes.wavenumber[j] * offset + probes.phase[j]
-            out[t, probes.n_slopes + j] = probes.weight[j] * math.sin(angle)
+            out[t, probes.n_slopes + j] = probes.weight[j] * sin(angle)

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 
 from mesa_rc.checks import Array, State, require_memory
+from mesa_rc.parallel import one_blas_thread
 from mesa_rc.readout.moments import Moments
 from mesa_rc.readout.solvers import SAFE_CONDITION, RidgePath, compressed, ridge
 
@@ -85,6 +86,7 @@ class Ridge:
     def n_rows(self) -> int:
         return sum(block.n_rows for block in self.blocks)
 
+    @one_blas_thread()
     def add(self, *parts: Array) -> Self:
         """Take the next finite rows: arrays of columns, without a constant, then the targets."""
         width, n_new = sum(part.shape[1] for part in parts), len(parts[0])
@@ -129,6 +131,7 @@ class Ridge:
             self.solution = best
         return self.solution
 
+    @one_blas_thread()
     def fit(self, start: int, stop: int) -> Fit:
         """Fit a range of columns alone. The others get zero weights."""
         if (start, stop) in self._fits:

@@ -5,6 +5,7 @@ from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 
 from mesa_rc.checks import Array, require_memory
+from mesa_rc.parallel import one_blas_thread
 
 EPSILON = np.finfo(float).eps
 # Forming x'x squares the condition number. Up to this bound on it, a solution keeps 5 digits.
@@ -15,6 +16,7 @@ MOST_PENALTIES = 24
 LEAST_EXPONENT = -26  # of a penalty over the largest eigenvalue; below it lies rounding error
 
 
+@one_blas_thread()
 def ridge(x: Array, y: Array, penalty: ArrayLike) -> Array:
     """Eq. 3.10: the weights (P, K) for columns x (T, P) and targets y (T, K), all penalised.
 

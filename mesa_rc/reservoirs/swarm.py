@@ -204,7 +204,7 @@ class SwarmReservoir(ModelReservoir):
 
     def copies(self) -> Iterator[Self]:
         """Restoring arrays is far quicker than copying a Mesa model's objects."""
-        if self._model._has_objects():
+        if self._model.has_objects():
             yield from super().copies()
         twin, snapshot = copy.deepcopy(self), self.snapshot()
         while True:
