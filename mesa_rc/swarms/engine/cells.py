@@ -16,7 +16,7 @@ from mesa_rc.checks import Array
 from mesa_rc.compiled import part
 from mesa_rc.swarms.engine.edges import FLIPPED, TORUS
 from mesa_rc.swarms.engine.memory import copy_vector
-from mesa_rc.swarms.engine.state import LANES, ORDER, RANK, X, Y, whole_vectors
+from mesa_rc.swarms.engine.state import LANES, ORDER, RANK, SIGN, X, Y, whole_vectors
 
 #: Row BY_CELL lists the agents, and cell k has those from place [START, k] to [START, k + 1].
 #: Row CELL gives each agent's cell.
@@ -28,11 +28,18 @@ COST_OF_CELLS = 32
 
 
 @part
-def _bounds(values: Array, n: int) -> tuple[float, float]:
+def _bounds(values: NDArray[np.floating], n: int) -> tuple[float, float]:
     low = high = values[0]
     for a in range(n):
         low, high = min(low, values[a]), max(high, values[a])
     return low, high
+
+
+@part
+def _may_wrap(c: np.record, wide: float, high: float) -> bool:
+    """Whether two agents of a group of this extent could see each other across an edge."""
+    across = wide > max(c.width - c.reach, c.width / 2)
+    return bool(across or high > max(c.height - c.reach, c.height / 2))
 
 
 @part
@@ -42,7 +49,7 @@ def choose_grid(c: np.record, state: Array) -> tuple[float, float]:
     width, height, side = c.width, c.height, max(c.reach, 1e-9)
     wide, high = right - left, top - bottom
     c.outside = min(left, bottom) < 0 or right > width or top > height
-    c.wraps = wide > max(width - side, width / 2) or high > max(height - side, height / 2)
+    c.wraps = _may_wrap(c, wide, high)
     share_in_sight = min(3 * side / wide, 1) * min(3 * side / high, 1)
     if not c.interact or c.n * (1 - share_in_sight) < COST_OF_CELLS * (2 if c.singles else 1):
         return width, height
@@ -155,14 +162,36 @@ def pad(seen: Array, count: int) -> None:
 
 @part
 def copy_as_singles(
-    c: np.record, rows: NDArray[np.bool_], seen: Array, first: int, singles: NDArray[np.float32]
+    c: np.record, rows: NDArray[np.bool_], seen: Array, origin: int, singles: NDArray[np.float32]
 ) -> None:
-    """Positions are taken from one of the agents, so that they lose few digits."""
-    c.origin_x, c.origin_y = seen[X, first], seen[Y, first]
+    """Copy some rows, and after all rows add x and y as seen from one agent, and a sign.
+
+    Such offsets lose few digits, and keep a group together that straddles an edge. The sign is
+    -1 for an agent beyond a flipped edge, whose own y runs the other way.
+    """
+    n, x, y = whole_vectors(c.count), singles[len(rows) + X], singles[len(rows) + Y]
     for row in range(len(rows)):
-        origin = c.origin_x if row == X else c.origin_y if row == Y else 0.0
-        for k in range(whole_vectors(c.count) if rows[row] else 0):
-            singles[row, k] = seen[row, k] - origin
+        for k in range(n if rows[row] else 0):
+            singles[row, k] = seen[row, k]
+    x0, y0, width, height, signs = (
+        seen[X, origin],
+        seen[Y, origin],
+        c.width,
+        c.height,
+        singles[len(rows) + SIGN],
+    )
+    joins, flips, c.origin_y = 1.0 * c.wraps * (c.edges >= TORUS), c.edges == FLIPPED, y0
+    for k in range(n):
+        crossings = joins * np.rint((seen[X, k] - x0) * (1 / width))
+        mirrored = flips & (crossings != 2 * np.floor(0.5 * crossings))
+        dy = (height - seen[Y, k] if mirrored else seen[Y, k]) - y0
+        x[k] = seen[X, k] - x0 - crossings * width
+        y[k] = dy - joins * np.rint(dy * (1 / height)) * height
+        signs[k] = -1.0 if mirrored else 1.0
+    c.singles_wrap = False
+    if c.wraps:
+        (left, right), (bottom, top) = _bounds(x, c.count), _bounds(y, c.count)
+        c.singles_wrap = _may_wrap(c, right - left, top - bottom)
 
 
 @part

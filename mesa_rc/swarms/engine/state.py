@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 #: that it follows. INDEX counts the agents. ORDER lists them from front to back, and RANK is each
 #: one's place in that list.
 X, Y, VX, VY, ID, KIND, CHANNEL, INDEX, ORDER, RANK, N_FIXED = range(11)
+SIGN = Y + 1  # in single precision, the last of the extra rows
 LANES = 16  # single-precision numbers in a vector; rows are padded to a whole number of vectors
 
 #: The methods that the engine calls on each agent. Agents move between the last two.
@@ -24,17 +25,18 @@ ON_INPUT, STEP, ADVANCE = range(3)
 
 #: What compiled code is told: whole numbers and addresses, then real numbers.
 _WHOLE = (
-    *("state", "after", "own_address", "singles", "n", "stride", "edges", "interact", "key"),
+    *("state", "after", "own_address", "n", "stride", "edges", "interact", "key"),
     *("clock", "tick", "input", "n_columns"),
     *("nx", "ny", "outside"),  # the grid of cells; whether any agent is beyond an edge
     *("seen", "count", "wraps"),  # the matrix of candidates; whether ways may cross an edge
+    *("singles", "singles_wrap"),  # the same in single precision, or 0: see `copy_as_singles`
     *("first", "last", "shift"),  # the candidates that step; from there to their place in `after`
     *("place", "index", "draws"),  # the stepping agent in `seen` and in the state
 )
 _REAL = (
     *("width", "height", "per_width", "per_height", "time_step"),
     *("reach", "asked"),  # the radius that the cells allow for, and any larger one that was met
-    *("origin_x", "origin_y"),  # of `singles`, which is `seen` in single precision
+    "origin_y",  # of the offsets in `singles`
 )
 CONTEXT = np.dtype([(name, "i8") for name in _WHOLE] + [(name, "f8") for name in _REAL], align=True)
 CONTEXT_SIZE = CONTEXT.itemsize // 8

@@ -27,7 +27,7 @@ from mesa_rc.swarms.engine.memory import (
     place_of,
     store,
 )
-from mesa_rc.swarms.engine.state import X, Y
+from mesa_rc.swarms.engine.state import SIGN, X, Y
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.engine.attributes import Program
@@ -114,13 +114,13 @@ def way_to(xp: Emitter, view: ir.Value, own: Rows, other: Rows, edges: int) -> l
     return [dx, dy, dx * dx + dy * dy]
 
 
-def for_edges(builder: Builder, view: ir.Value, edges: int) -> Iterator[int]:
+def for_edges(xp: Emitter, view: ir.Value, edges: int) -> Iterator[int]:
     """Yield the edges to emit code for: where no way crosses one, the open plane's will do."""
     if edges < TORUS:
         yield OPEN
         return
-    wraps = builder.icmp_signed("!=", entry_of(builder, view, "wraps"), I64(0))
-    with builder.if_else(wraps) as branches:
+    wraps = entry_of(xp.builder, view, "singles_wrap" if xp.kind == SINGLES else "wraps")
+    with xp.builder.if_else(xp.builder.icmp_signed("!=", wraps, I64(0))) as branches:
         for branch, kind in zip(branches, (edges, OPEN), strict=True):
             with branch:
                 yield kind
@@ -146,13 +146,18 @@ def add_up(
         for _ in limits
     ]
     end, step = entry_of(builder, view, "count"), I64(1 if block else kind.count)
-    own = partial(xp.row, view, place, repeat=not block)
-    for edges in for_edges(builder, view, program.plan.edges):
+    extra = program.plan.n_rows if kind == SINGLES else 0  # the rows of the positions
+
+    def position(index: ir.Value, repeat: bool, row: int) -> Number:
+        return xp.row(view, index, extra + row, repeat)
+
+    own = partial(position, place, not block)
+    for edges in for_edges(xp, view, program.plan.edges):
         with cgutils.for_range_slice(builder, I64(0), end, step) as (index, _):
-            other = partial(xp.row, view, index, repeat=block)
+            other = partial(position, index, block)
             terms = dict(zip(WAY, way_to(xp, view, own, other, edges), strict=True))
             terms["distance"] = xp.sqrt(terms["squared_distance"])
-            terms |= {name: other(row) for name, row in columns.items()}
+            terms |= {name: xp.row(view, index, row, block) for name, row in columns.items()}
             for limit, count, sums in zip(limits, counts, totals, strict=True):
                 near, before = terms["squared_distance"] < xp(limit), builder.load(count)
                 more = builder.add(before, whole([1] * kind.count))
@@ -172,9 +177,8 @@ def add_up(
         found = joined(builder.sitofp(builder.load(count), kind))
         yield out.where(one < found, found - one, zero).value
         for name, pointer in sums.items():
-            total = joined(builder.load(pointer))
-            if kind == SINGLES and name in ("x", "y"):
-                total += found * out.entry(view, f"origin_{name}")
+            lanes = xp(builder.load(pointer))
+            total = joined((lanes * own(SIGN) if extra and name == "dy" else lanes).value)
             itself = out.row(view, place, columns[name]) if name in columns else zero
             yield out.where(one < found, total - itself, zero).value
 

@@ -90,7 +90,7 @@ def visit(
 def _apply(c: np.record, rule: int, uses: Uses, seen: Array, origin: int) -> bool:
     c.seen = seen.ctypes.data
     if uses[READS, X] and c.singles:
-        singles = singles_at(c.singles, uses.shape[1], c.stride)
+        singles = singles_at(c.singles, 2 * uses.shape[1], c.stride)
         copy_as_singles(c, uses[READS], seen, origin, singles)
     return call(rule, c.own_address) != 0
 

@@ -200,7 +200,7 @@ def _next(
     places = [cgutils.alloca_once(builder, F64) for _ in range(3)]
     xp, own = Emitter(builder), entry_of(builder, value, "place")
     start, stop = partial(xp.row, value, own), partial(xp.row, value, index)
-    for edges in for_edges(builder, value, cursor.near.program.plan.edges):
+    for edges in for_edges(xp, value, cursor.near.program.plan.edges):
         for place, number in zip(places, way_to(xp, value, start, stop, edges), strict=True):
             builder.store(number.value, place)
     way = list(map(builder.load, places))
