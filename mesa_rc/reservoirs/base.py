@@ -60,6 +60,11 @@ class Reservoir:
         """Give the values that suit a trial. They apply where the user has set none."""
         return {}
 
+    @classmethod
+    def model_parameters(cls) -> set[str]:
+        """Name the parameters that go to a Mesa model, and that an edited one thus fixes."""
+        return set()
+
     def run(self, inputs: ArrayLike) -> Array:
         """Map inputs (T,) or (T, D) to features (T, F), going on from where the last run stopped.
 

@@ -19,6 +19,7 @@ from mesa_rc.reservoirs.composite import Foreign, SideBySide, labelled
 from mesa_rc.reservoirs.copying import duplicate
 from mesa_rc.reservoirs.modelled import ModelReservoir
 from mesa_rc.reservoirs.registry import (
+    Kind,
     as_kind,
     class_of,
     is_built_in,
@@ -58,7 +59,7 @@ class Definition:
     (2, 5)
     """
 
-    kind: Any
+    kind: Kind
     settings: Mapping[str, Any] = field(default_factory=dict)
     task: str | Task = "suite"
     parts: Mapping[str, "Definition"] = field(default_factory=dict)
@@ -138,7 +139,9 @@ class Definition:
         if self.kind is Foreign:
             return Foreign(self.original, rng=seed)
         reservoir = self.kind(rng=seed, **{**self._suited(trial), **self.settings})
-        return reservoir if self.original is None else reservoir.start_from(self.original)
+        if self.original is not None and isinstance(reservoir, ModelReservoir):
+            reservoir.start_from(self.original)
+        return reservoir
 
     def __repr__(self) -> str:
         """The call that makes it."""
