@@ -13,6 +13,7 @@ from scipy.stats import gaussian_kde
 
 import mesa_rc
 from mesa_rc import Readout, close_loop, make_reservoir
+from mesa_rc.swarms import snapshots
 
 U = np.random.default_rng(0).random((1_000_000, 1))
 
@@ -216,8 +217,8 @@ def scaling():
     for n in (2000, 20_000):
         side = (50 * n) ** 0.5  # as dense as Mesa's flock of 200
         model = Looping(n_agents=n, width=side, height=side, rng=0)
-        model.space.threads, start = 1, model.snapshot()
-        work = Work(lambda m=model, s=start: (m.restore(s), m.advance(U[:20])), 20 * n)
+        model.space.threads, start = 1, snapshots.take(model)
+        work = Work(lambda m=model, s=start: (snapshots.restore(m, s), m.advance(U[:20])), 20 * n)
         yield Case(f"a user's loop, {n:,} at one density", "agent-tick", work)
     for name, settings in [("wave", {}), ("esn", {}), ("boids", {"hold": 1})]:
         reservoir = make_reservoir(name, rng=0, **settings)

@@ -1,10 +1,14 @@
 import json
+import os
 from dataclasses import dataclass
 
 import pytest
 from hypothesis import settings
 
 from mesa_rc.cli import main
+
+# For the workers, which run side by side: idle threads of BLAS would spin in each other's way.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

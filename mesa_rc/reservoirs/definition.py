@@ -204,10 +204,12 @@ def define(reservoir: object, /, **settings: object) -> Definition:
             definition = Definition(kind, dict(reservoir.settings), kind.task, original=edited)
             _refuse_lost_weights(reservoir, lambda network: definition.build(network.seed))
         case _ if is_swarm(type(reservoir)):
+            from mesa_rc.swarms.snapshots import is_pristine  # networks do without Mesa
+
             model: Any = reservoir
             kind, values = as_kind(type(model)), model.parameters
             given = {name: value for name, value in values if name in values.model_fields_set}
-            edited = None if model.is_pristine() else duplicate(model)
+            edited = None if is_pristine(model) else duplicate(model)
             definition = Definition(kind, given, kind.task, original=edited)
         case _ if hasattr(reservoir, "run") and hasattr(reservoir, "reset"):
             definition = Definition(Foreign, original=reservoir)

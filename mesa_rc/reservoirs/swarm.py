@@ -18,6 +18,7 @@ from mesa_rc.observation.registry import ObservationParameters, chosen_observati
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.reservoirs.base import allocate_features
 from mesa_rc.reservoirs.modelled import ModelReservoir
+from mesa_rc.swarms import snapshots
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.declaring import Version, declare
 from mesa_rc.swarms.engine import ticks
@@ -181,7 +182,7 @@ class SwarmReservoir(ModelReservoir):
                 runner.conclude(int(status[0]), latest)
 
     def checksum(self) -> int:
-        return self._model.checksum()
+        return snapshots.checksum(self._model)
 
     def snapshot(self) -> Snapshot:
         observed = {
@@ -189,11 +190,11 @@ class SwarmReservoir(ModelReservoir):
             for species, observation in self.observations.items()
             for name, array in observation.snapshot().items()
         }
-        return super().snapshot() | observed | self._model.snapshot()
+        return super().snapshot() | observed | snapshots.take(self._model)
 
     def restore(self, snapshot: Snapshot) -> None:
         with self._own_change():
-            self._model.restore(snapshot)
+            snapshots.restore(self._model, snapshot)
         super().restore(snapshot)
         self.observations = {}
         for species in self._model.populations:
@@ -204,7 +205,7 @@ class SwarmReservoir(ModelReservoir):
 
     def copies(self) -> Iterator[Self]:
         """Restoring arrays is far quicker than copying a Mesa model's objects."""
-        if self._model.has_objects():
+        if snapshots.has_objects(self._model):
             yield from super().copies()
         twin, snapshot = copy.deepcopy(self), self.snapshot()
         while True:

@@ -1,7 +1,5 @@
 """The Mesa model that every swarm builds on."""
 
-import copy
-import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, ClassVar, Self
@@ -12,7 +10,7 @@ from mesa.experimental.scenarios import Scenario
 from numpy.typing import ArrayLike
 
 from mesa_rc import tasks
-from mesa_rc.checks import Array, Seed, Snapshot, State, as_seed, as_signal
+from mesa_rc.checks import Array, Seed, State, as_seed, as_signal
 from mesa_rc.parameters import parameter
 from mesa_rc.source import users_code
 from mesa_rc.swarms.agent import SwarmAgent
@@ -251,48 +249,6 @@ class SwarmModel(mesa.Model):
         """Run a fresh twin on a built-in signal, for an observation to be fitted to."""
         return self.twin().advance(rng.random((200, n_columns)))
 
-    def is_pristine(self) -> bool:
-        """Whether the model is just as its class, parameters and seed make it."""
-        return self.checksum() == self.twin().checksum()
-
-    def checksum(self) -> int:
-        """Reduce the state to a number that any edit changes."""
-        total = zlib.crc32(repr((self.parameters, len(self._event_list))).encode())
-        for array in self._arrays().values():
-            total = zlib.crc32(array.tobytes(), total)
-        if self.has_objects():
-            own = {k: v for k, v in vars(self).items() if k not in self._known}
-            agents = [
-                (type(a).__qualname__, {name: vars(a).get(name) for name in sorted(a.space.loose)})
-                for a in self.agents
-            ]
-            with np.printoptions(threshold=2**62, floatmode="unique"):
-                total = zlib.crc32(repr((own, agents)).encode(), total)
-        return total
-
-    def snapshot(self) -> Snapshot:
-        """Copy the state, as arrays under "species/name".
-
-        What does not fit in arrays makes it a copy of the whole model, which cannot be saved.
-        """
-        whole = {"model": np.array(copy.deepcopy(self), object)} if self.has_objects() else {}
-        later = {f"parameters/{name}": np.array(getattr(self, name)) for name in self._set_later}
-        return self._arrays() | later | whole
-
-    def restore(self, snapshot: Snapshot) -> None:
-        """Take over the snapshot of a model with the same parameters. Other keys are ignored."""
-        if "model" in snapshot and isinstance(saved := snapshot["model"].item(), type(self)):
-            state = copy.deepcopy(vars(saved), {id(saved): self})
-            self.__dict__.clear()
-            self.__dict__.update(state)
-            return
-        for name in type(self.parameters).model_fields:
-            if (value := snapshot.get(f"parameters/{name}")) is not None:
-                setattr(self, name, value.item())
-        for species, population in self.populations.items():
-            own = [key for key in snapshot if key.startswith(f"{species}/")]
-            population.restore({key.partition("/")[2]: snapshot[key] for key in own})
-
     def __setattr__(self, name: str, value: object) -> None:
         """Validate a parameter, and let compiled rules know of whatever they have built in."""
         state = self.__dict__
@@ -351,20 +307,6 @@ class SwarmModel(mesa.Model):
         if type(self).step is not SwarmModel.step or len(self._event_list) > 1:
             return True
         return any(p.mentions({"steps", "time"}) for p in self.populations.values())
-
-    def has_objects(self) -> bool:
-        """Whether there may be any state beside the populations' arrays."""
-        if not vars(self).keys() <= self._known or self.needs_steps():
-            return True
-        populations = self.populations.values()
-        return any(p.loose or len(p.kinds) > 1 or p.mentions({"rng"}) for p in populations)
-
-    def _arrays(self) -> Snapshot:
-        return {
-            f"{species}/{name}": array
-            for species, population in self.populations.items()
-            for name, array in population.snapshot().items()
-        }
 
     def _checked(self, inputs: ArrayLike) -> Array:
         signal = as_signal(inputs)

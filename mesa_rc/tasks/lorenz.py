@@ -27,7 +27,7 @@ def lorenz(n: int, start: Array) -> Array:
     path = np.empty((2 * n, 3))
     point = start
     for i in range(2 * n):
-        path[i] = point
+        path[i, 0], path[i, 1], path[i, 2] = point  # a slice takes seconds to compile
         k1 = _slope(point)
         k2 = _slope(point + h / 2 * k1)
         k3 = _slope(point + h / 2 * k2)

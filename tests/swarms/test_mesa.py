@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import mesa_rc
+from mesa_rc.swarms import snapshots
 
 MODELS = ["BoidsModel", "AntsModel", "CombinedModel", "WaveModel", "PredatorModel"]
 U = np.random.default_rng(0).random(6)
@@ -212,9 +213,9 @@ def test_any_edit_is_noticed():
     ]
     for edit in edits:
         model = mesa_rc.BoidsModel(rng=0)
-        assert model.is_pristine()
+        assert snapshots.is_pristine(model)
         edit(model)
-        assert not model.is_pristine()
+        assert not snapshots.is_pristine(model)
 
 
 def test_class_attributes_declare_parameters():

@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mesa_rc
 from mesa_rc import Column, Field, SwarmAgent, SwarmModel, define, parameter
+from mesa_rc.swarms import snapshots
 from mesa_rc.swarms.engine import trigonometry
 from mesa_rc.swarms.engine.plan import NotCompiledWarning
 
@@ -32,7 +33,7 @@ def swarm(Agent, **attributes):
 def state_after(Model, inputs=U, **settings):
     model = Model(rng=1, **settings)
     model.advance(inputs)
-    return model.snapshot()
+    return snapshots.take(model)
 
 
 def assert_compiled_as_plain(Model, inputs=U, **settings):

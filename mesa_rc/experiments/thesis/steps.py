@@ -10,6 +10,7 @@ from mesa_rc.experiments.thesis.claims import above
 from mesa_rc.experiments.thesis.design import Experiment, Report, RunSize, Scores
 from mesa_rc.observation.kde import KDEParameters, kde
 from mesa_rc.plots.thesis import plot_channels, plot_step
+from mesa_rc.reservoirs.registry import class_of
 
 N_AGENTS = 20
 NEAR = 0.25  # rad
@@ -21,7 +22,7 @@ FIVE_CHANNELS = KDEParameters.check({"n_channels": 5, "first_channel": 0, "last_
 def step_headings(swarm: str, seed: int, scale: RunSize) -> Array:
     """Return (ticks, agents) headings."""
     definition = scale.define(swarm, n_agents=N_AGENTS)
-    (population,) = definition.kind.Model(rng=seed, **definition.settings).populations.values()
+    (population,) = class_of(definition.kind)(rng=seed, **definition.settings).populations.values()
     return population.move(np.repeat([0.0, 1.0], TICKS[swarm])[:, None], 1, 1).heading
 
 
