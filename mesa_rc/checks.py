@@ -2,6 +2,7 @@
 
 import difflib
 import gc
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -34,15 +35,17 @@ def as_signal(values: ArrayLike, name: str = "the input") -> Array:
         signal = np.asarray(values)
         if signal.dtype.kind in "cmM":
             raise TypeError(f"its type is {signal.dtype}")
-        signal = np.asarray(signal, dtype=np.float64, order="C")
+        signal = np.asarray(signal, float, "C")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
     if signal.ndim == 1:
         signal = signal[:, None]
     if signal.ndim != 2 or signal.shape[1] == 0:
         raise ValueError(f"{name} must have shape (T,) or (T, D), not {signal.shape}")
-    plainly_fine = signal.size < 1000 and np.vdot(signal, signal) < LARGEST_VALUE  # and is quicker
-    if not (plainly_fine or np.abs(signal).max() <= LARGEST_VALUE):
+    plainly_fine = (
+        signal.size < 50 and math.hypot(*signal.ravel().tolist()) < LARGEST_VALUE
+    )  # quick
+    if not (plainly_fine or np.abs(signal).max() <= LARGEST_VALUE):  # NumPy is slow on a row
         row, column = np.argwhere(~(np.abs(signal) <= LARGEST_VALUE))[0]
         value = signal[row, column]
         fault = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else "too large"

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import lapack
+from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from mesa_rc.checks import Array, require_memory
 from mesa_rc.parallel import one_blas_thread
@@ -47,9 +47,26 @@ def compressed(rows: Array, *, may_square: bool = False) -> Array:
     gram /= np.outer(unit, unit)
     least = -1 if may_square else LEAST_PIVOT
     factor, order, rank, _ = lapack.dpstrf(gram.T, tol=least, lower=1, overwrite_a=1)
+    root = np.tril(factor[:, :rank])[order.argsort()].T * length
     if may_square or rank == np.count_nonzero(length):
-        return np.tril(factor[:, :rank])[order.argsort()].T * length
-    return np.triu(lapack.dgeqrt(min(32, len(gram)), rows)[0][: len(gram)])
+        return root
+    if 8 * (len(gram) - rank) > len(gram):
+        return _triangle(rows)
+    # Only a few columns follow from the others. What these leave of them is found from the rows.
+    free, rest = order[:rank] - 1, order[rank:] - 1
+    weights, lower = np.zeros((len(gram), len(rest))), root[:, free].T
+    weights[free] = solve_triangular(lower, root[:, rest], lower=True, trans="T")
+    residue = rows[:, rest] - rows @ weights
+    weights[free] = cho_solve((lower, True), (rows.T @ residue)[free])  # the first fit's rounding
+    root[:, rest] += root @ weights
+    below = np.zeros((len(rest), len(gram)))
+    below[:, rest] = _triangle(residue - rows @ weights)
+    return np.vstack([root, below])
+
+
+def _triangle(rows: Array) -> Array:
+    """The R of a QR decomposition."""
+    return np.triu(lapack.dgeqrt(min(32, rows.shape[1]), rows)[0][: rows.shape[1]])
 
 
 class RidgePath:

@@ -84,7 +84,11 @@ class ReservoirSearch:
         self.target = self._checked_target(target)
         self.seeds = as_seeds(seeds)
         self.fresh_seeds = [max(self.seeds) + 1 + i for i in range(2 * len(self.seeds))]
-        self.workers = workers
+        self.workers, own = workers, self.scorer.task
+        # A built-in task keeps its published protocol.
+        self._searched = (
+            own.for_search(self.seeds[0], self.fresh_seeds[0]) if own.description else own
+        )
         self.dimensions = self._dimensions(by_name(vary))
 
     @property
@@ -108,10 +112,15 @@ class ReservoirSearch:
         return self.definition.updated(**point)
 
     def error(self, point: Point, seeds: Iterable[int]) -> float:
-        """The held-out error at a point, as a mean over seeds and subtasks."""
+        """The held-out error at a point, as a mean over seeds and subtasks.
+
+        If your task has one signal for all seeds, only the fresh seeds meet its test rows.
+        """
+        seeds = list(seeds)
+        task = self.scorer.task if seeds == self.fresh_seeds else self._searched
         try:
             definition, readout = self.definition_at(point), self.scorer.readout
-            scores = benchmark(definition, seeds=seeds, workers=self.workers, readout=readout)
+            scores = benchmark(definition, task, seeds=seeds, workers=self.workers, readout=readout)
         except ValueError as error:
             raise Forbidden(error) from error
         finally:

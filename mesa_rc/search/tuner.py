@@ -1,9 +1,8 @@
 """The three stages of a tuning: trials, a final among the best, and a test on fresh seeds."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import partial
 from itertools import product
 
 import numpy as np
@@ -19,8 +18,6 @@ from mesa_rc.search.runs import RunQueue
 from mesa_rc.search.scoring import Plain, Progress, Row, Run, Scorer
 from mesa_rc.search.space import Dimension, as_count, describe
 from mesa_rc.search.workers import open_workers
-from mesa_rc.tasks import Task
-from mesa_rc.tasks.trial import Trial
 
 SIGNS = {"score": -1, "nrmse": 1, "mse": 1}  # that make each metric a loss
 BUDGET, MOST_TRIALS = 300, 10_000  # TPE's time for a trial grows with the trials before it
@@ -122,7 +119,7 @@ class Tuner:
     ) -> TuneResult:
         """Carry out the trials that the journal lacks, choose the best, and score it afresh."""
         definition = self.scorer.definition
-        unseen = _without_fixed_tests(self.scorer.task, self.seed, self._first_seed)
+        unseen = self.scorer.task.for_search(self.seed, self._first_seed)
         searching = replace(self.scorer, definition=definition.for_task(unseen))
         rounds = [(self.budget // k, n_seeds) for k, n_seeds in ROUNDS if self.budget >= 2 * k]
         total = self.budget + sum(map(math.prod, rounds)) + N_FRESH_SEEDS
@@ -215,18 +212,3 @@ def _require_success(trials: list[Row]) -> None:
 def _frame(rows: list[Row]) -> pd.DataFrame:
     frame = pd.DataFrame(rows).drop(columns="stage")
     return frame.reindex(columns=[*dict.fromkeys([*frame, *SIGNS, "error"])])
-
-
-def _without_fixed_tests(task: Task, seed: int, other_seed: int) -> Task:
-    """Keep the test rows from the search wherever a new seed brings no new signal."""
-    signals = [
-        signal._replace(trial=partial(_before_test, signal.trial))
-        if np.array_equal(signal.trial(seed).inputs, signal.trial(other_seed).inputs)
-        else signal
-        for signal in task.signals
-    ]
-    return replace(task, signals=tuple(signals))
-
-
-def _before_test(make: Callable[[int], Trial], seed: int) -> Trial:
-    return make(seed).before_test()

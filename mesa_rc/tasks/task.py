@@ -1,6 +1,11 @@
 """The one type that every way to pose a task becomes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
 
 from mesa_rc.tasks.trial import Signal, Trial
 
@@ -61,3 +66,17 @@ class Task:
     def trials(self, seed: int) -> list[Trial]:
         """Generate a trial for each signal."""
         return [self.narrow(signal.trial(seed)) for signal in self.signals]
+
+    def for_search(self, seed: int, other_seed: int) -> Self:
+        """Keep the test rows from a search wherever a new seed brings no new signal."""
+        signals = [
+            signal._replace(trial=partial(_before_test, signal.trial))
+            if np.array_equal(signal.trial(seed).inputs, signal.trial(other_seed).inputs)
+            else signal
+            for signal in self.signals
+        ]
+        return replace(self, signals=tuple(signals))
+
+
+def _before_test(make: Callable[[int], Trial], seed: int) -> Trial:
+    return make(seed).before_test()

@@ -1,5 +1,6 @@
 import pickle
 
+import numpy as np
 import pytest
 
 from mesa_rc import Dimension, ReservoirSearch, benchmark, define
@@ -45,3 +46,12 @@ def test_parts_side_by_side_cost_their_sum_and_keep_their_own_forbidden_region()
     point = {"esn.n_units": 10, "boids.n_agents": 3, "esn.connectivity": 8}
     assert space.cost(point) == (13, 8)
     assert not space.forbids(point) and space.forbids(point | {"esn.connectivity": 11})
+
+
+def test_only_the_confirmation_meets_the_test_rows_of_fixed_data():
+    u = np.random.default_rng(0).random(400)
+    spoilt = np.r_[u[:300], 1 - u[300:]]
+    a, b = (ReservoirSearch("esn", (u, y), target=0.1, seeds=1) for y in (u, spoilt))
+    point = {"n_units": 10, "connectivity": 5}
+    assert a.error(point, a.seeds) == b.error(point, b.seeds) < 0.1
+    assert a.error(point, a.fresh_seeds) < 0.1 < 1 < b.error(point, b.fresh_seeds)
