@@ -33,9 +33,20 @@ COMMANDS = [
     "forecast 5000-days.csv",
     "sweep boids --vary n_agents=10,20,40 --seeds 5",
     "worm",
-    "recorded arm.csv",
+    "recorded 5000-frames.csv",
     "reproduce 3.4",
 ]
+#: Each at its usual size, and at ten times that.
+SIZED = {
+    "tune boids --task narma10 --budget {}": 100,
+    "tune boids --task narma10 --budget 30 --set n_agents={}": 20,
+    "bench shoal --controls --seeds {}": 2,
+    "animate boids --seconds {}": 3,
+    "animate boids --seconds 3 --set n_agents={}": 100,
+    "forecast {}-days.csv": 5000,
+    "forecast {}-days.csv --closed-loop": 5000,
+    "recorded {}-frames.csv": 5000,
+}
 # A child inherits its parent's peak, so a small process in between starts the command.
 MEASURED = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
@@ -94,12 +105,13 @@ def time_case(case: Case) -> None:
 def run_command(command: str, cache: str) -> tuple[float, float]:
     """Run a command in an empty folder; return its seconds and peak megabytes."""
     with tempfile.TemporaryDirectory() as folder:
-        u = np.random.default_rng(0).random(5000)
-        dates = pd.date_range("2001-01-01", periods=len(u), name="date")
-        values = pd.Series(np.sin(np.arange(len(u)) * 2 * np.pi / 7) + u, dates, name="value")
-        values.to_csv(Path(folder, "5000-days.csv"))
-        arm = pd.DataFrame({"input": u, "bend": np.roll(u, 1)}).rename_axis("time")
-        arm.to_csv(Path(folder, "arm.csv"))
+        for n in 5000, 50_000:
+            u = np.random.default_rng(0).random(n)
+            dates = pd.date_range("1901-01-01", periods=n, name="date")
+            values = pd.Series(np.sin(np.arange(n) * 2 * np.pi / 7) + u, dates, name="value")
+            values.to_csv(Path(folder, f"{n}-days.csv"))
+            arm = pd.DataFrame({"input": u, "bend": np.roll(u, 1)}).rename_axis("time")
+            arm.to_csv(Path(folder, f"{n}-frames.csv"))
         rule = (Path(__file__).parents[1] / "models/couzin.py").read_text()
         Path(folder, "rule.py").write_text(
             rule.replace("0.0, 0.0,", f"0.0, {time.time()}e-30,")
@@ -126,9 +138,17 @@ def commands() -> None:
         row(f"`{command}`", f"{cold:.1f} s", f"{warm:.1f} s", f"{peak:.0f}")
 
 
+def sizes() -> None:
+    header("Commands at ten times the size", "`mesa-rc`", "N", "At N", "At 10 N")
+    with tempfile.TemporaryDirectory() as cache:
+        for command, n in SIZED.items():
+            _, *runs = (run_command(command.format(size), cache) for size in (n, n, 10 * n))
+            row(f"`{command.format('N')}`", n, *(f"{s:.1f} s, {peak:.0f} MB" for s, peak in runs))
+
+
 def main() -> None:
     scripts = ["million", "sweep", "dashboard"]
-    names = [*SECTIONS, "commands", *scripts]
+    names = [*SECTIONS, "commands", "sizes", *scripts]
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("sections", nargs="*", help=", ".join(names))
     parser.add_argument("--match", default="", help="only the cases whose label has this text")
@@ -143,6 +163,8 @@ def main() -> None:
                         time_case(case)
         elif name == "commands":
             commands()
+        elif name == "sizes":
+            sizes()
         elif name in scripts:
             print(f"\n### {name.title()}\n", flush=True)
             command = [sys.executable, "-m", f"benchmarks.{name}"]

@@ -24,6 +24,7 @@ type Seed = (
 )
 
 LARGEST_VALUE = 1e100  # sums of squares of such values still fit in a float
+FLOAT = np.dtype(float)
 MEMORY = psutil.virtual_memory().total
 MOST_GARBAGE = 100e6  # bytes
 _resident_when_clean = 0
@@ -33,9 +34,11 @@ def as_signal(values: ArrayLike, name: str = "the input") -> Array:
     """Return finite numbers of shape (T,) or (T, D) as a contiguous (T, D) array."""
     try:
         signal = np.asarray(values)
-        if signal.dtype.kind in "cmM":
-            raise TypeError(f"its type is {signal.dtype}")
-        signal = np.asarray(signal, float, "C")
+        # Numba would compile every kernel again for arrays that are strided or read-only.
+        if not (signal.dtype == FLOAT and signal.flags.carray):
+            if signal.dtype.kind in "cmM":
+                raise TypeError(f"its type is {signal.dtype}")
+            signal = np.array(signal, float, order="C")
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be an array of real numbers: {error}") from None
     if signal.ndim == 1:
@@ -52,8 +55,7 @@ def as_signal(values: ArrayLike, name: str = "the input") -> Array:
         raise ValueError(
             f"{name} is {fault} at row {row}: values must be finite, within ±{LARGEST_VALUE:g}"
         )
-    # Numba would compile every kernel a second time for read-only arrays.
-    return signal if signal.flags.writeable else signal.copy()
+    return signal
 
 
 def as_seed(rng: Seed) -> int:

@@ -1,8 +1,6 @@
 """Imports run one way."""
 
 import ast
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -35,11 +33,3 @@ def test_a_part_imports_only_from_the_parts_before_it():
 @pytest.mark.parametrize("name", mesa_rc.__all__)
 def test_each_public_name_loads(name):
     assert callable(getattr(mesa_rc, name))
-
-
-def test_bench_loads_no_heavy_library_that_it_does_not_need():
-    command = "-X importtime -m mesa_rc bench --task narma2 --set n_agents=3 --seeds 1"
-    run = subprocess.run([sys.executable, *command.split()], capture_output=True, check=True)
-    loaded = {line.rpartition("|")[2].strip() for line in run.stderr.decode().splitlines()}
-    assert "mesa" in loaded
-    assert not loaded & {"sklearn", "matplotlib", "optuna", "solara", "scipy.stats", "dask"}

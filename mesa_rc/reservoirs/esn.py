@@ -28,20 +28,20 @@ DENSE_FROM = 30  # percent; from here on, multiplying by the zeros is faster tha
 
 
 class Weights(NamedTuple):
-    """W is `dense`, or else `sparse`; the unused form is empty."""
+    """W is `dense`, or else `sparse`; the unused form is None, and is not compiled."""
 
     bias: Array  # (N,)
     input: Array  # (D, N)
-    dense: NDArray[np.float32]  # see `into_columns`
-    sparse: Slices
+    dense: NDArray[np.float32] | None  # see `into_columns`
+    sparse: Slices | None
 
 
 @kernel
 def echo(
     bias: Array,
     input_weights: Array,
-    dense: NDArray[np.float32],
-    slices: Slices,
+    dense: NDArray[np.float32] | None,
+    slices: Slices | None,
     leak_rate: float,
     state: Array,
     inputs: Array,
@@ -53,9 +53,9 @@ def echo(
     for i in range(n):
         x[i] = state[i]
     for t in range(len(inputs)):
-        if dense.size:
+        if dense is not None:
             multiply_dense(dense, x, drive)
-        else:
+        if slices is not None:
             multiply_sparse(slices, x, drive)
         for i in range(n):
             drive[i] += bias[i]
@@ -137,8 +137,8 @@ class ESN(Reservoir):
         self.weights = Weights(
             self.bias,
             input_weights,
-            into_columns(self.recurrent) if dense else np.empty((0, 0), np.float32),
-            into_slices(sparse.csr_array((1, 1)) if dense else self.recurrent),
+            into_columns(self.recurrent) if dense else None,
+            None if dense else into_slices(self.recurrent),
         )
 
     def advance(self, inputs: Array) -> Array:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, repeat
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import mesa
+import numpy as np
 
 from mesa_rc.swarms.track import FIELDS, Tracks
 
@@ -43,20 +44,36 @@ class SwarmCollector(mesa.DataCollector):
         """Collect a step's sample or, when called by hand, the agents as they are now."""
         model.tracks = sample or {name: p.present() for name, p in model.populations.items()}
         super().collect(model)
+        if self._takes_arrays(model):
+            self._agent_records[model.time] = Records(model)
 
-    def _record_agents(self, model: SwarmModel) -> Iterator[tuple[object, ...]]:
-        """Read whole arrays, ten times as fast as Mesa's loop, unless reporters were added."""
+    def _record_agents(self, model: SwarmModel) -> Iterable[tuple[object, ...]]:
+        return () if self._takes_arrays(model) else super()._record_agents(model)
+
+    def _takes_arrays(self, model: SwarmModel) -> bool:
         mixed = any(len(population.kinds) > 1 for population in model.populations.values())
-        if mixed or self.agent_reporters != self._own_reporters:
-            return super()._record_agents(model)
+        return not mixed and self.agent_reporters == self._own_reporters
+
+
+class Records:
+    """A step's rows of the standard reporters. They stay in arrays until they are read."""
+
+    def __init__(self, model: SwarmModel) -> None:
+        self.time, self.name, self.input = model.time, model.name, model.input
+        self.tables = {
+            species: np.concatenate([model.populations[species].ids(), track.heading, *track[:4]])
+            for species, track in model.tracks.items()
+        }
+
+    def __iter__(self) -> Iterator[tuple[object, ...]]:
         return chain.from_iterable(
             zip(
-                repeat(model.time),
-                map(attrgetter("unique_id"), model.populations[species].active_agents),
-                *(field[0].tolist() for field in (track.heading, *track[:4])),
+                repeat(self.time),
+                table[0].astype(int).tolist(),
+                *table[1:].tolist(),
                 repeat(species),
-                repeat(model.name),
-                repeat(model.input),
+                repeat(self.name),
+                repeat(self.input),
             )
-            for species, track in model.tracks.items()
+            for species, table in self.tables.items()
         )

@@ -72,7 +72,7 @@ class SwarmModel(mesa.Model):
     travels: ClassVar[bool] = True
     #: An agent moves by this much of its velocity in a tick.
     time_step: ClassVar[float] = 1.0
-    #: Whether `neighbors` counts and sums to 7 digits, which is twice as fast in a crowd.
+    #: Whether `neighbors` counts and sums to about 6 digits, which is twice as fast in a crowd.
     single_precision_sums: ClassVar[bool] = False
     #: The number of columns that the rule needs, if it takes no other.
     input_columns: ClassVar[int | None] = None

@@ -173,6 +173,10 @@ class Population(ContinuousSpace):
             self.loose.add(name)
             self.replan()
 
+    def ids(self) -> Array:
+        """View the agents' `unique_id`s, as a row of floats."""
+        return self.state[ID, None, : self.n]
+
     def present(self) -> Track:
         """The agents as they are now, as a track of one row."""
         return self.track(*self.state[:4, None, : self.n].copy())

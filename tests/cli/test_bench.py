@@ -61,7 +61,7 @@ def test_help_and_bench_load_no_library_that_they_do_not_need():
     script = """
 import atexit, sys, mesa_rc.cli
 print({'numpy', 'numba', 'mesa'} & set(sys.modules))
-unused = {'sklearn', 'matplotlib', 'optuna', 'solara', 'scipy.stats', 'mesa_rc.search'}
+unused = {'sklearn', 'matplotlib', 'optuna', 'solara', 'scipy.stats', 'dask', 'mesa_rc.search'}
 atexit.register(lambda: print(unused & set(sys.modules)))
 mesa_rc.cli.main("bench boids --task narma2 --seeds 1 --set n_agents=2".split())
 """

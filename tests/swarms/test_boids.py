@@ -33,7 +33,9 @@ def test_each_tick_agrees_with_the_oracle(settings, u):
         np.testing.assert_allclose(np.vstack(track[:4]).T, np.c_[position, velocity], atol=1e-4)
 
 
-def test_threads_do_not_change_a_large_flock():
+def test_threads_do_not_change_a_large_flock(monkeypatch):
+    monkeypatch.setattr("mesa_rc.swarms.engine.runner.THREADS_FROM", 100)
+
     def run(threads):
         arena = {"width": 3000, "height": 2000, "start_spread": 3000, "cohesion_radius": 80}
         flock = make_reservoir("boids", n_agents=5000, hold=3, observe="raw", rng=0, **arena)

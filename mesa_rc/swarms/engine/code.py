@@ -138,7 +138,7 @@ class Code:
         for get, holders, names, values in self._watched:
             if not all(map(is_, map(get, holders, names, repeat(MISSING)), values)):
                 return False
-        return all(array.tobytes() == contents for array, contents in self._arrays)
+        return not self._arrays or all(array.tobytes() == saved for array, saved in self._arrays)
 
     def _follow(self, name: str, classes: list[type]) -> None:
         for place, owner in enumerate(classes):

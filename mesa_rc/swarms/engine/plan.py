@@ -87,7 +87,7 @@ class Plan:
     def is_current(self, one_column: bool) -> bool:
         if "input" in self.names and one_column != self.one_column:
             return False
-        return all(code.is_current() for code in self.codes)
+        return all(map(Code.is_current, self.codes))
 
     def sees(self, stage: int) -> bool:
         return "neighbors" in self.codes[stage].names

@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 type Span = tuple[int, int, int]  # of a hold: the first tick, the end, and the tick of the sample
 
-THREADS_FROM = 5000  # agents
+THREADS_FROM = 15_000  # agents; with fewer, a tick is too short to pay for them
 
 
 class Workspace:
