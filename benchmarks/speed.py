@@ -22,7 +22,8 @@ import pandas as pd
 from speed_cases import SECTIONS, Case
 from threadpoolctl import threadpool_limits
 
-SECONDS_A_CASE = 1.0
+# A shared machine can be slow for many seconds on end, so each section is timed several times over.
+PASSES, SECONDS_A_CASE = 6, 0.3
 COMMANDS = [
     "--help",
     "bench",
@@ -86,20 +87,32 @@ def header(title: str, *names: str) -> None:
     row(*["---"] * len(names))
 
 
-def time_case(case: Case) -> None:
+def time_case(case: Case) -> np.ndarray:
+    """The least seconds for a unit of our work, and of any peer's."""
     works = [work for work in (case.ours, case.peer) if work]
     for work in works:
         work.call()  # loads compiled code and fills caches
     rounds, start = [], time.perf_counter()
-    while len(rounds) < 3 or time.perf_counter() - start < SECONDS_A_CASE:
+    while time.perf_counter() - start < SECONDS_A_CASE:
         rounds.append([seconds(work.call) / work.count for work in works])
-    ours, *peer = np.min(rounds, axis=0)
-    versus = (
-        [duration(peer[0]), f"{peer[0] / ours:,.{int(peer[0] < 20 * ours)}f}x"]
-        if peer
-        else ["", ""]
-    )
-    row(case.label, case.unit, duration(ours), *versus, f"{peak_megabytes(case.ours.call):.1f}")
+    return np.min(rounds, axis=0)
+
+
+def time_section(cases, match: str) -> None:
+    header(cases.__doc__, "Work", "For each", "mesa-rc", "Peer", "Ratio", "Peak (MB)")
+    best = {}
+    for passes_left in range(PASSES)[::-1]:
+        for case in (case for case in cases() if match in case.label):
+            ours, *peer = best[case.label] = np.minimum(
+                time_case(case), best.get(case.label, np.inf)
+            )
+            if passes_left:
+                continue
+            versus = "", ""
+            if peer:
+                versus = duration(peer[0]), f"{peer[0] / ours:,.{int(peer[0] < 20 * ours)}f}x"
+            peak = f"{peak_megabytes(case.ours.call):.1f}"
+            row(case.label, case.unit, duration(ours), *versus, peak)
 
 
 def run_command(command: str, cache: str) -> tuple[float, float]:
@@ -155,12 +168,8 @@ def main() -> None:
     options = parser.parse_args()
     for name in options.sections or names:
         if name in SECTIONS:
-            title = SECTIONS[name].__doc__
-            header(title, "Work", "For each", "mesa-rc", "Peer", "Ratio", "Peak (MB)")
             with threadpool_limits(1):
-                for case in SECTIONS[name]():
-                    if options.match in case.label:
-                        time_case(case)
+                time_section(SECTIONS[name], options.match)
         elif name == "commands":
             commands()
         elif name == "sizes":

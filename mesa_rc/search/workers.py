@@ -3,6 +3,7 @@
 import logging
 import queue
 import signal
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, ThreadPoolExecutor
@@ -108,6 +109,8 @@ class Cores(Workers):
     def _new_executor(self) -> Executor:
         if not self._processes:
             return ThreadPoolExecutor(self._count)
+        # loky renews a worker that has grown by 300 MB, and warns although no work is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
         deaf = partial(signal.signal, signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's
         return loky.ProcessPoolExecutor(self._count, timeout=IDLE_SECONDS, initializer=deaf)
 
