@@ -84,6 +84,7 @@ def changes(tab):
 
 
 def download(tab, name, folder):
+    expect(tab.locator(".rc-view progress")).to_have_count(0)  # each preview replaces the button
     with tab.expect_download() as coming:
         press(tab, name)
     coming.value.save_as(path := folder / coming.value.suggested_filename)
