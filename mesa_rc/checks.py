@@ -45,10 +45,9 @@ def as_signal(values: ArrayLike, name: str = "the input") -> Array:
         signal = signal[:, None]
     if signal.ndim != 2 or signal.shape[1] == 0:
         raise ValueError(f"{name} must have shape (T,) or (T, D), not {signal.shape}")
-    plainly_fine = (
-        signal.size < 50 and math.hypot(*signal.ravel().tolist()) < LARGEST_VALUE
-    )  # quick
-    if not (plainly_fine or np.abs(signal).max() <= LARGEST_VALUE):  # NumPy is slow on a row
+    # NumPy is slow on a single row.
+    plainly_fine = signal.size < 50 and math.hypot(*signal.ravel().tolist()) < LARGEST_VALUE
+    if not (plainly_fine or np.abs(signal).max() <= LARGEST_VALUE):
         row, column = np.argwhere(~(np.abs(signal) <= LARGEST_VALUE))[0]
         value = signal[row, column]
         fault = "NaN" if np.isnan(value) else "infinite" if np.isinf(value) else "too large"

@@ -121,10 +121,10 @@ def use_job() -> Job:
     _, set_status = solara.use_state(Status())
     kernel = between_events = nullcontext[None]()
     if (kernels := _kernels()) and kernels.has_current_context():
-        kernel = kernels.get_current_context()
+        kernel = context = kernels.get_current_context()
         # An edit that arrives during a render is only queued, so the next event would still meet
         # the old setting. The server handles each event under this lock.
-        between_events = kernels.get_current_context().lock
+        between_events = context.lock
 
     def render(status: Status) -> None:
         with kernel, between_events:

@@ -53,23 +53,33 @@ def close_loop(
     if len(given) != n_steps:
         raise ValueError(f"expected {n_steps} external rows, not {len(given)}")
     low, high = max(float(bounds[0]), -LARGEST_VALUE), min(float(bounds[1]), LARGEST_VALUE)
-    if isinstance(readout, Readout):
-        if len(fed) != readout.weights[0].size:
-            raise ValueError(f"expected {readout.weights[0].size} first values, not {len(fed)}")
-        outputs, u = np.empty((n_steps, len(fed))), np.r_[np.zeros(given.shape[1]), fed][None]
-        with reservoir.compiled_form(u.size) as form:
-            if form:
-                features = np.empty((1, reservoir.advance(u[:0]).shape[1]))
-                readout.check_columns(u.size + features.size)
-                weights = np.ascontiguousarray(readout.weights.T).reshape(len(fed), -1)
-                loop = Loop(given, weights, readout.tanh_output, low, high)
-                specialised(_feed_back, _step=form.kernel)(
-                    form.arguments, loop, u, features, outputs
-                )
+    if not isinstance(readout, Readout):
+        wrapped = readout if isinstance(readout, RegressorReadout) else RegressorReadout(readout)
+        return _in_python(reservoir, wrapped, given, fed, low, high)
+    if len(fed) != readout.weights[0].size:
+        raise ValueError(f"expected {readout.weights[0].size} first values, not {len(fed)}")
+    outputs, u = np.empty((n_steps, len(fed))), np.r_[np.zeros(given.shape[1]), fed][None]
+    with reservoir.compiled_form(u.size) as form:
         if form:
-            return outputs.reshape(n_steps, *readout.weights.shape[1:])
-    elif not isinstance(readout, RegressorReadout):
-        readout = RegressorReadout(readout)
+            features = np.empty((1, reservoir.advance(u[:0]).shape[1]))
+            readout.check_columns(u.size + features.size)
+            weights = np.ascontiguousarray(readout.weights.T).reshape(len(fed), -1)
+            loop = Loop(given, weights, readout.tanh_output, low, high)
+            specialised(_feed_back, _step=form.kernel)(form.arguments, loop, u, features, outputs)
+        else:
+            outputs = _in_python(reservoir, readout, given, fed, low, high)
+    return outputs.reshape(n_steps, *readout.weights.shape[1:])
+
+
+def _in_python(
+    reservoir: Reservoir,
+    readout: Readout | RegressorReadout,
+    given: Array,
+    fed: Array,
+    low: float,
+    high: float,
+) -> Array:
+    """The loop for any reservoir and readout."""
     steps = []
     for row in given:
         u = np.r_[row, fed][None]

@@ -6,11 +6,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 import mesa_rc
 from mesa_rc.evaluation.benchmark import predict
 from mesa_rc.evaluation.metrics import METRICS
+from mesa_rc.parameters import as_python
 from mesa_rc.readout.ridge import Regressor, check_regressor
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.search.identity import fingerprint, own_files, release
@@ -108,7 +107,7 @@ def as_row(outcome: Row | Exception) -> Row:
 
 def plain(value: object) -> Plain:
     """A parameter's value for a table, in which a user's function or object goes by its name."""
-    value = value.item() if isinstance(value, np.generic) else value
+    value = as_python(value)
     if value is None or isinstance(value, bool | int | float | str):
         return value
     text = getattr(value, "__name__", repr(value))

@@ -40,3 +40,8 @@ def test_a_mistake_within_a_compiled_loop_names_its_line():
     countdown = Readout(np.array([-1.0, 1.0, 0.0]))
     with pytest.raises(ValueError, match=r"test_closed_loop.py, line \d+: ValueError"):
         close_loop(make_reservoir(Roots, observe="raw"), countdown, 2.0, 9)
+
+
+def test_no_steps_in_python_give_a_column_for_each_target():
+    readout = mesa_rc.Readout(np.zeros((3, 2)))
+    assert mesa_rc.close_loop(mesa_rc.make_reservoir("none"), readout, [0, 0], 0).shape == (0, 2)

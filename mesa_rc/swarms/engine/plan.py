@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_rc.compiled import engine_source
+from mesa_rc.parameters import as_python
 from mesa_rc.swarms.engine.code import CONSTANTS, MISSING, Code, Obstacle, definitions, own_function
 from mesa_rc.swarms.engine.compiler import compile_stage
 from mesa_rc.swarms.engine.draws import Draws
@@ -138,7 +139,7 @@ class Plan:
             )
 
     def _classify(self, name: str, value: object) -> None:
-        value = value.item() if isinstance(value, np.generic) else value
+        value = as_python(value)
         if type(value) in (bool, int, float):
             self.given[name] = type(value)
         elif type(value) is np.ndarray and value.dtype.kind in "biuf" and value.ndim:
