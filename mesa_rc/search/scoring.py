@@ -9,10 +9,11 @@ from typing import NamedTuple
 import mesa_rc
 from mesa_rc.evaluation.benchmark import predict
 from mesa_rc.evaluation.metrics import METRICS
+from mesa_rc.fingerprint import fingerprint, own_files
 from mesa_rc.parameters import as_python
 from mesa_rc.readout.ridge import Regressor, check_regressor
 from mesa_rc.reservoirs.definition import Definition
-from mesa_rc.search.identity import fingerprint, own_files, release
+from mesa_rc.search.identity import release
 from mesa_rc.tasks import Task, as_task
 
 type Plain = bool | int | float | str | None

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from mesa_rc.checks import Seed, as_seed, unknown
+from mesa_rc.fingerprint import fingerprint
 from mesa_rc.reservoirs.definition import Definition
-from mesa_rc.search.identity import digest, fingerprint
+from mesa_rc.search.identity import digest
 from mesa_rc.search.journal import Journal
 from mesa_rc.search.proposals import MakeSampler, Proposer
 from mesa_rc.search.ranges import Choices, Vary, by_name, range_of, tunable

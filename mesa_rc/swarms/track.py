@@ -23,17 +23,20 @@ class Arena(NamedTuple):
         Infinite on the open plane.
     travels : bool
         Whether the group as a whole moves on, so that an observer has to follow it.
+    depth : float
+        The size in z. Infinite in the open, and in two dimensions.
 
     Examples
     --------
     >>> Arena("torus", 100.0, 50.0)
-    Arena(edges='torus', width=100.0, height=50.0, travels=True)
+    Arena(edges='torus', width=100.0, height=50.0, travels=True, depth=inf)
     """
 
     edges: Literal["open", "walls", "torus", "flipped"] = "open"
     width: float = math.inf
     height: float = math.inf
     travels: bool = True
+    depth: float = math.inf
 
 
 class Track(NamedTuple):
@@ -46,6 +49,8 @@ class Track(NamedTuple):
     z, vz : ndarray of shape (T, agents), or None
         The third dimension, where there is one.
     arena : Arena
+    columns : mapping of str to ndarray of shape (T, agents)
+        The columns that the model names in `tracked`.
 
     Examples
     --------
@@ -62,6 +67,7 @@ class Track(NamedTuple):
     z: Array | None = None
     vz: Array | None = None
     arena: Arena = Arena()
+    columns: Mapping[str, Array] = {}
 
     @property
     def position(self) -> Array:

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from mesa_rc.search.identity import fingerprint
+from mesa_rc.fingerprint import fingerprint
 
 CELL = """
 import dataclasses, functools, threading
@@ -52,7 +52,7 @@ def test_whatever_a_notebooks_code_can_reach_counts(old, new):
 
 
 def test_comments_other_cells_and_the_process_do_not_count():
-    script = f"# a comment\nOTHER = 1\n{CELL}\nimport mesa_rc.search.identity as i\n"
+    script = f"# a comment\nOTHER = 1\n{CELL}\nimport mesa_rc.fingerprint as i\n"
     script += "print(i.fingerprint(value))"
     environment = os.environ | {"PYTHONHASHSEED": "7"}
     printed = subprocess.check_output([sys.executable, "-c", script], text=True, env=environment)
