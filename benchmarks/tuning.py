@@ -15,7 +15,7 @@ import pandas as pd
 from optuna.samplers import CmaEsSampler, RandomSampler
 
 from mesa_rc import tune
-from mesa_rc.search import tuner
+from mesa_rc.search.tuning import tuner
 from mesa_rc.tasks.trial import delayed
 
 SAMPLERS = {"tune": None, "random": RandomSampler, "CMA-ES": lambda seed: CmaEsSampler(seed=seed)}

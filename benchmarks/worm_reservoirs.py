@@ -18,7 +18,7 @@ import optuna
 import pandas as pd
 
 from mesa_rc import Dimension, ReservoirSearch, define
-from mesa_rc.search.reservoir import paper_example
+from mesa_rc.search.worm.reservoir import paper_example
 
 BUDGET = 40
 UNITS = Dimension("n_units", 1, 400, log=True)

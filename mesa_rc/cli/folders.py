@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from mesa_rc.reservoirs.definition import Definition
-    from mesa_rc.search.journal import Journal
+    from mesa_rc.search.runs.journal import Journal
 
 WINNER = "best.toml"
 
 
 def default_folder(command: str, identity: object) -> Path:
     """A folder that is named after all that its runs depend on."""
-    from mesa_rc.search.identity import digest
+    from mesa_rc.search.runs.identity import digest
 
     return Path("results", f"{command}-{digest(identity)}")
 
@@ -41,7 +41,7 @@ def open_search(
 ) -> Iterator[Journal]:
     """Open the journal of a worm or a tuning, unless its results could not be written."""
     from mesa_rc.files.definitions import to_toml
-    from mesa_rc.search.journal import open_journal
+    from mesa_rc.search.runs.journal import open_journal
 
     to_toml(definition, folder)
     with open_journal(folder, identity, [WINNER, *outputs]) as journal, resumable(folder):

@@ -24,11 +24,11 @@ from mesa_rc.dashboard.scoring import (
     task_field,
 )
 from mesa_rc.dashboard.setting import Setting, in_use, label
-from mesa_rc.experiments import sweep
-from mesa_rc.experiments.grid import ParameterGrid, checked_grid, count_points
 from mesa_rc.plots.figures import literal, new_figure
 from mesa_rc.plots.sweep import draw_curves, draw_heat_map
 from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.search import sweep
+from mesa_rc.search.grid import ParameterGrid, checked_grid, count_points
 from mesa_rc.search.space import describe
 
 EXPLANATION = (

@@ -12,8 +12,8 @@ from mesa_rc.dashboard.setting import Setting, numeric
 from mesa_rc.plots.tuning import plot_tuning
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.search.space import describe
-from mesa_rc.search.tuner import MOST_TRIALS
-from mesa_rc.search.tuning import tune
+from mesa_rc.search.tuning.tune import tune
+from mesa_rc.search.tuning.tuner import MOST_TRIALS
 
 EXPLANATION = (
     "Search for the parameters that score best, and check the winner on ten fresh seeds. Those "

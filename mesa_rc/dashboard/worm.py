@@ -25,10 +25,10 @@ from mesa_rc.plots.figures import literal
 from mesa_rc.plots.worm import plot_worm
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.search.ranges import dimension_of
-from mesa_rc.search.reservoir import PAPER_TARGET, ReservoirSearch, paper_example
-from mesa_rc.search.result import WormResult
 from mesa_rc.search.space import SIZE_NAMES, Dimension, describe
-from mesa_rc.search.worm import MAX_BUDGET, METHODS
+from mesa_rc.search.worm.reservoir import PAPER_TARGET, ReservoirSearch, paper_example
+from mesa_rc.search.worm.result import WormResult
+from mesa_rc.search.worm.search import MAX_BUDGET, METHODS
 
 EXPLANATION = (
     "The worm looks for the smallest reservoir that meets a target. It probes a fan of points, "

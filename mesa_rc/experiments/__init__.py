@@ -1,1 +1,1 @@
-"""Sweeps, and the experiments of the thesis."""
+"""The experiments of the thesis."""

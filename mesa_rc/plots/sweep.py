@@ -15,7 +15,7 @@ from mesa_rc.checks import unknown
 from mesa_rc.evaluation.metrics import margin
 from mesa_rc.plots.figures import COLOURS, literal, new_figure
 from mesa_rc.search.ranges import as_values
-from mesa_rc.search.scoring import plain
+from mesa_rc.search.runs.scorer import plain
 
 MOST_PANELS = 16
 MOST_TICKS = 12

@@ -10,7 +10,7 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from mesa_rc.plots.figures import BLUE, GREY, VERMILION, literal, new_figure
 from mesa_rc.search.space import Dimension
-from mesa_rc.search.tuner import SIGNS, TuneResult
+from mesa_rc.search.tuning.tuner import SIGNS, TuneResult
 
 COLUMNS, MOST_PANELS = 4, 12
 

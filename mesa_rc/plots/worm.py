@@ -15,8 +15,8 @@ from scipy.interpolate import RBFInterpolator
 
 from mesa_rc.checks import Array
 from mesa_rc.plots.figures import BLUE, GREY, PINK, VERMILION, literal, new_figure
-from mesa_rc.search.result import WormResult
 from mesa_rc.search.space import Dimension, Point
+from mesa_rc.search.worm.result import WormResult
 
 GRID = 70
 MAX_MAPS = 4

@@ -1,1 +1,1 @@
-"""The worm and tuning, with the journal and workers that sweeps use too."""
+"""Searches among parameters: sweeps, tuning and the worm."""

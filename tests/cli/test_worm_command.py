@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from matplotlib.figure import Figure
 
-from mesa_rc.search.reservoir import ReservoirSearch
+from mesa_rc.search.worm.reservoir import ReservoirSearch
 
 SMALL = ["worm", "esn", "--task", "narma10", "--set", "leak_rate=1", "--seeds", 1]
 SMALL += ["--set", "spectral_radius=0.9", "--vary", "n_units=1:100", "--target", 0.6]

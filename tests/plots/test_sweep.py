@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mesa_rc.experiments.sweep import Sweep
 from mesa_rc.plots.sweep import plot_sweep
+from mesa_rc.search.sweep import Sweep
 
 
 def table(**columns):

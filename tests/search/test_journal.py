@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from mesa_rc.experiments.sweep import sweep
-from mesa_rc.search.journal import open_journal, read_runs
+from mesa_rc.search.runs.journal import open_journal, read_runs
+from mesa_rc.search.sweep import sweep
 
 RELEASED = Path(__file__).parents[1] / "files" / "format-1-folders"
 

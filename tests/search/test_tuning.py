@@ -5,9 +5,9 @@ from pandas.testing import assert_frame_equal
 from mesa_rc import Reservoir, benchmark, define, parameter
 from mesa_rc.parameters import Parameters
 from mesa_rc.plots.tuning import importances
-from mesa_rc.search.journal import read_runs
 from mesa_rc.search.ranges import tunable
-from mesa_rc.search.tuning import tune
+from mesa_rc.search.runs.journal import read_runs
+from mesa_rc.search.tuning.tune import tune
 from mesa_rc.tasks import trials
 
 

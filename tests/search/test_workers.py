@@ -6,7 +6,7 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from mesa_rc.parallel import parallel_map
-from mesa_rc.search.workers import Cluster, Cores, WorkerCrash
+from mesa_rc.search.runs.workers import Cluster, Cores, WorkerCrash
 
 
 def test_only_the_item_that_crashes_its_process_is_blamed():
@@ -66,7 +66,7 @@ def test_a_cluster_without_workers_says_so_and_goes_on_when_one_comes(tmp_path, 
         said.append(text % values)
         cluster.scale(1)
 
-    monkeypatch.setattr("mesa_rc.search.workers.QUIET_SECONDS", 0.05)
+    monkeypatch.setattr("mesa_rc.search.runs.workers.QUIET_SECONDS", 0.05)
     monkeypatch.setattr(logging.getLogger("mesa_rc"), "warning", warning)
     with local_cluster(tmp_path, n_workers=0, processes=False, protocol="tcp") as cluster:
         with Cluster(cluster.scheduler_address) as dask:

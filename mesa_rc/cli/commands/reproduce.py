@@ -41,7 +41,7 @@ def main(
     from mesa_rc.experiments.thesis import page
     from mesa_rc.experiments.thesis.design import FULL, QUICK
     from mesa_rc.experiments.thesis.reproduce import EXPERIMENTS, reproduce
-    from mesa_rc.search.identity import release
+    from mesa_rc.search.runs.identity import release
 
     scale = QUICK if quick else FULL
     scale = scale._replace(n_seeds=seeds or scale.n_seeds)

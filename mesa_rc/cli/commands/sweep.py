@@ -43,7 +43,7 @@ def main(
     """Score a reservoir over a grid of parameters. Run it again to resume."""
     import pandas as pd
 
-    from mesa_rc.experiments.sweep import Sweep
+    from mesa_rc.search.sweep import Sweep
 
     definition = options.definition_from(reservoir, settings, task)
     grid, chosen = _grid(definition, vary or []), range(seed, seed + seeds)

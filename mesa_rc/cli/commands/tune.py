@@ -11,7 +11,7 @@ from mesa_rc.cli import folders, options, output
 from mesa_rc.cli.commands.bench import print_controls
 
 if TYPE_CHECKING:
-    from mesa_rc.search.tuner import Tuner, TuneResult
+    from mesa_rc.search.tuning.tuner import Tuner, TuneResult
 
 PLOT = "tuning.png"
 
@@ -43,9 +43,9 @@ def main(
     as_json: options.Json = False,
 ) -> None:
     """Find the best parameters for a task. Run it again to resume."""
-    from mesa_rc.search.scoring import Scorer
-    from mesa_rc.search.tuner import Tuner
-    from mesa_rc.search.tuning import RIVAL_FOLDER, rival_tuner, with_controls
+    from mesa_rc.search.runs.scorer import Scorer
+    from mesa_rc.search.tuning.tune import RIVAL_FOLDER, rival_tuner, with_controls
+    from mesa_rc.search.tuning.tuner import Tuner
 
     definition = options.definition_from(reservoir, settings, task)
     wanted = [options.dimension_from(definition, text) for text in vary] if vary else None

@@ -14,9 +14,9 @@ import typer
 from mesa_rc.cli import folders, options, output
 
 if TYPE_CHECKING:
-    from mesa_rc.search.journal import Journal
-    from mesa_rc.search.reservoir import ReservoirSearch
-    from mesa_rc.search.result import Evaluation, WormResult
+    from mesa_rc.search.runs.journal import Journal
+    from mesa_rc.search.worm.reservoir import ReservoirSearch
+    from mesa_rc.search.worm.result import Evaluation, WormResult
 
 PLOT = "path.png"
 ENDINGS = {
@@ -66,8 +66,8 @@ def main(
     After an interruption, the same command resumes.
     """
     from mesa_rc.plots.worm import plot_worm
-    from mesa_rc.search.journal import EVALUATIONS
-    from mesa_rc.search.reservoir import ReservoirSearch, paper_example
+    from mesa_rc.search.runs.journal import EVALUATIONS
+    from mesa_rc.search.worm.reservoir import ReservoirSearch, paper_example
 
     definition = options.definition_from(reservoir or "esn", settings, task)
     if not reservoir:
@@ -99,8 +99,8 @@ def main(
 def _resume(
     search: ReservoirSearch, journal: Journal, run: Callable[..., WormResult]
 ) -> WormResult:
-    from mesa_rc.search.result import Evaluation, SearchError
     from mesa_rc.search.space import describe
+    from mesa_rc.search.worm.result import Evaluation, SearchError
 
     known = {describe(row["point"]): (key, Evaluation(**row)) for key, row in journal}
 

@@ -10,7 +10,7 @@ from mesa_rc.experiments.thesis.design import RETESTS, Report, RunSize
 from mesa_rc.experiments.thesis.scoring import score_lines
 from mesa_rc.plots.figures import figure_path
 from mesa_rc.plots.thesis import save_small
-from mesa_rc.search.scoring import Progress
+from mesa_rc.search.runs.scorer import Progress
 
 EXPERIMENTS = steps.EXPERIMENTS | subtasks.EXPERIMENTS | sizes.EXPERIMENTS | sensitivity.EXPERIMENTS
 

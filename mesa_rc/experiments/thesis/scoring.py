@@ -19,10 +19,10 @@ from mesa_rc.experiments.thesis.design import Line, RunSize
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.reservoirs.swarm import SwarmReservoir
-from mesa_rc.search.identity import release
-from mesa_rc.search.journal import open_journal
-from mesa_rc.search.scoring import Progress
-from mesa_rc.search.workers import open_workers
+from mesa_rc.search.runs.identity import release
+from mesa_rc.search.runs.journal import open_journal
+from mesa_rc.search.runs.scorer import Progress
+from mesa_rc.search.runs.workers import open_workers
 from mesa_rc.swarms.ants.model import AntsModel, Colony
 from mesa_rc.swarms.boids.model import BoidsModel
 from mesa_rc.swarms.population import Population

@@ -6,10 +6,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from mesa_rc.checks import Seed, as_seed, unknown
-from mesa_rc.search.adaptive import AdaptiveWorm
-from mesa_rc.search.evaluator import Evaluator, Objective, SearchEnded
-from mesa_rc.search.paper import PaperRule, PaperWorm
-from mesa_rc.search.result import Evaluation, SearchError, WormResult
 from mesa_rc.search.space import (
     CONNECTIVITY,
     SIZE,
@@ -20,6 +16,10 @@ from mesa_rc.search.space import (
     as_count,
     describe,
 )
+from mesa_rc.search.worm.adaptive import AdaptiveWorm
+from mesa_rc.search.worm.evaluator import Evaluator, Objective, SearchEnded
+from mesa_rc.search.worm.paper import PaperRule, PaperWorm
+from mesa_rc.search.worm.result import Evaluation, SearchError, WormResult
 
 METHODS = ("adaptive", "paper")
 MAX_BUDGET = 10_000

@@ -13,10 +13,10 @@ from sklearn.linear_model import Ridge
 
 import mesa_rc
 from mesa_rc.evaluation.benchmark import benchmark
-from mesa_rc.experiments.sweep import Sweep, sweep
 from mesa_rc.files.definitions import find_definition
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.search.sweep import Sweep, sweep
 from mesa_rc.source import import_file
 
 GRID = {"n_units": [3, 6], "leak_rate": [0.5, 1]}

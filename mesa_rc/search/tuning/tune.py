@@ -1,4 +1,4 @@
-"""Tuning: the best parameters of a reservoir for a task."""
+"""`tune`, and the controls that it tunes beside the reservoir."""
 
 import os
 from dataclasses import replace
@@ -9,11 +9,11 @@ from mesa_rc.evaluation.benchmark import benchmark
 from mesa_rc.evaluation.controls import ESN_CHOICES, count_features, sparse_esn
 from mesa_rc.readout.ridge import Regressor
 from mesa_rc.reservoirs.definition import define
-from mesa_rc.search.journal import open_journal
-from mesa_rc.search.proposals import MakeSampler
 from mesa_rc.search.ranges import Vary
-from mesa_rc.search.scoring import Progress, Scorer
-from mesa_rc.search.tuner import BUDGET, Tuner, TuneResult
+from mesa_rc.search.runs.journal import open_journal
+from mesa_rc.search.runs.scorer import Progress, Scorer
+from mesa_rc.search.tuning.proposals import MakeSampler
+from mesa_rc.search.tuning.tuner import BUDGET, Tuner, TuneResult
 from mesa_rc.tasks import TaskLike
 
 RIVAL_FOLDER = "esn"

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from mesa_rc.checks import Array
-from mesa_rc.search.evaluator import Evaluator
-from mesa_rc.search.fan import Fan
 from mesa_rc.search.space import Point
-from mesa_rc.search.surrogate import GaussianProcess, to_levels
+from mesa_rc.search.worm.evaluator import Evaluator
+from mesa_rc.search.worm.fan import Fan
+from mesa_rc.search.worm.surrogate import GaussianProcess, to_levels
 
 FIRST_STEP, MIN_STEP, MAX_STEP = 0.35, 0.12, 0.3  # shares of each dimension's range
 OVERSHOOT = 1.3  # the step, over the estimated distance to the target

@@ -11,14 +11,14 @@ import pandas as pd
 from mesa_rc.checks import Seed, as_seed, unknown
 from mesa_rc.fingerprint import fingerprint
 from mesa_rc.reservoirs.definition import Definition
-from mesa_rc.search.identity import digest
-from mesa_rc.search.journal import Journal
-from mesa_rc.search.proposals import MakeSampler, Proposer
 from mesa_rc.search.ranges import Choices, Vary, by_name, range_of, tunable
-from mesa_rc.search.runs import RunQueue
-from mesa_rc.search.scoring import Plain, Progress, Row, Run, Scorer
+from mesa_rc.search.runs.identity import digest
+from mesa_rc.search.runs.journal import Journal
+from mesa_rc.search.runs.queue import RunQueue
+from mesa_rc.search.runs.scorer import Plain, Progress, Row, Run, Scorer
+from mesa_rc.search.runs.workers import open_workers
 from mesa_rc.search.space import Dimension, as_count, describe
-from mesa_rc.search.workers import open_workers
+from mesa_rc.search.tuning.proposals import MakeSampler, Proposer
 
 SIGNS = {"score": -1, "nrmse": 1, "mse": 1}  # that make each metric a loss
 BUDGET, MOST_TRIALS = 300, 10_000  # TPE's time for a trial grows with the trials before it

@@ -13,7 +13,7 @@ from mesa_rc.fingerprint import fingerprint, own_files
 from mesa_rc.parameters import as_python
 from mesa_rc.readout.ridge import Regressor, check_regressor
 from mesa_rc.reservoirs.definition import Definition
-from mesa_rc.search.identity import release
+from mesa_rc.search.runs.identity import release
 from mesa_rc.tasks import Task, as_task
 
 type Plain = bool | int | float | str | None

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import dataclass
 
-from mesa_rc.search.journal import Journal
-from mesa_rc.search.scoring import Progress, Row, Run, Scorer, as_row, plain
-from mesa_rc.search.workers import Workers
+from mesa_rc.search.runs.journal import Journal
+from mesa_rc.search.runs.scorer import Progress, Row, Run, Scorer, as_row, plain
+from mesa_rc.search.runs.workers import Workers
 
 
 @dataclass

@@ -12,14 +12,14 @@ import pyarrow.parquet as pq
 
 from mesa_rc.evaluation.benchmark import DEFAULT_SEEDS, as_seeds
 from mesa_rc.evaluation.metrics import METRICS
-from mesa_rc.experiments.grid import checked_grid, count_points
 from mesa_rc.fingerprint import fingerprint
 from mesa_rc.readout.ridge import Regressor
 from mesa_rc.reservoirs.definition import define
-from mesa_rc.search.journal import Journal, open_journal
-from mesa_rc.search.runs import RunQueue
-from mesa_rc.search.scoring import Progress, Row, Run, Scorer, plain
-from mesa_rc.search.workers import open_workers
+from mesa_rc.search.grid import checked_grid, count_points
+from mesa_rc.search.runs.journal import Journal, open_journal
+from mesa_rc.search.runs.queue import RunQueue
+from mesa_rc.search.runs.scorer import Progress, Row, Run, Scorer, plain
+from mesa_rc.search.runs.workers import open_workers
 from mesa_rc.tasks import TaskLike
 
 RESULTS = "results.parquet"

@@ -4,8 +4,8 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import InitVar, dataclass, replace
 
-from mesa_rc.search.result import Evaluation, SearchError, WormResult
 from mesa_rc.search.space import Point, Space, describe
+from mesa_rc.search.worm.result import Evaluation, SearchError, WormResult
 
 type Objective = Callable[..., float]
 

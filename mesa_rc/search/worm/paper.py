@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from mesa_rc.search.evaluator import Evaluator
 from mesa_rc.search.space import Point, as_count
+from mesa_rc.search.worm.evaluator import Evaluator
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from mesa_rc.checks import unknown
 from mesa_rc.parameters import Declaration, Parameters, parameter
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.search.ranges import as_values
-from mesa_rc.search.scoring import Plain, plain
+from mesa_rc.search.runs.scorer import Plain, plain
 
 type ParameterGrid = dict[str, list[object]]
 

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 
 from mesa_rc.checks import Array
-from mesa_rc.search.evaluator import Evaluator
 from mesa_rc.search.space import Point
+from mesa_rc.search.worm.evaluator import Evaluator
 
 #: Scores points, given by name and as unit coordinates. Higher is more worth probing.
 type Acquisition = Callable[[list[Point], Array], Array]

@@ -9,10 +9,8 @@ from mesa_rc.checks import unknown
 from mesa_rc.evaluation.benchmark import as_seeds, benchmark
 from mesa_rc.readout.ridge import Regressor
 from mesa_rc.reservoirs.definition import Definition, define
-from mesa_rc.search.evaluator import Forbidden
 from mesa_rc.search.ranges import Vary, by_name, dimension_of
-from mesa_rc.search.result import WormResult
-from mesa_rc.search.scoring import Scorer
+from mesa_rc.search.runs.scorer import Scorer
 from mesa_rc.search.space import (
     CONNECTIVITY,
     SIZE,
@@ -23,7 +21,9 @@ from mesa_rc.search.space import (
     named,
     sizes_with_connectivity,
 )
-from mesa_rc.search.worm import worm_search
+from mesa_rc.search.worm.evaluator import Forbidden
+from mesa_rc.search.worm.result import WormResult
+from mesa_rc.search.worm.search import worm_search
 from mesa_rc.tasks import TaskLike
 
 ERROR_NAMES = {"mse": "MSE", "nrmse": "NRMSE", "score": "1 − score"}  # for each metric

@@ -17,7 +17,7 @@ from optuna.samplers import BaseSampler, TPESampler
 from optuna.trial import FrozenTrial
 
 from mesa_rc.search.ranges import Choices
-from mesa_rc.search.scoring import Plain
+from mesa_rc.search.runs.scorer import Plain
 from mesa_rc.search.space import Dimension
 
 type MakeSampler = Callable[[int], BaseSampler]  # from a seed

@@ -1,0 +1,1 @@
+"""Tuning: the best parameters of a reservoir for a task."""

@@ -1,0 +1,1 @@
+"""The worm: the cheapest parameters whose error meets a target."""
