@@ -38,7 +38,7 @@ MODELS = {
     "classifier": "mesa_rc.estimators.classifier:ReservoirClassifier",
     "readout": "mesa_rc.readout.ridge:Readout",
     "forecaster": "mesa_rc.forecasting.forecaster:Forecaster",
-    "recorded readout": "mesa_rc.recordings.readout:RecordedReadout",
+    "recorded readout": "mesa_rc.recordings.scoring.readout:RecordedReadout",
 }
 _TAGS = {place: tag for tag, place in MODELS.items()}
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import FormatStrFormatter, LogLocator
 from mesa_rc.plots.figures import BLUE, COLOURS, GREY, VERMILION, literal, new_figure
 from mesa_rc.recordings.agents import Agents
 from mesa_rc.recordings.recording import Recording
-from mesa_rc.recordings.scoring import Scored
+from mesa_rc.recordings.scoring.score import Scored
 
 N_DRAWN = 300  # frames of tracks and of predictions; more would be a tangle
 MOST_SENSORS = 6

@@ -12,7 +12,7 @@ import pandas as pd
 
 import mesa_rc
 from mesa_rc.files.saved import FORMAT
-from mesa_rc.recordings.readout import RecordedReadout
+from mesa_rc.recordings.scoring.readout import RecordedReadout
 
 ROOT = Path(__file__).parents[2]
 FOLDER = Path(__file__).with_name("format-1")

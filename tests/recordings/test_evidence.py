@@ -10,8 +10,8 @@ from scipy.ndimage import gaussian_filter1d
 from sklearn.neighbors import KNeighborsRegressor
 
 from mesa_rc import read_recording, save, score_recording
-from mesa_rc.recordings.fitting import fit_ridge
-from mesa_rc.recordings.surrogates import Surrogates
+from mesa_rc.recordings.scoring.chance import Surrogates
+from mesa_rc.recordings.scoring.fitting import fit_ridge
 from mesa_rc.tasks.narma import narma
 from mesa_rc.tasks.trial import delayed
 

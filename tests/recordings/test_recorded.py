@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 import mesa_rc
-from mesa_rc.recordings.reading import read_recording
-from mesa_rc.recordings.readout import RecordedReadout
-from mesa_rc.recordings.scoring import score_recording
+from mesa_rc.recordings.reading.sources import read_recording
+from mesa_rc.recordings.scoring.readout import RecordedReadout
+from mesa_rc.recordings.scoring.score import score_recording
 from mesa_rc.tasks.narma import narma
 from mesa_rc.tasks.trial import delayed
 

@@ -12,7 +12,7 @@ import typer
 from mesa_rc.cli import options
 
 if TYPE_CHECKING:
-    from mesa_rc.recordings.scoring import Scored
+    from mesa_rc.recordings.scoring.score import Scored
 
 Names = list[str] | None
 
@@ -82,8 +82,8 @@ def main(
     """Score a recorded swarm or body, and test its memory against chance."""
     import mesa_rc
     from mesa_rc.cli.output import check_outputs
-    from mesa_rc.recordings.reading import read_recording
-    from mesa_rc.recordings.scoring import score_recording
+    from mesa_rc.recordings.reading.sources import read_recording
+    from mesa_rc.recordings.scoring.score import score_recording
 
     if task and (targets or ahead):
         raise ValueError("--task makes its own targets, so leave out --target and --ahead")

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from mesa_rc.recordings.agents import Rows
-from mesa_rc.recordings.clock import BY_RATE, Clock, in_seconds
-from mesa_rc.recordings.roles import bare, has_role, usual_column
+from mesa_rc.recordings.reading.clock import BY_RATE, Clock, in_seconds
+from mesa_rc.recordings.reading.roles import bare, has_role, usual_column
 from mesa_rc.tables.times import find_time_column
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mesa_rc.checks import Array
 from mesa_rc.recordings.agents import Rows
-from mesa_rc.recordings.roles import has_role, numbered_labels, usual_column
+from mesa_rc.recordings.reading.roles import has_role, numbered_labels, usual_column
 from mesa_rc.tables.columns import numbers, refuse_cells
 from mesa_rc.tables.timeline import UnevenTimesError, count_steps
 from mesa_rc.tables.times import find_time_column, times

@@ -9,8 +9,8 @@ import pandas as pd
 
 from mesa_rc.checks import Array
 from mesa_rc.recordings.agents import Agents
-from mesa_rc.recordings.formats.contents import Contents
-from mesa_rc.recordings.roles import bare
+from mesa_rc.recordings.reading.contents import Contents
+from mesa_rc.recordings.reading.roles import bare
 
 # The usual names of body parts. Earlier patterns come first.
 CENTRE = ("(body|mouse)?(centroid|center|centre)", "thorax|body|torso")

@@ -8,15 +8,16 @@ import pandas as pd
 
 from mesa_rc.checks import Array
 from mesa_rc.recordings.agents import MEASURES, Agents, Rows
-from mesa_rc.recordings.clock import Clock
-from mesa_rc.recordings.formats.poses import from_poses
-from mesa_rc.recordings.measures import check_pairs, read_measure
-from mesa_rc.recordings.roles import (
+from mesa_rc.recordings.reading.clock import Clock
+from mesa_rc.recordings.reading.poses import from_poses
+from mesa_rc.recordings.reading.roles import (
     Choices,
     bare,
+    check_pairs,
     has_role,
     natural_order,
     numbered_labels,
+    read_measure,
     usual_column,
 )
 from mesa_rc.tables.columns import numbers, refuse_cells

@@ -10,9 +10,9 @@ import pandas as pd
 
 from mesa_rc.checks import Array
 from mesa_rc.recordings.agents import Agents
-from mesa_rc.recordings.formats.contents import Contents
-from mesa_rc.recordings.formats.poses import from_poses
-from mesa_rc.recordings.roles import Choices
+from mesa_rc.recordings.reading.contents import Contents
+from mesa_rc.recordings.reading.poses import from_poses
+from mesa_rc.recordings.reading.roles import Choices
 
 LEVELS = ["scorer", "individuals", "bodyparts", "coords"]
 #: The header's last row; the group is the separator.

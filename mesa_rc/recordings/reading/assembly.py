@@ -5,12 +5,12 @@ import pandas as pd
 
 from mesa_rc.checks import Array
 from mesa_rc.recordings.agents import Agents, Rows
-from mesa_rc.recordings.clock import Clock, time_column
-from mesa_rc.recordings.formats.contents import Contents
-from mesa_rc.recordings.layouts import find_agents
-from mesa_rc.recordings.log import Log
+from mesa_rc.recordings.reading.clock import Clock, time_column
+from mesa_rc.recordings.reading.contents import Contents
+from mesa_rc.recordings.reading.layouts import find_agents
+from mesa_rc.recordings.reading.log import Log
+from mesa_rc.recordings.reading.roles import Choices, has_role, usual_column
 from mesa_rc.recordings.recording import Recording
-from mesa_rc.recordings.roles import Choices, has_role, usual_column
 from mesa_rc.tables.columns import NUMBER, find_column, holds_numbers, numbers
 from mesa_rc.tables.summary import describe
 

@@ -7,7 +7,7 @@ import numpy as np
 from mesa_rc.checks import Array
 from mesa_rc.readout.solvers import RidgePath
 from mesa_rc.recordings.agents import Rows
-from mesa_rc.recordings.surrogates import correlation_time
+from mesa_rc.recordings.scoring.chance import correlation_time
 
 N_BLOCKS = 4
 PENALTIES = 10.0 ** np.array([0, -1, -2, -3, -4.5, -7, -12])  # over the features' scatter

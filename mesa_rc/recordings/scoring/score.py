@@ -9,11 +9,10 @@ from mesa_rc.checks import Seed
 from mesa_rc.evaluation.metrics import Prediction
 from mesa_rc.observation.registry import Observe
 from mesa_rc.readout.ridge import Regressor
-from mesa_rc.recordings import chance
-from mesa_rc.recordings.readout import RecordedReadout
 from mesa_rc.recordings.recording import Recording
-from mesa_rc.recordings.surrogates import Method, Surrogates, method_for
-from mesa_rc.recordings.training import Training
+from mesa_rc.recordings.scoring import chance
+from mesa_rc.recordings.scoring.chance import Method, Surrogates, method_for
+from mesa_rc.recordings.scoring.readout import RecordedReadout, Training
 
 TEST_SHARE = 0.25
 FEWEST_HELD_OUT = 10

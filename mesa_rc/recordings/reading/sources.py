@@ -12,11 +12,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import as_signal
-from mesa_rc.recordings.assembly import assemble
-from mesa_rc.recordings.formats import Source, read_contents
-from mesa_rc.recordings.formats.contents import Contents
+from mesa_rc.recordings.reading.assembly import assemble
+from mesa_rc.recordings.reading.contents import Contents
+from mesa_rc.recordings.reading.files import Source, read_contents
+from mesa_rc.recordings.reading.roles import Choices, has_role
 from mesa_rc.recordings.recording import Recording
-from mesa_rc.recordings.roles import Choices, has_role
 
 type Names = str | Sequence[str] | None
 

@@ -10,10 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.io.matlab import MatReadError
 
-from mesa_rc.recordings.formats import arrays, deeplabcut, hdf5
-from mesa_rc.recordings.formats.contents import Contents
-from mesa_rc.recordings.formats.poses import from_dataset
-from mesa_rc.recordings.roles import Choices
+from mesa_rc.recordings.reading import arrays, deeplabcut
+from mesa_rc.recordings.reading.contents import Contents
+from mesa_rc.recordings.reading.poses import from_dataset
+from mesa_rc.recordings.reading.roles import Choices
 from mesa_rc.tables.reading import DAMAGE, MAX_BYTES, as_table, read_table
 
 #: A path, a DataFrame, an array, or a dataset of `movement`.
@@ -53,7 +53,7 @@ def _read_file(path: Path, choices: Choices) -> Contents:
         top = "".join(file.readline(10**6) for _ in range(TOP_LINES))
     try:
         if suffix in (".h5", ".hdf5", ".slp") or h5py.is_hdf5(path):
-            return hdf5.read(path, choices)
+            return arrays.read_hdf5(path, choices)
         if suffix in _BINARY:
             return arrays.from_variables(_BINARY[suffix](path), choices)
         if header := deeplabcut.header_of(top):

@@ -1,0 +1,1 @@
+"""From what trackers write to a `Recording`. Nothing is ever unpickled."""

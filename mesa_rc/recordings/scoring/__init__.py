@@ -1,0 +1,1 @@
+"""A readout of a recording, its scores, and their test against chance."""
