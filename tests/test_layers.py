@@ -9,7 +9,7 @@ import mesa_rc
 
 PACKAGE = Path(mesa_rc.__file__).parent
 ORDER = ["checks", "atomic", "source", "fingerprint", "parallel", "compiled", "parameters"]
-ORDER += ["engine", "tables", "tasks"]
+ORDER += ["labels", "engine", "tables", "tasks"]
 ORDER += ["swarms", "observation", "reservoirs", "readout", "evaluation", "search", "estimators"]
 ORDER += ["forecasting", "recordings", "files", "plots", "experiments", "dashboard", "cli"]
 ORDER += ["__main__"]

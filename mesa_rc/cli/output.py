@@ -4,7 +4,7 @@ import json
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -95,10 +95,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def with_spread(mean: float, spread: float, digits: int = 3) -> str:
     """Write "mean ± spread". What is NaN, as one seed's spread is, is left out."""
     return " ± ".join(f"{value:.{digits}f}" for value in (mean, spread) if not math.isnan(value))
-
-
-def with_settings(name: str, settings: Mapping[str, object]) -> str:
-    return ", ".join([name, *(f"{key}={value}" for key, value in settings.items())])
 
 
 def print_json(result: object) -> None:

@@ -8,6 +8,7 @@ from typing import Self
 from mesa_rc import tasks
 from mesa_rc.checks import unknown
 from mesa_rc.dashboard.widgets import number
+from mesa_rc.labels import with_settings
 from mesa_rc.parameters import Declaration
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.registry import RESERVOIRS, is_swarm, reservoir_class
@@ -137,5 +138,4 @@ def numeric(definition: Definition) -> list[str]:
 
 def label(definition: Definition, varied: Container[str] = ()) -> str:
     """Its name, and the settings that are not `varied`."""
-    settings = (f"{k}={v}" for k, v in definition.settings.items() if k not in varied)
-    return ", ".join([definition.name, *settings])
+    return with_settings(definition.name, definition.settings, varied)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mesa_rc.cli import options, output
+from mesa_rc.labels import with_settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,7 +71,7 @@ def main(
         output.print_json(about | {"controls" if controls else "baselines": dict(others)})
     else:
         span = f"seeds {seed} to {chosen[-1]}" if seeds > 1 else f"seed {seed}"
-        print(f"{output.with_settings(definition.name, definition.settings)} on {posed}, {span}\n")
+        print(f"{with_settings(definition.name, definition.settings)} on {posed}, {span}\n")
         (print_controls if controls else _print_scores)(scores)
     if plot:
         from mesa_rc.plots.benchmark import plot_benchmark
@@ -91,7 +92,7 @@ def print_controls(scores: pd.DataFrame) -> None:
         rows.append([f"{part} capacity" if column == "capacity" else part, *cells])
     output.print_table(["task", *scores["reservoir"].unique()], rows)
     _say("Scores on held-out rows (1 is perfect), ± the 95% interval over seeds.")
-    _say(output.with_settings("The rival is an ESN", scores.attrs["rival"]) + ".")
+    _say(with_settings("The rival is an ESN", scores.attrs["rival"]) + ".")
     _warn(scores)
     _say(scores.attrs["verdict"])
 

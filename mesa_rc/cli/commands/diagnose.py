@@ -10,6 +10,7 @@ import typer
 
 import mesa_rc
 from mesa_rc.cli import options, output
+from mesa_rc.labels import with_settings
 
 if TYPE_CHECKING:
     from mesa_rc.evaluation.diagnosis import Diagnosis
@@ -51,7 +52,7 @@ def main(
         if stimulus or log:
             raise ValueError(f"--input and --log are for a recording, and {reservoir} is none")
         system = options.definition_from(reservoir, settings, None)
-        title = output.with_settings(system.name, system.settings)
+        title = with_settings(system.name, system.settings)
         about = {"reservoir": system.name, "parameters": dict(system.settings)}
         about |= {"seed": seed, "input_range": input_range}
         inputs = f"inputs from {input_range[0]:g} to {input_range[1]:g}"

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mesa_rc.cli import folders, options, output
+from mesa_rc.labels import with_settings
 
 if TYPE_CHECKING:
     from mesa_rc.search.runs.journal import Journal
@@ -141,7 +142,7 @@ def _print_text(search: ReservoirSearch, result: WormResult, folder: Path) -> No
     winner, ending = search.definition_at(result.best), ENDINGS.get(result.status, "")
     print(f"Target {'met' if result.found else 'NOT met'}: {_goal(search)}. {ending}".rstrip())
     label = "cheapest" if result.found else "closest"
-    print(f"{label:<12} {output.with_settings(winner.name, {**winner.settings, **result.best})}")
+    print(f"{label:<12} {with_settings(winner.name, {**winner.settings, **result.best})}")
     print(f"measured     {_measured(search, result.winner)}")
     print(f"evaluations  {result.n_evaluations}")
     print(f"definition   {folder / folders.WINNER}\npath         {folder / PLOT}")
