@@ -45,7 +45,7 @@ def users_code(name: str) -> Iterator[None]:
     """Turn a failure into a ValueError that names the user's own line, with the cause chained."""
     try:
         yield
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a script's sys.exit() must not end a server
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if not is_library(frame.filename)]
         place = f"{Path(own[-1].filename).name}, line {own[-1].lineno}" if own else name
