@@ -14,6 +14,10 @@ from mesa_rc.source import users_code
 from mesa_rc.swarms.track import Track
 
 
+class AbsentAgents(ValueError):
+    """An observation cannot do without the agents that are gone, or that went unseen."""
+
+
 class Observation:
     """An observation that has a name. A subclass supplies `__call__`, and may declare more."""
 
@@ -22,6 +26,10 @@ class Observation:
     needs_fit = False
     #: False where the headings are all that it reads.
     needs_positions = True
+    #: False where it reads no heading, so that none need be worked out.
+    needs_headings = True
+    #: Whether each agent has features of its own, which an absent one would leave empty.
+    needs_every_agent = False
 
     def __init__(self, values: parameters.Parameters) -> None:
         self.parameters = values
@@ -54,9 +62,17 @@ class Observation:
 class Raw(Observation):
     """Each agent's heading."""
 
-    needs_positions = False
+    needs_positions, needs_every_agent = False, True
+    n_agents: int | None = None  # in the first track
 
     def __call__(self, track: Track) -> Array:
+        n_agents = track.heading.shape[1]
+        if self.n_agents not in (None, n_agents) or np.isnan(track.heading).any():
+            raise AbsentAgents(
+                'observe="raw" has a feature for each agent, so agents cannot come and go; '
+                'use observe="kde" or "spatial", which take any number'
+            )
+        self.n_agents = n_agents
         return track.heading
 
     def row_kernel(self) -> Bound:
@@ -77,7 +93,7 @@ class Custom(Observation):
         self.function = copy.deepcopy(function)
         self.needs_fit = hasattr(function, "fit")
         self.name = f"the observation {getattr(function, '__name__', type(function).__name__)}"
-        self.n_features = 0
+        self.n_features = self.n_agents = 0  # in the first track
 
     def fit(self, track: Track, rng: np.random.Generator) -> Self:
         if self.needs_fit:
@@ -88,8 +104,22 @@ class Custom(Observation):
     def __call__(self, track: Track) -> Array:
         if self.n_features and not len(track.x):
             return np.empty((0, self.n_features))
+        self.n_agents = self.n_agents or track.vx.shape[1]
+        try:
+            features = self._checked(self.function, track)
+        except ValueError as error:
+            if track.vx.shape[1] == self.n_agents and not np.isnan(track.vx).any():
+                raise
+            raise AbsentAgents(
+                f"{error}. Agents have come, gone or been missed: a track then has NaN for the "
+                "absent ones (use np.nanmean and the like), and its width may change"
+            ) from error
+        self.n_features = features.shape[1]
+        return features
+
+    def _checked(self, function: Callable[[Track], ArrayLike], track: Track) -> Array:
         with users_code(self.name):
-            result = self.function(track)
+            result = function(track)
         features = as_signal(result, f"the result of {self.name}")
         expected = len(track.x), self.n_features or features.shape[1]
         if features.shape != expected:
@@ -97,7 +127,6 @@ class Custom(Observation):
                 f"{self.name} gave shape {features.shape}, not {expected}: it must give a row "
                 "for each row of the track, and equally many features every time"
             )
-        self.n_features = features.shape[1]
         return features
 
     def snapshot(self) -> Snapshot:

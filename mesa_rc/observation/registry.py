@@ -11,8 +11,10 @@ from mesa_rc.observation.base import Custom, Observation, Raw
 from mesa_rc.observation.kde import KDE
 from mesa_rc.observation.shape import Shape
 from mesa_rc.observation.spatial import Spatial
+from mesa_rc.observation.tracker import Tracker, TrackerParameters
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.track import Track
+from mesa_rc.tasks.trial import signal_rng
 
 type Observe = str | Callable[[Track], ArrayLike]
 
@@ -51,6 +53,16 @@ def chosen_observation(values: Parameters) -> Observation:
     return kind(kind.Parameters.model_construct(**own))
 
 
+def chosen_tracker(
+    values: "ObservationParameters", observation: Observation, seed: int, species: str
+) -> Tracker | None:
+    """Make the tracker that stands before an observation, unless the observer is perfect."""
+    if not (values.tracking_error or values.missed):
+        return None
+    key = int(signal_rng(seed, f"tracker of {species}").integers(2**63))
+    return Tracker(values, key, fills_gaps=observation.needs_every_agent)
+
+
 _NAMES: Any = Literal[tuple(OBSERVATIONS)]
 _OR_CALLABLE = WrapValidator(lambda value, check: value if callable(value) else check(value))
 _DECLARED: Any = dict.fromkeys(
@@ -58,8 +70,8 @@ _DECLARED: Any = dict.fromkeys(
 )
 
 
-class ObservationParameters(*_DECLARED, Parameters):  # type: ignore[misc]
-    """`observe`, and the parameters of every observation."""
+class ObservationParameters(TrackerParameters, *_DECLARED):  # type: ignore[misc]
+    """`observe`, the observer's errors, and the parameters of every observation."""
 
     observe: Annotated[_NAMES, _OR_CALLABLE] = parameter(
         "kde", "What the readout sees of the agents."

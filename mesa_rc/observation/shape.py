@@ -121,6 +121,7 @@ class Shape(Observation):
 
     Parameters = ShapeParameters
     parameters: ShapeParameters
+    needs_headings = False
 
     def __init__(self, values: ShapeParameters) -> None:
         super().__init__(values)

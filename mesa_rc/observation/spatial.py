@@ -40,7 +40,7 @@ class Spatial(Observation):
 
     Parameters = SpatialParameters
     parameters: SpatialParameters
-    needs_fit = True
+    needs_fit, needs_headings = True, False
 
     def fit(self, track: Track, rng: np.random.Generator) -> Self:
         """Centre each kernel on a random agent at a random time.

@@ -2,14 +2,14 @@
 
 import inspect
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import LARGEST_VALUE, Array, Seed, Snapshot, free_spent_models
-from mesa_rc.observation.registry import ObservationParameters, chosen_observation
+from mesa_rc.observation.registry import ObservationParameters, chosen_observation, chosen_tracker
 from mesa_rc.parameters import Parameters, as_python, parameter
 from mesa_rc.reservoirs.base import allocate_features
 from mesa_rc.reservoirs.copying import duplicate, pickled
@@ -146,11 +146,17 @@ class MesaReservoir(ModelReservoir):
         self._row = 0
         tracked = _defines(kind, "headings")
         self._observation = chosen_observation(self.parameters) if tracked else None
+        self._tracker = self._observation and chosen_tracker(
+            self.parameters, self._observation, self.seed, "agents"
+        )
         super().start()
-        if self._observation and self._observation.needs_fit:
+        if self._observation and (self._observation.needs_fit or self._tracker):
             rng = signal_rng(self.seed, "kernels")
             inputs = rng.random((WARM_UP_ROWS, self.input_columns or 1))
-            self._observation.fit(_stacked([self._track() for _ in self._driven(inputs)]), rng)
+            track = _stacked([self._track() for _ in self._driven(inputs)])
+            self._observation.fit(track, rng)
+            if self._tracker:  # a speed of 1 that we made up cannot be set against the spacing
+                self._tracker.fit(track, values["hold"] if _defines(kind, "velocities") else np.inf)
             super().start()
 
     def connect(self, n_inputs: int) -> None:
@@ -161,9 +167,9 @@ class MesaReservoir(ModelReservoir):
             )
 
     def advance(self, inputs: Array) -> Array:
-        features = allocate_features(len(inputs), len(self._features()) if not len(inputs) else 0)
+        features = np.empty((0, 0 if len(inputs) else len(self._features(self._track))))
         for t in self._driven(inputs):
-            row = self._features()
+            row = self._features(self._seen)
             if not t:
                 features = allocate_features(len(inputs), len(row))
             features[t] = row
@@ -191,7 +197,8 @@ class MesaReservoir(ModelReservoir):
         fields, arena = np.full((2, 3, 1, len(heading)), np.nan), Arena()
         (position, velocity), n_axes = fields, 2
         velocity[:, 0] = np.cos(heading), np.sin(heading), 0 * heading
-        if self._observation and self._observation.needs_positions:
+        moves = self._tracker and _defines(type(self), "velocities")
+        if self._observation and (self._observation.needs_positions or moves):
             with users_code(self.name):
                 arena = self.arena(self._model)
                 for field, method in zip(fields, (self.positions, self.velocities), strict=True):
@@ -209,11 +216,19 @@ class MesaReservoir(ModelReservoir):
             position[0], position[1], velocity[0], velocity[1], heading[None], z, vz, arena
         )
 
-    def _features(self) -> Array:
+    def _seen(self) -> Track:
+        """The track with the observer's errors. A heading turns as its velocity does."""
+        track = self._track()
+        if not self._tracker:
+            return track
+        back = track.vx - 1j * track.vy
+        return self._tracker(track, lambda vx, vy: track.heading + np.angle((vx + 1j * vy) * back))
+
+    def _features(self, track: Callable[[], Track]) -> Array:
         with users_code(self.name):
             row = _numbers(self.observe(self._model)).ravel()
         if self._observation:
-            row = np.concatenate([row, self._observation(self._track())[0]])
+            row = np.concatenate([row, self._observation(track())[0]])
         if self._n_features not in (None, len(row)):
             raise ValueError(
                 f"{self.name}.observe gave {len(row)} numbers at row {self._row}, and "
@@ -247,7 +262,7 @@ class MesaReservoir(ModelReservoir):
 
 def _stacked(rows: list[Track]) -> Track:
     """Join tracks of one row, with NaN where they have fewer agents than the largest."""
-    fields = [[field[0] for field in row[:-1] if field is not None] for row in rows]
+    fields = [[field[0] for field in row[:7] if field is not None] for row in rows]
     padded = np.full((len(fields[0]), len(rows), max(len(row[0]) for row in fields)), np.nan)
     for t, row in enumerate(fields):
         padded[:, t, : len(row[0])] = row

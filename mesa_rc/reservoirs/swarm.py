@@ -3,7 +3,7 @@
 import copy
 import functools
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from mesa_rc.checks import Array, Seed, Snapshot
 from mesa_rc.compiled import Bound, specialised
 from mesa_rc.observation.base import Observation
-from mesa_rc.observation.registry import ObservationParameters, chosen_observation
+from mesa_rc.observation.registry import ObservationParameters, chosen_observation, chosen_tracker
+from mesa_rc.observation.tracker import Tracker, add_errors
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.reservoirs.base import allocate_features
 from mesa_rc.reservoirs.modelled import ModelReservoir
@@ -26,7 +27,7 @@ from mesa_rc.swarms.engine.runner import Span
 from mesa_rc.swarms.engine.ticks import run
 from mesa_rc.swarms.engine.trigonometry import atan2
 from mesa_rc.swarms.model import SwarmModel
-from mesa_rc.swarms.track import Tracks
+from mesa_rc.swarms.track import Track, Tracks
 from mesa_rc.tasks.trial import Trial, signal_rng
 
 # A long signal runs in chunks, so that tracks take little memory and Ctrl-C is heard.
@@ -96,10 +97,16 @@ class Pooling(ObservationParameters):
 
 
 class SwarmReservoir(ModelReservoir):
-    """Drives a swarm over whole signals. `observations` has an observation for each species."""
+    """Drives a swarm over whole signals.
+
+    Each species has an observation and, if the observer makes errors, a tracker before it.
+    """
 
     _model: SwarmModel
     observations: dict[str, Observation]
+    trackers: dict[str, Tracker]
+    #: Is shown the true tracks of each piece of a run, until the next reset.
+    watcher: Callable[[Tracks], None] | None
 
     def __init__(self, kind: SwarmKind, /, *, rng: Seed = None, **values: object) -> None:
         self._kind = kind
@@ -121,6 +128,14 @@ class SwarmReservoir(ModelReservoir):
     def start(self) -> None:
         super().start()
         self._unfitted, self.observations = chosen_observation(self.parameters), {}
+        self.trackers, self.watcher = self._new_trackers(), None
+
+    def _new_trackers(self) -> dict[str, Tracker]:
+        return {
+            species: tracker
+            for species in self._model.populations
+            if (tracker := chosen_tracker(self.parameters, self._unfitted, self.seed, species))
+        }
 
     def _observation(self, species: str) -> Observation:
         if species not in self.observations:
@@ -128,20 +143,45 @@ class SwarmReservoir(ModelReservoir):
         return self.observations[species]
 
     def observe(self, tracks: Tracks) -> Array:
-        """Map the tracks of each species to (T, F) features."""
+        """Map the next rows of each species' true track to (T, F) features."""
+        if self.watcher:
+            self.watcher(tracks)
+        if self.trackers:
+            tracks = {species: self._as_seen(species, track) for species, track in tracks.items()}
         if vars(self.parameters).get("pool_species") and self.parameters.observe == "kde":
             headings = np.hstack([track.heading for track in tracks.values()])
             tracks = {"all": next(iter(tracks.values()))._replace(heading=headings)}
         parts = [self._observation(species)(track) for species, track in tracks.items()]
         return parts[0] if len(parts) == 1 else np.hstack(parts)
 
+    def _as_seen(self, species: str, track: Track) -> Track:
+        headings = self._model.populations[species].agent_class.headings
+        return self.trackers[species](track, headings if self._unfitted.needs_headings else None)
+
+    def lose_agents(self, share: float) -> None:
+        """Remove this share of each species, and at least one, chosen by the seed.
+
+        An observation that cannot do without them raises `AbsentAgents` in the next run.
+        """
+        if not 0 < share <= 1:
+            raise ValueError(f"the share of agents to lose must be over 0 and up to 1, not {share}")
+        rng = signal_rng(self.seed, "lost agents")
+        with self._own_change():
+            for population in self._model.populations.values():
+                agents = list(population.agents)
+                for k in rng.permutation(len(agents))[: max(round(share * len(agents)), 1)]:
+                    agents[k].remove()
+
     def connect(self, n_inputs: int) -> None:
         self._model.check_width(n_inputs)
         self._unfitted.check_width(n_inputs)
-        if self._unfitted.needs_fit and not self.observations:
+        if (self._unfitted.needs_fit or self.trackers) and not self.observations:
             rng = signal_rng(self.seed, "kernels")
             for species, track in self._model.warm_up(rng, n_inputs).items():
                 self._observation(species).fit(track, rng)
+                if self.trackers:
+                    duration = self._model.populations[species].hold * self._model.time_step
+                    self.trackers[species].fit(track, duration)
 
     def advance(self, inputs: Array) -> Array:
         rows = min(CHUNK_AGENT_TICKS // (self._model.agent_ticks + 1) + 1, CHUNK_ROWS)
@@ -162,20 +202,26 @@ class SwarmReservoir(ModelReservoir):
         runner, span = space.prepare(n_inputs, 0, space.hold, space.sample_tick)
         observation = self._observation(species)
         observe, usual = observation.row_kernel(), space.agent_class.headings is SwarmAgent.headings
+        tracker = self.trackers.get(species)
         in_python = others or model.needs_steps() or model.heading_noise
-        if in_python or not (observe and usual and runner.is_one_call):
+        if (
+            in_python
+            or (tracker and tracker.fills_gaps)
+            or not (observe and usual and runner.is_one_call)
+        ):
             yield None
             return
         runner.load()
         status, latest = np.array([ticks.DONE]), np.zeros((1, n_inputs))
         scratch = np.empty((1, span[1], 0)), np.empty((4, 1, space.n)), np.zeros((1, space.n))
-        arguments = runner.arguments, span, scratch, observe.arguments, status, latest
+        errors = tracker.arguments if tracker else None
+        arguments = runner.arguments, span, scratch, errors, observe.arguments, status, latest
         with self._own_change():
             try:
                 with suppress(FloatingPointError):
                     yield Bound(
                         specialised(_row, _observe=observe.kernel),
-                        (*arguments, not observation.needs_positions),
+                        (*arguments, observation.needs_headings),
                     )
                 model.take_input(latest[0], 0)
             finally:
@@ -190,13 +236,20 @@ class SwarmReservoir(ModelReservoir):
             for species, observation in self.observations.items()
             for name, array in observation.snapshot().items()
         }
-        return super().snapshot() | observed | snapshots.take(self._model)
+        tracked = {
+            f"tracker/{species}/{name}": array
+            for species, tracker in self.trackers.items()
+            for name, array in tracker.snapshot().items()
+        }
+        return super().snapshot() | observed | tracked | snapshots.take(self._model)
 
     def restore(self, snapshot: Snapshot) -> None:
         with self._own_change():
             snapshots.restore(self._model, snapshot)
         super().restore(snapshot)
         self.observations = {}
+        for species, tracker in self.trackers.items():
+            tracker.restore({k: snapshot[f"tracker/{species}/{k}"] for k in tracker.snapshot()})
         for species in self._model.populations:
             suffix = f"/{species}"
             own = {k.removesuffix(suffix): a for k, a in snapshot.items() if k.endswith(suffix)}
@@ -220,6 +273,7 @@ def _row(
     engine: tuple[Any, ...],
     span: Span,
     scratch: tuple[Array, Array, Array],
+    errors: tuple[Any, ...] | None,
     observed: tuple[object, ...],
     status: NDArray[np.int64],
     latest: Array,
@@ -234,6 +288,8 @@ def _row(
     status[0] = run(*engine, latest, span, no_noise, sample)  # type: ignore[call-arg]
     if status[0] != ticks.DONE:
         raise FloatingPointError
+    if errors is not None:
+        add_errors(*errors, sample)  # type: ignore[call-arg]
     for agent in range(headings.shape[1] if needs_headings else 0):
         headings[0, agent] = atan2(sample[3, 0, agent], sample[2, 0, agent])
     _observe(*observed, sample, headings, features)
