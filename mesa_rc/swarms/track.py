@@ -51,6 +51,9 @@ class Track(NamedTuple):
     arena : Arena
     columns : mapping of str to ndarray of shape (T, agents)
         The columns that the model names in `tracked`.
+    ids : ndarray of shape (T, agents), or None
+        The `unique_id` of the agent in each place, since a death moves another into its place.
+        None where each place keeps to one agent.
 
     Examples
     --------
@@ -68,6 +71,7 @@ class Track(NamedTuple):
     vz: Array | None = None
     arena: Arena = Arena()
     columns: Mapping[str, Array] = {}
+    ids: Array | None = None
 
     @property
     def position(self) -> Array:
