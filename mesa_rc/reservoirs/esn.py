@@ -1,6 +1,7 @@
 """The leaky echo state network (Eqs. 2.1 and 2.2), with the defaults of Lukoševičius (2012)."""
 
 import copy
+import functools
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, Self
 
@@ -70,6 +71,20 @@ def echo(
         state[i] = x[i]
 
 
+def _draw(seed: int, n: int, n_weights: int) -> tuple[sparse.csr_array, Array]:
+    """Draw W and the biases, before they are scaled."""
+    rng = np.random.default_rng([seed, 0])
+    places = np.sort(rng.choice(n * n, n_weights, replace=False, shuffle=False))
+    values_and_places = rng.uniform(-0.5, 0.5, n_weights), np.divmod(places, n)
+    return sparse.csr_array(values_and_places, shape=(n, n)), rng.uniform(-0.5, 0.5, n)
+
+
+@functools.lru_cache(1024)
+def _radius_as_drawn(seed: int, n: int, n_weights: int) -> float:
+    """The costly part of a new network, which all signals and trials of one seed share."""
+    return spectral_radius(_draw(seed, n, n_weights)[0])
+
+
 class ESN(Reservoir):
     """An echo state network: tanh units joined by fixed random weights."""
 
@@ -105,17 +120,16 @@ class ESN(Reservoir):
 
     def __init__(self, **values: Any) -> None:
         super().__init__(**values)
-        p, rng = self.parameters, np.random.default_rng([self.seed, 0])
+        p = self.parameters
         n, n_weights = p.n_units, round(p.n_units**2 * p.connectivity / 100)
         require_memory(48 * n_weights, f"n_units={n:,} at connectivity={p.connectivity:g}")
-        places = np.sort(rng.choice(n * n, n_weights, replace=False, shuffle=False))
-        values_and_places = rng.uniform(-0.5, 0.5, n_weights), np.divmod(places, n)
+        radius = _radius_as_drawn(self.seed, n, n_weights)
         #: W, the recurrent weights. Without a cycle its spectral radius is 0 at any scale, and
         #: it is scaled as if that radius had been 1.
-        self.recurrent = sparse.csr_array(values_and_places, shape=(n, n))
-        self.recurrent *= p.spectral_radius / (spectral_radius(self.recurrent) or 1)
+        self.recurrent, bias = _draw(self.seed, n, n_weights)
+        self.recurrent *= p.spectral_radius / (radius or 1)
         self.recurrent.data[:] = self.recurrent.data.astype(np.float32)  # as `into_columns` does
-        self.bias = p.bias_scaling * rng.uniform(-0.5, 0.5, n)
+        self.bias = p.bias_scaling * bias
 
     def start(self) -> None:
         self.state = np.zeros(self.parameters.n_units)
