@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.readout.solvers import compressed
@@ -27,20 +26,18 @@ class Moments(NamedTuple):
         centred -= first  # so that a constant column has exactly no scatter
         shift = centred.mean(axis=0)
         centred -= shift
-        return cls(len(centred), first + shift, compressed(centred, may_square=may_square))
+        return cls(len(centred), first + shift, _bounded(centred, may_square))
 
     @classmethod
     def pooled(cls, some: Sequence["Moments"], *, may_square: bool = False) -> "Moments":
-        """Join the moments of separate rows. The root is compressed once it has grown threefold."""
+        """Join the moments of separate rows."""
         if len(some) == 1:
             return some[0]
         counts, means = np.array([m.n_rows for m in some]), np.array([m.mean for m in some])
         gaps = means - means[0]
         shift = counts @ gaps / counts.sum()
         root = np.vstack([*(m.root for m in some), np.sqrt(counts)[:, None] * (gaps - shift)])
-        if len(root) > 3 * root.shape[1]:
-            root = compressed(root, may_square=may_square)
-        return cls(int(counts.sum()), means[0] + shift, root)
+        return cls(int(counts.sum()), means[0] + shift, _bounded(root, may_square))
 
     def units(self, floor: float | Array = 0.0) -> Array:
         """Each column's deviation, and at least `floor`.
@@ -51,9 +48,19 @@ class Moments(NamedTuple):
         varies = deviation > np.maximum(1e-14 * np.abs(self.mean), 1e-150)
         return np.where(varies, np.maximum(deviation, floor), np.inf)
 
-    def rows_about(self, centre: Array, columns: NDArray[np.intp]) -> Array:
-        """Few rows that have the same sums of products as [1, (rows - centre)[:, columns]]."""
-        rows = np.zeros((1 + len(self.root), 1 + len(columns)))
-        rows[0] = np.sqrt(self.n_rows) * np.r_[1, (self.mean - centre)[columns]]
-        rows[1:, 1:] = self.root[:, columns]
-        return rows
+    def along(self, axes: Array, whole: "Moments") -> tuple[Array, Array]:
+        """Few rows that stand for these in a regression: ([constant, x @ axes], y).
+
+        The first P columns are x, for axes (P, R), and the rest y. Both are taken about the mean
+        of the `whole`, over whose rows the constant has length 1.
+        """
+        p, first = len(axes), np.sqrt(self.n_rows) * (self.mean - whole.mean)
+        x = np.zeros((1 + len(self.root), 1 + axes.shape[1]))
+        x[0, 0], x[0, 1:] = np.sqrt(self.n_rows / whole.n_rows), first[:p] @ axes
+        np.matmul(self.root[:, :p], axes, out=x[1:, 1:])
+        return x, np.vstack([first[p:], self.root[:, p:]])
+
+
+def _bounded(root: Array, may_square: bool) -> Array:
+    """Compress a root once it is three times as long as it need be. Sooner would not pay."""
+    return compressed(root, may_square=may_square) if len(root) > 3 * root.shape[1] else root

@@ -12,6 +12,7 @@ from mesa_rc.checks import Array, State, require_memory
 from mesa_rc.parallel import one_blas_thread
 from mesa_rc.readout.moments import Moments
 from mesa_rc.readout.solvers import SAFE_CONDITION, RidgePath, compressed, ridge
+from mesa_rc.readout.validation import leave_out_blocks, validation_errors
 
 type Penalty = float | Literal["gcv"] | None
 
@@ -151,10 +152,11 @@ class Ridge:
             if self.penalty == "gcv":
                 errors = path.gcv_errors(y, path.left.T @ y, candidates, whole.n_rows)
             else:
-                blocks = [
-                    block.rows_about(whole.mean, kept) / np.r_[1, divisor] for block in self.blocks
-                ]
-                errors = path.block_errors(blocks, candidates, whole.n_rows)
+                axes = np.zeros((p, len(path.singular)))
+                axes[start:stop] = path.axes / unit[:, None]
+                blocks = [block.along(axes, whole) for block in self.blocks]
+                folds = leave_out_blocks(blocks, path.singular)
+                errors = validation_errors(folds, candidates).sum(axis=0) / whole.n_rows
             best = np.broadcast_to(self._judged(errors).argmin(axis=0), n_targets)
             penalty, error = candidates[best], errors[best, np.arange(n_targets)]
             slopes = path.weights(y, penalty)

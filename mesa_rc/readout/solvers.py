@@ -77,6 +77,11 @@ class RidgePath:
         real = singular > 2 * EPSILON * np.sqrt(max(x.shape)) * singular.max(initial=0)
         self.left, self.singular, self.right = left[:, real], singular[real], right[real].T
 
+    @property
+    def axes(self) -> Array:
+        """(P, R): the columns of `x @ axes` are orthonormal."""
+        return self.right / self.singular
+
     def weights(self, y: Array, penalty: Array | float) -> Array:
         """The weights (P, K) for targets (T, K), with one penalty or one for each target."""
         return self._weights(self.left.T @ y, penalty)
@@ -107,29 +112,6 @@ class RidgePath:
         parts = self.left.T @ y
         best = self.gcv_errors(y, parts, penalties, len(y)).argmin(axis=0)
         return self._weights(parts, penalties[best])
-
-    def block_errors(self, blocks: list[Array], penalties: Array, n_rows: int) -> Array:
-        """Mean squared errors (L, K) when each block of rows is predicted from the others.
-
-        The blocks are rows of [1, x, y], and the intercept is free. Along the singular vectors,
-        scaled to length 1, the normal equations are well conditioned however small the penalty.
-        """
-        p, axes = 1 + len(self.right), self.right / self.singular
-        xs = [np.hstack([b[:, :1] / np.sqrt(n_rows), b[:, 1:p] @ axes]) for b in blocks]
-        ys = [block[:, p:] for block in blocks]
-        grams, crosses = [x.T @ x for x in xs], [x.T @ y for x, y in zip(xs, ys, strict=True)]
-        all_grams, all_crosses = np.sum(grams, axis=0), np.sum(crosses, axis=0)
-        # The constant covers rounding, along axes that only the left-out block has.
-        diagonals = np.outer(penalties, np.r_[0, self.singular**-2]) + 1e-12
-        errors = np.zeros((len(penalties), ys[0].shape[1]))
-        for x, y, gram, cross in zip(xs, ys, grams, crosses, strict=True):
-            others, right_side = all_grams - gram, np.asfortranarray(all_crosses - cross)
-            for error, diagonal in zip(errors, diagonals, strict=True):
-                system = others.copy()
-                system.flat[:: len(system) + 1] += diagonal
-                _, weights, failed = lapack.dposv(system.T, right_side, lower=1, overwrite_a=1)
-                error += np.inf if failed else np.square(x @ weights - y).sum(axis=0)
-        return errors / n_rows
 
     def _weights(self, parts: Array, penalty: Array | float) -> Array:
         singular = self.singular[:, None]

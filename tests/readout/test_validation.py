@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+
+from mesa_rc.readout.solvers import RidgePath
+from mesa_rc.readout.validation import Fold, leave_out_blocks, validation_errors
+
+N_ROWS, N_COLUMNS = 900, 60
+BLOCKS = np.split(np.arange(N_ROWS), 6)
+PENALTIES = np.logspace(4, -16, 11)
+
+
+def problem(decades):
+    """Centred columns whose singular values span some decades, a noisy target and an exact one."""
+    rng = np.random.default_rng(0)
+    causes = rng.normal(size=(N_ROWS, N_COLUMNS))
+    mix = np.linalg.qr(rng.normal(size=(N_COLUMNS, N_COLUMNS)))[0]
+    x = causes * np.logspace(0, -decades, N_COLUMNS) @ mix
+    y = np.c_[causes[:, :30].sum(axis=1) + 3 * rng.normal(size=N_ROWS), x[:, 0]]
+    return x - x.mean(axis=0), y
+
+
+def folds_of(x, y):
+    path = RidgePath(x)
+    along = np.c_[np.full(len(x), len(x) ** -0.5), x @ path.axes]
+    return list(leave_out_blocks([(along[b], y[b]) for b in BLOCKS], path.singular))
+
+
+def residuals(x, y, test, penalty):
+    """By least squares on the other rows, with rows for the penalty below them."""
+    design = np.c_[np.ones(len(x)), x]
+    rows = np.vstack([np.delete(design, test, 0), penalty**0.5 * np.eye(1 + N_COLUMNS)[1:]])
+    wanted = np.vstack([np.delete(y, test, 0), np.zeros((N_COLUMNS, y.shape[1]))])
+    return y[test] - design[test] @ np.linalg.lstsq(rows, wanted)[0]
+
+
+@pytest.mark.parametrize("decades", [0, 2, 8])
+def test_typical_blocks_give_nearly_the_errors_of_separate_fits(decades):
+    x, y = problem(decades)
+    folds = folds_of(x, y)
+    assert all(fold.gram is not None for fold in folds)
+    exact = np.array([[residuals(x, y, b, p) ** 2 for p in PENALTIES] for b in BLOCKS])
+    found, exact = validation_errors(folds, PENALTIES).sum(axis=0), exact.sum(axis=(0, 2))
+    np.testing.assert_allclose(found[:, 0], exact[:, 0], rtol=0.01)
+    # Without noise, only the penalty's bias is left, which falls by orders of magnitude.
+    np.testing.assert_allclose(found[:, 1], exact[:, 1], rtol=0.2, atol=1e-18)
+
+
+def test_a_block_with_a_burst_is_predicted_exactly():
+    x, y = problem(3)
+    x[200:205] *= 1e3
+    x -= x.mean(axis=0)
+    exact = [np.square(residuals(x, y, BLOCKS[1], p)).sum(axis=0) for p in PENALTIES]
+    found = validation_errors(folds_of(x, y), PENALTIES)[1]
+    np.testing.assert_allclose(found, exact, rtol=1e-3, atol=1e-3)
+
+
+@pytest.mark.parametrize("decades", [0, 8])
+def test_partial_fractions_give_the_sums_of_the_squared_residuals(decades):
+    fold = folds_of(*problem(decades))[0]
+    fold.singular[5:9] = fold.singular[5] * (1 + np.array([0, 0, 1e-12, 1e-6]))
+    plain = fold.errors(PENALTIES, lambda rows: np.square(rows).sum(axis=0))
+    np.testing.assert_allclose(fold.errors(PENALTIES, None), plain, rtol=1e-5, atol=1e-18)
+
+
+def test_any_split_and_loss():
+    x, y = problem(1)
+    fold = Fold.of(x[:500], y[:500], x[500:], y[500:])
+    found = validation_errors([fold], np.array([7.0]), lambda rows: np.abs(rows).max(axis=0))
+    weights = np.linalg.solve(x[:500].T @ x[:500] + 7 * np.eye(N_COLUMNS), x[:500].T @ y[:500])
+    np.testing.assert_allclose(found[0, 0], np.abs(y[500:] - x[500:] @ weights).max(axis=0))
