@@ -1,19 +1,18 @@
 """The tables of `shoal` and of the starlings in docs/results.md, on seeds that chose nothing.
 
-python benchmarks/shoal.py {ablation,general,narma,flock} [--seeds 10]
+python benchmarks/shoal.py {ablation,general,narma} [--seeds 10]
 """
 
 import argparse
 
 import numpy as np
-import pandas as pd
 
 from mesa_rc import benchmark, define, make_reservoir, read_definition
 from mesa_rc.observation.registry import make_observation
 from mesa_rc.swarms.shoal.model import ShoalModel
 
 FIRST_SEED = 1000
-SHOAL, STARLINGS = define("shoal"), define("models/starlings.py")
+SHOAL = define("shoal")
 KERNELS = {name: value for name, value in ShoalModel.observation.items() if name != "observe"}
 #: What `tune` finds for `general` in 250 trials.
 TUNED = {"input_scaling": 0.2621, "bias_scaling": 3.159}
@@ -80,17 +79,8 @@ def narma(seeds):
     scores(entrants | {"delay line": define("delay", n_features=300)}, tuned.task, seeds, "nrmse")
 
 
-def flock(seeds):
-    changes = [{}, {"interact": False}, {"heading_noise": 0.001}, {"heading_noise": 0.01}]
-    changes += [{"radius": 1.8}, {"radius": 1.1}, {"observe": "kde"}]
-    for label, definition in changed(STARLINGS, *changes).items():
-        scores({label: definition}, "memory", seeds, "capacity")
-        found = [turnover(definition, definition.values["radius"], seed) for seed in seeds]
-        print(pd.DataFrame(found).mean().round(2).to_dict())
-
-
 if __name__ == "__main__":
-    tables = {table.__name__: table for table in (ablation, general, narma, flock)}
+    tables = {table.__name__: table for table in (ablation, general, narma)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("--seeds", type=int, default=10)

@@ -27,6 +27,8 @@ _PUBLIC = {
     "swarms.wave.agents": ["Goose"],
     "swarms.shoal.model": ["ShoalModel"],
     "swarms.shoal.agents": ["Fish"],
+    "swarms.starlings.model": ["StarlingsModel"],
+    "swarms.starlings.agents": ["Starling"],
     "swarms.predator.agents": ["Prey"],
     "observation.layer": ["KDELayer"],
     "reservoirs.base": ["Reservoir"],

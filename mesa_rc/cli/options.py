@@ -15,8 +15,8 @@ Reservoir = Annotated[
     str,
     typer.Argument(
         metavar="[NAME or FILE]",
-        help="boids, ants, combined, wave, predator, shoal, esn, nvar, several joined by +, "
-        "a TOML definition, or a Python file with your own model.",
+        help="starlings, boids, ants, combined, wave, predator, shoal, esn, nvar, several joined "
+        "by +, a TOML definition, or a Python file with your own model.",
     ),
 ]
 Task = Annotated[

@@ -13,6 +13,7 @@ SWARMS = {
     "wave": "A file of geese. Each copies the turn of the one ahead, like a delay line.",
     "predator": "Prey that flee a predator, whose position is the input.",
     "shoal": "Fish that hold station. They hardly move, but ring long after each input.",
+    "starlings": "Identical birds. Each input sends waves through the flock, which remember it.",
 }
 OBSERVATIONS = {
     "kde": "The readout sees a smooth histogram of the headings: a kernel density estimate.",

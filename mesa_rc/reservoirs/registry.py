@@ -24,6 +24,7 @@ RESERVOIRS = {
     "wave": "mesa_rc.swarms.wave.model:WaveModel",
     "predator": "mesa_rc.swarms.predator.model:PredatorModel",
     "shoal": "mesa_rc.swarms.shoal.model:ShoalModel",
+    "starlings": "mesa_rc.swarms.starlings.model:StarlingsModel",
     "esn": "mesa_rc.reservoirs.esn:ESN",
     "nvar": "mesa_rc.reservoirs.nvar:NVAR",
     "delay": "mesa_rc.reservoirs.delay:DelayLine",

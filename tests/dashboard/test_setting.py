@@ -20,17 +20,17 @@ from mesa_rc.reservoirs.registry import RESERVOIRS
 from tests.dashboard.harness import ROOT, wait_until
 
 
-class Starlings(BoidsModel):
-    name = "starlings"
+class Rooks(BoidsModel):
+    name = "rooks"
 
     class Parameters(BoidsModel.Parameters):
         boldness: float = parameter(0.2, "How bold.", 0, 100, (0, 0.5))
 
 
 def test_a_registered_swarm_gets_its_controls(monkeypatch):
-    monkeypatch.setitem(RESERVOIRS, "starlings", f"{__name__}:Starlings")
-    assert [*swarms()][-1] == "starlings"
-    (boldness,) = (f for f in parameter_fields(define("starlings")) if f.label == "boldness")
+    monkeypatch.setitem(RESERVOIRS, "rooks", f"{__name__}:Rooks")
+    assert [*swarms()][-1] == "rooks"
+    (boldness,) = (f for f in parameter_fields(define("rooks")) if f.label == "boldness")
     assert (boldness.label, boldness.value) == ("boldness", 0.2)
     assert boldness.slider == {"min": 0, "max": 0.5, "step": 0.001}
 
@@ -74,14 +74,14 @@ def test_the_notebook_view_trains_the_swarm_it_is_given():
 
 @pytest.mark.parametrize("form", ["class", "file"])
 def test_the_notebook_view_takes_your_own_swarm(form):
-    swarm = Starlings if form == "class" else ROOT / "models" / "vicsek.py"
+    swarm = Rooks if form == "class" else ROOT / "models" / "vicsek.py"
     _, context = solara.render(LiveView(swarm, n_agents=9), handle_error=False)
     try:
         run = wait_until(lambda: context.find(Player).widget.camera).run
         reloads = len(context.find(ipyvuetify.Btn, children=["Reload vicsek.py"]))
     finally:
         context.close()
-    assert (run.reservoir.name, reloads) == (("starlings", 0) if form == "class" else ("Vicsek", 1))
+    assert (run.reservoir.name, reloads) == (("rooks", 0) if form == "class" else ("Vicsek", 1))
 
 
 @pytest.mark.parametrize("name", swarms())

@@ -11,7 +11,7 @@ from mesa_rc.tasks import narma
 U = np.random.default_rng(0).random(40)
 NOISY = {"heading_noise": 0.02, "n_agents": 10}
 SETTINGS = dict.fromkeys(["boids", "ants", "combined", "wave", "predator", "shoal"], NOISY)
-SETTINGS |= {"esn": {"connectivity": 10}, "esn+boids": {}}
+SETTINGS |= {"starlings": NOISY, "esn": {"connectivity": 10}, "esn+boids": {}}
 
 
 @pytest.fixture(params=SETTINGS)

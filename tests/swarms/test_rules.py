@@ -46,13 +46,13 @@ def assert_compiled_as_plain(Model, inputs=U, **settings):
 
 @pytest.mark.parametrize("interact", [True, False])
 @pytest.mark.parametrize(
-    "name", ["boids", "ants", "combined", "wave", "predator", "shoal", *EXAMPLES]
+    "name", ["boids", "ants", "combined", "wave", "predator", "shoal", "starlings", *EXAMPLES]
 )
 def test_every_swarm_and_example_runs_the_same_compiled_and_plain(name, interact):
     Model = define(name).kind.Model
     holds = {k: 6 for k in ("hold", "ant_hold", "bird_hold") if k in Model.Parameters.declared()}
     settings = {"n_agents": 14, "heading_noise": 0.02, "interact": interact} | holds
-    settings |= {"settling": 5} if name == "shoal" else {}
+    settings |= {"settling": 5} if name in ("shoal", "starlings") else {}
     assert_compiled_as_plain(Model, np.c_[U, -U][:3], **settings)
 
 

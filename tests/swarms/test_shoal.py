@@ -47,15 +47,3 @@ def test_contacts_make_the_memory():
     assert make_reservoir("shoal", rng=0).run([0.0]).shape == (1, 300)
     assert together["capacity"][0] > 85 and together["score"][1] > 0.9
     assert alone["capacity"][0] < together["capacity"][0] / 4
-
-
-def test_the_starlings_remember_while_they_change_neighbours():
-    model = make_reservoir("models/starlings.py", rng=0).model
-    graphs = []
-    for inputs in np.random.default_rng(0).uniform(-1, 1, (2, 100, 1)):
-        model.advance(inputs)
-        gaps = np.abs(model.space.agent_positions[:, None] - model.space.agent_positions)
-        distance = np.linalg.norm(np.minimum(gaps, 10 - gaps), axis=2)
-        graphs.append((distance > 0) & (distance < model.radius))
-    assert graphs[1][graphs[0]].mean() < 0.5
-    assert benchmark("models/starlings.py", seeds=1)["capacity"].item() > 26

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mesa_rc.parameters import parameter
 from mesa_rc.swarms.declaring import agent_count, ticks_held
@@ -17,6 +17,11 @@ HOME_AREA = 0.15  # for each fish; a fifth of its own area, so a group is presse
 SETTLING_DRAG = 0.3
 
 
+def sunflower(rank: NDArray[np.integer], area: float) -> NDArray[np.complex128]:
+    """Give places x + iy that fill a disc evenly from its centre out, with this area for each."""
+    return np.sqrt((rank + 0.5) * area / np.pi) * np.exp(1j * GOLDEN_ANGLE * rank)
+
+
 class Shoal(Population):
     """A calm group of fish on the left, and a lively one on the right, out of its reach."""
 
@@ -27,7 +32,7 @@ class Shoal(Population):
         n_calm, index = round(p.calm_share * n), np.arange(n)
         calm = index < n_calm
         rank = np.where(calm, index, index - n_calm)
-        home = np.sqrt((rank + 0.5) * HOME_AREA / np.pi) * np.exp(1j * GOLDEN_ANGLE * rank)
+        home = sunflower(rank, HOME_AREA)
         home += np.where(calm, -1, 1) * (1 + 0.3 * np.sqrt(n))
         quantile = rng.permutation(n_calm) / max(n_calm - 1, 1)
         return {

@@ -1,0 +1,1 @@
+"""Identical birds, whose memory lies in the waves that run through their flock."""
