@@ -14,7 +14,7 @@ NUMBER = {
     ".": r"[-+]?(((\d+|[1-9]\d{0,2}([, ']\d{3})+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)",
     ",": r"[-+]?(((\d+|[1-9]\d{0,2}([. ']\d{3})+)(,\d*)?|,\d+)([eE][-+]?\d+)?|[iI]nf(inity)?)",
 }
-BOTH_MARKS: dict[str | None, str] = {".": ".,", ",": ",."}  # The decimal mark, then the thousands'.
+BOTH_MARKS = {".": ".,", ",": ",."}  # The decimal mark, then the thousands'.
 # A number, perhaps with a currency, a bound or a unit.
 QUANTITY = rf"([A-Z]{{3}} |[<>~] ?)?({'|'.join(NUMBER.values())})( ?[^\d\s]{{1,9}}| \D+/m\d)?"
 MONTH = (
@@ -75,23 +75,31 @@ def refuse_cells(column: pd.Series, faulty: pd.Series, reason: str) -> None:
         raise ValueError(f"column {column.name!r}, row {row}: {cell} {reason}")
 
 
-def shown_mark(table: pd.DataFrame) -> str | None:
-    """The decimal mark, if some cells can be read with it alone, and none with the other alone."""
+def shown_marks(table: pd.DataFrame) -> str:
+    """The marks that cells show beyond doubt: the decimal mark, and then any mark of thousands.
+
+    A decimal mark shows if some cells can be read with it alone, and none with the other alone.
+    """
     text = _spelt(pd.Series(table.to_numpy(dtype=object).ravel()[:100_000])).dropna()
     text = text[~text.str.fullmatch(r"(19|20)\d\d\.[01]\d|[01]\d\.(19|20)\d\d")]  # Months.
     point, comma = (text.str.fullmatch(NUMBER[mark]) for mark in ".,")
-    shown = "." * bool((point & ~comma).any()) + "," * bool((comma & ~point).any())
-    return shown if len(shown) == 1 else None
+    if (point & ~comma).any() == (comma & ~point).any():
+        return ""
+    decimal, thousands = (".", ",") if (point & ~comma).any() else (",", ".")
+    grouped = text[point ^ comma].str.contains(thousands, regex=False).any()
+    return decimal + thousands * bool(grouped)
 
 
-def convert_numbers(table: pd.DataFrame, names: list[str], decimal: str | None, usual: str) -> None:
+def convert_numbers(table: pd.DataFrame, names: list[str], known: str, usual: str) -> None:
     """Make floats of those of the named columns that hold numbers only.
 
-    A column such as "1,234" fits both decimal marks. It follows `decimal`, then the other columns,
-    then the marks that are `usual` in such a file, and failing that stays text.
+    A column such as "1,234" fits both decimal marks. It follows the marks that are `known`, then
+    the other columns, then the marks that are `usual` in such a file, and failing that stays text.
     """
     names = [name for name in names if table[name].dtype.kind == "O" and holds_numbers(table[name])]
-    marks = BOTH_MARKS.get(decimal or shown_mark(table[names]), usual)
+    marks = known or shown_marks(table[names])
+    # Where decimal commas are at home, files mix the marks: 919.600 beside 1,5 may be either.
+    marks = ".," if marks == "." and usual != "," else marks or usual
     for name in names:
         with suppress(ValueError):  # `numbers` names the fault, if the column is used.
             table[name] = _parsed(table[name], marks)
@@ -111,14 +119,17 @@ def _spelt(column: pd.Series) -> pd.Series:
 
 
 def _parsed(column: pd.Series, marks: str) -> pd.Series:
-    """Text as floats. If either decimal mark fits, the cells may hold only these `marks`."""
+    """Text as floats. A mark that no cell shows the meaning of must be among `marks`."""
     text = _spelt(column)
     fits = {mark: text.str.fullmatch(NUMBER[mark], na=True) for mark in NUMBER}
     decimal = max(fits, key=lambda mark: (fits[mark].sum(), marks.startswith(mark)))
     refuse_cells(column, ~fits[decimal], "is not a number; correct or empty the cell")
-    for mark in sorted({*NUMBER} - {*marks}) if fits["."].equals(fits[","]) else ():
-        advice = "could hold a decimal mark or a thousands mark; give the decimal mark (--decimal)"
-        refuse_cells(column, text.str.contains(mark, regex=False, na=False), advice)
+    shown = text[fits["."] != fits[","]]
+    for mark in sorted({*NUMBER} - {*marks}):
+        if shown.empty or (mark != decimal and not shown.str.contains(mark, regex=False).any()):
+            advice = "could hold a decimal mark or a thousands mark; give the decimal mark"
+            unclear = text.str.contains(mark, regex=False, na=False)
+            refuse_cells(column, unclear, f"{advice} (--decimal)")
     plain = text.str.replace("[, ']" if decimal == "." else "[. ']", "", regex=True)
     values = plain.str.replace(",", ".").fillna("nan").astype(float)
     if column.dtype == object:

@@ -1,6 +1,7 @@
 """Tell a table's header and rows of data from the titles, units and totals around them."""
 
 import re
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -17,8 +18,17 @@ UNIT = re.compile(
 TOTAL = re.compile(r"\b((sub)?totals?|sum|mean|average|summe|gesamt)\b", re.IGNORECASE)
 
 
-def find_header(grid: pd.DataFrame) -> tuple[list[str], int, list[int]]:
-    """The columns' names, the number of the first row of data, and the other rows above it."""
+class Header(NamedTuple):
+    """What stands above a table's data."""
+
+    names: list[str]  # of all columns, the empty ones too
+    units: dict[str, str]  # by name, from a row under the names
+    start: int  # the number of the first row of data
+    left_out: list[int]  # the other rows above that
+
+
+def find_header(grid: pd.DataFrame) -> Header:
+    """Read the first rows of a file, whose cells are text or a workbook's values."""
     top = grid.iloc[:, :SAMPLE_COLUMNS].map(_as_text)
     top = top[(top != "").any(axis=1)]
     if top.empty:
@@ -30,13 +40,18 @@ def find_header(grid: pd.DataFrame) -> tuple[list[str], int, list[int]]:
     is_data = value.any(axis=1) & ~word.loc[:, holds_values].any(axis=1)
     is_data &= 2 * filled.sum(axis=1) > filled.loc[lower].sum(axis=1).median()
     first, header = is_data.idxmax(), None
-    if not is_data.any() or _is_numbered_header(top.loc[first:]):
+    # A row such as X, Y, Z, X, Y, Z is the header, whatever names and numbers stand above it.
+    x, y = ((top.map(str.lower) == axis).sum(axis=1) for axis in "xy")
+    if (axes := (x > 1) & (y > 1) & ~value.any(axis=1)).any():
+        header = axes.idxmax()
+        first = (is_data & (top.index > header)).idxmax()
+    elif not is_data.any() or _is_numbered_header(top.loc[first:]):
         header = first
     elif word.loc[: first - 1].any(axis=None):
         above = top.loc[: first - 1, filled.loc[first:].any()]
         header = max(above.index[::-1], key=lambda row: _likeness(list(above.loc[row])))
     if header is None:
-        return [""] * grid.shape[1], top.index[0], []
+        return Header([""] * grid.shape[1], {}, top.index[0], [])
     # Text right under the header gives units. A row with any value is data, however faulty.
     start = header + 1
     for row in top.loc[start : first - 1].index:
@@ -44,7 +59,29 @@ def find_header(grid: pd.DataFrame) -> tuple[list[str], int, list[int]]:
             break
         start = row + 1
     left_out = [row for row in top.loc[: start - 1].index if row != header]
-    return [_as_text(name).lstrip("# ") for name in grid.loc[header]], start, left_out
+    names = _qualified([_as_text(name).lstrip("# ") for name in grid.loc[header]], grid, header)
+    below = map(_as_text, grid.loc[start - 1] if start > header + 1 else ())
+    units = {name: unit.strip("[]()") for name, unit in zip(names, below, strict=False) if unit}
+    return Header(names, units, start, left_out)
+
+
+def _qualified(names: list[str], grid: pd.DataFrame, header: int) -> list[str]:
+    """Tell repeating groups of names apart by the labels right above them, as in "fish 2 X".
+
+    A label reaches to the next one, as a merged cell does. A row that tells nothing is skipped.
+    """
+    own = pd.Series(names)
+    repeated = own.duplicated(keep=False) & (own != "")
+    if own[repeated].nunique() < 2:
+        return names
+    above = grid.loc[: header - 1].map(_as_text)
+    blank = above.index[(above == "").all(axis=1)]
+    labels = pd.Series("", own.index)
+    for _, row in above.loc[max(blank, default=0) + 1 :].iterrows():
+        longer = labels + row.mask(row == "").ffill().fillna("") + " "
+        if (longer + own)[repeated].nunique() > (labels + own)[repeated].nunique():
+            labels = longer
+    return list(own.mask(repeated, (labels + own).str.strip()))
 
 
 def _as_text(cell: object) -> str:
@@ -68,7 +105,7 @@ def _is_numbered_header(top: pd.DataFrame) -> bool:
     return rising and not is_value(top.iloc[0, 0]) and not all(map(dated, below))
 
 
-def trim(body: pd.DataFrame, names: list[str], left_out: list[int]) -> pd.DataFrame:
+def trim(body: pd.DataFrame, header: Header) -> pd.DataFrame:
     """Name the columns. Leave out what is empty, comments, and closing totals and notes."""
     for i in body.select_dtypes(exclude="number"):
         column = body[i]
@@ -80,7 +117,7 @@ def trim(body: pd.DataFrame, names: list[str], left_out: list[int]) -> pd.DataFr
     if body.iloc[:, 0].dtype.kind != "f":
         kept &= ~body.iloc[:, 0].astype("string").str.match(r"#(\s|$)|```", na=False)
     kept[_closing_rows(body.iloc[:, :SAMPLE_COLUMNS].loc[kept.index[kept][-20:]])] = False
-    left_out = left_out + list(body.index[filled.any(axis=1) & ~kept])
+    names, left_out = header.names, header.left_out + list(body.index[filled.any(axis=1) & ~kept])
     used = body.columns[filled[kept].any()]
     table = pd.DataFrame({i: body[i] if kept.all() else body[i][kept] for i in used}, copy=False)
     # A comma inside a number spills the row over the header's end, and shifts its cells.

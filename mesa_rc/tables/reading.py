@@ -13,8 +13,8 @@ import charset_normalizer
 import pandas as pd
 
 from mesa_rc.checks import require_memory
-from mesa_rc.tables.columns import convert_numbers, is_value, shown_mark
-from mesa_rc.tables.layout import SAMPLE_ROWS, find_header, trim
+from mesa_rc.tables.columns import BOTH_MARKS, convert_numbers, is_value, shown_marks
+from mesa_rc.tables.layout import SAMPLE_ROWS, Header, find_header, trim
 
 MAX_BYTES = 1_000_000_000
 SAMPLE_BYTES = 4_000_000
@@ -54,8 +54,14 @@ def read_table(
     >>> read_table("shop.csv")["Price"].tolist()
     [2.5, 3.0]
     """
-    path = Path(path)
-    suffix, is_text = path.suffix.lower(), text or (lambda name: False)
+    return read_with_header(Path(path), decimal, text or (lambda name: False))[0]
+
+
+def read_with_header(
+    path: Path, decimal: str | None, is_text: Callable[[str], object]
+) -> tuple[pd.DataFrame, Header]:
+    """`read_table`, and what else the file says of its columns."""
+    suffix = path.suffix.lower()
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
     if not path.is_file():
@@ -64,21 +70,23 @@ def read_table(
         raise ValueError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
     if suffix in (".xls", ".ods", ".numbers"):
         raise ValueError(f"{path}: {suffix} files are not read; save it as xlsx or CSV")
+    known, usual = BOTH_MARKS[decimal] if decimal else "", "."
     try:
         if suffix in (".parquet", ".pq"):
-            table, usual = as_table(pd.read_parquet(path)), "."
+            table = as_table(pd.read_parquet(path))
             table = table.dropna(how="all") if table.shape[1] > 1 else table
+            header = Header(list(table), {}, 1, [])
         elif suffix in (".xlsx", ".xlsm"):
-            table, usual = _read_workbook(path), "."
+            table, header = _read_workbook(path)
         else:
-            table, usual, decimal = _read_text(path, decimal, is_text)
+            table, header, known, usual = _read_text(path, known, is_text)
     except DAMAGE as error:
         raise ValueError(f"cannot read {path}: {str(error).strip()}") from error
     if table.empty:
         where = " on its first visible sheet, the only one read" * suffix.startswith(".xls")
         raise ValueError(f"{path} has no rows of data{where}")
-    convert_numbers(table, [name for name in table if not is_text(name)], decimal, usual)
-    return table.rename_axis("row")
+    convert_numbers(table, [name for name in table if not is_text(name)], known, usual)
+    return table.rename_axis("row"), header
 
 
 def as_table(frame: pd.DataFrame) -> pd.DataFrame:
@@ -88,7 +96,7 @@ def as_table(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.rename(columns=lambda name: str(name).strip()).set_axis(range(1, len(frame) + 1))
 
 
-def _read_workbook(path: Path) -> pd.DataFrame:
+def _read_workbook(path: Path) -> tuple[pd.DataFrame, Header]:
     import openpyxl
 
     def cells(computed: bool) -> list:
@@ -103,14 +111,14 @@ def _read_workbook(path: Path) -> pd.DataFrame:
             remedy = "open the file in a spreadsheet program and save it again"
             raise ValueError(f"the formula in cell {cell.coordinate} has no stored value; {remedy}")
     grid = _grid([["NA" if cell.data_type == "e" else cell.value for cell in row] for row in rows])
-    names, start, left_out = find_header(grid.head(SAMPLE_ROWS))
-    return trim(grid.loc[start:].copy(), names, left_out).infer_objects()
+    header = find_header(grid.head(SAMPLE_ROWS))
+    return trim(grid.loc[header.start :].copy(), header).infer_objects(), header
 
 
 def _read_text(
-    path: Path, decimal: str | None, is_text: Callable[[str], object]
-) -> tuple[pd.DataFrame, str, str | None]:
-    """The table, the marks that numbers usually have in such a file, and its decimal mark."""
+    path: Path, known: str, is_text: Callable[[str], object]
+) -> tuple[pd.DataFrame, Header, str, str]:
+    """Also give the marks that its numbers are `known` to have, and those usual in such a file."""
     with path.open("rb") as file:
         head = file.read(SAMPLE_BYTES)
     head = head.rsplit(b"\n", 1)[0] if len(head) == SAMPLE_BYTES else head
@@ -118,12 +126,13 @@ def _read_text(
     lines = [line + "\n" for line in re.split("\r\n?|\n", text, maxsplit=2 * SAMPLE_ROWS)]
     separator = _find_separator(lines[:SAMPLE_ROWS])
     top = _grid(_split(lines[: 2 * SAMPLE_ROWS], separator)[:SAMPLE_ROWS])
-    names, start, left_out = find_header(top)
-    decimal = decimal or shown_mark(top.loc[start:])
+    header = find_header(top)
+    names, start = header.names, header.start
+    known = known or shown_marks(top.loc[start:])
     # Those who write 31.01.2024 write decimal commas too, as do those who use semicolons.
     dotted = separator == "\t" and any(re.search(r"\d\.\d\d\.\d{4}", line) for line in lines[:20])
     usual = "," if dotted or separator == ";" else ".," if separator == "," else "."
-    mark = decimal or usual[0]
+    mark = (known or usual)[0]
 
     def parse(numeric: list[int]) -> pd.DataFrame:
         with path.open(encoding=encoding) as file:
@@ -154,7 +163,7 @@ def _read_text(
         rows = enumerate(path.read_text(encoding).split("\n"), 1)
         body.loc[[row for row, line in rows if line == '""' and row >= start], 0] = "NA"
     _refuse_open_quotes(body, separator)
-    return trim(body, names, left_out), usual, decimal
+    return trim(body, header), header, known, usual
 
 
 def _decode(head: bytes) -> tuple[str, str]:

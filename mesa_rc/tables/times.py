@@ -5,6 +5,7 @@ from datetime import timezone
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from mesa_rc.tables.columns import DATE, MONTH, find_column, holds_numbers, numbers, refuse_cells
 from mesa_rc.tables.timeline import is_even
@@ -103,6 +104,8 @@ def times(table: pd.DataFrame, name: str, *, day_first: bool | None = None) -> p
     name = find_column(table, name)
     when, parts = table[name], time_parts(table, name)
     refuse_cells(when, when.isna(), f"is not a time; correct the row, {IGNORE}")
+    if isinstance(when.dtype, pd.ArrowDtype):  # which pandas makes no DatetimeIndex of
+        when = pa.array(when).to_pandas(date_as_object=False).set_axis(when.index).rename(name)
     if "month" in parts:
         fields = [_text(table[parts[unit]]) for unit in ("month", "day") if unit in parts]
         when = _dates(_text(when).str.cat(fields, sep=" "), None)

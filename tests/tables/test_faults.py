@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from mesa_rc import read_series, read_table
+from mesa_rc.forecasting.history import History
 
 DAYS = pd.date_range("2024-01-01 09:00", periods=40)
 SALES = np.random.default_rng(0).integers(10, 99, 200).astype(float)
@@ -166,6 +167,45 @@ def test_points_between_semicolons_are_ambiguous(read, spelling):
         read(*lines)
     assert list(read(*lines, decimal=",").Umsatz) == [1780, 1609]
     assert list(read(*lines, decimal=".").Umsatz) == [1.78, 1.609]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["t;a;b", "1;1,5;919.600", "2;2,5;920.704"],
+        ["t\ta\tb", "1\t1,5\t919.600", "2\t2,5\t920.704"],
+        ["t;b", "1;919.600", "2;2,5"],
+    ],
+)
+def test_a_decimal_comma_does_not_make_points_mark_thousands(read, lines):
+    with pytest.raises(ValueError, match=r"'b', row 2: '919\.600' could hold .*--decimal"):
+        read(*lines)
+    assert read(*lines, decimal=",").b.iloc[0] == 919_600
+
+
+def test_a_number_with_both_marks_shows_what_marks_thousands(read):
+    assert list(read("t;a;b", "1;1.204,5;919.600", "2;2,5;920.704").b) == [919_600, 920_704]
+    with pytest.raises(ValueError, match="'919,600' could hold"):
+        read("t;a;b", "1;1.5;919,600", "2;2.5;920,704")
+
+
+def test_labels_above_tell_repeated_names_apart(path):
+    path.write_text(
+        "Take,3,Rate,25\n\n,A,,B,\n,7,7,8,8\nt,X,Y,X,Y\ns,m,m,m,m\n" + "0,1,2,3,4\n" * 3
+    )
+    assert read_table(path).iloc[0].to_dict() == {"t": 0, "A X": 1, "A Y": 2, "B X": 3, "B Y": 4}
+
+
+@pytest.mark.parametrize(
+    "kind", ["timestamp[ns]", "timestamp[s, tz=Europe/Berlin]", "date32[day]", "duration[s]"]
+)
+def test_times_of_pyarrow_serve_as_those_of_numpy(kind):
+    days = DAYS.normalize().tz_localize("Europe/Berlin" if "tz" in kind else None)
+    plain = pd.Series(SALES[:40], days - days[0] if "duration" in kind else days)
+    arrow = plain.set_axis(plain.index.astype(f"{kind}[pyarrow]"))
+    expected = History.of(plain).times(42).tolist()
+    for given in (arrow, arrow.rename_axis("when").reset_index(name="y")):
+        assert History.of(given).times(42).tolist() == expected
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8-sig", "utf-16"])

@@ -6,6 +6,7 @@ import random
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from mesa_rc import read_series
 
@@ -65,5 +66,6 @@ def is_read(seed, path):
     return True
 
 
+@pytest.mark.slow
 def test_a_random_file_gives_its_series_or_a_refusal(tmp_path):
     assert sum(is_read(seed, tmp_path / "a.csv") for seed in range(50)) > 25
