@@ -48,11 +48,16 @@ class Agents:
 
     @classmethod
     def in_rows(
-        cls, measures: Mapping[str, Array], frame_of: Rows, who: Rows, names: Sequence[str]
+        cls,
+        measures: Mapping[str, Array],
+        frame_of: Rows,
+        n_frames: int,
+        who: Rows,
+        names: Sequence[str],
     ) -> Self:
         """Take a value for each detection. `who` indexes `names`, and is -1 where unknown."""
         column_of = _assign_columns(frame_of, who, len(names))
-        shape = int(frame_of.max()) + 1, int(column_of.max()) + 1
+        shape = n_frames, int(column_of.max()) + 1
         require_memory(8 * len(measures) * math.prod(shape), "so many frames and agents")
 
         def spread(values: np.ndarray, absent: float | np.int32) -> np.ndarray:

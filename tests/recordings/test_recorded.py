@@ -169,7 +169,9 @@ def test_a_log_that_counts_frames_must_count_all_to_join_seconds():
         read_recording(table[::2], log=log)
 
 
-@pytest.mark.parametrize("names", [("x", "y"), ("acc_x", "acc_y"), ("angle1", "angle2")])
+@pytest.mark.parametrize(
+    "names", [("gyroX", "gyroY"), ("acc1_x", "acc1_y"), ("acc_x", "acc_y"), ("angle1", "angle2")]
+)
 def test_sensors_with_axes_and_numbered_rows_are_no_agents(names):
     table = body().rename(columns=dict(zip(("near", "far"), names, strict=True)))
     assert read_recording(table.assign(id=range(300))).sensors == names
@@ -218,7 +220,7 @@ def test_a_data_collector_is_a_recording():
         (swarm().assign(heading=lambda t: 57 * t["heading"]), "--degrees or --radians"),
         (swarm().rename(columns={"id": "critter"}), "--column id=critter"),
         (swarm().drop(columns="y"), "--column y=NAME"),
-        (swarm().rename(columns={"frame": "when"}), "--column time=NAME"),
+        (swarm().rename(columns={"frame": "when"}), "--column time=when"),
         (swarm()[["frame", "id", "input"]], "no column is a position or a heading"),
     ],
 )

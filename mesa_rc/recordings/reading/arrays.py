@@ -1,6 +1,8 @@
 """Named arrays, as NumPy, MATLAB and HDF5 files hold them."""
 
+import json
 import math
+import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -20,6 +22,7 @@ from mesa_rc.recordings.reading.roles import Choices, bare, check_pairs, has_rol
 type Variables = dict[str, np.ndarray]
 
 RATE_NAMES = ("fps", "framerate", "framespersecond")
+MATLAB_NUMBERS = re.compile(rb"double|single|logical|u?int\d+")
 
 
 def read_npy(path: Path) -> Variables:
@@ -77,7 +80,7 @@ def from_variables(variables: Mapping[str, object], choices: Choices) -> Content
             f"it holds several recordings: {_listed(arrays, candidates)}. Choose one (--variable)"
         )
     agents, columns = None, {}
-    if candidates and (chosen := arrays[candidates[0]]).ndim == 3:
+    if candidates and (chosen := _as_recorded(candidates[0], arrays[candidates[0]])).ndim == 3:
         agents = Agents.in_columns(dict(zip("xyz", np.moveaxis(chosen, 2, 0), strict=False)))
         n_frames = len(chosen)
     elif candidates:
@@ -106,6 +109,12 @@ def from_variables(variables: Mapping[str, object], choices: Choices) -> Content
             )
     table = pd.DataFrame(columns, index=range(n_frames))
     return Contents(table, agents, rate, sensors)
+
+
+def _as_recorded(name: str, array: np.ndarray) -> np.ndarray:
+    """The path of a single agent has often lost its axis of agents."""
+    is_path = re.fullmatch("trajector(y|ies)|tracks?|xyz?", bare(_own(name)))
+    return array[:, None] if is_path and array.shape[1:] in [(2,), (3,)] else array
 
 
 def _read_measures(array: np.ndarray, name: str, measure: str, degrees: bool | None) -> Array:
@@ -152,17 +161,30 @@ def read_hdf5(path: Path, choices: Choices) -> Contents:
 def _numeric_datasets(file: h5py.File) -> dict[str, h5py.Dataset]:
     names: list[str] = []
     file.visit(names.append)
-    found = {
-        n: d for n in names if isinstance(d := file[n], h5py.Dataset) and d.dtype.kind in "biuf"
-    }
+    found = {n: d for n in names if _holds_numbers(d := file[n])}
     check_size(Path(file.filename).name, sum(dataset.size or 0 for dataset in found.values()))
     return found
 
 
+def _holds_numbers(item: h5py.Dataset | h5py.Group) -> bool:
+    """MATLAB keeps text and the shape of `[]` as integers, and the contents of cells in #refs#."""
+    if not isinstance(item, h5py.Dataset) or item.dtype.kind not in "biuf":
+        return False
+    numeric = MATLAB_NUMBERS.fullmatch(np.bytes_(item.attrs.get("MATLAB_class", "double")))
+    return bool(numeric) and not ("MATLAB_empty" in item.attrs or item.name.startswith("/#"))
+
+
 def _sleap(file: h5py.File, min_likelihood: float) -> Contents:
-    """Its tracks are (animals, 2, parts, frames), and its scores (animals, parts, frames)."""
-    points = file["tracks"][()].transpose(3, 0, 2, 1)
-    scores = file["point_scores"][()].transpose(2, 0, 1) if "point_scores" in file else None
+    """Newer files name the axes of each array. Older ones may say that theirs are reversed."""
+
+    def arranged(name: str, *usual: str) -> Array:
+        axes = list(usual if file.attrs.get("transpose", True) else usual[::-1])
+        axes = json.loads(file[name].attrs["dims"]) if "dims" in file[name].attrs else axes
+        wanted = [axis for axis in ("frame", "track", "node", "xy") if axis in usual]
+        return file[name][()].transpose([axes.index(axis) for axis in wanted])
+
+    points = arranged("tracks", "track", "xy", "node", "frame")
+    scores = arranged("point_scores", "track", "node", "frame") if "point_scores" in file else None
     names, parts = ([n.decode() for n in file.get(k, [])] for k in ("track_names", "node_names"))
     if points.shape[2:] not in [(len(parts), 2), (len(parts), 3)]:
         raise ValueError("its tracks are not (animals, 2, parts, frames), as SLEAP's usually are")

@@ -7,9 +7,11 @@ from mesa_rc.checks import Array
 from mesa_rc.recordings.agents import Agents, Rows
 from mesa_rc.recordings.reading.clock import Clock, time_column
 from mesa_rc.recordings.reading.contents import Contents
-from mesa_rc.recordings.reading.layouts import find_agents
+from mesa_rc.recordings.reading.layouts import find_layout
 from mesa_rc.recordings.reading.log import Log
-from mesa_rc.recordings.reading.roles import Choices, has_role, usual_column
+from mesa_rc.recordings.reading.questions import refuse_hidden_agents
+from mesa_rc.recordings.reading.roles import Choices, has_role, is_pattern, matching, usual_column
+from mesa_rc.recordings.reading.tracks import read_agents
 from mesa_rc.recordings.recording import Recording
 from mesa_rc.tables.columns import NUMBER, find_column, holds_numbers, numbers
 from mesa_rc.tables.summary import describe
@@ -20,9 +22,8 @@ def assemble(contents: Contents, logged: pd.DataFrame | None, choices: Choices) 
     table, given = contents.table, choices.roles_in(contents.table)
     inputs = _usual_input(table, logged) if choices.inputs is None else choices.inputs
     signals = set(map(str.casefold, [*inputs, *choices.targets]))
-    sensors = [find_column(table, name) for name in choices.sensors]
-    if not (sensors or given):
-        sensors = [name for name in contents.sensors if name not in signals]
+    patterns = [name for name in choices.sensors if is_pattern(name, table)]
+    sensors = [find_column(table, name) for name in choices.sensors if name not in patterns]
     named = {*sensors, *given.values()}
     used = [name for name in table if name in named or name.casefold() in signals]
 
@@ -30,25 +31,36 @@ def assemble(contents: Contents, logged: pd.DataFrame | None, choices: Choices) 
         return list(table.columns[~table.columns.isin(used)])
 
     tracked = contents.agents is not None or any(has_role(n, "id", "x", "heading") for n in table)
-    time = given["time"] if "time" in given else time_column(table, used, tracked)
+    time = given.get("time")
+    if time is None:
+        time = time_column(table, [*used, *contents.sensors], tracked)
     trial = given["trial"] if "trial" in given else usual_column(table, "trial", used)
     if time and contents.agents is None and table[time].hasnans:
         table = table.dropna(how="all")  # such as a row of dashes under the header
     clock = Clock.of(table, time, trial, choices.day_first)
-    steps = clock.steps
-    timings = clock.timings(table, rest(), contents.frame_rate)
-    used += [name for name in rest() if name in (trial, *(other.name for other in timings))]
+    used += [name for name in rest() if name in (time, trial)]
+
+    layout = None
+    if not choices.sensors and contents.agents is None:
+        if not time:
+            refuse_hidden_agents(table, rest(), given, clock.trials[clock.frame_of])
+        layout = find_layout(table, rest(), clock, given, contents.units)
+    if layout and time and "id" in layout.roles:
+        clock = clock.synchronised(table[layout.roles["id"]])
+    steps, timings = clock.steps, clock.timings(table, rest(), contents.frame_rate)
+    used += [name for name in rest() if name in (other.name for other in timings)]
 
     frames: Agents | Array
-    if not sensors and contents.agents is not None:
+    if layout:
+        frames = read_agents(table, layout, clock, choices, contents.units)
+        used += layout.columns
+    elif not choices.sensors and contents.agents is not None:
         frames = contents.agents[clock.only_rows(table)]
-    elif not sensors and (found := find_agents(table, rest(), clock, bool(time), choices)):
-        frames, used = found[0], used + found[1]
     else:
-        rows = clock.only_rows(table)
-        sensors = sensors or [name for name in rest() if _is_sensor(table, name, rows)]
-        if not sensors:
-            raise ValueError("the table has no column of numbers besides time, inputs and targets")
+        rows, stated = clock.only_rows(table), [name for name in rest() if name in contents.sensors]
+        for pattern in patterns if choices.sensors else ["*"]:
+            found = _sensors_like(pattern, table, stated or rest(), None if stated else rows)
+            sensors = list(dict.fromkeys(sensors + found))
         frames = np.column_stack([numbers(table, name) for name in sensors])[rows]
 
     log = None if logged is None else Log.beside(logged, clock, timings, choices.day_first)
@@ -89,6 +101,17 @@ def _input(table: pd.DataFrame, name: str, clock: Clock) -> pd.Series:
             f"{column.isna().idxmax()}; each frame needs its input"
         )
     return column
+
+
+def _sensors_like(
+    pattern: str, table: pd.DataFrame, names: list[str], rows: Rows | None
+) -> list[str]:
+    """Without the `rows` of the frames, all `names` are known to be sensors."""
+    fitting = [name for name in names if matching(pattern, [name])]
+    if found := [name for name in fitting if rows is None or _is_sensor(table, name, rows)]:
+        return found
+    like = f" like {pattern!r}" * (pattern != "*")
+    raise ValueError(f"the table has no column of numbers{like} besides time, inputs and targets")
 
 
 def _is_sensor(table: pd.DataFrame, name: str, rows: Rows) -> bool:

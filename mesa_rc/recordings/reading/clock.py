@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -17,6 +17,11 @@ from mesa_rc.tables.timeline import UnevenTimesError, count_steps
 from mesa_rc.tables.times import find_time_column, times
 
 BY_RATE = "frame / rate (s)"  # the name of the times that follow from a frame rate
+BURST = 10  # Runs of fewer frames, between pauses of more, are the clocks of several agents.
+_EVEN = (
+    "frames must be evenly spaced. If each agent has a clock of its own, say who is who "
+    "(--column id=NAME)"
+)
 #: How the name of a column of times may end, and the seconds in that unit.
 UNITS = {
     "ms|msec|milliseconds": 1e-3,
@@ -54,6 +59,31 @@ class Clock:
         trials, moment = np.divmod(frames, len(moments))
         return cls(frame_of, moments[moment].rename(time or "frame"), trials, names)
 
+    def synchronised(self, identities: pd.Series) -> Self:
+        """Make one frame of the nearly equal times of agents that have a clock each.
+
+        Such times lie within half of the step that one agent takes. The frame has the earliest.
+        """
+        if has_role(str(self.times.name), "frame"):
+            return self
+        who, n_frames = pd.factorize(identities)[0], len(self.times)
+        who, frame = np.divmod(np.unique((who * n_frames + self.frame_of)[who >= 0]), n_frames)
+        dated = isinstance(self.times, pd.DatetimeIndex)
+        when = np.asarray(in_seconds(self.times) if dated else self.times)
+        own = np.diff(when[frame])[(np.diff(who) == 0) & (np.diff(self.trials[frame]) == 0)]
+        if not len(own):
+            return self
+        step = np.quantile(own, 0.1, method="lower")  # Longer intervals may have missed a frame.
+        opens = np.r_[True, (np.diff(when) > step / 2) | (np.diff(self.trials) != 0)]
+        joined = opens.cumsum() - 1
+        if (when - when[opens][joined] > step / 2).any():
+            raise ValueError(
+                f"column {self.times.name!r}: each agent is seen every {step:.4g}{' s' * dated} or "
+                "so, but not all within half of that; interpolate their tracks to common times"
+            )
+        times, trials = self.times[opens], self.trials[opens]
+        return replace(self, frame_of=joined[self.frame_of], times=times, trials=trials)
+
     @property
     def runs(self) -> list[slice]:
         """The frames of each trial."""
@@ -79,12 +109,13 @@ class Clock:
     def steps(self) -> Rows:
         """Count each trial's time in frames. A clock may jitter, and frames may be dropped."""
         try:
-            return np.concatenate([count_steps(self.times[run]) for run in self.runs])
+            steps = np.concatenate([count_steps(self.times[run]) for run in self.runs])
         except UnevenTimesError as error:
-            raise ValueError(
-                f"column {self.times.name!r}: {error}; frames must be evenly spaced, and their "
-                "agents must share one time"
-            ) from None
+            raise ValueError(f"column {self.times.name!r}: {error}; {_EVEN}") from None
+        pauses = np.flatnonzero(np.diff(steps) > BURST)
+        if len(pauses) > BURST and np.median(np.diff(pauses)) < BURST:
+            raise ValueError(f"column {self.times.name!r}: its times come in short bursts; {_EVEN}")
+        return steps
 
     def timings(
         self, table: pd.DataFrame, names: list[str], frame_rate: float | None

@@ -1,5 +1,6 @@
 """What every reader gives."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import pandas as pd
@@ -17,6 +18,7 @@ class Contents(NamedTuple):
     agents: Agents | None = None
     frame_rate: float | None = None
     sensors: tuple[str, ...] = ()  # where the format says which columns they are
+    units: Mapping[str, str] = {}  # of the columns, where they stand apart from the names
 
 
 def check_size(name: str, n_values: int) -> None:

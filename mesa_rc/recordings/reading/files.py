@@ -1,4 +1,4 @@
-"""A reader for each kind of file that trackers write. None of them unpickles anything."""
+"""Open a file, a table or an array, whatever its format."""
 
 import os
 import re
@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from scipy.io.matlab import MatReadError
 
 from mesa_rc.recordings.reading import arrays, deeplabcut
+from mesa_rc.recordings.reading.clock import UNITS
 from mesa_rc.recordings.reading.contents import Contents
 from mesa_rc.recordings.reading.poses import from_dataset
-from mesa_rc.recordings.reading.roles import Choices
-from mesa_rc.tables.reading import DAMAGE, MAX_BYTES, as_table, read_table
+from mesa_rc.recordings.reading.roles import Choices, has_role, without_unit
+from mesa_rc.tables.reading import DAMAGE, MAX_BYTES, as_table, read_with_header
 
 #: A path, a DataFrame, an array, or a dataset of `movement`.
 type Source = str | os.PathLike[str] | pd.DataFrame | ArrayLike
@@ -62,5 +63,18 @@ def _read_file(path: Path, choices: Choices) -> Contents:
         raise ValueError(f"cannot read {path}: {error}") from error
     # Pedestrian trajectories state their rate in a comment.
     rate = re.search(r"(?im)^#\s*frame ?rate\W+(\d+\.?\d*)", top)
-    table = read_table(path, decimal=choices.decimal, text=choices.is_label)
-    return Contents(table, frame_rate=float(rate[1]) if rate else None)
+    return _read_table(path, choices)._replace(frame_rate=float(rate[1]) if rate else None)
+
+
+def _read_table(path: Path, choices: Choices) -> Contents:
+    table, header = read_with_header(path, choices.decimal, choices.is_label)
+    # Even an empty column of identities tells that the rest of a row is one animal.
+    table[[name for name in header.names if name not in table and has_role(name, "id")]] = None
+    # From here on, a time's unit is part of its name.
+    timed = {
+        name: f"{name} ({unit})"
+        for name, unit in header.units.items()
+        if re.fullmatch("|".join(UNITS), unit.lower()) and name == without_unit(name)
+        if has_role(name, "time") or name.casefold() == choices.columns.get("time", "").casefold()
+    }
+    return Contents(table.rename(columns=timed), units=header.units)

@@ -1,167 +1,117 @@
-"""Find the agents in a table: in a row each (long), or in columns of their own (wide)."""
+"""Tell how a table holds its agents: in a row each (long), or in columns of their own (wide).
 
-import re
-from unicodedata import normalize
+A table is one of sensors only if nothing in it speaks of agents: an identity or a time that
+repeats, or columns of x and y. If something does, and the layout is not plain, the user is asked.
+"""
 
-import numpy as np
+from collections.abc import Mapping
+from typing import NamedTuple
+
 import pandas as pd
 
-from mesa_rc.checks import Array
-from mesa_rc.recordings.agents import MEASURES, Agents, Rows
+from mesa_rc.recordings.agents import MEASURES
+from mesa_rc.recordings.reading import questions
 from mesa_rc.recordings.reading.clock import Clock
-from mesa_rc.recordings.reading.poses import from_poses
-from mesa_rc.recordings.reading.roles import (
-    Choices,
-    bare,
-    check_pairs,
-    has_role,
-    natural_order,
-    numbered_labels,
-    read_measure,
-    usual_column,
+from mesa_rc.recordings.reading.points import (
+    Points,
+    are_numbered,
+    find_points,
+    in_order,
+    points_like,
 )
-from mesa_rc.tables.columns import numbers, refuse_cells
+from mesa_rc.recordings.reading.roles import bare, check_pairs, has_role, is_pattern, usual_column
 
-#: For each agent or body part, the column of each measure.
-type Groups = dict[str, dict[str, str]]
-
-LONG = 1.5  # rows for each time, from which a table is of agents
-_WORD = "(x|y|z|v[xyz]|heading|angle|lon|longitude|lat|latitude|score|likelihood)"
-_SPELLINGS = (rf"{_WORD}(?![a-z])[\W_]*(.+)", rf"(.+?)[\W_]*(?<![a-z]){_WORD}")
+LENGTHS = ("m", "cm", "mm", "px", "pixel", "pixels")
+_ROW_ROLES = ("id", "part", "visible", *MEASURES)
 
 
-def find_agents(
-    table: pd.DataFrame, names: list[str], clock: Clock, timed: bool, choices: Choices
-) -> tuple[Agents, list[str]] | None:
-    """The agents among the columns `names`, and their columns; None for a table of sensors."""
-    said = {r: name for r, name in choices.roles_in(table).items() if r in ("id", *MEASURES)}
-    long = bool(said) or len(table) >= LONG * len(clock.times)
-    # With one row for each frame, a plain x and y may as well be an accelerometer's.
-    telling = any(has_role(n, "longitude") or bare(n) == "xwcentroid" for n in names)
-    named = any(has_role(n, "id") and (long or table[n].nunique() <= len(table) / 3) for n in names)
+class Layout(NamedTuple):
+    """In a `wide` table the points are agents. In a long one they are parts of the row's agent."""
+
+    roles: dict[str, str]  # the column for each
+    points: Points
+    wide: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for group in (self.roles, *self.points.values()) for name in group.values()]
+
+
+def find_layout(
+    table: pd.DataFrame,
+    names: list[str],
+    clock: Clock,
+    given: Mapping[str, str],
+    units: Mapping[str, str],
+) -> Layout | None:
+    """The layout of the columns `names`, and of those `given` a role; None if they are sensors."""
+    said = {role: name for role, name in given.items() if role in _ROW_ROLES}
+    if any(is_pattern(name, table) for name in said.values()):
+        points = points_like({role: name for role, name in said.items() if name}, names)
+        return _wide(points, said)
     # SLEAP's centroid.x is a body part's, since it comes with a score.
     plain = [n for n in names if has_role(n, *MEASURES) and f"{n[:-1]}score" not in names]
-    located = any(has_role(name, "x", "longitude") for name in plain)
-    parts = {} if located else _column_groups([n for n in names if n not in plain])
-    if not (said or named) and parts and (groups := _numbered_groups(names)):
-        return _wide_agents(table, groups, choices)[clock.only_rows(table)], _columns_of(groups)
-    placed = located or any("likelihood" in group for group in parts.values())
-    if not timed and (said or any(has_role(name, "x", "heading", "longitude") for name in names)):
-        raise ValueError(
-            "tracked agents need a column of times (--column time=NAME); if these are sensors, "
-            "name them (--sensor)"
-        )
-    if not (long or telling or (named and placed)):
-        return None
+    located = [name for name in plain if has_role(name, "x", "longitude")]
+    points = {}
+    if not (located or said.get("x") or said.get("longitude")):
+        points = find_points(name for name in names if name not in plain)
+    labels = [name for name in names if has_role(name, "id")]
+    several = any(questions.repeats(table[name]) for name in labels)
+    long = several or len(table) >= questions.LONG * len(clock.times)
 
-    parts = {part: group for part, group in parts.items() if {"x", "y"} <= group.keys()}
-    parts = {} if said.keys() & {"x", "longitude"} else parts
-    taken = set(table.columns) - set(names) | set(_columns_of(parts))
-    usual = {r: usual_column(table, r, taken) for r in ("id", *MEASURES) if r not in said}
-    roles = {role: name for role, name in (usual | said).items() if name}
+    if points and "id" not in said:
+        scored = any("likelihood" in group for group in points.values())
+        if are_numbered(points) and not (several or (labels and scored)):
+            return _wide(points, said)
+        if not (labels or long):
+            raise questions.about_points(points)
+    elif not (long or any(said.values()) or points):
+        # A bare x and y may as well be an accelerometer's.
+        pair = [n for axis in "xy" for n in plain if bare(n) == axis and not _is_length(n, units)]
+        if len(pair) == 2 and located == pair[:1]:
+            raise questions.about_pair(*pair)
+        if not (located and any(has_role(name, "y", "latitude") for name in plain)):
+            return None
+    return _long(table, names, clock, said, points)
+
+
+def holds_several(table: pd.DataFrame) -> bool:
+    """Whether a table plainly holds more than one agent."""
+    if labels := [name for name in table if has_role(name, "id")]:
+        return any(questions.repeats(table[name]) for name in labels)
+    points = find_points(name for name in table if not has_role(name, *MEASURES))
+    return len(points) > 1 and are_numbered(points)
+
+
+def _wide(points: Points, said: Mapping[str, str]) -> Layout:
+    """Take the measures that all agents have, but none that the user has ruled out."""
+    shared = set.intersection(*map(set, points.values())) - {m for m in said if not said[m]}
+    kept = {label: {m: n for m, n in g.items() if m in shared} for label, g in points.items()}
+    return Layout({}, in_order(kept), wide=True)
+
+
+def _long(
+    table: pd.DataFrame, names: list[str], clock: Clock, said: Mapping[str, str], parts: Points
+) -> Layout:
+    parts = {part: group for part, group in parts.items() if "x" in group}
+    taken = {*table.columns.difference(names), *Layout({}, parts).columns}
+    usual = {role: usual_column(table, role, taken) for role in _ROW_ROLES if role not in said}
+    roles = {role: name for role, name in (usual | dict(said)).items() if name}
     if parts or "x" in roles:
         roles = {r: n for r, n in roles.items() if r not in ("longitude", "latitude")}
-    used = [*roles.values(), *_columns_of(parts)]
-    identities = table[roles["id"]] if "id" in roles else None
-    if identities is None and "id" not in said:
-        if len(table) == len(clock.times):
-            identities = pd.Series("0", table.index)  # a lone animal is itself
-        elif parts or roles.keys() & {"x", "longitude"}:
-            _refuse_unnamed_identities(table[[n for n in names if n not in used]], clock.frame_of)
+    if "x" not in roles:
+        roles.pop("part", None)
+    elif "part" in roles and (likelihood := usual_column(table, "likelihood", taken)):
+        roles["likelihood"] = likelihood
     check_pairs(roles)
-    measures = _of_body_parts(table, parts, choices.min_likelihood) if parts else {}
-    measures |= {
-        m: read_measure(table[roles[m]], m, choices.degrees) for m in MEASURES if m in roles
-    }
-    return _long_agents(measures, identities, clock.frame_of), used
+    unused = table[[name for name in names if name not in {*taken, *roles.values()}]]
+    placed = parts or roles.keys() & {"x", "longitude"}
+    if not (placed or roles.keys() & {"vx", "heading"}):
+        raise questions.about_positions(unused, roles.get("id"), clock.frame_of)
+    if placed and "id" not in roles and "id" not in said:
+        questions.refuse_unnamed_identities(unused, clock.frame_of)
+    return Layout(roles, parts)
 
 
-def _column_groups(names: list[str]) -> Groups:
-    """Group names such as x1, fish_2_y, X_Arena0_Ind0 and head.x by what they belong to."""
-    groups: Groups = {}
-    for name in names:
-        plain = re.sub(r"\s*[\[(][^\d\])]*[\])]$", "", normalize("NFKC", name))  # no unit
-        before, after = (re.fullmatch(pattern, plain, re.IGNORECASE) for pattern in _SPELLINGS)
-        if found := after.groups()[::-1] if after else before and before.groups():
-            measure = next((m for m in MEASURES if has_role(found[0], m)), "likelihood")
-            group = groups.setdefault(found[1], {})
-            if group.setdefault(measure, name) != name:
-                raise ValueError(
-                    f"{group[measure]!r} and {name!r} are both the {measure} of {found[1]!r}: "
-                    "keep one, or name the columns as sensors (--sensor)"
-                )
-    return {label: g for label, g in groups.items() if {"x", "longitude", "heading"} & g.keys()}
-
-
-def _numbered_groups(names: list[str]) -> Groups:
-    """The agents of a wide table. Unnumbered pairs such as acc_x, acc_y are sensors."""
-    groups = {label: g for label, g in _column_groups(names).items() if re.search(r"\d", label)}
-    placed = [label for label, group in groups.items() if {"y", "latitude"} & group.keys()]
-    for group in groups.values() if placed else ():
-        check_pairs(group)
-    return {label: groups[label] for label in sorted(placed, key=natural_order)}
-
-
-def _columns_of(groups: Groups) -> list[str]:
-    return [name for group in groups.values() for name in group.values()]
-
-
-def _side_by_side(
-    table: pd.DataFrame, groups: Groups, measure: str, degrees: bool | None = None
-) -> Array:
-    """One measure of all groups, as (rows, groups)."""
-    columns = (table[group[measure]] for group in groups.values())
-    return np.column_stack([read_measure(column, measure, degrees) for column in columns])
-
-
-def _wide_agents(table: pd.DataFrame, groups: Groups, choices: Choices) -> Agents:
-    """Take a row for each frame."""
-    shared = [m for m in MEASURES if all(m in group for group in groups.values())]
-    measures = {m: _side_by_side(table, groups, m, choices.degrees) for m in shared}
-    for k, group in enumerate(groups.values()):
-        if "likelihood" in group:
-            for values in measures.values():
-                values[numbers(table, group["likelihood"]) < choices.min_likelihood, k] = np.nan
-    return Agents.in_columns(measures, list(groups))
-
-
-def _long_agents(
-    measures: dict[str, Array], identities: pd.Series | None, frame_of: Rows
-) -> Agents:
-    """Take a row for each agent and frame."""
-    if not measures.keys() - {"z", "vz"}:
-        raise ValueError(
-            "times repeat, as for tracked agents, but no column is a position or a heading: name "
-            "them (--column x=NAME --column y=NAME, or --column heading=NAME). If these are "
-            "repeated trials, name their column (--column trial=NAME)"
-        )
-    if identities is None:
-        return Agents.in_rows(measures, frame_of, np.full(len(frame_of), -1), [])
-    who, names = numbered_labels(identities)
-    agents = Agents.in_rows(measures, frame_of, who.to_numpy(), names)
-    if names and np.count_nonzero(agents.identity != -1) < (who >= 0).sum():
-        twice = (who + frame_of * len(names)).where(who >= 0).duplicated() & (who >= 0)
-        advice = "appears twice at one time; for repeated trials, use --column trial=NAME"
-        refuse_cells(identities, twice, advice)
-    return agents
-
-
-def _of_body_parts(table: pd.DataFrame, parts: Groups, min_likelihood: float) -> dict[str, Array]:
-    """Each row's position and heading."""
-    shared = set.intersection(*map(set, parts.values()))
-    points = np.dstack([_side_by_side(table, parts, axis) for axis in "xyz" if axis in shared])
-    likelihood = _side_by_side(table, parts, "likelihood") if "likelihood" in shared else None
-    return from_poses(points, likelihood, list(parts), min_likelihood)
-
-
-def _refuse_unnamed_identities(unused: pd.DataFrame, frame_of: Rows) -> None:
-    """A column with a few labels, each at most once in a frame, may say who is who."""
-    for name, column in unused.items():
-        codes, labels = pd.factorize(column)
-        few = 1 < len(labels) <= len(column) / 3 and codes.min() >= 0
-        whole = labels.dtype.kind != "f" or not (labels % 1).to_numpy().any()
-        if few and whole and pd.Index(frame_of * len(labels) + codes).is_unique:
-            raise ValueError(
-                f"column {name!r} may say who is who: use --column id={name}, or "
-                "--column id= if the agents have no identities"
-            )
+def _is_length(name: str, units: Mapping[str, str]) -> bool:
+    return units.get(name, name[1:]).strip(" ()[]（）").lower() in LENGTHS

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -14,32 +15,43 @@ from mesa_rc.recordings.agents import MEASURES
 from mesa_rc.tables.columns import find_column, folded, numbers, refuse_cells
 
 _NUMBERED = "(id|no|nr|number|idx|index|name)?"
-_AXIS = "(pos|position|centroid|center|centre)?{}(pos|position)?(px|mm|cm|m)?"
+_PLACE = "(pos|position|centroid|center|centre)?"
+_AXIS = _PLACE + "{}" + _PLACE + "(px|mm|cm|m)?|trajector(y|ies){}"
 #: What trackers call each column, without case, spaces or a unit. Earlier patterns come first.
 USUAL_NAMES = {
-    "frame": [f"frames?{_NUMBERED}|fr|step|tick"],
-    "time": ["time(s|ms|sec|seconds)?|seconds?|secs?", "timestamp(s|ms|sec)?", "t(s|ms|sec)?"],
+    "frame": [f"frames?{_NUMBERED}|fr|fnum|step|tick", "image(no|nr|number|idx|index)"],
+    "time": [
+        "time(s|ms|sec|seconds)?|seconds?|secs?",
+        "timestamp(s|ms|sec)?",
+        "t(s|ms|sec)?",
+        "trialtime",
+        "(recording|elapsed|video)time",
+    ],
     "trial": [f"(trial|run|session|episode|replicate|rep|repetition){_NUMBERED}"],
     "id": [
         "id|(agent|track|trajectory|animal|object|robot|particle|individual|identity|fish|bird|ant"
-        f"|bee|fly|mouse|cell|pers|person|ped|pedestrian|subject|tag)s?{_NUMBERED}"
+        f"|bee|fly|mouse|cell|pers|person|ped|pedestrian|subject|tag|collar)s?{_NUMBERED}"
         "|individuallocalidentifier"
     ],
+    "part": [f"(node|keypoint|bodypart|landmark)s?{_NUMBERED}"],
+    "visible": ["(is)?(visible|valid)"],
     # TRex's plain X and Y are the head's, which it loses more often than the centroid.
-    "x": ["xwcentroid", _AXIS.format("x")],
-    "y": ["ywcentroid", _AXIS.format("y")],
-    "z": [_AXIS.format("z")],
+    "x": ["xwcentroid", _AXIS.format("x", 1)],
+    "y": ["ywcentroid", _AXIS.format("y", 2)],
+    "z": [_AXIS.format("z", 3)],
     "longitude": ["(gps|location)?(longitude|long?|lng)(deg)?"],
     "latitude": ["(gps|location)?(latitude|lat)(deg)?"],
     "vx": ["(v|vel|velocity)x"],
     "vy": ["(v|vel|velocity)y"],
     "vz": ["(v|vel|velocity)z"],
     "heading": ["(heading|orientation|angle|theta|yaw)(rad|radians|deg|degrees)?"],
+    "likelihood": ["likelihood|score|confidence"],
     "input": ["input|u|stimulus"],
 }
 #: The roles that a user can give to a column.
-ROLES = ("time", "trial", "id", *MEASURES)
+ROLES = ("time", "trial", "id", "part", "visible", *MEASURES)
 
+_LABELS = ("id", "trial", "part")
 _PAIRS = {"x": "y", "vx": "vy", "longitude": "latitude"}
 
 
@@ -57,22 +69,47 @@ class Choices(NamedTuple):
     decimal: str | None
 
     def roles_in(self, table: pd.DataFrame) -> dict[str, str]:
-        """The column for each role that was given. An empty name says that there is none."""
-        for role in self.columns:
+        """The column or pattern for each role that was given. "" says that there is none."""
+        found = {}
+        for role, name in self.columns.items():
             if role not in ROLES:
                 raise unknown("role of a column", role, ROLES)
-        return {role: name and find_column(table, name) for role, name in self.columns.items()}
+            as_given = not name or (role in MEASURES and is_pattern(name, table))
+            found[role] = name if as_given else named_column(table, name)
+        return found
 
     def is_label(self, name: str) -> bool:
-        """Whether a column names agents or trials, and so must stay text."""
-        given = [self.columns.get(role, "").casefold() for role in ("id", "trial")]
-        return name.casefold() in given or has_role(name, "id", "trial")
+        """Whether a column names agents, trials or body parts, and so must stay text."""
+        given = [self.columns.get(role, "").casefold() for role in _LABELS]
+        return name.casefold() in given or has_role(name, *_LABELS)
 
 
 @lru_cache(2**16)
 def bare(name: str) -> str:
     """A name without case, spaces, punctuation or a unit in brackets."""
     return re.sub(r"[\[(].*|[\W_]", "", folded(name))
+
+
+def without_unit(name: str) -> str:
+    return re.sub(r"\s*[\[(][^\d\])]*[\])]$", "", normalize("NFKC", name))
+
+
+def named_column(table: pd.DataFrame, name: str) -> str:
+    """The column that a user means, who may leave out its unit."""
+    short = [column for column in table if folded(without_unit(column)) == folded(name)]
+    return short[0] if len(short) == 1 else find_column(table, name)
+
+
+def is_pattern(name: str, table: pd.DataFrame) -> bool:
+    return "*" in name and name not in table
+
+
+def matching(pattern: str, names: Iterable[str]) -> dict[str, str]:
+    """The names that fit a pattern such as fish*_x, under the text that its * stands for."""
+    before, _, after = map(re.escape, normalize("NFKC", pattern).partition("*"))
+    fits = re.compile(f"{before}(.+){after}", re.IGNORECASE).fullmatch
+    found = ((fits(normalize("NFKC", name)) or fits(without_unit(name)), name) for name in names)
+    return {match[1]: name for match, name in found if match}
 
 
 def has_role(name: str, *roles: str) -> bool:
@@ -120,8 +157,14 @@ def check_pairs(names: Mapping[str, str]) -> None:
                 )
 
 
-def read_measure(column: pd.Series, measure: str, degrees: bool | None = None) -> Array:
-    """A column in radians if it is a heading, and with NaN for infinity, TRex's lost animal."""
+def read_measure(
+    column: pd.Series, measure: str, degrees: bool | None, unit: str = "", compass: bool = False
+) -> Array:
+    """A column's numbers, with NaN for infinity, which is TRex's mark of a lost animal.
+
+    A heading comes in radians from the x axis, which points east, also if the column holds the
+    bearings of a `compass`. Its `unit` may stand apart from its name.
+    """
     name = str(column.name)
     values = numbers(column.replace([np.inf, -np.inf], np.nan).to_frame(), name)
     if measure in ("longitude", "latitude"):
@@ -129,9 +172,13 @@ def read_measure(column: pd.Series, measure: str, degrees: bool | None = None) -
         refuse_cells(values, values.abs() > limit, f"is not a {measure} in degrees")
     if measure != "heading":
         return values.to_numpy()
-    if degrees is None and (unit := re.search("deg|°|rad", name.lower())):
-        degrees = unit[0] != "rad"
+    if degrees is None and (stated := re.search("deg|°|rad", f"{name} {unit}".lower())):
+        degrees = stated[0] != "rad"
     if degrees is None:
-        advice = "is over 2π: say whether headings are in --degrees or --radians"
-        refuse_cells(values, values.abs() > 1.01 * math.tau, advice)
-    return np.radians(values.to_numpy()) if degrees else values.to_numpy()
+        large = values.abs() > 1.01 * math.tau
+        if not compass:
+            advice = "is over 2π: say whether headings are in --degrees or --radians"
+            refuse_cells(values, large, advice)
+        degrees = bool(large.any())
+    angles = np.radians(values.to_numpy()) if degrees else values.to_numpy()
+    return (1.5 * math.pi - angles) % math.tau - math.pi if compass else angles

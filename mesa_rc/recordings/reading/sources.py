@@ -15,6 +15,7 @@ from mesa_rc.checks import as_signal
 from mesa_rc.recordings.reading.assembly import assemble
 from mesa_rc.recordings.reading.contents import Contents
 from mesa_rc.recordings.reading.files import Source, read_contents
+from mesa_rc.recordings.reading.layouts import holds_several
 from mesa_rc.recordings.reading.roles import Choices, has_role
 from mesa_rc.recordings.recording import Recording
 
@@ -50,10 +51,12 @@ def read_recording(
         Their columns, or their values in the order of time. By default the input is the column
         named input, u or stimulus. A recording without one can be looked at, but not scored.
     sensors : str or list of str, optional
-        By default, in a table without agents, all other columns of numbers but counters.
+        By default, in a table without agents, all other columns of numbers but counters. A name
+        may have a `*`, which stands for any text.
     columns : dict, optional
-        The columns for time, trial, id, x, y, z, longitude, latitude, vx, vy, vz or heading,
-        where their names are unusual. An empty name says that there is no such column.
+        The columns for time, trial, id, part, visible, x, y, z, longitude, latitude, vx, vy, vz or
+        heading, where their names are unusual. An empty name says that there is no such column.
+        Where each agent has columns of its own, `*` stands for its name: `{"x": "*_x", ...}`.
     log : path or DataFrame, optional
         A second table with times, which holds the inputs and perhaps the targets. Each frame
         takes the latest input at or before its time. With `trials`, it may be a list.
@@ -143,14 +146,12 @@ def _of_animals(contents: list[Contents], sources: list[Source]) -> Contents:
         names = [f"{name} {k + 1}".strip() for k, name in enumerate(names)]
     tables = {}
     for name, (table, agents, *_) in zip(names, contents, strict=True):
+        if holds_several(table) if agents is None else agents.width > 1:
+            raise ValueError(f"{name} holds several animals; if it is a trial, say so (--trials)")
         if agents is not None:
-            if agents.width > 1:
-                raise ValueError(
-                    f"{name} holds several animals; if it is a trial, say so (--trials)"
-                )
             table = table.assign(**{m: values[:, 0] for m, values in agents.measures.items()})
             if not any(has_role(column, "frame", "time") for column in table):
                 table = table.reset_index(names="frame")
         tables[name] = table.assign(animal=name)
     # A message then names a cell by its file and row.
-    return Contents(pd.concat(tables), frame_rate=contents[0].frame_rate)
+    return Contents(pd.concat(tables), frame_rate=contents[0].frame_rate, units=contents[0].units)

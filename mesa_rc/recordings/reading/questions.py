@@ -1,0 +1,140 @@
+"""Refuse a table that can be read in several ways, and spell out the options for each."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from mesa_rc.recordings.agents import MEASURES, Rows
+from mesa_rc.recordings.reading.points import Points, find_points
+from mesa_rc.recordings.reading.roles import has_role, without_unit
+from mesa_rc.tables.columns import holds_numbers
+
+LONG = 1.5  # rows for each time or label, from which it counts as repeating
+FEWEST_TIMES = 10  # in a column that is taken for times by its values alone
+WIDEST, MOST_TRIED = 200, 8  # columns that are looked at, and tried as times and identities
+
+
+def question(finding: str, readings: Mapping[str, Mapping[str, str] | None]) -> ValueError:
+    """For each case that may hold, give the roles that would read it, or None for sensors."""
+    options, keywords = [], []
+    for case, roles in readings.items():
+        flags = [f"--column {shlex.quote(f'{r}={name}')}" for r, name in (roles or {}).items()]
+        options.append(f"If {case}, use " + (" ".join(flags) or "--sensor '*'"))
+        keywords.append("sensors='*'" if roles is None else f"columns={dict(roles)}")
+    error = ValueError(f"{finding}.\n" + ";\n".join(options))
+    error.add_note(f"In Python, these are: {'; '.join(keywords)}")
+    return error
+
+
+def about_pair(x: str, y: str) -> ValueError:
+    readings = {"they are the position of one agent": {"x": x, "y": y}, "they are sensors": None}
+    return question(f"{x!r} and {y!r} have one value in each frame", readings)
+
+
+def about_points(points: Points) -> ValueError:
+    """Points with names of their own may be agents, or the parts of one or more bodies."""
+
+    def listed(labels: list[str]) -> str:
+        return ", ".join(map(repr, labels[:4])) + " and so on" * (len(labels) > 4)
+
+    def patterns(label: str, shared: str) -> dict[str, str]:
+        axes = [m for m in ("x", "y", "longitude", "latitude") if m in points[label]][:2]
+        return {m: without_unit(points[label][m]).replace(label, shared, 1) for m in axes}
+
+    readings: dict[str, Mapping[str, str] | None] = {}
+    stems = {label: re.sub(r"\d+", "*", label, count=1) for label in points}
+    stem, count = Counter(stems.values()).most_common(1)[0]
+    if count > 1:
+        numbered = [label for label in points if stems[label] == stem]
+        readings[f"only {listed(numbered)} are agents"] = patterns(numbered[0], stem)
+    readings["each point is an agent"] = patterns(next(iter(points)), "*")
+    readings |= {"they are parts of one agent": {"id": ""}, "they are sensors": None}
+    return question(f"the columns hold the points {listed(list(points))}", readings)
+
+
+def about_positions(unused: pd.DataFrame, identity: str | None, frame_of: Rows) -> ValueError:
+    """For rows of agents, none of whose columns is known as a position."""
+    guess = {} if identity or not (found := _identity(unused, frame_of)) else {"id": found}
+    guess |= _positions(unused.drop(columns=list(guess.values())))
+    readings = {
+        "the rows are agents": guess,
+        "they are repeated trials": {"trial": identity or guess.get("id", "NAME")},
+        "all columns are sensors": None,
+    }
+    repeating = f"the labels in {identity!r}" if identity else "times"
+    finding = f"{repeating} repeat, as for tracked agents, but no column is a position or a heading"
+    return question(f"{finding} by its name, so check the guess below", readings)
+
+
+def refuse_hidden_agents(
+    table: pd.DataFrame, names: list[str], given: Mapping[str, str], trials: Rows
+) -> None:
+    """Without times each row is a frame, unless some columns `names` repeat as agents' do."""
+    measured = given.keys() & set(MEASURES) or any(has_role(name, *MEASURES) for name in names)
+    labels = [given["id"]] if "id" in given else [name for name in names if has_role(name, "id")]
+    labels = [name for name in labels if name and repeats(table[name])]
+    others = [name for name in names[:WIDEST] if not has_role(name, "id", *MEASURES)]
+    others = [name for name in others if repeats(table[name])][:MOST_TRIED]
+    ranks = {name: pd.factorize(table[name], sort=True)[0] for name in labels + others}
+    times = [name for name in others if ranks[name].max() >= FEWEST_TIMES and "time" not in given]
+    shares = {
+        (time, who): _persistence(ranks[who], ranks[time] + trials * len(table))
+        for time in times
+        for who in labels or others
+    }
+    # Anonymous detections come sorted, by a time that is nearly always the first column.
+    rising = [n for n in times if (measured or n == names[0]) and (np.diff(ranks[n]) >= 0).all()]
+    if max(shares.values(), default=0) > 0.5:
+        guess = dict(zip(("time", "id"), max(shares, key=shares.__getitem__), strict=True))
+    elif rising or labels:
+        guess = {"time": [*rising, "NAME"][0]}
+    else:
+        return
+    if not (measured or find_points(names)):
+        guess |= _positions(table[[n for n in names if n not in (*labels, *guess.values())]])
+    readings = {"the rows are agents": guess, "each row is a frame of sensors": None}
+    finding = "values repeat as the times or identities of agents do, but no column is named a time"
+    raise question(f"{finding}, so check the guess below", readings)
+
+
+def refuse_unnamed_identities(unused: pd.DataFrame, frame_of: Rows) -> None:
+    if name := _identity(unused, frame_of):
+        readings = {"it does": {"id": name}, "the agents have no identities": {"id": ""}}
+        raise question(f"column {name!r} may say who is who", readings)
+
+
+def repeats(column: pd.Series) -> bool:
+    return 1 < column.nunique() <= column.count() / LONG
+
+
+def _identity(unused: pd.DataFrame, frame_of: Rows) -> str | None:
+    """A column with a few labels, each at most once in a frame.
+
+    With a row for each frame any column passes that test, so the labels must also take turns.
+    """
+    order = np.argsort(frame_of, kind="stable")
+    for name, column in unused.items():
+        codes, labels = pd.factorize(column)
+        few = 1 < len(labels) <= len(column) / 3 and codes.min() >= 0
+        whole = labels.dtype.kind != "f" or not (labels % 1).to_numpy().any()
+        if few and whole and pd.Index(frame_of * len(labels) + codes).is_unique:
+            in_turns = len(labels) ** 2 < len(column) and (np.diff(codes[order]) != 0).mean() > 0.8
+            if len(column) > frame_of.max() + 1 or in_turns:
+                return str(name)
+    return None
+
+
+def _persistence(who: Rows, time: Rows) -> float:
+    """The share of rows whose label is there at the next time too; 0 if one is there twice."""
+    keys = pd.Index(time * (who.max() + 2) + who + 1)
+    return float((keys + who.max() + 2).isin(keys).mean()) if keys.is_unique else 0.0
+
+
+def _positions(table: pd.DataFrame) -> dict[str, str]:
+    """A guess: the first two columns of numbers that vary."""
+    varying = [n for n in table.columns[:30] if holds_numbers(table[n]) and table[n].nunique() > 2]
+    return dict(zip("xy", [*varying, "NAME", "NAME"], strict=False))
