@@ -120,7 +120,7 @@ class Custom(Observation):
     def _checked(self, function: Callable[[Track], ArrayLike], track: Track) -> Array:
         with users_code(self.name):
             result = function(track)
-        features = as_signal(result, f"the result of {self.name}")
+        features = self._as_features(result)
         expected = len(track.x), self.n_features or features.shape[1]
         if features.shape != expected:
             raise ValueError(
@@ -128,6 +128,9 @@ class Custom(Observation):
                 "for each row of the track, and equally many features every time"
             )
         return features
+
+    def _as_features(self, result: ArrayLike) -> Array:
+        return as_signal(result, f"the result of {self.name}")
 
     def snapshot(self) -> Snapshot:
         """An object may have a state. This serves within the process, but cannot be saved."""

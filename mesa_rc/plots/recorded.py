@@ -80,19 +80,21 @@ def _draw_frames(axes: Axes, recording: Recording) -> None:
         axes.plot(time, (readings - readings.mean(0)) / (6 * readings.std(0)) - places, lw=0.8)
         axes.set_yticks(-places, [literal(name[:20]) for name in recording.sensors[:MOST_SENSORS]])
         return _title(axes, "a", f"Sensors, {span}")
+    frames = frames.well_known()
     if not frames.measures.keys() & {"x", "longitude"}:
         headings = frames.track(rows, recording.elapsed[rows]).heading
         axes.plot(time, headings, ".", color=BLUE, ms=1, rasterized=True)
         axes.set_ylabel("heading (rad)")
         return _title(axes, "a", f"Headings, {span}")
-    x, y = frames.positions(rows)[:2]
+    across = "z" if frames.y_is_up else "y"
+    x, y = frames.positions(rows)[[0, "xyz".index(across)]]
     if frames.identity is None:
         axes.plot(x, y, ".", color=BLUE, ms=1, rasterized=True)
     else:
         # A line stops where a newcomer takes over a column.
         x[1:][np.diff(frames.identity[rows], axis=0) != 0] = np.nan
         axes.plot(x, y, lw=0.7, alpha=0.8)
-    labels = ("east (m)", "north (m)") if frames.origin else "xy"
+    labels = ("east (m)", "north (m)") if frames.origin else ("x", across)
     axes.set(xlabel=labels[0], ylabel=labels[1])
     axes.set_aspect("equal", "datalim")
     return _title(axes, "a", f"Tracks{' from above' * ('z' in frames.measures)}, {span}")

@@ -115,7 +115,33 @@ class Agents:
             what = f"{len(self.names):,} agent{'s' * (len(self.names) > 1)}"
         else:
             what = f"up to {counts.max(initial=0):,} agents without identities"
-        return f"{what} ({', '.join(self.measures)}; {counts.mean():,.1f} seen in a mean frame)"
+        measures = ", ".join(self.well_known().measures)
+        return f"{what} ({measures}; {counts.mean():,.1f} seen in a mean frame)"
+
+    def well_known(self) -> Self:
+        """Leave out measures that are never known, and velocities that positions give more often.
+
+        The two kinds of velocity cannot be mixed, as their units differ.
+        """
+        known = {m: values for m, values in self.measures.items() if not np.isnan(values).all()}
+        place = known.get("x", known.get("longitude"))
+        if place is not None and "vx" in known and self.identity is not None:
+            seen = ~np.isnan(place) & (self.identity >= 0)
+            followed = seen[1:] & seen[:-1] & (np.diff(self.identity, axis=0) == 0)
+            axes = ("vx", "vy", "vz")[: 2 + ("z" in known)]
+            stated = ~np.isnan(sum(known.get(axis, np.nan) for axis in axes))
+            if stated.sum() < followed.sum():
+                known = {m: values for m, values in known.items() if m not in ("vx", "vy", "vz")}
+        return replace(self, measures=known or self.measures)
+
+    @property
+    def y_is_up(self) -> bool:
+        """Whether agents move along x and z and hardly along y, as motion capture often has it."""
+        if not {"y", "z"} <= self.measures.keys():
+            return False
+        same = True if self.identity is None else np.diff(self.identity, axis=0) == 0
+        y, z = (np.nansum(np.abs(np.diff(self.measures[a], axis=0)) * same) for a in "yz")
+        return bool(y < z / 2)
 
     def positions(self, rows: Rows, origin: Sequence[float] | None = None) -> Array:
         """Give (2 or 3, rows, columns). Degrees become metres east and north of `origin`."""
@@ -141,28 +167,35 @@ class Agents:
         first = np.where(known[t], longitude[t], np.inf).argmin()
         return float(longitude[t, first]), float(latitude[t, first])
 
-    def track(self, rows: Rows, elapsed: Array, origin: Sequence[float] | None = None) -> Track:
+    def track(
+        self,
+        rows: Rows,
+        elapsed: Array,
+        origin: Sequence[float] | None = None,
+        y_is_up: bool = False,
+    ) -> Track:
         """Complete some frames, each `elapsed` steps after the one before it, to a `Track`.
 
         What was not measured follows from what was: a velocity from the last frame's position,
-        or else from the heading, and a heading from the velocity. An unknown velocity is 0.
+        or else from the heading, and a heading from the horizontal velocity. The rest is NaN.
         """
         given = {name: values[rows] for name, values in self.measures.items()}
         position = self.positions(rows, origin)
-        velocity = np.zeros_like(position)
+        velocity = np.full_like(position, np.nan)
         if "vx" in given:
             for axis, name in zip(velocity, ("vx", "vy", "vz"), strict=False):
-                axis[:] = given.get(name, 0)
+                axis[:] = given.get(name, np.nan)
         elif self.identity is not None and given.keys() != {"heading"}:
             before, who = np.maximum(rows - 1, 0), self.identity[rows]
             move = (position - self.positions(before, origin)) / elapsed[:, None]
-            velocity = np.where((who >= 0) & (who == self.identity[before]), move, np.nan)
+            followed = (who >= 0) & (who == self.identity[before]) & np.isfinite(elapsed)[:, None]
+            velocity = np.where(followed, move, np.nan)
         elif "heading" in given:
             velocity[:2] = np.cos(given["heading"]), np.sin(given["heading"])
         vx, vy = velocity[:2]
         if (heading := given.get("heading")) is None:
-            heading = np.where((vx != 0) | (vy != 0), np.arctan2(vy, vx), np.nan)
-        velocity[np.isnan(velocity)] = 0
+            across = -velocity[2] if y_is_up else vy
+            heading = np.where((vx != 0) | (across != 0), np.arctan2(across, vx), np.nan)
         z, vz = (position[2], velocity[2]) if len(position) == 3 else (None, None)
         return Track(position[0], position[1], vx, vy, heading, z, vz)
 

@@ -5,16 +5,17 @@ and give shares, not counts, so that an agent that goes unseen changes little.
 """
 
 import math
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, is_dataclass
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, State
-from mesa_rc.observation.base import Observation
+from mesa_rc.observation.base import Custom, Observation
 from mesa_rc.observation.registry import Observe, make_observation
 from mesa_rc.recordings.agents import Agents, Rows
 from mesa_rc.swarms.track import Arena, Track
@@ -68,6 +69,9 @@ class KernelShares:
 
     speed: float
     kernels: Snapshot  # the spatial observation's
+    #: Whether flows are means over the agents whose velocity is known. Readouts that were saved in
+    #: formats 1 and 2 learnt from means over all that were seen.
+    of_known_velocities: bool = False
 
     def __post_init__(self) -> None:
         self.spatial = _spatial()
@@ -80,19 +84,36 @@ class KernelShares:
         arrays = {n: a for n, a in track._asdict().items() if isinstance(a, np.ndarray)}
         in_order = {name: np.take_along_axis(a, order, axis=1) for name, a in arrays.items()}
         ordered = Track(**in_order, arena=Arena(travels=follow))  # type: ignore[arg-type]
-        squares = np.square(track.velocity).sum(axis=1)[~np.isnan(track.x)]
-        return cls(math.sqrt(squares.mean()) or 1.0, _spatial().fit(ordered, rng).snapshot())
+        squares = np.square(track.velocity).sum(axis=1)[_moving(track)]
+        speed = math.sqrt(squares.mean()) if squares.any() else 1.0
+        return cls(speed, _spatial().fit(ordered, rng).snapshot(), of_known_velocities=True)
 
     def __call__(self, track: Track) -> Array:
-        sums = self.spatial(track)
-        sums[:, N_KERNELS:] /= self.speed
-        return sums / np.maximum(np.count_nonzero(~np.isnan(track.x), axis=1), 1)[:, None]
+        sums, seen = self.spatial(track), ~np.isnan(track.x)
+        moving = _moving(track) if self.of_known_velocities else seen
+        sums[:, :N_KERNELS] /= seen.sum(axis=1, keepdims=True).clip(min=1)
+        sums[:, N_KERNELS:] /= self.speed * moving.sum(axis=1, keepdims=True).clip(min=1)
+        return sums
+
+
+class OwnObservation(Custom):
+    """A user's. It may give NaN for a frame, as for the first, in which no velocity is known."""
+
+    def __call__(self, track: Track) -> Array:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Mean of empty|All-NaN|Degrees of freedom")
+            return super().__call__(track)
+
+    def _as_features(self, result: ArrayLike) -> Array:
+        unknown = pd.isna(np.asarray(result))
+        features = super()._as_features(np.where(unknown, 0, result))
+        return np.where(unknown.reshape(features.shape), np.nan, features)
 
 
 def fit_parts(observe: Observe, track: Track, rng: np.random.Generator) -> dict[str, Part]:
     """Fit the parts that `observe` asks for, to some frames of training."""
     if not isinstance(observe, str):
-        return {OWN: make_observation(observe).fit(track, rng)}
+        return {OWN: OwnObservation(observe).fit(track, rng)}
     parts: dict[str, Part] = {}
     if not np.isnan(track.heading).all():
         parts["kde"] = HeadingDensity.fit(track)
@@ -124,6 +145,11 @@ def candidates_for(observe: Observe, available: list[str]) -> list[list[str]]:
 
 def _spatial() -> Observation:
     return make_observation("spatial", n_kernels=N_KERNELS, kernel_scale=KERNEL_SCALE)
+
+
+def _moving(track: Track) -> NDArray[np.bool_]:
+    """Where an agent has a position and a velocity."""
+    return ~np.isnan(track.x + track.vx)
 
 
 def _turned(headings: Array, mean: float) -> Array:
@@ -195,14 +221,17 @@ class AgentObserver:
     origin: tuple[float, ...]
     parts: dict[str, Part]
     last: dict[str, Any] = field(default_factory=dict)  # the live frame before
+    y_is_up: bool = False
 
     @classmethod
     def fit(cls, agents: Agents, elapsed: Array, observe: Observe, seed: int) -> Self:
+        agents = agents.well_known()
         moving = "vx" not in agents.measures and agents.measures.keys() != {"heading"}
         follows = moving and agents.identity is not None
         rows = np.arange(0, len(agents), len(agents) // N_SAMPLED + 1)
-        parts = fit_parts(observe, agents.track(rows, elapsed[rows]), np.random.default_rng(seed))
-        return cls(list(agents.measures), follows, agents.origin, parts)
+        track = agents.track(rows, elapsed[rows], y_is_up=(y_is_up := agents.y_is_up))
+        parts = fit_parts(observe, track, np.random.default_rng(seed))
+        return cls(list(agents.measures), follows, agents.origin, parts, y_is_up=y_is_up)
 
     def observe(self, recording: "Recording") -> dict[str, Array]:
         agents, elapsed = recording.frames, recording.elapsed
@@ -258,7 +287,7 @@ class AgentObserver:
         return cls(**{**state, "parts": parts})
 
     def _features(self, agents: Agents, rows: Rows, elapsed: Array) -> dict[str, Array]:
-        track = agents.track(rows, elapsed, self.origin)
+        track = agents.track(rows, elapsed, self.origin, self.y_is_up)
         return {name: part(track) for name, part in self.parts.items()}
 
 

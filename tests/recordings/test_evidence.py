@@ -22,6 +22,7 @@ def smooth(rng, shape, width):
     return gaussian_filter1d(rng.normal(size=shape), width, axis=0)
 
 
+@pytest.mark.slow
 def test_smooth_sensors_seldom_recall_a_stimulus_that_they_never_saw():
     p_values, ratios = [], []
     for seed in range(60):
@@ -164,7 +165,7 @@ def test_no_velocity_crosses_trials():
     runs = [np.arange(8.0).reshape(4, 1, 2), np.arange(16.0).reshape(4, 2, 2)]
     recording = read_recording(runs, trials=True)
     vx = recording.frames.track(np.arange(8), recording.elapsed).vx
-    assert vx[:, 0].tolist() == [0, 2, 2, 2, 0, 4, 4, 4]
+    np.testing.assert_array_equal(vx[:, 0], [np.nan, 2, 2, 2, np.nan, 4, 4, 4])
 
 
 @pytest.mark.parametrize("hold", [1, 8, 7.5])

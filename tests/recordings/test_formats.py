@@ -4,12 +4,16 @@ import pickle
 from types import SimpleNamespace
 
 import h5py
+import hdf5storage
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.io
+import sleap_io
 
 from mesa_rc import read_recording, score_recording
+
+pytestmark = pytest.mark.slow
 
 T, N, RATE = 160, 3, 28
 RNG = np.random.default_rng(0)
@@ -48,22 +52,75 @@ def deeplabcut_table(parts=("centre",)):
     return pd.DataFrame(values, columns=pd.MultiIndex.from_product(levels, names=names))
 
 
-def sleap(path, parts=("centroid",)):
+def sleap_labels(parts, fish=range(N), tracked=True):
     points, likelihood = poses(parts)
-    with h5py.File(path / "f.analysis.h5", "w") as file:
-        file["tracks"] = points.transpose(1, 3, 2, 0)
-        file["point_scores"] = likelihood.transpose(1, 2, 0)
-        file["track_names"], file["node_names"] = [b"a", b"b", b"c"], np.array(parts, "S")
-    return path / "f.analysis.h5"
+    skeleton, video = sleap_io.Skeleton(list(parts)), sleap_io.Video("v.mp4", open_backend=False)
+    tracks = [sleap_io.Track(name) if tracked else None for name in "abc"]
+
+    def instance(t, k):
+        return sleap_io.PredictedInstance.from_numpy(
+            points[t, k], skeleton, point_scores=likelihood[t, k], score=0.9, track=tracks[k]
+        )
+
+    frames = [sleap_io.LabeledFrame(video, t, [instance(t, k) for k in fish]) for t in range(T)]
+    return sleap_io.Labels(frames)
 
 
-def sleap_table(parts=("centroid",)):
-    points, likelihood = poses(parts)
-    table = pd.DataFrame({"track": [f"track_{k}" for k in FISH], "frame_idx": FRAME})
-    for k, part in enumerate(parts):
-        table[[f"{part}.x", f"{part}.y"]] = points[:, :, k].reshape(-1, 2)
-        table[f"{part}.score"] = likelihood[:, :, k].ravel()
-    return table
+def sleap(path, parts=("centroid",), **axes):
+    sleap_io.save_analysis_h5(sleap_labels(parts), path / "f.h5", **axes)
+    return path / "f.h5"
+
+
+def older_sleap(path, parts=("centroid",)):
+    with h5py.File(sleap(path, parts), "a") as file:
+        del file["tracks"].attrs["dims"], file["point_scores"].attrs["dims"]
+    return path / "f.h5"
+
+
+def sleap_csv(path, parts=("centroid",), form="sleap", **animals):
+    sleap_io.save_csv(sleap_labels(parts, **animals), path / "f.csv", format=form)
+    return path / "f.csv"
+
+
+def matlab(path, version, **variables):
+    """Beside the tracks stands what else a workspace holds."""
+    cell = np.array([np.ones((4, 4)), XY, "text"], object)
+    variables |= {"note": "n" * T, "frames": np.zeros((0, 0)), "cell": cell, "input": "a lamp"}
+    hdf5storage.savemat(str(path / "f.mat"), variables, format=version, store_python_metadata=False)
+    return path / "f.mat"
+
+
+def stacked(path, above, names, cells, units=""):
+    """A motion capture's table, with the rows `above` its own, repeating `names`."""
+    body = pd.DataFrame(np.c_[np.arange(T), SECONDS, cells.reshape(T, -1)])
+    header = [*above, "Frame,Time (Seconds)" + f",{names}" * N, *[units] * bool(units)]
+    (path / "f.csv").write_text("\n".join([*header, body.to_csv(index=False, header=False)]))
+    return path / "f.csv"
+
+
+def vicon(path):
+    markers = ",," + "".join(f"tank:m{k},," for k in range(N))
+    return stacked(path, ["Trajectories", str(RATE), markers], "X,Y", XY, "," + ",mm" * 2 * N)
+
+
+def motive(path):
+    above = ["Format Version,1.23,Take Name,fish,Length Units,Meters", ""]
+    above += [",Type" + ",Rigid Body" * 5 * N, ",Name" + "".join(f",f{k}" * 5 for k in range(N))]
+    above += ["," + "".join(f",{k}" * 5 for k in range(N))]
+    above += ["," + (",Rotation" * 3 + ",Position" * 2) * N]
+    return stacked(path, above, "X,Y,W,X,Y", np.dstack([AXIS, HEADING, XY]))
+
+
+def ethovision(path):
+    above = '"Number of header lines:";"5";\n"Experiment";"fish";\n" "\n'
+    above += (
+        '"Trial time";"Recording time";"X center";"Y center";"Area";\n"ms";"s";"cm";"cm";"cm²";\n'
+    )
+    for k in range(N):
+        rows = pd.DataFrame(np.c_[1000 * SECONDS, SECONDS, XY[:, k], U])
+        body = rows.to_csv(sep=";", na_rep="-", index=False, header=False, lineterminator=";\n")
+        (path / f"subject {k}.txt").write_text(above + body, "utf-16")
+    return sorted(path.iterdir())
 
 
 class Labelled:
@@ -98,13 +155,12 @@ def csv(path, table, **options):
     return path / "f.csv"
 
 
-def hdf5(path, name="f.h5", attrs=None, **arrays):
-    with h5py.File(path / name, "w", userblock_size=512) as file:
+def hdf5(path, **arrays):
+    with h5py.File(path / "f.h5", "w") as file:
         for key, array in arrays.items():
             file[key] = array
-            file[key].attrs.update(attrs or {})
         file.attrs["frames_per_second"] = RATE
-    return path / name
+    return path / "f.h5"
 
 
 def trex(path, suffix):
@@ -154,16 +210,24 @@ LAYOUTS = {
     ),
     "DeepLabCut DataFrame": lambda p: deeplabcut_table(),
     "SLEAP h5": sleap,
-    "SLEAP csv": lambda p: csv(p, sleap_table()),
+    "SLEAP h5, standard": lambda p: sleap(p, preset="standard"),
+    "SLEAP h5, in any order": lambda p: sleap(p, frame_dim=1, track_dim=3, node_dim=0, xy_dim=2),
+    "SLEAP h5, older": older_sleap,
+    "SLEAP csv": sleap_csv,
+    "SLEAP csv of points": lambda p: sleap_csv(p, form="points"),
+    "FastTrack": lambda p: long().set_axis(["imageNumber", "id", "xBody", "yBody"], axis=1),
+    "Vicon": vicon,
+    "Motive": motive,
+    "EthoVision": ethovision,
     "TRex csv": lambda p: trex(p, ".csv"),
     "TRex npz": lambda p: trex(p, ".npz"),
     "npy": lambda p: saved(p, "f.npy", lambda f: np.save(f, XY)),
     "npz": lambda p: saved(p, "f.npz", lambda f: np.savez(f, positions=XY, sizes=[1, 2, 3])),
-    "mat": lambda p: saved(p, "f.mat", lambda f: scipy.io.savemat(f, {"s": {"tracks": XY}})),
+    "mat": lambda p: matlab(p, "5", s={"tracks": XY}),
     "mat of x and y": lambda p: saved(
         p, "f.mat", lambda f: scipy.io.savemat(f, {"X": XY[..., 0], "Y": XY[..., 1]})
     ),
-    "mat 7.3": lambda p: hdf5(p, "f.mat", {"MATLAB_class": "double"}, tracks=XY.T),
+    "mat 7.3": lambda p: matlab(p, "7.3", s={"tracks": XY}),
     "movement": lambda p: movement(),
 }
 
@@ -194,11 +258,45 @@ def test_longitude_and_latitude_become_metres_also_across_the_date_line():
 
 
 @pytest.mark.parametrize("parts", [("tailbase", "snout"), ("snout", "centre", "tailbase")])
-@pytest.mark.parametrize("make", [deeplabcut_table, sleap_table, movement, sleap])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda path, parts: deeplabcut_table(parts),
+        lambda path, parts: movement(parts),
+        sleap,
+        sleap_csv,
+        lambda path, parts: sleap_csv(path, parts, "points"),
+    ],
+)
 def test_body_parts_give_a_position_and_a_heading(make, parts, tmp_path):
-    found = read_recording(make(tmp_path, parts) if make is sleap else make(parts)).frames.measures
+    found = read_recording(make(tmp_path, parts)).frames.measures
     np.testing.assert_allclose(np.stack([found["x"], found["y"]], axis=-1), XY, atol=1e-9)
     np.testing.assert_allclose(found["heading"], HEADING + 0 * XY[..., 0], atol=1e-9)
+
+
+@pytest.mark.parametrize("parts", [("snout", "spine1", "spine2", "tailbase"), ("spine1", "spine2")])
+@pytest.mark.parametrize("form", ["sleap", "instances", "points"])
+def test_sleap_without_tracks_has_one_animal_in_a_row(form, parts, tmp_path):
+    lone = read_recording(sleap_csv(tmp_path, parts, form, fish=[0], tracked=False)).frames
+    assert len(lone.names) == 1
+    np.testing.assert_allclose(lone.measures["x"], XY[:, :1, 0])
+    several = read_recording(sleap_csv(tmp_path, parts, form, tracked=False)).frames
+    assert several.identity is None
+    np.testing.assert_allclose(several.measures["x"], XY[..., 0])
+
+
+def test_a_single_path_is_one_agent(tmp_path):
+    table = pd.DataFrame(XY[:, 0], columns=["trajectories1", "trajectories2"])
+    for source in (table, table.assign(seconds=SECONDS), hdf5(tmp_path, trajectories=XY[:, 0])):
+        assert read_recording(source).frames.measures["y"].tolist() == XY[:, :1, 1].tolist()
+
+
+@pytest.mark.parametrize("layout", ["long", "idtracker.ai csv", "idtracker.ai h5"])
+def test_files_of_several_animals_are_not_taken_for_one_each(layout, tmp_path):
+    files = [LAYOUTS[layout](tmp_path)] * 2
+    with pytest.raises(ValueError, match=r"holds several animals.*--trials"):
+        read_recording(files)
+    assert read_recording(files, trials=True).frames.width == N
 
 
 def test_deeplabcut_keeps_its_names_and_may_have_one_animal(tmp_path):
@@ -209,7 +307,8 @@ def test_deeplabcut_keeps_its_names_and_may_have_one_animal(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "layout", ["idtracker.ai csv", "idtracker.ai h5", "pedestrians", "TRex csv"]
+    "layout",
+    ["idtracker.ai csv", "idtracker.ai h5", "pedestrians", "TRex csv", "Motive", "EthoVision"],
 )
 def test_a_file_that_knows_its_rate_joins_a_log_in_seconds(layout, tmp_path):
     log = pd.DataFrame({"time (ms)": 1000 * SECONDS, "u": U})
@@ -245,7 +344,7 @@ def test_a_crowd_takes_only_as_many_columns_as_are_present_at_once():
     agents = read_recording(table).frames
     assert (len(agents.names), agents.width) == (T // 10 * N, N)
     rows = np.arange(10, T, 10)  # where newcomers take over
-    assert not agents.track(rows, np.ones(len(rows))).velocity.any()
+    assert np.isnan(agents.track(rows, np.ones(len(rows))).velocity).all()
 
 
 def test_a_mat_file_may_hold_the_input_and_the_rate(tmp_path):

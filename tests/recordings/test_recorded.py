@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import mesa_rc
+from mesa_rc.recordings.observers import KernelShares
 from mesa_rc.recordings.reading.sources import read_recording
 from mesa_rc.recordings.scoring.readout import RecordedReadout
 from mesa_rc.recordings.scoring.score import score_recording
@@ -138,6 +139,7 @@ def test_a_target_that_the_log_lacks_is_skipped(rows):
     assert scores(body().drop(columns="input"), log=log, targets="aim") == pytest.approx([1])
 
 
+@pytest.mark.slow
 def test_the_third_dimension_is_used_also_live():
     table = swarm()[["frame", "id", "input"]].assign(
         x=lambda t: t["id"] % 3, y=lambda t: t["id"] // 3
@@ -160,6 +162,57 @@ def test_your_own_observation_serves_in_any_unit(tmp_path):
     assert scored.readout.step(0.5, frame)[0] == pytest.approx(0.7, abs=0.01)
     with pytest.raises(ValueError, match="your own observation"):
         mesa_rc.save(scored.readout, tmp_path / "own.mrc")
+
+
+@pytest.mark.filterwarnings("error")
+def test_your_own_observation_sees_an_unknown_velocity_as_nan():
+    def drift(mean):
+        return lambda track: mean(track.vy, axis=1)
+
+    whole, gappy = (read_recording(swarm(kept).drop(columns="heading")) for kept in (1, 0.85))
+    for recording, mean in [(whole, np.mean), (gappy, np.nanmean)]:
+        scored = score_recording(recording.recall([1]), observe=drift(mean), n_surrogates=20)
+        assert scored.scores["score"].iloc[0] > 0.99
+        # No velocity is known in a first frame, and the input says nothing of its past.
+        first = scored.readout.step(U[0], recording.frames[0])
+        assert first == pytest.approx(U.mean(), abs=0.06)
+        assert first == pytest.approx(scored.readout.predict(recording).iloc[0, 0])
+    with pytest.raises(ValueError, match=r"is NaN in .*np\.nanmean"):
+        score_recording(gappy, observe=drift(np.mean))
+
+
+@pytest.mark.parametrize("lost", [1, 0.4])
+def test_positions_stand_in_for_velocities_and_headings_that_were_lost(lost):
+    table = swarm(1).assign(vx=7.0, vy=7.0, heading=np.inf)
+    table.loc[table["frame"] % 10 < 10 * lost, ["vx", "vy"]] = np.inf
+    assert "(x, y;" in repr(read_recording(table))
+    np.testing.assert_array_equal(scores(table), scores(table[["frame", "id", "x", "y", "input"]]))
+
+
+def test_an_unknown_velocity_does_not_slow_the_flow():
+    place = np.tile(np.arange(8.0), (2, 1))
+    known = mesa_rc.Track(place, 0 * place, 1 + 0 * place, 0 * place, 0 * place)
+    kernels = KernelShares.fit(known, False, np.random.default_rng(0))
+    # Each agent gets a twin in the same place, whose velocity is not known.
+    x, y, vx, vy, heading = (np.hstack([a, a]) for a in known[:5])
+    vx[:, 8:] = vy[:, 8:] = np.nan
+    twins = mesa_rc.Track(x, y, vx, vy, heading)
+    np.testing.assert_allclose(kernels(twins), kernels(known), atol=1e-6)
+    # A readout that was saved before goes on with the features that it learnt from.
+    older = KernelShares(kernels.speed, kernels.kernels)
+    np.testing.assert_allclose(older(twins)[:, 50:], kernels(known)[:, 50:] / 2, atol=1e-6)
+
+
+@pytest.mark.slow
+def test_the_vertical_axis_may_be_y(tmp_path):
+    flat = swarm(1).drop(columns="heading")
+    upright = flat.assign(y=0.1, z=-flat["y"])
+    found, expected = (score_recording(read_recording(t), observe="kde") for t in (upright, flat))
+    pd.testing.assert_frame_equal(found.scores, expected.scores)
+    assert mesa_rc.plot_recorded(found).axes[0].get_ylabel() == "z"
+    mesa_rc.save(found.readout, tmp_path / "r.mrc")
+    outputs = mesa_rc.load(tmp_path / "r.mrc").predict(found.recording)
+    pd.testing.assert_frame_equal(outputs, expected.readout.predict(expected.recording))
 
 
 def test_a_log_that_counts_frames_must_count_all_to_join_seconds():
@@ -197,6 +250,7 @@ def test_a_row_of_dashes_under_the_header_is_no_frame(tmp_path):
     assert len(read_recording(tmp_path / "t.csv")) == len(U)
 
 
+@pytest.mark.slow
 def test_a_data_collector_is_a_recording():
     model = mesa_rc.BoidsModel(n_agents=5, inputs=U[:30], rng=0)
     model.run_model()
@@ -230,6 +284,7 @@ def test_faulty_tables_are_named(table, message, tmp_path):
         scores(tmp_path / "t.csv")
 
 
+@pytest.mark.slow
 def test_the_command(cli, tmp_path):
     file, plot, saved = (tmp_path / name for name in ("t.csv", "p.png", "r.mrc"))
     body().assign(**{"$y^$": U - delayed(U, 2)}).to_csv(file, index=False)

@@ -111,6 +111,8 @@ def _latest(logged: pd.Index, moments: pd.Index) -> Rows:
         gaps = gaps[abs(gaps - step) < step / 2]
         if len(gaps) > len(clock) / 2:  # Rounded times of frames rise in steps of two sizes.
             slack = max(slack, min(0.51 * (gaps.max() - gaps.min()), step / 4))
+    if isinstance(logged, pd.DatetimeIndex):
+        logged = logged.as_unit("ns")  # pandas will not search it for finer times
     try:
         return logged.searchsorted(pd.Index(moments + slack), side="right") - 1
     except TypeError:

@@ -49,11 +49,13 @@ class Training:
     ) -> None:
         u = recording.checked_inputs().to_numpy()
         self.rows = _usable_rows(recording, n_train, washout)
-        self.n_fitted = n = int(self.rows.searchsorted(n_train))
         self.target_names = list(recording.targets)
         self.inputs = SensorObserver.fit(list(recording.inputs), u[:n_train])
         self.observer = fit_observer(recording[:n_train], observe, seed)
         parts = self.observer.observe(recording)
+        if OWN in parts:
+            self.rows = _observed_rows(self.rows, parts[OWN], n_train)
+        self.n_fitted = n = int(self.rows.searchsorted(n_train))
         self.candidates = candidates_for(observe, list(parts))
         parts = {name: parts[name] for names in self.candidates for name in names}
         self.owner = np.repeat(list(parts), [part.shape[1] for part in parts.values()])
@@ -104,6 +106,17 @@ def _usable_rows(recording: Recording, n_train: int, washout: int | None) -> Row
             f"({washout}), and has {n_fitted}"
         )
     return rows
+
+
+def _observed_rows(rows: Rows, features: Array, n_train: int) -> Rows:
+    """Skip the frames for which a user's observation has no value, as long as they are few."""
+    known = rows[~np.isnan(features[rows]).any(axis=1)]
+    if len(known) < 0.75 * len(rows) or known.searchsorted(n_train) < FEWEST_ROWS:
+        raise ValueError(
+            f"your observation is NaN in {len(rows) - len(known):,} of {len(rows):,} frames. A "
+            "track has NaN for absent agents and unknown velocities: use np.nanmean and the like"
+        )
+    return known
 
 
 class RecordedReadout:
@@ -251,7 +264,8 @@ class RecordedReadout:
     def _outputs(self, u: Array, parts: dict[str, Array]) -> Array:
         base = np.column_stack([np.ones(len(u)), self.inputs_.scaled(u)])
         features = np.hstack([u[:, :0], *(parts[name] for name in self.parts_)])
-        correction = self.readout_.predict(base[:, 1:], features)
+        correction = self.readout_.predict(base[:, 1:], np.nan_to_num(features))
+        correction[np.isnan(features).any(axis=1)] = 0  # The input alone answers for such a frame.
         # A swarm may go where it never was in training, and a sensor may burst out.
         return base @ self.plain_ + correction.clip(*self.bounds_)
 
