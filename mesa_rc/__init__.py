@@ -30,6 +30,7 @@ _PUBLIC = {
     "swarms.starlings.model": ["StarlingsModel"],
     "swarms.starlings.agents": ["Starling"],
     "swarms.predator.agents": ["Prey"],
+    "observation.order": ["order_parameters"],
     "observation.layer": ["KDELayer"],
     "reservoirs.base": ["Reservoir"],
     "reservoirs.definition": ["Definition", "define", "make_reservoir"],

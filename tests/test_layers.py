@@ -8,7 +8,16 @@ import pytest
 import mesa_rc
 
 PACKAGE = Path(mesa_rc.__file__).parent
-ORDER = ["checks", "atomic", "source", "fingerprint", "parallel", "compiled", "parameters"]
+ORDER = [
+    "checks",
+    "atomic",
+    "copying",
+    "source",
+    "fingerprint",
+    "parallel",
+    "compiled",
+    "parameters",
+]
 ORDER += ["labels", "engine", "tables", "tasks"]
 ORDER += ["swarms", "observation", "reservoirs", "readout", "evaluation", "search", "estimators"]
 ORDER += ["forecasting", "recordings", "files", "plots", "experiments", "dashboard", "cli"]

@@ -10,6 +10,7 @@ import typer
 
 import mesa_rc
 from mesa_rc.cli import commands
+from mesa_rc.cli.output import remembering
 
 app = typer.Typer(
     add_completion=False,
@@ -31,7 +32,8 @@ def _top(
 
 
 for _module in pkgutil.iter_modules(commands.__path__):
-    app.command(_module.name)(importlib.import_module(f"{commands.__name__}.{_module.name}").main)
+    _command = importlib.import_module(f"{commands.__name__}.{_module.name}").main
+    app.command(_module.name)(remembering(_module.name, _command))
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:

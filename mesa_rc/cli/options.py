@@ -53,6 +53,9 @@ DayFirst = Annotated[
 Decimal = Annotated[
     str | None, typer.Option(metavar="MARK", help="The decimal mark, if the file leaves doubt.")
 ]
+Measures = Annotated[
+    bool, typer.Option("--measures", help="Also measure the swarm's state: polarization and so on.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON in place of a table.")]
 
 

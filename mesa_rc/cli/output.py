@@ -1,19 +1,33 @@
 """Results on standard output or in files, and progress on standard error."""
 
+from __future__ import annotations
+
+import functools
 import json
 import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
+import mesa_rc
 from mesa_rc.atomic import CSV_FILE, MODEL_FILE, writable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from mesa_rc.reservoirs.definition import Definition
+    from mesa_rc.tasks import TaskLike
+
+_invocation: ContextVar[dict[str, object]] = ContextVar("invocation")
 
 
 def check_outputs(
@@ -97,9 +111,73 @@ def with_spread(mean: float, spread: float, digits: int = 3) -> str:
     return " ± ".join(f"{value:.{digits}f}" for value in (mean, spread) if not math.isnan(value))
 
 
-def print_json(result: object) -> None:
-    """Print strict JSON, in which a value that is not finite is null."""
-    print(json.dumps(_plain(result), indent=2, allow_nan=False))
+def print_intervals(title: str, found: pd.DataFrame) -> None:
+    """Print a `mean` and its `margin` in each row, whatever their sizes."""
+    print()
+    print_table(
+        [title, "mean", "± 95% interval over seeds"],
+        (
+            [name, figure_of(mean), figure_of(margin, 2)]
+            for name, mean, margin in found.itertuples()
+        ),
+    )
+
+
+def figure_of(value: float, digits: int = 3) -> str:
+    """Write a number to so many significant digits, and NaN as a dash."""
+    return "-" if math.isnan(value) else f"{value:#.{digits}g}".rstrip(".")
+
+
+def remembering(name: str, command: Callable[..., None]) -> Callable[..., None]:
+    """Make a command leave its name and the values of all its options for `print_json`."""
+
+    @functools.wraps(command)
+    def remembered(**options: object) -> None:
+        _invocation.set({"command": name, "options": options})
+        command(**options)
+
+    return remembered
+
+
+def print_json(
+    result: Mapping[str, object],
+    definition: Definition | None = None,
+    task: TaskLike | None = None,
+    varied: Collection[str] = (),
+) -> None:
+    """Print a result with all that it takes to repeat it, defaults too.
+
+    That is the version, the command's options and, where there is a reservoir, its parameters as
+    they were on the task, but for those that were `varied`. It is strict JSON, in which a value
+    that is not finite is null.
+    """
+    record = {"version": mesa_rc.__version__, **_invocation.get(), **result}
+    if definition is not None:
+        record |= _parameters(definition, task, varied)
+    print(json.dumps(_plain(record), indent=2, allow_nan=False, default=_name))
+
+
+def _parameters(
+    definition: Definition, task: TaskLike | None, varied: Collection[str]
+) -> dict[str, object]:
+    """A default that differs among a task's signals, as `hold` may, is given for each subtask."""
+    trials = [] if task is None else mesa_rc.as_task(task).trials(0)
+    by_subtask = {name: definition.values_for(t) for t in trials for name in t.targets}
+    first, *rest = by_subtask.values() or [definition.values]
+    common, differing = {}, {}
+    for name in (name for name in first if name not in varied):
+        if all(other[name] == first[name] for other in rest):
+            common[name] = first[name]
+        else:
+            differing[name] = {subtask: values[name] for subtask, values in by_subtask.items()}
+    return {"parameters": common} | ({"parameters_by_subtask": differing} if differing else {})
+
+
+def _name(value: object) -> str:
+    """What stands for a path, or for a user's function or object."""
+    if isinstance(value, Path):
+        return str(value)
+    return getattr(value, "__name__", type(value).__name__)
 
 
 def _plain(value: object) -> object:

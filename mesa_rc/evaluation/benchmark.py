@@ -19,6 +19,7 @@ from mesa_rc.evaluation.controls import (
     simple_controls,
     verdict,
 )
+from mesa_rc.evaluation.measures import Measures, MeasuresLike, as_measures, measuring
 from mesa_rc.evaluation.metrics import METRICS, Prediction
 from mesa_rc.parallel import parallel_map
 from mesa_rc.readout.loop import close_loop
@@ -110,9 +111,16 @@ def closed_loop(
 
 
 def run_trial(
-    reservoir: Reservoir, trial: Trial, readout: Regressor | None = None
+    reservoir: Reservoir,
+    trial: Trial,
+    readout: Regressor | None = None,
+    measures: Measures | None = None,
 ) -> dict[str, Prediction]:
     """Put a fresh reservoir through a trial."""
+    if measures:
+        with measuring(reservoir, trial, measures) as found:
+            predictions = run_trial(reservoir, trial, readout)
+        return {name: replace(p, measures=found) for name, p in predictions.items()}
     if readout is not None and trial.scoring == "thesis":
         trial = replace(trial, scoring="correlation")  # only the fixed protocol forgives a sign
     if trial.n_feedback:
@@ -122,10 +130,15 @@ def run_trial(
 
 
 def predict(
-    definition: Definition, task: TaskLike, seed: int, readout: Regressor | None = None
+    definition: Definition,
+    task: TaskLike,
+    seed: int,
+    readout: Regressor | None = None,
+    measures: Measures | None = None,
 ) -> dict[str, Prediction]:
     """Predict each of a task's subtasks. The seed fixes both the signals and the reservoir."""
-    parts = (run_trial(definition.build(seed, t), t, readout) for t in as_task(task).trials(seed))
+    trials = as_task(task).trials(seed)
+    parts = (run_trial(definition.build(seed, t), t, readout, measures) for t in trials)
     return {name: prediction for part in parts for name, prediction in part.items()}
 
 
@@ -136,6 +149,7 @@ def measure(predictions: Mapping[str, Prediction], task: Task | None = None) -> 
         {"family": families.get(name, name), "subtask": name}
         | {metric: getattr(p, metric) for metric in METRICS}
         | ({"capacity": p.capacity} if p.scoring == "capacity" else {})
+        | dict(p.measures)
         for name, p in predictions.items()
     ]
 
@@ -156,6 +170,7 @@ def benchmark(
     readout: Regressor | None = None,
     controls: bool = False,
     rival: object = None,
+    measures: MeasuresLike = False,
     workers: int | None = None,
     progress: Callable[[int, int], None] | None = None,
     **parameters: object,
@@ -177,6 +192,9 @@ def benchmark(
         with `interact=False`.
     rival : Definition, optional
         A tuned ESN for the controls, in place of one that is suited to the training rows.
+    measures : bool, or list of str or callable
+        Add a column for each measure of the swarm's state, such as `polarization`, or for those
+        in the list, which may hold your own functions of a `Track`. Controls are not measured.
     workers : int, optional
         Cores to use, by default all. The result does not depend on it.
     progress : callable, optional
@@ -204,7 +222,7 @@ def benchmark(
         check_regressor(readout)
     if rival is not None and not controls:
         raise ValueError("a rival is one of the controls, so ask for those too (--controls)")
-    entrants = {definition.name: definition}
+    entrants, measured = {definition.name: definition}, as_measures(measures, definition)
     if controls:
         n_features = max(count_features(definition, task), 1)
         others = simple_controls(definition, n_features)
@@ -214,7 +232,8 @@ def benchmark(
         others[ESN] = as_rival(rival, n_features)
         entrants = {definition.name + " (yours)" * (definition.name in others): definition} | others
     runs = list(product(entrants, chosen, task.signals))
-    jobs = ((entrants[label], seed, signal) for label, seed, signal in runs)
+    own = next(iter(entrants))
+    jobs = ((entrants[k], seed, signal, measured if k == own else {}) for k, seed, signal in runs)
     results = parallel_map(
         partial(_rows, task, readout), jobs, workers=workers, processes=not definition.compiled
     )
@@ -230,10 +249,12 @@ def benchmark(
     return frame
 
 
-def _rows(task: Task, readout: Regressor | None, job: tuple[Definition, int, Signal]) -> list[Row]:
-    definition, seed, signal = job
+def _rows(
+    task: Task, readout: Regressor | None, job: tuple[Definition, int, Signal, Measures]
+) -> list[Row]:
+    definition, seed, signal, measures = job
     trial = task.narrow(signal.trial(seed))
-    return measure(run_trial(definition.build(seed, trial), trial, readout), task)
+    return measure(run_trial(definition.build(seed, trial), trial, readout, measures), task)
 
 
 def _mean_scores(

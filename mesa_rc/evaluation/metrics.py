@@ -1,6 +1,7 @@
 """How well an output matches its target."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -17,7 +18,7 @@ LEAST_RECALL = 0.02
 
 @dataclass(frozen=True)
 class Prediction:
-    """A subtask's test rows, (T,) or (T, K). Each measure is a mean over the K outputs.
+    """A subtask's test rows, (T,) or (T, K). Each metric is a mean over the K outputs.
 
     Examples
     --------
@@ -31,6 +32,8 @@ class Prediction:
     target: Array
     output: Array
     scoring: Scoring = "correlation"
+    #: The state of the swarm in the run that gave the output, as far as it was measured.
+    measures: Mapping[str, float] = field(default_factory=dict)
 
     @cached_property
     def scores(self) -> Array:

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from pydantic import WrapValidator
 
 from mesa_rc.checks import unknown
-from mesa_rc.observation.base import Custom, Observation, Raw
+from mesa_rc.observation.base import Observation, Raw
+from mesa_rc.observation.custom import Custom
 from mesa_rc.observation.kde import KDE
 from mesa_rc.observation.shape import Shape
 from mesa_rc.observation.spatial import Spatial

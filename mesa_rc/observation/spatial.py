@@ -9,8 +9,9 @@ from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, require_memory
-from mesa_rc.compiled import Bound, inlined, kernel
+from mesa_rc.compiled import Bound, kernel
 from mesa_rc.observation.base import Observation
+from mesa_rc.observation.geometry import centre, seams
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.track import Track
 
@@ -50,10 +51,8 @@ class Spatial(Observation):
         p, arena, position = self.parameters, track.arena, track.position.astype(float)
         if not len(present := np.argwhere(~np.isnan(position).any(axis=1))):
             raise ValueError("spatial kernels are placed on agents' positions, and there are none")
-        joined = arena.edges in ("torus", "flipped")
-        size = (arena.width, arena.height) if joined else (0, 0)
-        edges = np.array([*size, arena.edges == "flipped"], float)
-        _centre(position, arena.travels, edges)
+        edges = seams(arena)
+        centre(position, arena.travels, edges)
         t, agent = present[rng.integers(len(present), size=p.n_kernels)].T
         widths = _widths(position, t, agent)
         lone = widths.max() or np.nanstd(position, axis=(0, 2)).max() or 1.0
@@ -75,7 +74,7 @@ class Spatial(Observation):
         require_memory(8 * n_rows * n_features, "the features of so many rows at once")
         out = np.zeros((n_rows, 1 + n_axes, self.kernels.shape[1]))
         position, velocity = np.asarray(position, float), np.asarray(velocity, float)
-        _centre(position, bool(self.kernels[-1, 0]), self.edges)
+        centre(position, bool(self.kernels[-1, 0]), self.edges)
         depth = True if n_axes == 3 else None  # None compiles the third dimension away
         for kernels in self._scaled:  # most swarms never need, and so never compile, the second
             if not _observe(position, velocity, self._origin, self._unit, kernels, depth, out):
@@ -92,10 +91,10 @@ class Spatial(Observation):
     def restore(self, snapshot: Snapshot) -> None:
         #: Rows of the centres' x, y and any z; of the variances; and of 1 if they follow the group.
         self.kernels = kernels = np.array(snapshot["kernels"], float, order="C")
-        #: The width and height at which the arena's edges join, or 0; and 1 if they flip.
-        self.edges = np.array(snapshot.get("edges", (0, 0, 0)), float)
+        #: The arena's `seams`. Files of format 1 have none of them, and of format 2 no depth.
+        self.edges = np.r_[np.ravel(snapshot.get("edges", ())), np.zeros(4)][:4]
         n = self.parameters.n_kernels
-        shaped = kernels.shape in ((4, n), (5, n)) and self.edges.shape == (3,)
+        shaped = kernels.shape in ((4, n), (5, n))
         if not (shaped and np.isfinite(kernels.sum() + self.edges.sum()) and kernels[-2].min() > 0):
             raise ValueError(f"expected {n} spatial kernels, finite and with variances above 0")
         # Lengths are taken from amid the kernels and in their own unit, which singles can hold.
@@ -122,7 +121,7 @@ def _row(
     position, velocity = sample[:2].reshape(1, 2, -1), sample[2:].reshape(1, 2, -1)
     sums = out.reshape(1, 3, -1)
     sums[:] = 0
-    _centre(position, follow, edges)
+    centre(position, follow, edges)
     if _observe(position, velocity, origin, unit, singles, None, sums):
         _observe(position, velocity, origin, unit, doubles, None, sums)
 
@@ -136,46 +135,6 @@ def _widths(position: Array, t: NDArray[np.int64], agent: NDArray[np.int64]) -> 
         rank = min(NEIGHBOUR, seen.shape[1] - 1)
         widths[chosen] = np.sqrt(np.partition(squares, rank)[:, rank])
     return widths
-
-
-@kernel
-def _centre(position: Array, follow: bool, edges: Array) -> None:
-    """With `follow`, turn (T, axes, agents) positions into offsets from the group's middle."""
-    for t in range(len(position)):
-        for axis in range(position.shape[1]):
-            values = position[t, axis]
-            total, n, low, high = 0.0, 0, np.inf, -np.inf
-            for value in values:
-                if not math.isnan(value):
-                    total, n, low, high = total + value, n + 1, min(low, value), max(high, value)
-            if low < -LARGEST_VALUE or high > LARGEST_VALUE:
-                raise ValueError("positions must be finite, with NaN for an absent agent")
-            if not (follow and n):
-                continue
-            if axis < 2 and 0 < edges[axis] < 2 * (high - low):
-                flips = axis == 0 and edges[2] != 0
-                total += _unwrap(values, edges[axis], position[t, 1], flips, edges[1])
-            for a in range(len(values)):
-                values[a] -= total / n
-
-
-@inlined
-def _unwrap(values: Array, period: float, y: Array, flips: bool, height: float) -> float:
-    """Bring each agent to the side of the edge where the circular mean is; return the sum moved."""
-    sines = cosines = moved = 0.0
-    for value in values:
-        if not math.isnan(value):
-            sines += math.sin(math.tau * value / period)
-            cosines += math.cos(math.tau * value / period)
-    middle = (math.atan2(sines, cosines) / math.tau % 1) * period
-    for a in range(len(values)):
-        crossings = np.floor((values[a] - middle) / period + 0.5)
-        if abs(crossings) > 0:
-            values[a] -= crossings * period
-            moved -= crossings * period
-            if flips:
-                y[a] = height - y[a]
-    return moved
 
 
 def _gaussian(power: float) -> float:

@@ -74,8 +74,7 @@ class Tracker:
             values = self._filled(values, track)
         (x, y, *z), (vx, vy, *vz) = values[:n_axes], values[n_axes : 2 * n_axes]
         heading = headings(vx, vy) if headings else track.heading
-        columns = dict(zip(track.columns, values[2 * n_axes :], strict=True))
-        return Track(x, y, vx, vy, heading, *z, *vz)._replace(arena=track.arena, columns=columns)
+        return track.with_arrays([x, y, vx, vy, heading, *z, *vz, *values[2 * n_axes :]])
 
     @property
     def arguments(self) -> tuple[int, NDArray[np.int64], Array, float, NDArray[np.float32]]:

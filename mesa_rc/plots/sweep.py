@@ -1,7 +1,7 @@
-"""A sweep's scores, as curves or a heat map."""
+"""A sweep's scores and measures, as curves or as heat maps: phase diagrams."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle, product
 from typing import Any
 
@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from pandas.api.types import is_bool_dtype, is_numeric_dtype
 
 from mesa_rc.checks import unknown
+from mesa_rc.evaluation.measures import MEASURES
 from mesa_rc.evaluation.metrics import margin
 from mesa_rc.plots.figures import COLOURS, literal, new_figure
 from mesa_rc.search.ranges import as_values
@@ -69,15 +70,18 @@ def draw_heat_map(
         places = range(0, len(labels), math.ceil(len(labels) / MOST_TICKS))
         axis.set_ticks(places, [_label(labels[place]) for place in places])
     if max(means.shape) <= MOST_TICKS:
+        form = ".3f" if 0.05 < means.abs().max(axis=None) <= 1 else ".3g"
         for (row, column), mean in np.ndenumerate(means.to_numpy()):
             if np.isfinite(mean):
                 colour = "black" if mean > low + 0.55 * (high - low) else "white"
-                axes.text(column, row, f"{mean:.3f}", ha="center", va="center", c=colour, size=7)
+                axes.text(column, row, f"{mean:{form}}", ha="center", va="center", c=colour, size=7)
     axes.figure.colorbar(image, ax=axes, label=literal(value))
 
 
 def plot_sweep(
-    frame: pd.DataFrame, grid: Mapping[str, object] | Sequence[str], value: str = "score"
+    frame: pd.DataFrame,
+    grid: Mapping[str, object] | Sequence[str],
+    value: str | Sequence[str] | None = None,
 ) -> Figure:
     """Draw a sweep's means, with 95% intervals. Missing rows leave gaps.
 
@@ -90,8 +94,8 @@ def plot_sweep(
         What `sweep` returns.
     grid : dict or list of str
         The sweep's grid, or the names of the parameters to draw against.
-    value : str
-        The column to draw.
+    value : str or list of str, optional
+        The columns to draw side by side. By default the score, and any built-in measures.
 
     Returns
     -------
@@ -104,33 +108,45 @@ def plot_sweep(
     >>> plot_sweep(sweep("esn", grid, task="narma2", seeds=2), grid).axes[0].get_xlabel()
     'n_units'
     """
-    for name in [*grid, value]:
+    values = _shown(frame, grid) if value is None else [value] if isinstance(value, str) else value
+    for name in [*grid, *values]:
         if name not in frame:
             raise unknown("column", name, frame.columns)
     title = " on ".join(frame[["reservoir", "task"]].head(1).to_numpy().flat)
     if isinstance(grid, Mapping):
-        values = (map(plain, as_values(axis)) for axis in grid.values())
-        blanks = pd.DataFrame(product(*values), columns=list(grid))  # points that may lack rows
+        points = product(*(map(plain, as_values(axis)) for axis in grid.values()))
+        blanks = pd.DataFrame(points, columns=list(grid))  # points that may lack rows
         frame = pd.concat([blanks, frame], ignore_index=True)
     counts = {name: frame[name].nunique() for name in grid}
-    means = frame.groupby(list(grid))[value].mean()
     x, by, rest = arrange(counts)
-    panels = list(frame.groupby(rest, sort=False)) if rest else [((), frame)]
-    columns = math.ceil(math.sqrt(len(panels)))
-    rows = math.ceil(len(panels) / columns)
+    if counts[x] == 1:
+        title += f"\nOne point only: give {x} several values to see a curve"
+    parts = list(frame.groupby(rest, sort=False)) if rest else [((), frame)]
+    # A row of panels for each part if there are several of both, and otherwise about a square.
+    n_panels = len(parts) * len(values)
+    columns = len(values) if min(len(parts), len(values)) > 1 else math.ceil(math.sqrt(n_panels))
+    rows = math.ceil(n_panels / columns)
     figure = new_figure(2 + 4.5 * columns, 1 + 3.2 * rows)
-    first = None
-    for place, (key, part) in enumerate(panels, 1):
-        axes = figure.add_subplot(rows, columns, place, sharey=first)
-        first = first or axes
+    firsts: dict[str, Axes] = {}
+    for place, ((key, part), name) in enumerate(product(parts, values), 1):
+        axes = figure.add_subplot(rows, columns, place, sharey=firsts.get(name))
+        firsts.setdefault(name, axes)
         if by is not None and counts[by] > 4:
-            draw_heat_map(axes, part, x, by, value, vmin=means.min(), vmax=means.max())
+            means = frame.groupby(list(grid))[name].mean()
+            draw_heat_map(axes, part, x, by, name, vmin=means.min(), vmax=means.max())
         else:
-            draw_curves(axes, part, x, by, value)
-        fixed = ", ".join(f"{name} = {held}" for name, held in zip(rest, key, strict=True))
-        axes.set_title(literal(fixed), fontsize="medium")
+            draw_curves(axes, part, x, by, name)
+        fixed = [f"{parameter} = {held}" for parameter, held in zip(rest, key, strict=True)]
+        axes.set_title(literal(", ".join([name] * (len(values) > 1) + fixed)), fontsize="medium")
     figure.suptitle(literal(title))
     return figure
+
+
+def _shown(frame: pd.DataFrame, grid: Iterable[str]) -> list[str]:
+    """The score, and the built-in measures that the sweep took. Their columns follow `score`."""
+    after = frame.columns[frame.columns.get_loc("score") :] if "score" in frame else []
+    taken = [name for name in after if name.removeprefix("measured_") in MEASURES]
+    return ["score", *(name for name in taken if name not in grid)]
 
 
 def arrange(counts: dict[str, int]) -> tuple[str, str | None, list[str]]:

@@ -167,6 +167,12 @@ class Agents:
         first = np.where(known[t], longitude[t], np.inf).argmin()
         return float(longitude[t, first]), float(latitude[t, first])
 
+    @property
+    def has_speeds(self) -> bool:
+        """Whether velocities were measured, or follow from the positions of known agents."""
+        followed = self.identity is not None and self.measures.keys() != {"heading"}
+        return "vx" in self.measures or followed
+
     def track(
         self,
         rows: Rows,
@@ -185,7 +191,7 @@ class Agents:
         if "vx" in given:
             for axis, name in zip(velocity, ("vx", "vy", "vz"), strict=False):
                 axis[:] = given.get(name, np.nan)
-        elif self.identity is not None and given.keys() != {"heading"}:
+        elif self.has_speeds:
             before, who = np.maximum(rows - 1, 0), self.identity[rows]
             move = (position - self.positions(before, origin)) / elapsed[:, None]
             followed = (who >= 0) & (who == self.identity[before]) & np.isfinite(elapsed)[:, None]

@@ -15,7 +15,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, State
-from mesa_rc.observation.base import Custom, Observation
+from mesa_rc.observation.base import Observation
+from mesa_rc.observation.custom import Custom
 from mesa_rc.observation.registry import Observe, make_observation
 from mesa_rc.recordings.agents import Agents, Rows
 from mesa_rc.swarms.track import Arena, Track

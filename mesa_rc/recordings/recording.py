@@ -11,6 +11,7 @@ from mesa_rc.checks import Array, Seed, as_seed
 from mesa_rc.recordings import targets
 from mesa_rc.recordings.agents import Agents, Rows
 from mesa_rc.recordings.observers import fit_observer
+from mesa_rc.swarms.track import Track
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -107,6 +108,12 @@ class Recording:
         elapsed = np.diff(self.steps, prepend=0).astype(float)
         elapsed[self.starts] = np.inf
         return elapsed
+
+    def track(self) -> Track:
+        """All frames of the agents, with velocities in lengths for each frame unless measured."""
+        if not isinstance(self.frames, Agents):
+            raise ValueError(f"the recording is {self}: it has no agents")
+        return self.frames.track(np.arange(len(self)), self.elapsed)
 
     def ahead(self, n_steps: int) -> Self:
         """Aim at the targets, or else the inputs, as they are `n_steps` later in their trial."""

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import LARGEST_VALUE, Array, Seed, Snapshot, free_spent_models
+from mesa_rc.copying import duplicate, pickled
 from mesa_rc.observation.registry import ObservationParameters, chosen_observation, chosen_tracker
 from mesa_rc.parameters import Parameters, as_python, parameter
 from mesa_rc.reservoirs.base import allocate_features
-from mesa_rc.reservoirs.copying import duplicate, pickled
 from mesa_rc.reservoirs.modelled import ModelReservoir
 from mesa_rc.source import users_code
 from mesa_rc.swarms.declaring import Attribute, Declared, attributes_of, declare

@@ -6,8 +6,8 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from mesa_rc.checks import Array, as_signal
+from mesa_rc.copying import duplicate
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.reservoirs.copying import duplicate
 
 
 class SideBySide(Reservoir):

@@ -13,10 +13,10 @@ import numpy as np
 
 from mesa_rc import tasks
 from mesa_rc.checks import Seed, as_seed, unknown
+from mesa_rc.copying import duplicate
 from mesa_rc.parameters import Declaration
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.composite import Foreign, SideBySide, labelled
-from mesa_rc.reservoirs.copying import duplicate
 from mesa_rc.reservoirs.modelled import ModelReservoir
 from mesa_rc.reservoirs.registry import (
     Kind,
@@ -90,6 +90,12 @@ class Definition:
     def values(self) -> dict[str, Any]:
         """The value of every parameter, whether set or default."""
         return {name: self.settings.get(name, d.default) for name, d in self.declared.items()}
+
+    def values_for(self, trial: Trial) -> dict[str, Any]:
+        """The value of every parameter in a trial, which may bring defaults of its own."""
+        parts = self.parts.items()
+        joint = {f"{k}.{n}": v for k, part in parts for n, v in part.values_for(trial).items()}
+        return joint or {**self.values, **self._suited(trial), **self.settings}
 
     @property
     def unused(self) -> set[str]:

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, Snapshot, State
+from mesa_rc.copying import duplicate
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.reservoirs.copying import duplicate
 
 
 class ModelReservoir(Reservoir):

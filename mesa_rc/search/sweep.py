@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from mesa_rc.evaluation.benchmark import DEFAULT_SEEDS, as_seeds
+from mesa_rc.evaluation.measures import MeasuresLike, as_measures
 from mesa_rc.evaluation.metrics import METRICS
 from mesa_rc.fingerprint import fingerprint
 from mesa_rc.readout.ridge import Regressor
@@ -37,7 +38,7 @@ class Sweep:
 
     Parameters
     ----------
-    reservoir, grid, task, seeds, workers, scheduler, readout
+    reservoir, grid, task, seeds, workers, scheduler, readout, measures
         As for `sweep`.
     **parameters
         Settings that stay fixed.
@@ -59,6 +60,7 @@ class Sweep:
         workers: int | None = None,
         scheduler: str | None = None,
         readout: Regressor | None = None,
+        measures: MeasuresLike = False,
         **parameters: object,
     ) -> None:
         self.definition = define(reservoir, **parameters).for_task(task)
@@ -71,7 +73,10 @@ class Sweep:
             )
         if max(self.seeds) >= 2**63:
             raise ValueError(f"a sweep's seeds must be below 2**63, not {max(self.seeds)}")
-        self._scorer = Scorer(self.definition, readout)
+        chosen = as_measures(measures, self.definition)
+        self._scorer = Scorer(self.definition, readout, measures=chosen)
+        #: The columns of the measures.
+        self.measures = [self._scorer.column(name) for name in chosen]
         self.schema = self._schema()
 
     def __len__(self) -> int:
@@ -127,7 +132,7 @@ class Sweep:
     def _schema(self) -> pa.Schema:
         settings = self.definition.settings
         values = self.grid | {name: [settings[name]] for name in settings if name not in self.grid}
-        scores = [*METRICS, *self._scorer.groups]
+        scores = [*METRICS, *self._scorer.groups, *self.measures]
         fields = [
             *((name, pa.string()) for name in ("reservoir", "task")),
             *((name, pa.array(map(plain, column)).type) for name, column in values.items()),
@@ -154,6 +159,7 @@ def sweep(
     workers: int | None = None,
     scheduler: str | None = None,
     readout: Regressor | None = None,
+    measures: MeasuresLike = False,
     progress: Progress = None,
     **parameters: object,
 ) -> pd.DataFrame:
@@ -177,6 +183,9 @@ def sweep(
         The address of a Dask cluster to use in their place.
     readout : scikit-learn regressor, optional
         Takes the place of the task's ridge.
+    measures : bool, or list of str or callable
+        Add a column for each measure of the swarm's state, such as `polarization`, or for those
+        in the list, which may hold your own functions of a `Track`.
     progress : callable, optional
         Called with (done, total) as runs finish. It may raise to cancel.
     **parameters
@@ -185,8 +194,8 @@ def sweep(
     Returns
     -------
     DataFrame
-        A row for each point and seed: the parameters, seed, measures, the score of each family
-        and subtask, `error` (missing unless the run failed) and `version`.
+        A row for each point and seed: the parameters, seed, metrics, the score of each family
+        and subtask, any measures, `error` (missing unless the run failed) and `version`.
 
     Examples
     --------
@@ -196,7 +205,13 @@ def sweep(
     """
     definition = define(reservoir, **parameters).for_task(task)
     plan = Sweep(
-        definition, grid, seeds=seeds, workers=workers, scheduler=scheduler, readout=readout
+        definition,
+        grid,
+        seeds=seeds,
+        workers=workers,
+        scheduler=scheduler,
+        readout=readout,
+        measures=measures,
     )
     if folder is None:
         return plan.frame(plan.rows(progress))

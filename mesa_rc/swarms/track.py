@@ -1,7 +1,7 @@
 """What an observer can see of a swarm."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -72,6 +72,22 @@ class Track(NamedTuple):
     arena: Arena = Arena()
     columns: Mapping[str, Array] = {}
     ids: Array | None = None
+
+    @property
+    def arrays(self) -> list[Array]:
+        """All that is seen of the agents: the fields, any third dimension, and the columns."""
+        return [a for a in (*self[:7], *self.columns.values()) if a is not None]
+
+    def take(self, rows: np.ndarray) -> "Track":
+        """Copy some rows, given by their numbers."""
+        ids = None if self.ids is None else self.ids[rows]
+        return self.with_arrays([array[rows] for array in self.arrays])._replace(ids=ids)
+
+    def with_arrays(self, arrays: Sequence[Array]) -> "Track":
+        """Make a track like this one, from a value for each of its `arrays`."""
+        names = [name for name in self._fields[:7] if getattr(self, name) is not None]
+        columns = dict(zip(self.columns, arrays[len(names) :], strict=True))
+        return self._replace(**dict(zip(names, arrays, strict=False)), columns=columns)  # type: ignore[arg-type]
 
     @property
     def position(self) -> Array:

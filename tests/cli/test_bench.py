@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from matplotlib.image import imread
 
+import mesa_rc
 from mesa_rc import benchmark
 
 
@@ -83,3 +84,18 @@ def test_the_memory_capacity_is_shown(cli):
     arguments = "bench", "wave", "--task", "memory", "--seeds", 1
     assert cli(*arguments, "--json").json["capacities"] == {"memory": pytest.approx(24)}
     assert re.search(r"memory capacity +24\.0", cli(*arguments).out)
+
+
+@pytest.mark.slow
+def test_json_holds_the_version_the_options_and_every_parameter_as_it_was_on_the_task(cli):
+    record = cli(
+        "bench", "boids", "--set=n_agents=3", "--task=stm1+narma2", "--seeds=1", "--json"
+    ).json
+    assert (record["version"], record["command"]) == (mesa_rc.__version__, "bench")
+    assert record["options"].items() >= {"seed": 0, "seeds": 1, "controls": False}.items()
+    assert record["parameters_by_subtask"] == {"hold": {"stm1": 16, "narma2": 4}}
+    for subtask, score in record["subtasks"].items():
+        own = {name: by[subtask] for name, by in record["parameters_by_subtask"].items()}
+        values = record["parameters"] | own
+        assert values.keys() == mesa_rc.define("boids").declared.keys()
+        assert mesa_rc.benchmark("boids", subtask, seeds=1, **values)["score"].item() == score

@@ -112,3 +112,65 @@ def test_kernels_saved_without_edges_follow_the_plain_mean():
     on_torus, as_saved = fitted("spatial", Arena("torus", 3, 2)), fitted("spatial")
     on_torus.restore({"kernels": as_saved.kernels})
     assert_array_equal(on_torus(Track(*FIELDS)), as_saved(Track(*FIELDS)))
+
+
+@pytest.mark.parametrize(
+    "observe",
+    [
+        lambda track: np.roll(track.vy, -1, axis=0),
+        lambda track: track.vy - track.vy.mean(axis=0),
+        lambda track: np.gradient(track.y, axis=0),
+        lambda track: np.vstack([track.vy[45:], 0 * track.vy[:45]]),
+        lambda track: track.vy.reshape(-1, 2, 9).mean(axis=1).repeat(2, axis=0),
+    ],
+)
+def test_an_observation_that_reads_later_rows_is_refused(observe):
+    with pytest.raises(ValueError, match="reads later rows"):
+        make_reservoir("wave", n_agents=9, observe=observe, rng=0).run(U)
+
+
+def test_a_short_first_piece_does_not_excuse_an_observation_from_the_check():
+    observation = make_observation(lambda track: np.r_[track.x[5:], 0 * track.x[:5]])
+    observation(Track(*FIELDS))
+    with pytest.raises(ValueError, match="reads later rows"):
+        observation(Track(*np.tile(FIELDS, (1, 4, 1)).cumsum(axis=1)))
+
+
+def test_an_observation_that_does_not_repeat_is_told_so_and_not_accused():
+    unseeded = make_observation(lambda track: track.x + np.random.default_rng().random())
+    with pytest.warns(UserWarning, match="a seed will not repeat"):
+        unseeded(Track(*FIELDS))
+
+
+def test_each_reservoir_has_its_own_state_of_a_closure():
+    total = 0
+
+    def summed(track):
+        nonlocal total
+        sums = total + track.vy.cumsum(axis=0)
+        total = sums[-1]
+        return sums
+
+    first, second = (make_reservoir("wave", observe=summed, rng=0) for _ in range(2))
+    expected = make_reservoir("wave", observe=lambda track: track.vy, rng=0).run(U).cumsum(axis=0)
+    for rows in (slice(20), slice(20, 60)):
+        for reservoir in (next(first.copies()), first, second):
+            assert_allclose(reservoir.run(U[rows]), expected[rows], atol=1e-12)
+    first.reset()
+    assert_allclose(first.run(U), expected, atol=1e-12)
+    assert total == 0
+
+
+@pytest.mark.parametrize("name", KERNELS)
+@pytest.mark.parametrize("n_places", [0, 9])
+def test_a_swarm_that_has_died_out_gives_the_same_finite_features_in_every_row(name, n_places):
+    features = fitted(name)(Track(*np.full((5, 3, n_places), np.nan)))
+    assert np.isfinite(features).all() and (features == features[0]).all()
+
+
+def test_raw_names_births_and_deaths_as_the_cause():
+    born, replaced = FIELDS.copy(), np.arange(9.0) + np.eye(3, 9, 6)
+    born[:, 0, -1] = np.nan
+    for track in (Track(*born), Track(*FIELDS, ids=replaced)):
+        with pytest.raises(ValueError, match="agents cannot come and go"):
+            make_observation("raw")(track)

@@ -143,7 +143,7 @@ def test_a_plain_mesa_models_headings_turn_with_the_error_and_keep_their_range()
 
 
 def test_an_observation_that_ignores_absence_is_told_why_it_fails():
-    with pytest.raises(AbsentAgents, match=r"NaN at row.*np\.nanmean"):
+    with pytest.raises(AbsentAgents, match=r"NaN at row.*np\.nansum"):
         make_reservoir("wave", observe=lambda t: t.vy.mean(axis=1), missed=0.5, **SMALL).run(U)
 
 

@@ -36,6 +36,7 @@ def main(
         str | None,
         typer.Option(metavar="FILE", help="The definition of a tuned ESN, for --controls."),
     ] = None,
+    measures: options.Measures = False,
     plot: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Draw predictions, memory and controls (png, svg, pdf)."),
@@ -45,6 +46,7 @@ def main(
     import pandas as pd
 
     from mesa_rc.evaluation.benchmark import BASELINES, benchmark, predict
+    from mesa_rc.evaluation.measures import summarise_measures
     from mesa_rc.files.definitions import find_definition
     from mesa_rc.tasks import as_task
     from mesa_rc.tasks.files import split_path
@@ -57,7 +59,8 @@ def main(
     score = partial(benchmark, task=posed, seeds=chosen, workers=workers)
     with output.progress_bar(definition.name) as report:
         esn = find_definition(rival) if rival else None
-        scores = score(definition, controls=controls, rival=esn, progress=report)
+        scores = score(definition, controls=controls, rival=esn, measures=measures, progress=report)
+    state = summarise_measures(scores)
     if not controls:
         frames = [scores.assign(reservoir=definition.name)]
         for label, baseline in BASELINES.items():
@@ -65,14 +68,21 @@ def main(
                 frames.append(score(baseline, progress=report).assign(reservoir=label))
         scores = pd.concat(frames)
     if as_json:
-        about = {"reservoir": definition.name, "task": posed.name, "seeds": list(chosen)}
+        about: dict[str, object] = {
+            "reservoir": definition.name,
+            "task": posed.name,
+            "seeds": list(chosen),
+        }
         (_, own), *others = ((k, _record(v)) for k, v in scores.groupby("reservoir", sort=False))
-        about |= {"parameters": dict(definition.settings)} | own | scores.attrs
-        output.print_json(about | {"controls" if controls else "baselines": dict(others)})
+        about |= own | ({"measures": state.to_dict("index")} if measures else {}) | scores.attrs
+        about |= {"controls" if controls else "baselines": dict(others)}
+        output.print_json(about, definition, posed)
     else:
         span = f"seeds {seed} to {chosen[-1]}" if seeds > 1 else f"seed {seed}"
         print(f"{with_settings(definition.name, definition.settings)} on {posed}, {span}\n")
         (print_controls if controls else _print_scores)(scores)
+        if measures:
+            output.print_intervals("measure", state)
     if plot:
         from mesa_rc.plots.benchmark import plot_benchmark
         from mesa_rc.plots.figures import save_figure

@@ -53,7 +53,7 @@ def main(
             raise ValueError(f"--input and --log are for a recording, and {reservoir} is none")
         system = options.definition_from(reservoir, settings, None)
         title = with_settings(system.name, system.settings)
-        about = {"reservoir": system.name, "parameters": dict(system.settings)}
+        about = {"reservoir": system.name}
         about |= {"seed": seed, "input_range": input_range}
         inputs = f"inputs from {input_range[0]:g} to {input_range[1]:g}"
     with output.progress_bar(title.split(",")[0]) as report:
@@ -67,7 +67,7 @@ def main(
             progress=report,
         )
     if as_json:
-        output.print_json(about | _record(diagnosis))
+        output.print_json(about | _record(diagnosis), None if "recording" in about else system)
     else:
         print(f"{title}, seed {seed}, {inputs}\n")
         _print_diagnosis(diagnosis)

@@ -120,7 +120,7 @@ def main(
         save_figure(plot_forecast(forecasts), plot)
     print(series.attrs["summary"], file=sys.stderr if as_json else sys.stdout)
     if as_json:
-        print_json(about | _record(forecasts))
+        print_json(about | _record(forecasts), definition)
         return
     for forecast in forecasts:
         _print(forecast, definition.name)

@@ -35,6 +35,7 @@ def main(
     out: options.Folder = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    measures: options.Measures = False,
     as_json: options.Json = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw curves or a heat map (png, svg, pdf).")
@@ -47,7 +48,9 @@ def main(
 
     definition = options.definition_from(reservoir, settings, task)
     grid, chosen = _grid(definition, vary or []), range(seed, seed + seeds)
-    plan = Sweep(definition, grid, seeds=chosen, workers=workers, scheduler=scheduler)
+    plan = Sweep(
+        definition, grid, seeds=chosen, workers=workers, scheduler=scheduler, measures=measures
+    )
     names = list(plan.grid)
     if plot:
         from mesa_rc.plots.figures import save_figure
@@ -58,7 +61,8 @@ def main(
     folder = out or folders.default_folder("sweep", plan.identity)
     with folders.resumable(folder), output.progress_bar("runs") as report:
         path = plan.store(folder, report)
-    frame = pd.read_parquet(path, columns=["reservoir", "task", *names, "score", "nrmse", "error"])
+    columns = ["reservoir", "task", *names, "score", "nrmse", *plan.measures, "error"]
+    frame = pd.read_parquet(path, columns=columns)
     if frame["error"].notna().all():
         raise ValueError(f"every run failed (see {path}); the first with {frame['error'][0]}")
     output.note_failures(frame["error"], "runs")
@@ -67,16 +71,22 @@ def main(
         spread=("score", "std"),
         nrmse=("nrmse", "median"),
         failed=("error", "count"),
+        **{name: (name, "mean") for name in plan.measures},
     )
     if as_json:
         keys = points.index.to_frame().to_dict("records")
         records = [
-            {"parameters": point, **measures}
-            for point, measures in zip(keys, points.to_dict("records"), strict=True)
+            {"parameters": point, **found}
+            for point, found in zip(keys, points.to_dict("records"), strict=True)
         ]
-        about = {"reservoir": definition.name, "task": str(definition.task), "seeds": plan.seeds}
+        about: dict[str, object] = {
+            "reservoir": definition.name,
+            "task": str(definition.task),
+            "seeds": plan.seeds,
+        }
         best = records[points["score"].argmax()]
-        output.print_json(about | {"file": str(path), "best": best, "points": records})
+        about |= {"grid": plan.grid, "file": path, "best": best, "points": records}
+        output.print_json(about, definition, definition.task, varied=names)
     else:
         print(f"{definition.name} on {definition.task}, seeds {seed} to {plan.seeds[-1]}\n")
         _print_points(points)
@@ -121,15 +131,16 @@ def _print_points(points: pd.DataFrame) -> None:
     best = points["score"].idxmax()
     shown = points if len(points) <= MOST_LINES else points.nlargest(MOST_LINES, "score")
     output.print_table(
-        [*points.index.names, "score", "NRMSE", ""],
+        [*points.index.names, "score", "NRMSE", *points.columns[4:], ""],
         (
             [
                 *(key if isinstance(key, tuple) else [key]),
                 output.with_spread(score, spread),
                 f"{nrmse:#.3g}" if nrmse >= 0 else "",
+                *map(output.figure_of, state),
                 ", ".join(["best"] * bool(key == best) + [f"{failed} failed"] * bool(failed)),
             ]
-            for key, score, spread, nrmse, failed in shown.itertuples()
+            for key, score, spread, nrmse, failed, *state in shown.itertuples()
         ),
     )
     if len(shown) < len(points):

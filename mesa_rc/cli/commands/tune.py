@@ -57,7 +57,7 @@ def main(
         output.note("Running the controls.")
         result = with_controls(tuner, result, rival, workers)
     if as_json:
-        output.print_json(_record(result, folder))
+        output.print_json(_record(result, folder), result.best, result.best.task)
     else:
         _print_result(tuner, result, folder)
 

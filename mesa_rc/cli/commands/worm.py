@@ -174,5 +174,7 @@ def _print_json(search: ReservoirSearch, result: WormResult, folder: Path) -> No
             "evaluations": [e.point | measured(e) for e in result.evaluations],
             "definition": str(folder / folders.WINNER),
             "plot": str(folder / PLOT),
-        }
+        },
+        search.definition.updated(**result.best),
+        search.definition.task,
     )

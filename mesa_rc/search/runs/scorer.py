@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import mesa_rc
 from mesa_rc.evaluation.benchmark import predict
+from mesa_rc.evaluation.measures import Measures, mean_of_known
 from mesa_rc.evaluation.metrics import METRICS
 from mesa_rc.fingerprint import fingerprint, own_files
 from mesa_rc.parameters import as_python
@@ -33,6 +34,8 @@ class Scorer:
 
     definition: Definition
     readout: Regressor | None = None
+    #: The measures of the swarm's state to take.
+    measures: Measures = field(default_factory=dict, kw_only=True)
     version: str = field(default=mesa_rc.__version__, kw_only=True)
 
     def __post_init__(self) -> None:
@@ -55,7 +58,11 @@ class Scorer:
             "the digest of the task's data": self.task.identity,
             "the digest of the model's code": fingerprint(definition.for_task("suite")),
             "the digest of the readout": fingerprint(self.readout),
-        }
+        } | (
+            {"measures": [*self.measures], "the measures' digest": fingerprint(self.measures)}
+            if self.measures
+            else {}
+        )
 
     @cached_property
     def groups(self) -> dict[str, list[str]]:
@@ -69,7 +76,8 @@ class Scorer:
 
     def guard_files(self) -> Callable[[], None]:
         """Make a check for before a score is kept: other processes read an edited file anew."""
-        return partial(_check_files, own_files([self.definition.for_task("suite"), self.readout]))
+        code = [self.definition.for_task("suite"), self.readout, self.measures]
+        return partial(_check_files, own_files(code))
 
     def __call__(self, run: Run) -> Row:
         """Return each measure's mean and each group's score, or else the `error` that arose."""
@@ -79,7 +87,7 @@ class Scorer:
                     f"the worker has mesa-rc {mesa_rc.__version__}, not {self.version}"
                 )
             definition = self.definition.updated(**run.point)
-            predictions = predict(definition, self.task, run.seed, readout=self.readout)
+            predictions = predict(definition, self.task, run.seed, self.readout, self.measures)
             own = {m: {name: getattr(p, m) for name, p in predictions.items()} for m in METRICS}
         except Exception as error:
             return as_row(error)
@@ -88,7 +96,13 @@ class Scorer:
             means[group] = [own["score"][name] for name in names]
         if capacities := [p.capacity for p in predictions.values() if p.scoring == "capacity"]:
             means["capacity"] = capacities
-        return {name: sum(values) / len(values) for name, values in means.items()}
+        state = {m: [p.measures[m] for p in predictions.values()] for m in self.measures}
+        row: Row = {name: sum(values) / len(values) for name, values in means.items()}
+        return row | {self.column(name): mean_of_known(values) for name, values in state.items()}
+
+    def column(self, measure: str) -> str:
+        """Name a measure's column, apart from that of any parameter, such as a swarm's `speed`."""
+        return f"measured_{measure}" if measure in self.definition.declared else measure
 
 
 def _check_files(texts: Mapping[Path, bytes]) -> None:

@@ -3,7 +3,7 @@
 import io
 import pickle
 import weakref
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -24,7 +24,8 @@ def pickled(value: object) -> tuple[bytes, dict[int, object]]:
         pickler.dump(value)
     except (TypeError, pickle.PicklingError) as error:
         raise ValueError(
-            f"cannot copy the model ({error}); keep open files, locks and generators out of it"
+            f"cannot copy the model or function ({error}); "
+            "keep open files, locks and generators out of it"
         ) from error
     return file.getvalue(), pickler.shared
 
@@ -36,7 +37,7 @@ class _Pickler(cloudpickle.Pickler):
 
     def persistent_id(self, value: Any) -> int | None:
         kind = type(value)  # `isinstance` would look through a weak proxy
-        code = issubclass(kind, type | ModuleType)
+        code = issubclass(kind, type | ModuleType | CodeType)  # a pickled one would lose its file
         plain = kind is FunctionType and "<" not in value.__code__.co_qualname
         if code or plain or (issubclass(kind, weakref.ref) and value() is None):
             self.shared[id(value)] = value
