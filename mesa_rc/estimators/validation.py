@@ -5,16 +5,18 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import lapack
 
 from mesa_rc.checks import Array
 from mesa_rc.estimators.driver import SETTLING_ROWS, Driver
 from mesa_rc.estimators.scaling import Scale
 from mesa_rc.readout.moments import Moments
+from mesa_rc.readout.ridge import design_matrix
+from mesa_rc.readout.solvers import Regression
+from mesa_rc.readout.validation import cross_validation, validation_errors
 from mesa_rc.reservoirs.base import Reservoir
 
 MOST_ROWS = 4000  # with a target
-N_FOLDS = 3
+N_FOLDS = 4
 SHARES = np.logspace(1, -12, 9)  # penalties on standardised columns, for each row
 # For a readout that is unknown: features must be of use as they are, under an ordinary ridge.
 USUAL_PENALTIES = (1e-3, 0.1, 10.0, 1000.0)
@@ -60,37 +62,19 @@ class Sample(NamedTuple):
         Given `penalties` apply to the columns as they are.
         """
         driver = Driver.settle(reservoir, self.scale, self.stretches, stream=True)
-        forks, columns = driver.forks(driver.reservoir), []
+        forks, parts = driver.forks(driver.reservoir), []
         for stretch, keep in zip(self.stretches, self.kept, strict=True):
             for rows, inputs, features in next(forks).chunks(stretch):
-                columns.append(
-                    (np.hstack([inputs, features]) if with_inputs else features)[keep[rows]]
-                )
-        x = np.vstack(columns)
-        if penalties:
-            return _fold_error(x - x.mean(axis=0), self.targets, np.array(penalties))
-        return _fold_error(_standardised(x), self.targets, len(x) * SHARES)
+                design = design_matrix(inputs if with_inputs else inputs[:, :0], features)
+                parts.append(design[keep[rows]])
+        x, y = np.vstack(parts), self.targets
+        whole = Regression.of(x, y, n_free=1, standardise=not penalties)
+        folds = cross_validation(whole, x, y, N_FOLDS)
+        tried = np.array(penalties) if penalties else len(x) * SHARES
+        return float(validation_errors(folds, tried).sum(axis=0).min(axis=0).mean() / len(x))
 
 
 def _standardised(rows: Array) -> Array:
     mean = rows.mean(axis=0)
     centred = rows - mean
     return centred / Moments(len(rows), mean, centred).units()
-
-
-def _fold_error(x: Array, y: Array, penalties: Array) -> float:
-    """Coarser than `Ridge`, at a fraction of its work: few folds, and plain normal equations."""
-    folds = list(zip(np.array_split(x, N_FOLDS), np.array_split(y, N_FOLDS), strict=True))
-    products = np.array([np.hstack([a.T @ a, a.T @ b]) for a, b in folds])
-    errors, p = np.zeros((len(penalties), y.shape[1])), x.shape[1]
-    for (a, b), others in zip(folds, products.sum(axis=0) - products, strict=True):
-        # All rows sum to 0, so the other folds' means follow from this one's sums.
-        n = max(len(x) - len(a), 1)
-        x_mean, y_mean = -a.sum(axis=0) / n, -b.sum(axis=0) / n
-        gram, cross = np.hsplit(others - n * np.outer(x_mean, np.r_[x_mean, y_mean]), [p])
-        solved = [lapack.dposv(gram + penalty * np.eye(p), cross)[1:] for penalty in penalties]
-        weights = np.hstack([w for w, _ in solved])
-        outputs = (a @ weights - x_mean @ weights).reshape(len(a), len(solved), y.shape[1]) + y_mean
-        errors += np.square(outputs - b[:, None]).sum(axis=0)
-        errors[[failed > 0 for _, failed in solved]] = np.inf
-    return float(errors.min(axis=0).mean() / len(x))

@@ -1,11 +1,13 @@
 """A ridge readout that forecasts the errors of a simpler forecast, at many horizons at once."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from mesa_rc.checks import Array
-from mesa_rc.readout.solvers import ridge
+from mesa_rc.readout.solvers import Regression
+from mesa_rc.readout.validation import Fold, validation_errors
 
 PENALTIES = np.array([1e-8, 1e-5, 1e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30])  # for each row
 CUTS = (0.4, 0.55, 0.7, 0.85)  # Each block is predicted from the rows before it.
@@ -31,19 +33,22 @@ def fit_corrections(features: Array, errors: Array, horizons: np.ndarray) -> Cor
     n = len(features)
     x, targets = features - features.mean(axis=0), np.arange(n)[:, None] + horizons
 
-    def outputs(cut: int, rows: Array) -> Array:
-        weights = ridge(x[:cut], errors[:cut] * (targets[:cut] < cut), PENALTIES * cut)
+    def fold(cut: int, tested: slice) -> Fold:
+        # Over the square root of their number, the rows make a penalty count for each row.
+        trained = Regression.of(x[:cut] / cut**0.5, errors[:cut] * (targets[:cut] < cut) / cut**0.5)
         # A row unlike any that was learnt from is pulled back among them.
-        size = np.square(rows).sum(axis=1, keepdims=True) / (np.square(x[:cut]).sum() / cut + 1e-12)
-        return rows / np.maximum(size / UNUSUAL, 1) @ weights
+        usual = np.square(x[:cut]).sum() / cut + 1e-12
+        size = np.square(x[tested]).sum(axis=1, keepdims=True) / usual
+        wanted = np.where(targets[tested] < n, errors[tested], np.nan)
+        return Fold(trained, x[tested] / np.maximum(size / UNUSUAL, 1), wanted)
 
     cuts = [round(share * n) for share in CUTS]
-    left = sum(
-        (np.abs(errors[cut:end] - outputs(cut, x[cut:end])) * (targets[cut:end] < n)).sum(axis=1)
-        for cut, end in zip(cuts, [*cuts[1:], n], strict=True)
-    )
+    folds = (fold(cut, slice(cut, end)) for cut, end in pairwise([*cuts, n]))
+    left = validation_errors(folds, PENALTIES, lambda e: np.nansum(abs(e), axis=0)).sum(axis=0)
     before = np.abs(errors[cuts[0] :]).sum(axis=0)
-    return Corrections(outputs(n, x[-1:])[:, 0], np.log((left + 1e-12) / (before + 1e-12)))
+    whole, (last,), *_ = fold(n, slice(n - 1, n))
+    corrections = last @ whole.weights(PENALTIES[:, None, None])
+    return Corrections(corrections, np.log((left + 1e-12) / (before + 1e-12)))
 
 
 def blend(sets: list[Corrections], horizons: np.ndarray, n_rows: int) -> Array:

@@ -15,7 +15,8 @@ from mesa_rc.forecasting.smoothing import Smoother
 from mesa_rc.forecasting.validation import Validation
 from mesa_rc.parallel import one_blas_thread
 from mesa_rc.readout.ridge import design_matrix
-from mesa_rc.readout.solvers import ridge
+from mesa_rc.readout.solvers import Regression
+from mesa_rc.readout.validation import Fold
 from mesa_rc.reservoirs.base import Reservoir
 
 EVERY_HORIZON_UP_TO, FURTHEST_HORIZON = 48, 400  # Between them, corrections are interpolated.
@@ -234,8 +235,9 @@ def _is_nonlinear(y: Array, reservoir: Reservoir) -> bool:
     cut = len(targets) * 3 // 4
 
     def error(x: Array) -> Array:
-        weights = ridge(x[:cut], targets[:cut], np.array([1e-10, 1e-7, 1e-4]) * cut)
-        return np.abs(x[cut:] @ weights - targets[cut:]).mean(axis=1).min(axis=0)
+        fold = Fold(Regression.of(x[:cut], targets[:cut]), x[cut:], targets[cut:])
+        penalties = np.array([1e-10, 1e-7, 1e-4]) * cut
+        return fold.errors(penalties, lambda e: np.abs(e).mean(axis=0)).min(axis=0)
 
     own, linear = error(features), error(design_matrix(lags, lags[:, :0]))
     naive = np.abs(targets - lags[:, -1:])[cut:].mean(axis=0)

@@ -11,9 +11,9 @@ from mesa_rc.checks import Array
 from mesa_rc.estimators.choice import ranked
 from mesa_rc.forecasting.generation import INPUT_SPREAD, RECENT_ROWS, Generator, scaled
 from mesa_rc.readout.loop import close_loop
-from mesa_rc.readout.moments import Moments
-from mesa_rc.readout.ridge import Readout
-from mesa_rc.readout.solvers import EPSILON, RidgePath
+from mesa_rc.readout.ridge import Readout, design_matrix
+from mesa_rc.readout.solvers import EPSILON, Regression
+from mesa_rc.readout.validation import Fold
 from mesa_rc.reservoirs.base import Reservoir
 
 N_TRIALS, TRIAL_STEPS = 6, 100
@@ -76,47 +76,46 @@ class Validation:
     def generators(self, trials: list[LoopTraining]) -> Iterator[Generator]:
         """Train on all rows as each trial did."""
         for noise in dict.fromkeys(trial.noise for trial in trials):
-            penalties = np.array([trial.penalty for trial in trials if trial.noise == noise])
-            for weights in self._train(self.all_inputs, noise, penalties):
-                readout = Readout(weights)
+            trained = self._train(self.all_inputs, noise)
+            for trial in (trial for trial in trials if trial.noise == noise):
+                readout = _readout(trained, trial.penalty)
                 yield Generator(self.reservoir, readout, self.centre, self.scale, self.bounds)
 
     def _try(self, noise: float) -> float:
         """Add a trial for each promising penalty, and give the least error of one step."""
         u, cut, features = self.u, self.cut, self.features
-        weights = self._train(u[:cut], noise, PENALTIES, None if noise else features[:cut])
-        outputs = np.hstack([u, features])[cut:-1] @ weights[:, 1:] + weights[:, :1]
-        step_errors = _geometric_mean(outputs - u[cut + 1 :])
+        trained = self._train(u[:cut], noise, None if noise else features[:cut])
+        fold = Fold(trained, design_matrix(u, features)[cut:-1], np.diff(u[cut:], axis=0))
+        step_errors = fold.errors(PENALTIES * trained.largest_eigenvalue, _geometric_mean)
         # Below the least eigenvalue, penalties differ in nothing that matters.
         distinct = np.r_[np.abs(np.diff(np.log(step_errors))) > 1e-3, True]
         least = step_errors[distinct].min()
         promising = step_errors <= least * (MOST_STEP_ERROR if least < self.to_beat else 1)
-        for k in np.flatnonzero(distinct & promising):
-            loop = partial(close_loop, n_steps=self.truth.shape[1], bounds=self.bounds)
-            runs = [loop(next(states), Readout(weights[k]), first) for states, first in self.starts]
+        loop = partial(close_loop, n_steps=self.truth.shape[1], bounds=self.bounds)
+        for penalty in PENALTIES[distinct & promising]:
+            readout = _readout(trained, penalty)
+            runs = [loop(next(states), readout, first) for states, first in self.starts]
             errors = runs - self.truth
             error = float(_geometric_mean(np.vstack(errors)))
-            self.trials.append(LoopTraining(error, noise, PENALTIES[k], errors * self.scale))
+            self.trials.append(LoopTraining(error, noise, penalty, errors * self.scale))
         self.trials = ranked(self.trials)
         return float(least)
 
-    def _train(
-        self, u: Array, noise: float, penalties: Array, features: Array | None = None
-    ) -> Array:
-        """Weights (penalties, 1 + D + F, D). Ridge fits the change to the next row, being small."""
-        n_columns, washout = u.shape[1], min(len(u) // 10, 100)
+    def _train(self, u: Array, noise: float, features: Array | None = None) -> Regression:
+        """Regress the change to the next row, which is small, on [1, inputs, features]."""
         inputs = u + noise * np.random.default_rng(self.reservoir.seed).normal(size=u.shape)
         if features is None:
             features = self.reservoir.fresh().run(inputs)
-        rows = slice(washout, len(u) - 1)
-        moments = Moments.of([inputs[rows], features[rows], u[washout + 1 :] - inputs[rows]])
-        x, changes = np.hsplit(moments.root, [-n_columns])
-        units = moments.units()[:-n_columns]
-        path = RidgePath(x / units)
-        slopes = path.weights(changes, path.penalties(penalties)[:, None, None]) / units[:, None]
-        intercepts = moments.mean[-n_columns:] - moments.mean[:-n_columns] @ slopes
-        slopes[:, :n_columns] += np.eye(n_columns)
-        return np.concatenate([intercepts[:, None], slopes], axis=1)
+        washout = min(len(u) // 10, 100)
+        x, changes = design_matrix(inputs, features)[:-1], u[1:] - inputs[:-1]
+        return Regression.of(x[washout:], changes[washout:], n_free=1, standardise=True)
+
+
+def _readout(changes: Regression, share: float) -> Readout:
+    """The readout of the next row, under a penalty that is a share of the largest eigenvalue."""
+    weights = changes.weights(share * changes.largest_eigenvalue)
+    present_row = np.eye(len(weights), weights.shape[1], k=-1)
+    return Readout(weights + present_row)
 
 
 def _geometric_mean(errors: Array) -> Array:

@@ -1,8 +1,10 @@
 """The linear algebra of ridge regression: w minimises |x w - y|² + penalty |w|²."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import cho_solve, lapack, solve_triangular
+from scipy.linalg import block_diag, cho_solve, lapack, solve_triangular
 
 from mesa_rc.checks import Array, require_memory
 from mesa_rc.parallel import one_blas_thread
@@ -72,9 +74,10 @@ def _triangle(rows: Array) -> Array:
 class RidgePath:
     """The ridge solutions on columns x (T, P), for any targets and penalties, from one SVD."""
 
-    def __init__(self, x: Array) -> None:
+    def __init__(self, x: Array, size: float = 0.0) -> None:
+        """If x is what is left of larger columns, their `size` tells how much of it is rounding."""
         left, singular, right = np.linalg.svd(x, full_matrices=False)
-        real = singular > 2 * EPSILON * np.sqrt(max(x.shape)) * singular.max(initial=0)
+        real = singular > 2 * EPSILON * np.sqrt(max(x.shape)) * singular.max(initial=size)
         self.left, self.singular, self.right = left[:, real], singular[real], right[real].T
 
     @property
@@ -116,3 +119,51 @@ class RidgePath:
     def _weights(self, parts: Array, penalty: Array | float) -> Array:
         singular = self.singular[:, None]
         return self.right @ (singular / (singular**2 + penalty) * parts)
+
+
+class Regression(NamedTuple):
+    """A ridge regression whose penalty is still to be chosen.
+
+    Along its `axes`, the training rows are orthonormal. There a penalty only shrinks each
+    coefficient of least squares, by the factor s² / (s² + penalty).
+    """
+
+    axes: Array  # (P, R)
+    singular: Array  # (R,) the s of each axis, from the largest; infinite where there is no penalty
+    coefficients: Array  # (R, K)
+
+    @classmethod
+    def of(cls, x: Array, y: Array, n_free: int = 0, *, standardise: bool = False) -> Self:
+        """Fit targets y (T, K) to columns x (T, P), of which the `n_free` first get no penalty.
+
+        The others are fitted to what those leave of y (Frisch, Waugh and Lovell). With
+        `standardise`, each is penalised in units of the deviation that the free ones leave it.
+        """
+        free, p = RidgePath(x[:, :n_free]), x.shape[1] - n_free
+        rest = np.hstack([x[:, n_free:], y])
+        explained = free.left.T @ rest
+        rest -= free.left @ explained
+        x, y = np.hsplit(compressed(rest), [p])
+        length, removed = np.linalg.norm(x, axis=0), np.linalg.norm(explained[:, :p], axis=0)
+        units = np.ones(p)
+        if standardise:  # what is only rounding is not magnified
+            units = np.where(length > 1e-12 * removed, length / np.sqrt(len(rest)), np.inf)
+        path = RidgePath(x / units, float((removed / units).max(initial=0)))
+        slopes = path.axes / units[:, None]
+        axes = block_diag(free.axes, slopes)
+        axes[:n_free, len(explained) :] = -free.axes @ explained[:, :p] @ slopes
+        singular = np.r_[np.full(len(explained), np.inf), path.singular]
+        return cls(axes, singular, np.vstack([explained[:, p:], path.left.T @ y]))
+
+    @property
+    def largest_eigenvalue(self) -> float:
+        """Of the penalised columns' scatter, or 1 if they have none."""
+        return float(self.singular[np.isfinite(self.singular)].max(initial=0)) ** 2 or 1.0
+
+    def shrunk(self, penalty: Array | float) -> Array:
+        """The coefficients under one penalty, one for each target, or several (L, 1, 1)."""
+        return self.coefficients / (1 + penalty / self.singular[:, None] ** 2)
+
+    def weights(self, penalty: Array | float) -> Array:
+        """The weights (P, K) or (L, P, K), for a penalty as in `shrunk`."""
+        return self.axes @ self.shrunk(penalty)

@@ -1,18 +1,18 @@
 """The one way to compare ridge penalties: by their errors on rows that a fit has not seen.
 
-Callers differ in how rows are split into folds (`Fold.of` for any split, `leave_out_blocks` for
-cross-validation) and in how an error is measured (`loss`). A fold takes one decomposition, which
-serves all penalties and targets.
+Callers differ in how rows are split into folds (`Fold` for any split, `cross_validation` for blocks
+that are left out in turn) and in how an error is measured (`loss`). A fold takes one decomposition,
+which serves all penalties and targets.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, lapack
 
 from mesa_rc.checks import Array
-from mesa_rc.readout.solvers import RidgePath, compressed
+from mesa_rc.readout.solvers import Regression
 
 #: Maps the residuals (T, K) of a fold's held-out rows to one error for each target.
 type Loss = Callable[[Array], Array]
@@ -23,33 +23,20 @@ EXACT_UP_TO = 50  # axes; so few cost too little for an approximation to be of u
 
 
 class Fold(NamedTuple):
-    """A ridge regression on some rows, and other rows to test it on.
+    """A regression on some rows, and other rows to test it on."""
 
-    Along its `axes`, the training rows are orthonormal. There a penalty only shrinks each
-    coefficient of least squares, by the factor s² / (s² + penalty).
-    """
-
-    axes: Array  # (P, R)
-    singular: Array  # (R,) the s of each axis; infinite where there is no penalty
-    coefficients: Array  # (R, K)
-    x: Array  # (T, P) the held-out rows
+    trained: Regression
+    x: Array  # (T, P)
     y: Array  # (T, K)
     #: (R, R) the sums of products of `x @ axes`, if they are of moderate size.
     gram: Array | None = None
 
-    @classmethod
-    def of(cls, x: Array, y: Array, test_x: Array, test_y: Array) -> Self:
-        """Train on columns x (T, P), all of them penalised, and targets y (T, K)."""
-        x, y = np.hsplit(compressed(np.hstack([x, y])), [x.shape[1]])
-        path = RidgePath(x)
-        return cls(path.axes, path.singular, path.left.T @ y, test_x, test_y)
-
-    def errors(self, penalties: Array, loss: Loss | None) -> Array:
+    def errors(self, penalties: Array, loss: Loss | None = None) -> Array:
         """The errors (L, K), by default as sums of squares."""
         if self.gram is not None and loss is None:
             return self._sums_of_squares(penalties, self.gram)
-        x, kept = self.x @ self.axes, 1 / (1 + penalties[:, None] / self.singular**2)
-        residuals = (self.y - x @ (share[:, None] * self.coefficients) for share in kept)
+        x = self.x @ self.trained.axes
+        residuals = (self.y - x @ self.trained.shrunk(penalty) for penalty in penalties)
         return np.array(list(map(loss or _squares, residuals)))
 
     def _sums_of_squares(self, penalties: Array, gram: Array) -> Array:
@@ -60,12 +47,12 @@ class Fold(NamedTuple):
         of l_i l_j c_i gram_ij c_j. By partial fractions, l_i l_j = (a_j l_i - a_i l_j) / (a_j -
         a_i), so the sum over j is the same for all penalties. Where a_i = a_j, l_i l_j is l_i².
         """
-        a, c = self.singular**-2.0, self.coefficients
+        axes, a, c = self.trained.axes, self.trained.singular**-2.0, self.trained.coefficients
         gaps = a - a[:, None]
         tied = np.abs(gaps) <= 1e-7 * a
         gaps[tied] = np.inf
-        least = self.y - self.x @ (self.axes @ c)
-        linear = (self.axes.T @ (self.x.T @ least) + (gram * a / gaps) @ c) * c
+        least = self.y - self.x @ (axes @ c)
+        linear = (axes.T @ (self.x.T @ least) + (gram * a / gaps) @ c) * c
         lost = penalties[:, None] * a / (1 + penalties[:, None] * a)
         errors = _squares(least) + 2 * lost @ linear + lost**2 @ ((gram * tied) @ c * c)
         return np.abs(errors)  # those of an exact fit are rounding, of either sign
@@ -76,11 +63,17 @@ def validation_errors(folds: Iterable[Fold], penalties: Array, loss: Loss | None
     return np.array([fold.errors(penalties, loss) for fold in folds])
 
 
+def cross_validation(whole: Regression, x: Array, y: Array, n_blocks: int) -> Iterator[Fold]:
+    """Cut the rows that `whole` was fitted to into consecutive blocks, and leave out each."""
+    blocks = zip(*(np.array_split(rows, n_blocks) for rows in (x @ whole.axes, y)), strict=True)
+    return leave_out_blocks(list(blocks), whole.singular[np.isfinite(whole.singular)])
+
+
 def leave_out_blocks(blocks: Sequence[tuple[Array, Array]], singular: Array) -> Iterator[Fold]:
     """Give a fold for each block (x, y), trained on all the others.
 
     Over all blocks, the columns of x must be orthonormal: first any that are not penalised, such
-    as a constant, then those along the axes of a `RidgePath` with these `singular` values. Any
+    as a constant, then those along axes with these `singular` values. Any
     rows with the same sums of products may stand for a block's own.
 
     The other blocks' normal equations are then well conditioned however small the penalty, and a
@@ -101,7 +94,7 @@ def leave_out_blocks(blocks: Sequence[tuple[Array, Array]], singular: Array) -> 
             axes[:, n_free:] = axes[:, n_free:] @ rotation
             own, held_out = np.maximum(own, 1e-6 * singular[-1:]), None  # never 0, by rounding
         own = np.concatenate([np.full(n_free, np.inf), own])
-        yield Fold(axes, own, axes.T @ (all_crosses - cross), x, y, held_out)
+        yield Fold(Regression(axes, own, axes.T @ (all_crosses - cross)), x, y, held_out)
 
 
 def _squares(rows: Array) -> Array:

@@ -105,11 +105,11 @@ def test_no_training_feature_of_the_chosen_reservoir_holds_a_later_row():
     np.testing.assert_array_equal(model.transform(x), features)
 
 
-def test_the_error_is_that_of_scikit_learns_ridge_on_three_folds():
+def test_the_error_is_that_of_scikit_learns_ridge_on_four_folds():
     x, y = U[:300, :5], U[:300, :2] + U[:300, 10:12]
     sample = validation.Sample.of(Scale.fit(x, None, 0), [x], [y], [np.ones(300, bool)])
     errors = [
-        np.mean((cross_val_predict(Ridge(alpha), x, y, cv=KFold(3)) - y) ** 2, axis=0) / y.var(0)
+        np.mean((cross_val_predict(Ridge(alpha), x, y, cv=KFold(4)) - y) ** 2, axis=0) / y.var(0)
         for alpha in (0.1, 30)
     ]
     error = sample.error(define("none").build(0), [0.1, 30])

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from mesa_rc.readout.solvers import RidgePath
-from mesa_rc.readout.validation import Fold, leave_out_blocks, validation_errors
+from mesa_rc.readout.solvers import Regression
+from mesa_rc.readout.validation import Fold, cross_validation, validation_errors
 
 N_ROWS, N_COLUMNS = 900, 60
 BLOCKS = np.split(np.arange(N_ROWS), 6)
@@ -10,19 +10,18 @@ PENALTIES = np.logspace(4, -16, 11)
 
 
 def problem(decades):
-    """Centred columns whose singular values span some decades, a noisy target and an exact one."""
+    """Columns whose singular values span some decades, a noisy target and an exact one."""
     rng = np.random.default_rng(0)
     causes = rng.normal(size=(N_ROWS, N_COLUMNS))
     mix = np.linalg.qr(rng.normal(size=(N_COLUMNS, N_COLUMNS)))[0]
     x = causes * np.logspace(0, -decades, N_COLUMNS) @ mix
     y = np.c_[causes[:, :30].sum(axis=1) + 3 * rng.normal(size=N_ROWS), x[:, 0]]
-    return x - x.mean(axis=0), y
+    return x, y
 
 
 def folds_of(x, y):
-    path = RidgePath(x)
-    along = np.c_[np.full(len(x), len(x) ** -0.5), x @ path.axes]
-    return list(leave_out_blocks([(along[b], y[b]) for b in BLOCKS], path.singular))
+    design = np.c_[np.ones(len(x)), x]
+    return list(cross_validation(Regression.of(design, y, n_free=1), design, y, len(BLOCKS)))
 
 
 def residuals(x, y, test, penalty):
@@ -48,7 +47,6 @@ def test_typical_blocks_give_nearly_the_errors_of_separate_fits(decades):
 def test_a_block_with_a_burst_is_predicted_exactly():
     x, y = problem(3)
     x[200:205] *= 1e3
-    x -= x.mean(axis=0)
     exact = [np.square(residuals(x, y, BLOCKS[1], p)).sum(axis=0) for p in PENALTIES]
     found = validation_errors(folds_of(x, y), PENALTIES)[1]
     np.testing.assert_allclose(found, exact, rtol=1e-3, atol=1e-3)
@@ -57,14 +55,25 @@ def test_a_block_with_a_burst_is_predicted_exactly():
 @pytest.mark.parametrize("decades", [0, 8])
 def test_partial_fractions_give_the_sums_of_the_squared_residuals(decades):
     fold = folds_of(*problem(decades))[0]
-    fold.singular[5:9] = fold.singular[5] * (1 + np.array([0, 0, 1e-12, 1e-6]))
+    fold.trained.singular[5:9] = fold.trained.singular[5] * (1 + np.array([0, 0, 1e-12, 1e-6]))
     plain = fold.errors(PENALTIES, lambda rows: np.square(rows).sum(axis=0))
     np.testing.assert_allclose(fold.errors(PENALTIES, None), plain, rtol=1e-5, atol=1e-18)
 
 
 def test_any_split_and_loss():
     x, y = problem(1)
-    fold = Fold.of(x[:500], y[:500], x[500:], y[500:])
+    fold = Fold(Regression.of(x[:500], y[:500]), x[500:], y[500:])
     found = validation_errors([fold], np.array([7.0]), lambda rows: np.abs(rows).max(axis=0))
     weights = np.linalg.solve(x[:500].T @ x[:500] + 7 * np.eye(N_COLUMNS), x[:500].T @ y[:500])
     np.testing.assert_allclose(found[0, 0], np.abs(y[500:] - x[500:] @ weights).max(axis=0))
+
+
+def test_free_columns_get_no_penalty_and_standardised_ones_have_no_unit():
+    x, y = problem(1)
+    x = np.c_[np.ones(N_ROWS), x[:, :9] + 3]
+    left = x[:, 2:] - x[:, :2] @ np.linalg.lstsq(x[:, :2], x[:, 2:])[0]
+    expected = np.linalg.solve(x.T @ x + 50 * np.diag(np.r_[0, 0, left.var(axis=0)]), x.T @ y)
+    scaled = np.c_[x * np.logspace(0, 9, 10), np.full(N_ROWS, 0.1)]
+    weights = Regression.of(scaled, y, n_free=2, standardise=True).weights(50.0)
+    np.testing.assert_allclose(scaled @ weights, x @ expected, atol=1e-9)
+    assert not weights[-1].any()
