@@ -191,7 +191,7 @@ class Agents:
         if "vx" in given:
             for axis, name in zip(velocity, ("vx", "vy", "vz"), strict=False):
                 axis[:] = given.get(name, np.nan)
-        elif self.has_speeds:
+        elif self.identity is not None and self.has_speeds:
             before, who = np.maximum(rows - 1, 0), self.identity[rows]
             move = (position - self.positions(before, origin)) / elapsed[:, None]
             followed = (who >= 0) & (who == self.identity[before]) & np.isfinite(elapsed)[:, None]
