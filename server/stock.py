@@ -8,9 +8,10 @@ import os
 import solara
 from mesa.visualization import SolaraViz, make_space_component
 from mesa.visualization.components import AgentPortrayalStyle
+from solara.server.kernel_context import get_current_context
 
 from mesa_rc.dashboard.page import OWN_SWARM
-from mesa_rc.dashboard.setting import Setting, swarms
+from mesa_rc.dashboard.setting import Setting, listed_name, swarms
 from mesa_rc.files.definitions import find_definition
 
 
@@ -40,10 +41,18 @@ def checked(definition, on_error):
                 super().__init__(rng=0, **first)
                 on_error(f"Not applied, so this is the first run again: {error}")
 
+        def step(self):
+            # If a click's answer is being drawn, each step would make that drawing start again,
+            # and a slow one would never end. The server answers each click under this lock.
+            with get_current_context().lock:
+                super().step()
+
     return Checked
 
 
 def route(definition):
+    name = listed_name(definition)
+
     @solara.component
     def Page():
         error, set_error = solara.use_state("")
@@ -65,9 +74,9 @@ def route(definition):
             with solara.Div():
                 if error:
                     solara.Error(error)
-            SolaraViz(model, components=[space], model_params=controls, name=definition.name)
+            SolaraViz(model, components=[space], model_params=controls, name=name)
 
-    return solara.Route(definition.name, component=Page, label=definition.name)
+    return solara.Route(name.replace(" ", "-"), component=Page, label=name)
 
 
 @solara.component
