@@ -1,34 +1,26 @@
 """The benchmark view: the present setting's scores, beside controls and earlier settings."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 import solara
 from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
-from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.scoring import (
-    DownloadToml,
-    Explanation,
-    command,
-    on_task,
-    read_seeds,
-    seed_options,
-    seeds_field,
-    task_field,
-)
-from mesa_rc.dashboard.setting import Setting
+from mesa_rc.dashboard.forms import Explanation, read_seeds, seeds_field, span, task_field, use_form
+from mesa_rc.dashboard.jobs import Job, Result, use_job
+from mesa_rc.dashboard.repeating import as_toml, command, seed_options
+from mesa_rc.dashboard.results import Outcome, Results, View, names
+from mesa_rc.dashboard.setting import Origin
 from mesa_rc.evaluation import controls
 from mesa_rc.evaluation.benchmark import BASELINES, DEFAULT_SEEDS, benchmark, summarise
+from mesa_rc.labels import with_settings
 from mesa_rc.plots.figures import COLOURS, GREY, literal, new_figure
-from mesa_rc.reservoirs.definition import Definition
 
 EXPLANATION = "Score the swarm, and see what it adds to simpler systems."
-BESIDE = {"controls": "4 controls", "baselines": "2 baselines"}
+OWN = "the swarm"
 MEANINGS = {
     controls.INPUT: "no swarm at all",
     controls.DELAY: "just the past inputs",
@@ -39,140 +31,100 @@ MEANINGS = {
 MOST_DRAWN = 4  # settings in the figure; the table has them all
 
 
-@dataclass(frozen=True, eq=False)
-class Entry:
-    """One run: a setting's scores, and those of its controls or baselines."""
-
-    number: int
-    definition: Definition
-    seeds: range
-    scores: pd.DataFrame
-    others: dict[str, pd.DataFrame]
-    verdict: str
-
-    @property
-    def options(self) -> str:
-        return seed_options(self.seeds) + " --controls" * bool(self.verdict)
-
-
-class Runs(NamedTuple):
-    """Every run, newest first, and the figure of the chosen one."""
-
-    entries: list[Entry]
-    chosen: Entry
-    png: bytes | None = None
-
-
-def run(job: Job[Runs], definition: Definition, first_seed: int, form: Mapping[str, str]) -> None:
-    seeds = read_seeds(first_seed, form["seeds"])
+def run(job: Job[Outcome], origin: Origin, form: Mapping[str, str]) -> Outcome:
+    definition, seeds = origin.definition, read_seeds(origin.seed, form["seeds"])
     score = partial(benchmark, task=definition.task, seeds=seeds, progress=job.progress)
-    if form["beside"] == "controls":
+    if with_controls := form["beside"] == "controls":
         frame = score(definition, controls=True)
-        groups = frame.groupby("reservoir", sort=False)
-        (_, own), *others = ((str(k), part.drop(columns="reservoir")) for k, part in groups)
     else:
-        own = frame = score(definition)
-        others = [(name, score(baseline)) for name, baseline in BASELINES.items()]
-    earlier = job.status.result.entries if job.status.result else []
-    number = max((entry.number for entry in earlier), default=0) + 1
-    new = Entry(number, definition, seeds, own, dict(others), frame.attrs.get("verdict", ""))
-    kept = [e for e in earlier if e.definition != definition or set(e.seeds) - set(seeds)]
-    show(job, [new, *kept], new)
+        named = {OWN: definition, **BASELINES}
+        frame = pd.concat(score(each).assign(reservoir=name) for name, each in named.items())
+    own, others = split(frame)
+    about = {"Task": str(definition.task), "Seeds": span(seeds)}
+    options = seed_options(seeds) + " --controls" * with_controls
+    return Outcome(
+        frame.attrs.get("verdict", ""),
+        partial(plot, others),
+        about | headline(own),
+        details(own),
+        {f"{k}: {MEANINGS[k]}": headline(part) | details(part) for k, part in others.items()},
+        rows=frame,
+        options=options,
+        command=command("bench", definition, options),
+    )
 
 
-def show(job: Job[Runs], entries: list[Entry], chosen: Entry | None) -> None:
-    if chosen is None:
-        return job.show(None)
-    job.say("")  # the scoring is over, so the table may be clicked
-    job.show(Runs(entries, chosen))
-    alike = [e for e in entries if e is not chosen and e.definition.task == chosen.definition.task]
-    names = labels(entries)
-    drawn = {f"{e.number}. {names[e]}": e.scores for e in [chosen, *alike][:MOST_DRAWN]}
-    job.show(Runs(entries, chosen, ui.picture(partial(plot, drawn, chosen.others))))
+def split(frame: pd.DataFrame | None) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """Part a run's scores into the swarm's own, and those of what stands beside it."""
+    assert frame is not None
+    (_, own), *others = ((str(k), part) for k, part in frame.groupby("reservoir", sort=False))
+    return own, dict(others)
 
 
-def swarm_name(entry: Entry, entries: Sequence[Entry]) -> str:
-    """Tell apart the versions of a file that has been reloaded."""
-    name = entry.definition.name
-    kinds = [*dict.fromkeys(e.definition.kind for e in entries[::-1] if e.definition.name == name)]
-    return f"{name} (version {kinds.index(entry.definition.kind) + 1})" if kinds[1:] else name
+def headline(scores: pd.DataFrame) -> dict[str, str]:
+    unit = controls.headline(scores)
+    mean, margin = controls.intervals(scores, unit).iloc[0]
+    return {f"{unit.title()} ± 95%": f"{mean:.3f}" + f" ± {margin:.3f}" * (margin == margin)}
 
 
-def labels(entries: Sequence[Entry]) -> dict[Entry, str]:
-    """Name each run's setting. The parameters that differ most among the runs come first."""
-    names = {}
-    for entry in entries:
-        own = entry.definition.settings
-        name = entry.definition.name
-        alike = [e.definition.settings for e in entries if e.definition.name == name]
-        order = sorted(own, key=lambda k: -len({settings.get(k) for settings in alike}))
-        names[entry] = ", ".join([swarm_name(entry, entries), *(f"{k}={own[k]}" for k in order)])
-    return names
+def details(scores: pd.DataFrame) -> dict[str, str]:
+    """Give the error and, if there are a few families, the score of each."""
+    summary, families = summarise(scores), scores["family"].unique()
+    shown = families if 1 < len(families) < 5 else []
+    cells = {family.upper(): f"{summary.score[family]:.3f}" for family in shown}
+    return cells | {"NRMSE": f"{summary.nrmse['mean']:#.3g}"}
 
 
-def to_csv(entries: Sequence[Entry], chosen: Entry) -> str:
+def to_csv(results: Sequence[Result[Outcome]], chosen: Result[Outcome]) -> str:
     """Give a row for each setting, seed and subtask, and for the chosen run's controls too."""
-    frames = [*chosen.others.items()]
-    for entry in entries[::-1]:
-        settings = sorted(f"{name}={value}" for name, value in entry.definition.settings.items())
-        frames.insert(0, (", ".join([swarm_name(entry, entries), *settings]), entry.scores))
-    rows = pd.concat(frame.assign(setting=name) for name, frame in frames)
+    swarm, frames = names(results), []
+    for result in results:
+        settings = dict(sorted(result.origin.definition.settings.items()))
+        frames.append((with_settings(swarm[result.number], settings), split(result.value.rows)[0]))
+    frames += split(chosen.value.rows)[1].items()
+    rows = pd.concat(frame.assign(setting=name) for name, frame in frames).drop(columns="reservoir")
     return rows.drop_duplicates(["setting", "seed", "subtask"]).set_index("setting").to_csv()
 
 
-def cells(name: str, entry: Entry, scores: pd.DataFrame, families: list[str]) -> list[str]:
-    summary, seeds = summarise(scores), entry.seeds
-    mean, margin = controls.intervals(scores.assign(reservoir=name)).iloc[0]
-    return [
-        name,
-        str(entry.definition.task),
-        f"{seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else str(seeds[0]),
-        f"{mean:.3f}" + (f" ± {margin:.3f}" if len(seeds) > 1 else ""),
-        *(f"{summary.score[family]:.3f}" if family in summary.index else "" for family in families),
-        f"{summary.nrmse['mean']:#.3g}",
-    ]
+def legend(drawn: Sequence[Result[Outcome]]) -> list[str]:
+    """Name each run by its number, its swarm, and what tells it from the other runs of that."""
+    texts = []
+    for result in drawn:
+        own = result.origin.definition.settings
+        alike = [r.origin.definition.settings for r in drawn if r.origin.name == result.origin.name]
+        lines = [f"{k}={v}" for k, v in own.items() if any(o.get(k) != v for o in alike)]
+        lines = lines if len(lines) < 3 else [lines[0], f"and {len(lines) - 1} more"]
+        texts.append("\n".join([f"{result.number}. {result.origin.name}", *lines]))
+    return texts
 
 
-def table(results: Runs) -> dict[str, Any]:
-    """The columns, and the controls under the runs, are those of the chosen run."""
-    entries, chosen, _ = results
-    families = list(chosen.scores["family"].unique())
-    families, names = families if 1 < len(families) < 5 else [], labels(entries)
-    return {
-        "header": ["Setting", "Task", "Seeds", "Score ± 95%", *map(str.upper, families), "NRMSE"],
-        "rows": [
-            {"number": e.number, "cells": cells(f"{e.number}. {names[e]}", e, e.scores, families)}
-            for e in entries
-        ],
-        "others": [
-            cells(f"{name}: {MEANINGS[name]}", chosen, scores, families)
-            for name, scores in chosen.others.items()
-        ],
-        "chosen": chosen.number,
-    }
-
-
-def plot(drawn: Mapping[str, pd.DataFrame], others: Mapping[str, pd.DataFrame]) -> Figure:
-    """Draw each subtask's mean score, with a line through each family."""
-    figure = new_figure(10.5, 3.3)
+def plot(others: Mapping[str, pd.DataFrame], *drawn: Result[Outcome]) -> Figure:
+    """Draw each subtask's mean, in the table's unit, with a line through each family."""
+    own = {text: split(r.value.rows)[0] for text, r in zip(legend(drawn), drawn, strict=True)}
+    first = next(iter(own.values()))
+    subtasks, unit = list(first["subtask"].unique()), controls.headline(first)
+    figure = new_figure(10.5, max(3.3, 0.45 * len(own) + 0.25 * len(others)))
     axes = figure.add_subplot()
-    names = list(next(iter(drawn.values()))["subtask"].unique())
-    styles = [(c, "o-") for c in COLOURS[: len(drawn)]] + [(GREY, f"{m}:") for m in "xs^D"]
-    for rank, (name, scores) in enumerate({**drawn, **others}.items()):
-        text, (colour, line) = literal(name if len(name) < 45 else name[:43] + "…"), styles[rank]
+    styles = [(c, "o-") for c in COLOURS[: len(own)]] + [(GREY, f"{m}:") for m in "xs^vD<>"]
+    for rank, (name, scores) in enumerate({**own, **others}.items()):
+        text, (colour, line) = literal(name), styles[rank]
         look: dict[str, Any] = {
             "c": colour,
             "ms": 5 if rank else 7,
             "mfc": "none" if name in others else None,
         }
         for _, family in scores.groupby("family", sort=False):
-            means = family.groupby("subtask", sort=False)["score"].mean()
-            places = [names.index(subtask) for subtask in means.index]
+            means = family.groupby("subtask", sort=False)[unit].mean()
+            places = [subtasks.index(subtask) for subtask in means.index]
             axes.plot(places, means, line, label=text, zorder=9 - rank / 2, **look)
             text = "_"
-    axes.set(ylabel="score on held-out rows", ylim=(-0.04, 1.04))
+    axes.set(ylabel=f"{unit} on held-out rows", ylim=(-0.04, 1.04) if unit == "score" else None)
     axes.set_xticks(
-        range(len(names)), map(literal, names), rotation=45, ha="right", rotation_mode="anchor"
+        range(len(subtasks)),
+        map(literal, subtasks),
+        rotation=45,
+        ha="right",
+        rotation_mode="anchor",
     )
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.3)
@@ -180,47 +132,31 @@ def plot(drawn: Mapping[str, pd.DataFrame], others: Mapping[str, pd.DataFrame]) 
     return figure
 
 
-@solara.component_vue("table.vue")
-def Table(
-    header: list[str],
-    rows: list[dict[str, object]],
-    others: list[list[str]],
-    chosen: int,
-    event_choose: Callable[[int], None],
-    event_remove: Callable[[int], None],
-) -> None:
-    pass
-
-
 @solara.component
-def Benchmark(setting: Setting) -> None:
-    job: Job[Runs] = use_job()
-    form, edit = ui.use_form(task="", seeds=str(DEFAULT_SEEDS), beside="controls")
-    definition = on_task(setting.definition, form["task"])
-    results = job.status.result
-    shown = solara.use_memo(lambda: results and (table(results), to_csv(*results[:2])), [results])
+def Benchmark(view: View) -> None:
+    job, origin = use_job(view.job), view.setting.origin
+    form, edit = use_form(view.edit, seeds=str(DEFAULT_SEEDS), beside="controls")
+    status = job.status
+    results, chosen = status.results, status.chosen
 
     def start() -> None:
-        job.start("Scoring…", partial(run, job, definition, setting.seed, form), keep=True)
+        job.start("Scoring…", origin, partial(run, job, origin, form))
 
-    def rearrange(chosen: int | None = None, removed: int | None = None) -> None:
-        if results and not (job.status.running and job.status.text):  # not while it is scoring
-            entries = [entry for entry in results.entries if entry.number != removed]
-            wanted = [e for e in entries if e.number == (chosen or results.chosen.number)]
-            job.start("", partial(show, job, entries, next(iter(wanted + entries), None)), True)
+    def Downloads() -> None:
+        assert chosen
+        definition, options = chosen.origin.definition, chosen.value.options
+        ui.Download("Download CSV", "benchmark.csv", partial(to_csv, results, chosen))
+        filename = f"{definition.name}.toml"
+        ui.Download("Download TOML", filename, partial(as_toml, definition, filename, options))
 
-    Explanation(EXPLANATION, definition, nrmse=True)
-    beside = ui.choice("beside", "Beside", form["beside"], BESIDE)
-    fields = [task_field(setting.definition, definition), seeds_field(form["seeds"]), beside]
+    Explanation(EXPLANATION, origin.definition, nrmse=True)
+    fields = [
+        task_field(view.setting.definition, origin.definition),
+        seeds_field(form["seeds"]),
+        ui.choice("beside", "Beside", form["beside"], ("controls", "baselines")),
+    ]
     ui.RunBar(job, fields, edit, "Run benchmark", start)
-    if not (results and shown):
-        return ui.Picture(None, "Run the benchmark, change a parameter, and run it again.")
-    chosen, (parts, csv) = results.chosen, shown
-    Table(**parts, event_choose=rearrange, event_remove=partial(rearrange, None))
-    with solara.Div(classes=["rc-toolbar"]):
-        solara.Text(chosen.verdict, classes=["rc-outcome"])
-        ui.Download("Download CSV", "benchmark.csv", csv)
-        filename = f"{chosen.definition.name}.toml"
-        DownloadToml("Download TOML", filename, chosen.definition, chosen.options)
-    ui.Picture(results.png, "Drawing…" * job.status.running)
-    solara.Text(command("bench", chosen.definition, chosen.options), classes=["rc-command"])
+    task = chosen and chosen.origin.definition.task
+    alike = [r for r in results if r is not chosen and r.origin.definition.task == task]
+    empty = "Run the benchmark, change a parameter, and run it again."
+    Results(view, status, empty, *[chosen, *alike][:MOST_DRAWN], buttons=Downloads)

@@ -5,9 +5,11 @@ from functools import partial
 import solara
 
 from mesa_rc.dashboard import widgets as ui
+from mesa_rc.dashboard.forms import Explanation, use_form
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.scoring import Explanation, Outcome, Result, command
-from mesa_rc.dashboard.setting import Setting, label
+from mesa_rc.dashboard.repeating import command
+from mesa_rc.dashboard.results import Outcome, Results, View
+from mesa_rc.dashboard.setting import Origin, number
 from mesa_rc.evaluation.diagnosis import diagnose
 from mesa_rc.plots.diagnostics import plot_diagnosis
 
@@ -19,29 +21,28 @@ EXPLANATION = (
 )
 
 
-def run(job: Job[tuple[Outcome, str]], setting: Setting, rows: str) -> None:
-    definition, n_rows = setting.definition, ui.number("Rows", rows, int, 400, 100_000)
-    found = diagnose(definition, rng=setting.seed, n_rows=n_rows, progress=job.progress)
-    text = (
-        f"Memory capacity {found.capacity.memory:.2f}; processing capacity "
-        f"{found.capacity.total:.2f}, of at most {found.capacity.n_features}."
+def run(job: Job[Outcome], origin: Origin, rows: str) -> Outcome:
+    definition, n_rows = origin.definition, number("Rows", rows, int, 400, 100_000)
+    found = diagnose(definition, rng=origin.seed, n_rows=n_rows, progress=job.progress)
+    memory, total = f"{found.capacity.memory:.2f}", f"{found.capacity.total:.2f}"
+    return Outcome(
+        f"Memory capacity {memory}; processing capacity {total}, "
+        f"of at most {found.capacity.n_features}.",
+        partial(plot_diagnosis, found, f"{origin.name}, seed {origin.seed}"),
+        {"Seed": str(origin.seed), "Rows": str(n_rows), "Memory": memory, "Processing": total},
+        command=command("diagnose", definition, f"--seed {origin.seed} --rows {n_rows}"),
     )
-    png = ui.picture(partial(plot_diagnosis, found, f"{label(definition)}, seed {setting.seed}"))
-    line = command("diagnose", definition, f"--seed {setting.seed} --rows {n_rows}")
-    job.show((Outcome(text, png), line))
 
 
 @solara.component
-def Diagnose(setting: Setting) -> None:
-    job: Job[tuple[Outcome, str]] = use_job()
-    form, edit = ui.use_form(rows="8000")
-    outcome, line = job.status.result or (None, "")
+def Diagnose(view: View) -> None:
+    job, origin = use_job(view.job), view.setting.origin
+    form, edit = use_form(view.edit, rows="8000")
 
     def start() -> None:
-        job.start("Measuring…", partial(run, job, setting, form["rows"]))
+        job.start("Measuring…", origin, partial(run, job, origin, form["rows"]))
 
     Explanation(EXPLANATION)
     rows = ui.FormField("rows", "Rows", form["rows"], "Inputs; a quarter are held out.")
     ui.RunBar(job, [rows], edit, "Run diagnosis", start)
-    Result(outcome, "Run the diagnosis to see the swarm's memory.", None, tall=True)
-    solara.Text(line, classes=["rc-command"])
+    Results(view, job.status, "Run the diagnosis to see the swarm's memory.")

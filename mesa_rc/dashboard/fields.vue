@@ -2,7 +2,7 @@
   <!-- JupyterLab would take Enter and digits as its own shortcuts. -->
   <div class="rc-fields" data-lm-suppress-shortcuts @keydown.stop>
     <div v-for="f in fields" :key="f.name" :title="f.help" :class="['rc-field', { 'rc-changed': f.changed }]"
-         @input="type(f, $event)" @change="send(f, $event)" @focusout="settle(null)">
+         @input="type(f, $event)" @change="send(f, $event)" @focusout="leave(f, $event)">
       <span>{{ f.label }}</span>
       <select v-if="f.choices.length" :aria-label="f.label" :data-value="text(f)">
         <option v-for="c in f.choices" :key="c.value" :value="c.value">{{ c.text }}</option>
@@ -16,14 +16,15 @@
 </template>
 
 <script>
-// What the user has entered stands until the server has answered it, so that the answer to an
-// earlier edit cannot overwrite it.
+// What the user has entered is a draft, which stands until the server has answered that very edit.
+// Edits are numbered, so neither an earlier answer nor another control can take a draft away.
 module.exports = {
-  data: () => ({ drafts: {}, typing: null, unanswered: 0 }),
+  data: () => ({ drafts: {}, sent: 0 }),
   watch: {
-    edits(now, before) {
-      this.unanswered = Math.max(this.unanswered - (now - before), 0);
-      this.settle(this.typing);
+    answered(latest) {
+      for (const [name, { number }] of Object.entries(this.drafts)) {
+        if (number && number <= latest) this.$delete(this.drafts, name);
+      }
     },
   },
   mounted() {
@@ -38,20 +39,20 @@ module.exports = {
       for (const list of this.$el.querySelectorAll("select")) list.value = list.dataset.value;
     },
     text(field) {
-      return this.drafts[field.name] ?? field.value;
+      return this.drafts[field.name]?.text ?? field.value;
     },
-    type(field, event) {
-      this.$set(this.drafts, field.name, event.target.value);
-      this.typing = field.name;
+    type(field, { target }) {
+      this.$set(this.drafts, field.name, { text: target.value, control: target.type });
     },
-    send(field, event) {
-      this.typing = null;
-      this.unanswered += 1;
-      this.edit({ name: field.name, text: event.target.value });
+    send(field, { target }) {
+      this.sent = Math.max(this.sent, this.answered) + 1;
+      const draft = { text: target.value, number: this.sent };
+      this.$set(this.drafts, field.name, draft);
+      this.edit({ name: field.name, ...draft });
     },
-    settle(typing) {
-      this.typing = typing;
-      if (!this.unanswered) this.drafts = typing ? { [typing]: this.drafts[typing] } : {};
+    // A control that was put back as it was sends nothing, and its draft would stay for ever.
+    leave(field, { target }) {
+      if (this.drafts[field.name]?.control === target.type) this.$delete(this.drafts, field.name);
     },
   },
 };

@@ -1,4 +1,8 @@
-"""Long work in the background, with progress and a cancel button."""
+"""Long work in the background, and the results that it leaves.
+
+A result belongs to the setting that made it. It stays until the user removes it: neither a new
+run, nor an error, nor an edit in the sidebar erases one.
+"""
 
 import logging
 import sys
@@ -12,10 +16,13 @@ from typing import Any
 
 import solara
 
+from mesa_rc.dashboard.setting import Origin
+
 logger = logging.getLogger(__name__)
 
 REPORT_EVERY = 0.2  # seconds; each report renders the view
-PREVIEW_EVERY = 0.8  # seconds; each preview draws a figure
+PREVIEW_EVERY = 1.0  # seconds; each preview draws a figure
+BUSY = "Not started, as another run was under way. Wait until that has ended, or cancel it."
 
 
 class Cancelled(Exception):
@@ -23,49 +30,81 @@ class Cancelled(Exception):
 
 
 @dataclass(frozen=True, eq=False)
+class Result[T]:
+    """What one run has given, whole or in part. A view's runs are numbered from 1."""
+
+    number: int
+    origin: Origin
+    value: T
+
+
+@dataclass(frozen=True, eq=False)
 class Status[T]:
-    """What a view knows of its job. `result` is the latest that the work has shown."""
+    """What a view knows of its job. The newest of its `results` comes first."""
 
     running: bool = False
     text: str = ""
     share: float = 0.0
     error: str = ""
-    result: T | None = None
+    results: tuple[Result[T], ...] = ()
+    chosen_number: int = 0
+
+    @property
+    def chosen(self) -> Result[T] | None:
+        """The result on show: the one that was chosen or, if that is gone, the newest."""
+        wanted = [result for result in self.results if result.number == self.chosen_number]
+        return next(iter([*wanted, *self.results]), None)
 
 
 class Job[T]:
-    """Runs one piece of work at a time. Starting another cancels the one before.
+    """Runs one piece of work at a time, and keeps its results, or the latest `most` of them.
 
-    The work is a function of no arguments. From its thread it calls `progress` and `show`, which
-    raise once it has been cancelled.
+    The work is a function of no arguments, which returns its result. From its thread it may call
+    `progress` and `preview`, which raise once it has been cancelled.
     """
 
-    def __init__(self, on_change: Callable[[Status[T]], None]) -> None:
-        self.status: Status[T] = Status()
-        self._on_change = on_change
+    def __init__(self, results: tuple[Result[T], ...] = (), most: int | None = None) -> None:
+        self.status = Status(results=results)
+        self.on_change: Callable[[Status[T]], None] | None = None
+        self._most = most
         self._thread: threading.Thread | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._reported = self._previewed = 0.0
+        self._number = 0  # of the run under way
 
-    def start(self, text: str, work: Callable[[], None], keep: bool = False) -> None:
-        """Run `work`. The earlier result is cleared, so that it cannot pass for the new one's."""
-        thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+    def start(self, text: str, origin: Origin, work: Callable[[], T]) -> None:
+        """Run `work` for a setting, unless other work is under way."""
         with self._lock:
-            self._thread = thread
-            self.status = Status(True, text, result=self.status.result if keep else None)
-            self._previewed = 0.0
-        self._on_change(self.status)
-        thread.start()
+            if self.status.running:
+                self.status = replace(self.status, error=BUSY)
+            else:
+                self._number = max((r.number for r in self.status.results), default=0) + 1
+                self._origin, self._previewed = origin, 0.0
+                self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
+                self.status = replace(self.status, running=True, text=text, share=0.0, error="")
+                self._thread.start()
+        self._tell()
 
     def cancel(self) -> None:
-        self.abandon()
-        self._on_change(self.status)
-
-    def abandon(self) -> None:
-        """Cancel without telling the view, which may be gone."""
+        """Stop the work at its next report. What it has previewed stays."""
         with self._lock:
-            self._thread = None
-            self.status = replace(self.status, running=False, text="Cancelled.")
+            if self.status.running:
+                self._thread = None
+                self.status = replace(self.status, running=False, text="Cancelled.", error="")
+        self._tell()
+
+    def choose(self, number: int) -> None:
+        with self._lock:
+            self.status = replace(self.status, chosen_number=number)
+        self._tell()
+
+    def remove(self, number: int) -> None:
+        """Forget a result. If it is a preview, its run is cancelled."""
+        if number == self._number:
+            self.cancel()
+        with self._lock:
+            self.status = replace(self.status, results=self._all_but(number))
+        self._tell()
 
     def progress(self, done: float, total: float) -> None:
         if self._thread is not threading.current_thread():
@@ -74,41 +113,46 @@ class Job[T]:
             self._reported = time.monotonic()
             self._update(share=done / total)
 
-    def show(self, result: T | None) -> None:
-        """Hand the view a result, whole or partial."""
-        self._update(result=result)
-
-    def say(self, text: str) -> None:
-        """Change the text beside the progress bar."""
-        self._update(text=text)
-
-    def preview(self, make_result: Callable[[], T]) -> None:
+    def preview(self, make_value: Callable[[], T]) -> None:
         """Show a partial result, unless one has just been shown."""
         if time.monotonic() - self._previewed > PREVIEW_EVERY:
-            self.show(make_result())
+            self._update(make_value())
             self._previewed = time.monotonic()
 
-    def _update(self, **changes: Any) -> None:
+    def _all_but(self, number: int) -> tuple[Result[T], ...]:
+        return tuple(result for result in self.status.results if result.number != number)
+
+    def _update(self, value: T | None = None, **changes: Any) -> None:
+        """Report from the work's own thread. A `value` takes the place of the run's preview."""
         with self._lock:
             if self._thread is not threading.current_thread():
                 raise Cancelled
+            if value is not None:
+                others = self._all_but(self._number)
+                if others == self.status.results:  # the user may look away from later previews
+                    changes["chosen_number"] = self._number
+                new = Result(self._number, self._origin, value)
+                changes["results"] = (new, *others)[: self._most]
             self.status = replace(self.status, **changes)
-        self._on_change(self.status)
+        self._tell()
 
-    def _run(self, work: Callable[[], None]) -> None:
-        error = ""
-        try:
-            # Solara ties new threads to a tab's kernel, and they fail to start once it has closed.
-            with kernels.without_context() if (kernels := _kernels()) else nullcontext():
-                work()
-        except Exception as fault:
-            if self._thread is not threading.current_thread():
-                return
-            if not isinstance(fault, ValueError):
-                logger.exception("background work failed")
-            error = str(fault).replace("ValueError: ", "") or type(fault).__name__
+    def _tell(self) -> None:
+        if on_change := self.on_change:
+            on_change(self.status)
+
+    def _run(self, work: Callable[[], T]) -> None:
         with suppress(Cancelled):
-            self._update(running=False, text="", error=error)
+            try:
+                # Solara ties new threads to a tab's kernel, and they fail once it has closed.
+                with kernels.without_context() if (kernels := _kernels()) else nullcontext():
+                    value = work()
+            except Exception as fault:
+                if self._thread is threading.current_thread() and not isinstance(fault, ValueError):
+                    logger.exception("background work failed")
+                error = str(fault).replace("ValueError: ", "") or type(fault).__name__
+                self._update(running=False, text="", error=error)
+            else:
+                self._update(value, running=False, text="")
 
 
 def _kernels() -> ModuleType | None:
@@ -116,20 +160,31 @@ def _kernels() -> ModuleType | None:
     return sys.modules.get("solara.server.kernel_context")
 
 
-def use_job() -> Job:
-    """Give a component a job, which renders it as it goes and stops when the tab closes."""
-    _, set_status = solara.use_state(Status())
+def use_job[T](job: Job[T] | None = None) -> Job[T]:
+    """Render a component as a job goes, and stop the job when the tab closes.
+
+    With none given, the component gets one of its own, which keeps only its latest result.
+    """
+    _, set_status = solara.use_state(Status[T]())
     kernel = between_events = nullcontext[None]()
     if (kernels := _kernels()) and kernels.has_current_context():
         kernel = context = kernels.get_current_context()
         # An edit that arrives during a render is only queued, so the next event would still meet
         # the old setting. The server handles each event under this lock.
         between_events = context.lock
+    own = solara.use_memo(lambda: job or Job[T](most=1), [])
 
-    def render(status: Status) -> None:
+    def render(status: Status[T]) -> None:
         with kernel, between_events:
             set_status(status)
 
-    job: Job = solara.use_memo(lambda: Job(render), [])
-    solara.use_effect(lambda: job.abandon, [])
-    return job
+    def follow() -> Callable[[], None]:
+        own.on_change = render
+        return stop
+
+    def stop() -> None:
+        own.on_change = None
+        own.cancel()
+
+    solara.use_effect(follow, [])
+    return own

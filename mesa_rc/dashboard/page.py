@@ -1,7 +1,8 @@
 """The page: a sidebar for the setting, and the views of it."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -9,13 +10,15 @@ from urllib.parse import parse_qsl, urlencode
 
 import solara
 
-from mesa_rc.checks import Seed, as_seed
+from mesa_rc.checks import Seed, as_seed, unknown
 from mesa_rc.dashboard.benchmark import Benchmark
 from mesa_rc.dashboard.diagnose import Diagnose
 from mesa_rc.dashboard.live.view import Live
-from mesa_rc.dashboard.setting import FIRST_SWARM, Setting, Swarms, swarms
+from mesa_rc.dashboard.results import View
+from mesa_rc.dashboard.setting import FIRST_SWARM, Setting, Swarms, listed_name, swarms
 from mesa_rc.dashboard.sidebar import Sidebar
 from mesa_rc.dashboard.sweep import Sweep
+from mesa_rc.dashboard.tabs import Tab
 from mesa_rc.dashboard.tune import Tune
 from mesa_rc.dashboard.widgets import Button, Message
 from mesa_rc.dashboard.worm import Worm
@@ -25,7 +28,14 @@ from mesa_rc.reservoirs.registry import PYTHON_FILE
 
 #: The environment variable that names the swarm to open on: a name, or a file.
 OWN_SWARM = "MESA_RC_SWARM"
-VIEWS = ("Live", "Benchmark", "Diagnose", "Sweep", "Tune", "Worm")
+SCORING_VIEWS = {
+    "Benchmark": Benchmark,
+    "Diagnose": Diagnose,
+    "Sweep": Sweep,
+    "Tune": Tune,
+    "Worm": Worm,
+}
+VIEWS = ("Live", *SCORING_VIEWS)
 STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
 
 
@@ -37,12 +47,22 @@ class State(NamedTuple):
     message: str = ""
 
 
+def not_applied(refusals: Sequence[str]) -> str:
+    return f"Not applied: {'. '.join(refusals)}" if refusals else ""
+
+
 def read(source: str, query: Mapping[str, str], before: State) -> State:
     """Read a swarm's name or file, and apply a query. After an error, what was there stays."""
     try:
         own = find_definition(source)
-        known = swarms(own)
-        return State(known, *Setting.of(own).restored(query, known))
+        known, fields = swarms(own), {k: v for k, v in query.items() if k not in ("view", "tab")}
+        setting, refusals = Setting.of(own).restored(fields, known)
+        if query.get("view", "Live").title() not in VIEWS:
+            refusals.append(str(unknown("view", query["view"], VIEWS)))
+        message, listed = not_applied(refusals), listed_name(own)
+        if listed != own.name:
+            message = f'A built-in swarm has the name of yours, which is "{listed}" here. {message}'
+        return State(known, setting, message)
     except (ValueError, OSError) as error:
         kept = " The page still uses the file as it was before." if before.setting else ""
         return before._replace(message=f"{str(error).rstrip('.')}.{kept}")
@@ -58,13 +78,28 @@ def Dashboard(first: Callable[[], State], source: str, query: dict[str, str] | N
     """All state lives in here, so each browser tab has its own. A notebook has no `query`."""
     state, set_state = solara.use_state(solara.use_memo(first, []))
     known, setting, message = state
-    asked = (query or {}).get("view")
+    asked = (query or {}).get("view", "").title()
     shown, set_shown = solara.use_state(asked if asked in VIEWS else "Live")
     opened = solara.use_memo(set[str], [])
     opened.add(shown)
+    tab = solara.use_memo(lambda: Tab((query or {}).get("tab", "")), [])
+    solara.use_effect(lambda: tab.close, [])
 
-    def change(setting: Setting | None, message: str = "") -> None:
-        set_state(State(known, setting, message))
+    def change(setting: Setting | None, refusals: Sequence[str] = ()) -> None:
+        set_state(State(known, setting, not_applied(refusals)))
+
+    def edit(name: str, text: str) -> None:
+        assert setting
+        try:
+            edited = setting.edited(name, text, known)
+        except ValueError as error:
+            change(setting, [str(error)])
+        else:
+            change(edited)
+
+    def use_defaults() -> None:
+        assert setting
+        change(setting.with_parameters({}, {}))
 
     def show(view: str) -> None:
         set_shown(view)
@@ -81,13 +116,11 @@ def Dashboard(first: Callable[[], State], source: str, query: dict[str, str] | N
         assert setting
         change(*setting.adopted(winner, known))
 
-    def View(name: str, setting: Setting) -> None:
+    def Contents(name: str, setting: Setting) -> None:
         if name == "Live":
-            Live(setting, name == shown)
-        elif name in ("Benchmark", "Diagnose"):
-            (Benchmark if name == "Benchmark" else Diagnose)(setting)
+            Live(replace(setting, score_on=""), name == shown)
         else:
-            {"Sweep": Sweep, "Tune": Tune, "Worm": Worm}[name](setting, adopt)
+            SCORING_VIEWS[name](View(setting, tab.job(name), edit, adopt))
 
     file = Path(source) if Path(source).suffix else None
     with solara.Div(classes=["rc-dashboard"]):
@@ -102,17 +135,17 @@ def Dashboard(first: Callable[[], State], source: str, query: dict[str, str] | N
                 solara.Text("input → swarm → features → readout", classes=["rc-motto"])
         with solara.Div(classes=["rc-body"]):
             if setting:
-                Sidebar(setting, known, change, with_task=shown == "Live")
+                Sidebar(setting, known, edit, use_defaults, with_task=shown == "Live")
             with solara.Div(classes=["rc-main"]).key("main"):
                 # Hidden views stay mounted, so that their work goes on and their results keep.
                 for name in VIEWS:
                     look = "rc-view" if name == shown else "rc-hidden"
                     with solara.Div(classes=[look]).key(name):
                         if setting and name in opened:
-                            View(name, setting)
+                            Contents(name, setting)
                 Message(message)
         if setting and query is not None:
-            Address(query=urlencode(setting.query | {"view": shown}))
+            Address(query=urlencode(setting.query | {"view": shown, "tab": tab.key}))
 
 
 @solara.component
@@ -120,7 +153,7 @@ def Page() -> None:
     """The whole dashboard. It has no arguments, since Solara would fill them from the address."""
     source = os.environ.get(OWN_SWARM) or FIRST_SWARM
     search = solara.use_router().search
-    query = solara.use_memo(lambda: dict(parse_qsl(search or "")), [])
+    query = solara.use_memo(lambda: dict(parse_qsl(search or "", keep_blank_values=True)), [])
     solara.Title("mesa-rc")
     Dashboard(lambda: read(source, query, State({}, None)), source, query)
 

@@ -6,8 +6,16 @@ from dataclasses import replace
 import solara
 
 from mesa_rc.dashboard import words
-from mesa_rc.dashboard.setting import LIVE_TASKS, PARAMETER, Setting, Swarms, count_targets, in_use
-from mesa_rc.dashboard.widgets import Button, Fields, FormField, choice, declared_field
+from mesa_rc.dashboard.setting import (
+    LIVE_TASKS,
+    PARAMETER,
+    Setting,
+    Swarms,
+    count_targets,
+    in_use,
+    listed_name,
+)
+from mesa_rc.dashboard.widgets import Button, Fields, FormField, OnEdit, choice, declared_field
 from mesa_rc.reservoirs.definition import Definition
 
 #: What every swarm has, and so stands below its own parameters.
@@ -38,7 +46,7 @@ def main_fields(setting: Setting, known: Swarms, with_task: bool) -> list[FormFi
         task.append(FormField("target", "Target", setting.target, about))
     about_seen = words.OBSERVATIONS.get(seen, "What the readout sees of the agents.")
     return [
-        choice("swarm", "Swarm", definition.name, [*known], words.about_swarm(definition)),
+        choice("swarm", "Swarm", listed_name(definition), [*known], words.about_swarm(definition)),
         choice(PARAMETER + "observe", "Observation", seen, observations, about_seen),
         *(task if with_task else []),
         FormField("seed", "Seed", setting.seed),
@@ -49,23 +57,11 @@ def main_fields(setting: Setting, known: Swarms, with_task: bool) -> list[FormFi
 def Sidebar(
     setting: Setting,
     known: Swarms,
-    on_setting: Callable[[Setting, str], None],
+    edit: OnEdit,
+    use_defaults: Callable[[], None],
     with_task: bool,
 ) -> None:
-    """`on_setting` gets the setting, and a message if an edit was refused."""
     definition = setting.definition
-
-    def edit(name: str, text: str) -> None:
-        try:
-            edited = setting.edited(name, text, known)
-        except ValueError as error:
-            on_setting(setting, f"Not applied: {error}")
-        else:
-            on_setting(edited, "")
-
-    def use_defaults() -> None:
-        on_setting(setting.with_parameters({}, {}), "")
-
     with solara.Div(classes=["rc-sidebar"]):
         Fields(main_fields(setting, known, with_task), edit)
         with solara.Div(classes=["rc-heading"]):

@@ -11,19 +11,19 @@ import solara
 from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
-from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.scoring import (
+from mesa_rc.dashboard.forms import (
     NOTHING,
-    Adopt,
     Explanation,
-    Outcome,
-    Result,
-    on_task,
     read_seeds,
     seeds_field,
+    span,
     task_field,
+    use_form,
 )
-from mesa_rc.dashboard.setting import Setting, in_use, label
+from mesa_rc.dashboard.jobs import Job, use_job
+from mesa_rc.dashboard.repeating import seed_options
+from mesa_rc.dashboard.results import Outcome, Results, View
+from mesa_rc.dashboard.setting import Origin, in_use, label, number
 from mesa_rc.plots.figures import literal, new_figure
 from mesa_rc.plots.sweep import draw_curves, draw_heat_map
 from mesa_rc.reservoirs.definition import Definition
@@ -58,40 +58,29 @@ def values_of(definition: Definition, name: str, fields: list[ui.FormField]) -> 
         return list(declared.choices) or [False, True]
     texts = [str(field.value) for field in fields]
     first, last = (
-        ui.number(f"The {end} {name}", text, declared.type, declared.low, declared.high)
+        number(f"The {end} {name}", text, declared.type, declared.low, declared.high)
         for end, text in zip(("first", "last"), texts, strict=False)
     )
-    count = ui.number(f"The number of values of {name}", texts[2], int, 2, MOST_POINTS)
+    if first == last:
+        raise ValueError(f"The first and the last {name} are both {first:g}, so nothing would vary")
+    count = number(f"The number of values of {name}", texts[2], int, 2, MOST_POINTS)
     spaced = np.geomspace if declared.log and min(first, last) > 0 else np.linspace
     values = spaced(first, last, count)
     return [round(v) if declared.type is int else float(f"{v:.6g}") for v in values]
 
 
 def run(
-    job: Job[Outcome],
-    definition: Definition,
-    spans: dict[str, list[ui.FormField]],
-    first_seed: int,
-    n_seeds: str,
-) -> None:
+    job: Job[Outcome], origin: Origin, spans: dict[str, list[ui.FormField]], n_seeds: str
+) -> Outcome:
     """Go through the grid once for each seed, so that the whole picture comes early."""
-    seeds = read_seeds(first_seed, n_seeds)
+    definition, seeds = origin.definition, read_seeds(origin.seed, n_seeds)
     grid = checked_grid(definition, {k: values_of(definition, k, v) for k, v in spans.items()})
     if (n_points := count_points(grid)) > MOST_POINTS:
         raise ValueError(f"that is {n_points:,} points; for over {MOST_POINTS}, use mesa-rc sweep")
     rows: list[sweep.Row] = []
 
-    def results() -> Outcome:
-        frame, total = plan.frame(rows), n_points * len(seeds)
-        png, csv = ui.picture(partial(plot, definition, grid, frame)), frame.to_csv(index=False)
-        if len(rows) < total:
-            return Outcome(f"{len(rows)} of {total} runs done.", png, csv)
-        means = frame.groupby([*grid], sort=False, as_index=False)["score"].mean(skipna=False)
-        if means["score"].isna().all():
-            return Outcome(f"{total} runs done, but no point worked on every seed.", png, csv)
-        point = means.nlargest(1, "score").to_dict("records")[0]
-        text = f"The best mean score is {point.pop('score'):.3f}, with {describe(point)}."
-        return Outcome(f"{total} runs done. {text}", png, csv, definition.updated(**point), seeds)
+    def so_far() -> Outcome:
+        return summary(definition, grid, seeds, plan.frame(rows))
 
     for seed in seeds:
         plan = sweep.Sweep(definition, grid, seeds=[seed])
@@ -99,10 +88,33 @@ def run(
             for row in coming:
                 rows.append(row)
                 job.progress(len(rows), n_points * len(seeds))
-                job.preview(results)
-    job.show(results())
-    if errors := [row["error"] for row in rows if row["error"]]:
-        raise ValueError(f"{len(errors)} of {len(rows)} runs failed. The first: {errors[0]}")
+                job.preview(so_far)
+    return so_far()
+
+
+def summary(
+    definition: Definition, grid: ParameterGrid, seeds: range, frame: pd.DataFrame
+) -> Outcome:
+    """Only a whole sweep has a winner."""
+    total, errors = count_points(grid) * len(seeds), frame["error"].dropna()
+    text, best, winner = f"{len(frame)} of {total} runs done.", "", None
+    if len(frame) == total:
+        means = frame.groupby([*grid], sort=False, as_index=False)["score"].mean(skipna=False)
+        text = f"{total} runs done, but no point worked on every seed."
+        for point in means.dropna(subset="score").nlargest(1, "score").to_dict("records"):
+            best, winner = f"{point.pop('score'):.3f}", definition.updated(**point)
+            text = f"{total} runs done. The best mean score is {best}, with {describe(point)}."
+    cells = {"Task": str(definition.task), "Seeds": span(seeds), "Varied": ", ".join(grid)}
+    failed = f"{len(errors)} of {len(frame)} runs failed. The first: "
+    return Outcome(
+        text,
+        partial(plot, definition, grid, frame),
+        cells | {"Runs": f"{len(frame)} of {total}", "Best score": best},
+        rows=frame,
+        winner=winner,
+        options=seed_options(seeds),
+        warning=failed + errors.iloc[0] if len(errors) else "",
+    )
 
 
 def at_least_span(low: float, high: float) -> tuple[float, float]:
@@ -136,10 +148,10 @@ def plot(definition: Definition, grid: ParameterGrid, frame: pd.DataFrame) -> Fi
 
 
 @solara.component
-def Sweep(setting: Setting, adopt: Adopt) -> None:
-    job: Job[Outcome] = use_job()
-    form, edit = ui.use_form(task="", seeds="3", x="", y="")
-    definition = on_task(setting.definition, form["task"])
+def Sweep(view: View) -> None:
+    job, origin = use_job(view.job), view.setting.origin
+    form, edit = use_form(view.edit, seeds="3", x="", y="")
+    definition = origin.definition
     names = [name for name, d in in_use(definition).items() if d.choices or d.type is not str]
     x = form["x"] if form["x"] in names else names[0]
     others = [NOTHING, *(name for name in names if name != x)]
@@ -147,12 +159,12 @@ def Sweep(setting: Setting, adopt: Adopt) -> None:
     spans = {name: span_fields(definition, name, form) for name in (x, y) if name != NOTHING}
 
     def start() -> None:
-        job.start("Sweeping…", partial(run, job, definition, spans, setting.seed, form["seeds"]))
+        job.start("Sweeping…", origin, partial(run, job, origin, spans, form["seeds"]))
 
     Explanation(EXPLANATION, definition)
     with solara.Div(classes=["rc-toolbar", "rc-spans"]):
         ui.Fields([ui.choice("x", "Vary", x, names), *spans[x]], edit)
         ui.Fields([ui.choice("y", "against", y, others), *spans.get(y, [])], edit)
-    fields = [task_field(setting.definition, definition), seeds_field(form["seeds"])]
+    fields = [task_field(view.setting.definition, definition), seeds_field(form["seeds"])]
     ui.RunBar(job, fields, edit, "Run sweep", start)
-    Result(job.status.result, "Choose what to vary, and run the sweep.", adopt)
+    Results(view, job.status, "Choose what to vary, and run the sweep.")

@@ -6,13 +6,13 @@
       </thead>
       <tbody>
         <tr v-for="row in rows" :key="row.number" :class="{ 'rc-chosen': row.number === chosen }" @click="choose(row.number)">
-          <td :title="row.cells[0]"><button>{{ row.cells[0] }}</button></td>
+          <td><button>{{ row.cells[0] }}</button></td>
           <td v-for="cell in row.cells.slice(1)">{{ cell }}</td>
           <td><button :aria-label="'Remove run ' + row.number" title="Remove" @click.stop="remove(row.number)">✕</button></td>
         </tr>
       </tbody>
       <tfoot>
-        <tr v-for="cells in others"><td v-for="cell in cells" :title="cell">{{ cell }}</td><td></td></tr>
+        <tr v-for="cells in beside"><td v-for="cell in cells">{{ cell }}</td><td></td></tr>
       </tfoot>
     </table>
   </div>

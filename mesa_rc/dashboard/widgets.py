@@ -1,21 +1,18 @@
 """The pieces that the views are made of."""
 
-import io
-import math
-import threading
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
 
+import ipyvuetify
 import solara
-from matplotlib.figure import Figure
+import traitlets
 
 from mesa_rc.dashboard.jobs import Job, Status
 from mesa_rc.parameters import Declaration
 
 type OnEdit = Callable[[str, str], None]  # gets a field's name and text
-
-_DRAWING = threading.Lock()  # matplotlib's text layout is not safe in several threads
 
 
 @dataclass(frozen=True)
@@ -54,22 +51,9 @@ def declared_field(name: str, declared: Declaration, value: object) -> FormField
     return FormField(name, name, value, help, slider=slider)
 
 
-def number[T: (int, float)](
-    label: str, text: str, kind: type[T], low: float | None = None, high: float | None = None
-) -> T:
-    """Read a box. A refusal calls it by its label in the page, and gives its range."""
-    with suppress(ValueError, OverflowError):
-        value = kind(text)
-        too_low, too_high = low is not None and value < low, high is not None and value > high
-        if math.isfinite(value) and not (too_low or too_high):
-            return value
-    valid = Declaration(kind, None, "", low, high, None, ()).valid
-    raise ValueError(f"{label} must be {valid}, not {repr(text) if text else 'empty'}")
-
-
 @solara.component_vue("fields.vue")
 def _Fields(
-    fields: list[dict[str, object]], edits: int, event_edit: Callable[[dict[str, str]], None]
+    fields: list[dict[str, object]], answered: int, event_edit: Callable[[dict[str, Any]], None]
 ) -> None:
     pass
 
@@ -77,19 +61,13 @@ def _Fields(
 @solara.component
 def Fields(fields: list[FormField], on_edit: OnEdit) -> None:
     """Show controls, and report their edits. A refused edit springs back."""
-    edits, set_edits = solara.use_state(0)
+    answered, set_answered = solara.use_state(0)
 
-    def edit(event: dict[str, str]) -> None:
+    def edit(event: dict[str, Any]) -> None:
         on_edit(event["name"], event["text"].strip())
-        set_edits(lambda count: count + 1)
+        set_answered(event["number"])
 
-    _Fields(fields=[asdict(f) for f in fields], edits=edits, event_edit=edit)
-
-
-def use_form(**defaults: str) -> tuple[dict[str, str], OnEdit]:
-    """Keep the texts of a view's own fields, which are checked when its work starts."""
-    form, set_form = solara.use_state(defaults)
-    return form, lambda name, text: set_form(lambda old: old | {name: text})
+    _Fields(fields=[asdict(f) for f in fields], answered=answered, event_edit=edit)
 
 
 def Button(
@@ -102,9 +80,23 @@ def Button(
     return solara.Button(label, on_click, classes=classes, depressed=True, disabled=disabled)
 
 
-def Download(label: str, filename: str, text: str) -> None:
-    # The widget keeps the bytes that it has once sent, so another text needs another widget.
-    solara.FileDownload(text, filename, children=[Button(label)]).key(f"{label} {hash(text)}")
+class _Download(ipyvuetify.VuetifyTemplate):
+    """Answers a click with the file as it is at that moment.
+
+    Solara's own button forgets a click when its data change, as they do with each preview.
+    """
+
+    template = traitlets.Unicode(Path(__file__).with_name("download.vue").read_text("utf-8"))
+    label, filename = traitlets.Unicode().tag(sync=True), traitlets.Unicode()
+    write = traitlets.Callable()
+    template.tag(sync=True)
+
+    def vue_make(self, _: object) -> None:
+        self.send({"method": "save", "args": [self.filename, self.write()]})
+
+
+def Download(label: str, filename: str, write: Callable[[], str]) -> None:
+    _Download.element(label=label, filename=filename, write=write).key(label)
 
 
 def Message(text: str) -> None:
@@ -114,7 +106,7 @@ def Message(text: str) -> None:
 
 
 @solara.component
-def Progress(job: Job, status: Status) -> None:
+def Progress(job: Job[Any], status: Status[Any]) -> None:
     """Show a job's progress and its cancel button, or how it ended."""
     with solara.Div(classes=["rc-progress"]):
         solara.Text(status.text)
@@ -124,7 +116,7 @@ def Progress(job: Job, status: Status) -> None:
 
 
 def RunBar(
-    job: Job, fields: list[FormField], on_edit: OnEdit, label: str, start: Callable[[], None]
+    job: Job[Any], fields: list[FormField], on_edit: OnEdit, label: str, start: Callable[[], None]
 ) -> None:
     """Show a view's fields, the button that starts its job, and how that goes."""
     with solara.Div(classes=["rc-toolbar"]):
@@ -132,18 +124,3 @@ def RunBar(
         Button(label, start, "primary")
         Progress(job, job.status)
     Message(job.status.error)
-
-
-def picture(draw: Callable[[], Figure]) -> bytes:
-    """Draw a figure as a PNG. Call it from a job, since it takes long enough to stall the page."""
-    with _DRAWING, io.BytesIO() as buffer:
-        draw().savefig(buffer, format="png", dpi=150)
-        return buffer.getvalue()
-
-
-def Picture(png: bytes | None, empty: str, tall: bool = False) -> None:
-    with solara.Div(classes=["rc-card", "rc-picture", "rc-tall" * (tall and png is not None)]):
-        if png is None:
-            solara.Text(empty, classes=["rc-empty"])
-        else:
-            solara.Image(png)

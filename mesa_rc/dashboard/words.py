@@ -32,7 +32,7 @@ AIMS = {
     "narma10_standard": "follow the literature's NARMA10, a nonlinear function of past inputs",
     "mg": "continue the chaotic Mackey-Glass series, with its own output as the next input",
     "lorenz": "predict the chaotic Lorenz input 25 steps ahead",
-    "switch": "generate a sine wave at the frequency that the input sets",
+    "switch": "switch among 20 states: an input's spike turns its output on, and the rest off",
     "memory": "recall each of the last 100 inputs",
     "long_memory": "recall each of the last 500 inputs",
     "products": "multiply pairs of the last five inputs",

@@ -8,19 +8,19 @@ import solara
 from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
-from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.scoring import (
+from mesa_rc.dashboard.forms import (
     NOTHING,
-    Adopt,
     Explanation,
-    Outcome,
-    Result,
-    on_task,
     read_seeds,
     seeds_field,
+    span,
     task_field,
+    use_form,
 )
-from mesa_rc.dashboard.setting import Setting, label, numeric
+from mesa_rc.dashboard.jobs import Job, use_job
+from mesa_rc.dashboard.repeating import seed_options
+from mesa_rc.dashboard.results import Outcome, Results, View
+from mesa_rc.dashboard.setting import Origin, label, number, numeric, on_task
 from mesa_rc.plots.figures import literal
 from mesa_rc.plots.worm import plot_worm
 from mesa_rc.reservoirs.definition import Definition
@@ -58,7 +58,7 @@ def plan(
     search = partial(ReservoirSearch, definition, metric=metric, seeds=seeds)
     if target:
         highest = 1 if metric == "score" else None
-        return search(target=ui.number("Target", target, float, 0, highest), vary=names)
+        return search(target=number("Target", target, float, 0, highest), vary=names)
     vary = [from_present(definition, name) for name in names]
     probe, start = search(target=1, vary=vary), {name: definition.values[name] for name in names}
     worst = probe.convert(max(probe.error(start, own) for own in (seeds, probe.fresh_seeds)))
@@ -90,35 +90,37 @@ def plot(search: ReservoirSearch, result: WormResult) -> Figure:
     return figure
 
 
-def run(
-    job: Job[Outcome],
-    definition: Definition,
-    names: list[str],
-    first_seed: int,
-    form: Mapping[str, str],
-) -> None:
-    seeds = read_seeds(first_seed, form["seeds"])
-    budget = ui.number("Budget", form["budget"], int, 1, MAX_BUDGET)
+def run(job: Job[Outcome], origin: Origin, names: list[str], form: Mapping[str, str]) -> Outcome:
+    definition, seeds = origin.definition, read_seeds(origin.seed, form["seeds"])
+    budget = number("Budget", form["budget"], int, 1, MAX_BUDGET)
     search = plan(definition, names, seeds, form["metric"], form["target"])
     fresh = range(search.fresh_seeds[0], search.fresh_seeds[-1] + 1)
 
     def outcome(result: WormResult) -> Outcome:
         confirmed = result.found and result.winner.confirmed_error is not None
         winner = search.definition_at(result.best) if confirmed else None
-        text = f"{definition.name} on {definition.task}. {report(search, result)}"
-        return Outcome(text, ui.picture(partial(plot, search, result)), winner=winner, seeds=fresh)
+        return Outcome(
+            f"{origin.name} on {definition.task}. {report(search, result)}",
+            partial(plot, search, result),
+            {"Task": str(definition.task), "Seeds": span(seeds)}
+            | {"Target": f"{AIMS[search.metric]} {search.target:g}"}
+            | {"Winner": describe(result.best) if confirmed else "none"},
+            winner=winner,
+            options=seed_options(fresh),
+        )
 
     def on_evaluation(result: WormResult) -> None:
         job.progress(result.n_evaluations, budget)
         job.preview(partial(outcome, result))
 
-    job.show(outcome(search.run(method=form["method"], budget=budget, on_evaluation=on_evaluation)))
+    return outcome(search.run(method=form["method"], budget=budget, on_evaluation=on_evaluation))
 
 
 @solara.component
-def Worm(setting: Setting, adopt: Adopt) -> None:
-    job: Job[Outcome] = use_job()
-    form, edit = ui.use_form(
+def Worm(view: View) -> None:
+    job, setting = use_job(view.job), view.setting
+    form, edit = use_form(
+        view.edit,
         reservoir="swarm",
         second="",
         method=METHODS[0],
@@ -126,15 +128,19 @@ def Worm(setting: Setting, adopt: Adopt) -> None:
         seeds="2",
         **FIRST_AIMS["swarm"],
     )
-    given = setting.definition if form["reservoir"] == "swarm" else paper_example()
-    definition = on_task(given, form["task"])
+    if form["reservoir"] == "swarm":
+        origin = setting.origin
+        task = task_field(setting.definition, origin.definition)
+    else:  # the paper's network has a task of its own, apart from the sidebar's swarm
+        origin = Origin(on_task(paper_example(), form["task"]), setting.seed)
+        task = task_field(paper_example(), origin.definition, "task")
+    definition = origin.definition
     numbers = numeric(definition)
     size = next(name for name in numbers if name in SIZE_NAMES)
     others = [NOTHING, *(name for name in numbers if name != size)]
     others = ["connectivity"] if "connectivity" in others else others  # as in the paper
     usual = SECOND.get(definition.values.get("observe", ""))
     second = next(name for name in (form["second"], usual, others[0]) if name in others)
-    outcome = job.status.result
 
     def edit_search(name: str, text: str) -> None:
         """Each reservoir comes with an aim that suits it."""
@@ -144,9 +150,9 @@ def Worm(setting: Setting, adopt: Adopt) -> None:
 
     def start() -> None:
         vary = [name for name in (size, second) if name != NOTHING]
-        job.start("Searching…", partial(run, job, definition, vary, setting.seed, form))
+        job.start("Searching…", origin, partial(run, job, origin, vary, form))
 
-    reservoirs = {"swarm": setting.definition.name, "esn": "the paper's ESN"}
+    reservoirs = {"swarm": setting.origin.name, "esn": "the paper's ESN"}
     about_target = f"If empty: within {SLACK:.0%} of what the reservoir reaches as it is set now."
     Explanation(EXPLANATION, definition, nrmse=form["metric"] == "nrmse")
     with solara.Div(classes=["rc-toolbar"]):
@@ -158,11 +164,10 @@ def Worm(setting: Setting, adopt: Adopt) -> None:
         ]
         ui.Fields(fields, edit_search)
     fields = [
-        task_field(given, definition),
+        task,
         seeds_field(form["seeds"]),
         ui.FormField("budget", "Budget", form["budget"], "The most points to evaluate."),
         ui.choice("method", "Method", form["method"], METHODS),
     ]
     ui.RunBar(job, fields, edit, "Start search", start)
-    is_swarm = outcome and outcome.winner and outcome.winner.name != "esn"
-    Result(outcome, "Start a search, and watch the worm crawl.", adopt if is_swarm else None)
+    Results(view, job.status, "Start a search, and watch the worm crawl.")

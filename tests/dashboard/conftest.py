@@ -4,7 +4,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.dashboard.harness import launch
+from tests.dashboard.harness import SERVE, Server, address, launch
+from tests.dashboard.page import MINE
 
 PATIENCE = 120_000  # ms; the first page may wait for the compiler
 expect.set_options(timeout=PATIENCE)
@@ -37,8 +38,24 @@ def open_tab(context):
         return tab
 
     yield open_
-    context.set_offline(False)
     for tab in context.pages:
         tab.goto("about:blank")  # as a closing tab does, this ends its work on the server
         tab.close()
     assert faults == []
+
+
+@pytest.fixture(scope="module")
+def mine(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("swarm") / "mine.py").write_text(MINE)
+    return path
+
+
+@pytest.fixture(scope="module")
+def server(context, mine):
+    with Server(*SERVE, mine) as running:
+        yield running
+
+
+@pytest.fixture
+def visit(server, open_tab):
+    return lambda swarm="wave", **fields: open_tab(server.url + address(swarm=swarm, **fields))

@@ -3,123 +3,36 @@
 import re
 import shlex
 import socket
-from contextlib import suppress
 from urllib.error import HTTPError
 
 import pandas as pd
 import pytest
-from playwright.sync_api import Error, expect
+from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from mesa_rc.dashboard.setting import swarms
 from mesa_rc.files.definitions import read_definition
-from tests.dashboard.harness import ROOT, SERVE, Server, address, enter, press, wait_until
+from tests.dashboard.harness import ROOT, Server, enter, press, wait_until
+from tests.dashboard.page import (
+    MINE,
+    assert_fits,
+    box,
+    changes,
+    difference,
+    download,
+    drawn,
+    fill,
+    listed,
+    outcome,
+    paused,
+    pixels,
+    repeated,
+    runs,
+    shown,
+)
 
-MINE = '''"""Arrows that pass the input along."""
-import math
-import mesa_rc
-
-class Arrow(mesa_rc.SwarmAgent):
-    def step(self):
-        angle = self.input + self.model.inertia * math.atan2(self.vy, self.vx)
-        self.vx, self.vy = math.cos(angle), math.sin(angle)
-
-class Mine(mesa_rc.SwarmModel):
-    Agent = Arrow
-    n_agents = 4
-    inertia = mesa_rc.parameter(0.5, "Share of the heading that is kept.", 0, 1)
-'''
-
-
-@pytest.fixture(scope="module")
-def mine(tmp_path_factory):
-    (path := tmp_path_factory.mktemp("swarm") / "mine.py").write_text(MINE)
-    return path
-
-
-@pytest.fixture(scope="module")
-def server(context, mine):
-    with Server(*SERVE, mine) as running:
-        yield running
-
-
-@pytest.fixture
-def visit(server, open_tab):
-    return lambda swarm="wave", **fields: open_tab(server.url + address(swarm=swarm, **fields))
-
-
-def listed(tab, name):
-    return tab.get_by_role("combobox", name=name, exact=True)
-
-
-def box(tab, name):
-    return tab.get_by_role("textbox", name=name, exact=True)
-
-
-def fill(tab, fields):
-    for name, text in fields.items():
-        listed(tab, name).or_(box(tab, name)).wait_for()
-        if listed(tab, name).count():
-            listed(tab, name).select_option(text)
-        else:
-            enter(tab, name, text)
-
-
-def shown(tab, what):
-    return tab.locator(f"[data-is='{what}']")
-
-
-def outcome(tab):
-    return tab.locator(".rc-view .rc-outcome")
-
-
-def pixels(tab):
-    return tab.locator("canvas").first.evaluate("canvas => canvas.toDataURL()")
-
-
-def changes(tab):
-    before = pixels(tab)
-    return wait_until(lambda: pixels(tab) != before)
-
-
-def download(tab, name, folder):
-    expect(tab.locator(".rc-view progress")).to_have_count(0)  # each preview replaces the button
-    with tab.expect_download() as coming:
-        press(tab, name)
-    coming.value.save_as(path := folder / coming.value.suggested_filename)
-    return path
-
-
-def repeated(tab, name, cli, monkeypatch, folder):
-    """Download a definition, and run the command at its top."""
-    path = download(tab, name, folder)
-    monkeypatch.chdir(folder)
-    return cli(*shlex.split(path.read_text().splitlines()[0])[2:], "--json").json
-
-
-def assert_fits(tab):
-    """Nothing is cut off at the side, and each plot is high enough to be read."""
-    assert (
-        tab.evaluate(
-            """() => [document.body, ...document.querySelectorAll('.rc-header *, .rc-view *')]
-            .filter((e) => e.getBoundingClientRect().right > innerWidth + 0.5
-                        || (e.matches('canvas, img') && e.clientHeight < 75)
-                        || (e.matches('canvas') && e.getBoundingClientRect().bottom > innerHeight))
-            .map((e) => e.tagName + '.' + e.className)"""
-        )
-        == []
-    )
-
-
-def paused(tab):
-    """Wait for the first frame, and stop at the end of training."""
-    expect(tab.locator("canvas").first).to_have_attribute("data-frames", re.compile("."))
-    press(tab, "Step")
-    expect(shown(tab, "rows")).not_to_have_text("0")
-    press(tab, "Reset")
-    expect(shown(tab, "rows")).to_have_text("0")
-    return tab
+pytestmark = pytest.mark.slow
 
 
 def test_live_plays_and_has_no_running_score_until_the_target_varies(visit):
@@ -170,9 +83,11 @@ def test_the_hand_steers_within_the_chart_and_a_missing_target_is_explained(visi
         """() => { const player = document.querySelector(".rc-live").__vue__;
             player.draw(player.latest);
             const range = player.canvases.readout.dataset.range.split(",");
-            return [[...player.latest.output], range] }"""
+            return [[...player.latest.output], range.map(Number)] }"""
     )
-    assert float(low) <= min(outputs) and max(outputs) <= float(high)
+    assert high - low < 5  # the targets, 0 and 1, stay apart
+    beyond = [output for output in outputs if not low <= output <= high]
+    expect(tab.get_by_text("off the chart")).to_have_count(int(bool(beyond)))
     assert min(outputs) < -0.3 or max(outputs) > 1.3
     assert_fits(tab)
     tab.get_by_role("checkbox", name="Steer by hand").uncheck()
@@ -182,7 +97,7 @@ def test_the_hand_steers_within_the_chart_and_a_missing_target_is_explained(visi
 def test_every_swarm_is_drawn(visit):
     tab = paused(visit())
     legends = {"boids": "input bird", "ants": "shared trail", "combined": "input bird"}
-    legends |= {"wave": "leader", "predator": "prey", "shoal": "magnified"}
+    legends |= {"wave": "leader", "predator": "prey", "shoal": "magnified", "starlings": "starling"}
     for name in swarms():
         before = pixels(tab)
         fill(tab, {"Swarm": name})
@@ -213,22 +128,52 @@ def test_a_setting_is_its_tabs_own_and_lives_in_the_address(visit, open_tab, ser
     assert wait_until(lambda: server.count_tabs() < before)
 
 
-def test_the_page_comes_back_after_its_connection_was_cut(visit, context):
-    tab = paused(visit(n_agents=9))
-    context.set_offline(True)
+def test_clicks_on_two_sliders_in_a_row_change_both(visit):
+    tab = visit("boids", view="Benchmark")
+    for name in ("n_agents", "separation_factor", "separation_radius"):
+        slider = tab.get_by_role("slider", name=name)
+        before, size = box(tab, name).input_value(), slider.bounding_box()
+        slider.click(position={"x": 0.8 * size["width"], "y": size["height"] / 2}, delay=150)
+        expect(tab).to_have_url(re.compile(f"set.{name}="))
+        assert f"set.{name}={box(tab, name).input_value()}" in tab.url
+        assert float(box(tab, name).input_value()) > 2 * float(before)
+
+
+#: As on a busy machine, the question whether the server still knows the page takes a second.
+SLOW_SERVER = """() => {
+    const send = WebSocket.prototype.send;
+    WebSocket.prototype.send = function (data) {
+        const text = data.byteLength ? new TextDecoder().decode(data) : data;
+        if (text.includes("app-status")) setTimeout(() => send.call(this, data), 1000);
+        else send.call(this, data);
+    };
+}"""
+
+
+def test_results_outlast_a_cut_connection_while_live_plays(visit):
+    tab = visit(view="Benchmark", n_agents=9)
+    fill(tab, {"Score on": "stm2", "Seeds": 1, "Beside": "baselines"})
+    press(tab, "Run benchmark")
+    expect(runs(tab)).to_have_text(["1. wave, n_agents=9"])
+    press(tab, "Live")
+    press(paused(tab), "Play")
+    tab.evaluate("window.neverReloaded = true")
+    tab.route("**/readyz", lambda route: route.abort())
     # As after a long outage, the kernel has used up its own attempts.
     tab.evaluate("solara.debug.kernel()._reconnectAttempt = 99; solara.debug.dropConnection()")
     expect(tab.get_by_text("Server disconnected")).to_be_visible()
-    context.set_offline(False)
+    tab.evaluate(SLOW_SERVER)
+    tab.unroute("**/readyz")
     expect(tab.get_by_text("Server disconnected")).to_be_hidden()
+    tab.wait_for_timeout(2000)
+    assert changes(tab) and changes(tab)
+    press(tab, "Benchmark")
+    expect(runs(tab)).to_have_text(["1. wave, n_agents=9"])
+    assert tab.evaluate("window.neverReloaded")
 
-    def plays():  # a slow server makes it load itself anew
-        with suppress(Error):
-            press(tab, "Play")
-            return int(shown(tab, "rows").inner_text()) > 1
-
-    wait_until(plays)
-    expect(box(tab, "n_agents")).to_have_value("9")
+    tab.reload()
+    expect(runs(tab)).to_have_text(["1. wave, n_agents=9"])
+    drawn(tab)
 
 
 def test_an_impossible_setting_gives_a_message_and_the_page_goes_on(visit, mine):
@@ -253,6 +198,9 @@ def test_your_file_is_shown_reloaded_and_its_errors_reported(
     mine.write_text(MINE + "oops(\n")
     tab = open_tab(server.url)
     expect(tab.get_by_role("alert")).to_contain_text("mine.py, line 14")
+    mine.write_text(MINE + "import sys; sys.exit()\n")
+    press(tab, "Reload mine.py")
+    expect(tab.get_by_role("alert")).to_contain_text("mine.py, line 14: SystemExit")
     mine.write_text(MINE)
     press(tab, "Reload mine.py")
     expect(tab.locator("canvas").first).to_have_attribute("data-agents", "4")
@@ -274,6 +222,9 @@ def test_your_file_is_shown_reloaded_and_its_errors_reported(
     mine.write_text(MINE.replace("self.input", "self.inptu"))
     press(tab, "Reload mine.py")
     expect(tab.get_by_role("alert")).to_contain_text("inptu")
+    expect(tab.get_by_role("alert")).to_contain_text("Still on show: Mine, inertia=0.4 on stm2")
+    press(tab, "Benchmark")
+    expect(difference(tab)).to_contain_text("its file has been edited")
     mine.write_text(MINE)
 
 
@@ -289,16 +240,19 @@ def test_the_benchmark_shows_the_commands_scores_and_controls(visit, cli, monkey
     assert expected["seeds"] == [42, 43, 44]
     rows = [expected, *expected["controls"].values()]
     cells = [f"{row['score']:.3f} ± {row['margin']:.3f}" for row in rows]
-    expect(tab.locator("td:nth-child(4)")).to_have_text(cells)
+    expect(tab.locator(":is(.rc-chosen, tfoot tr) > :nth-child(4)")).to_have_text(cells)
     expect(outcome(tab)).to_have_text(expected["verdict"])
 
     fill(tab, {"Seed": 44, "Seeds": 2, "Beside": "baselines"})
     press(tab, "Run benchmark")
-    expect(tab.locator("tbody tr")).to_have_count(2)
+    expect(runs(tab)).to_have_count(3)
     scores = pd.read_csv(download(tab, "Download CSV", tmp_path), index_col=0)
     own = scores.loc["boids, n_channels=8"].sort_values("seed")
     assert own["seed"].tolist() == [42, 43, 44, 45]
     assert own["score"][:3].tolist() == pytest.approx(expected["by_seed"])
+    runs(tab).nth(1).click()  # its controls are still there
+    expect(outcome(tab)).to_have_text(expected["verdict"])
+    expect(difference(tab)).to_have_text("The sidebar differs from this result: seed 44 (was 42).")
 
 
 #: The moment that a run is listed, while its job still renders, change the setting and run again.
@@ -320,14 +274,15 @@ def test_many_benchmarks_can_be_told_apart_and_stay_in_reach(visit):
     rows = tab.locator("tbody td:first-child")
     tab.evaluate(HURRY)
     press(tab, "Run benchmark")
-    expect(rows).to_contain_text([f"{k}. wave, n_slopes={k}," for k in range(6, 0, -1)])
+    expect(rows).to_contain_text(
+        [f"{k}. wave, n_agents=8, input_gain=0.9, n_slopes={k}" for k in range(6, 0, -1)]
+    )
     fill(tab, {"Swarm": "predator", "Score on": "stm2", "n_agents": 5})
     press(tab, "Run benchmark")
     expect(rows).to_have_count(7)
     expect(tab.locator("tfoot tr").last).to_be_in_viewport(ratio=0.9)
     rows.nth(1).click()
     expect(tab.locator(".rc-view .rc-command")).to_contain_text("n_slopes=6 --task stm1")
-    expect(tab.locator(".rc-view progress")).to_have_count(0)
     press(tab, "Remove run 7")
     expect(rows).to_have_count(6)
     assert_fits(tab)
@@ -344,6 +299,12 @@ def test_the_diagnosis_is_the_commands(visit, cli):
         f"processing capacity {found['processing_capacity']:.2f}"
     )
     assert_fits(tab)
+    expect(difference(tab)).to_have_count(0)
+    fill(tab, {"Swarm": "boids"})
+    expect(difference(tab)).to_have_text(
+        "This result is of wave. The sidebar differs: it has boids."
+    )
+    expect(runs(tab)).to_have_text(["1. wave, n_agents=4, observe=raw"])
 
 
 def test_a_sweep_runs_what_it_shows_and_hands_on_its_best_point(visit, cli, tmp_path):
@@ -367,6 +328,10 @@ def test_a_sweep_runs_what_it_shows_and_hands_on_its_best_point(visit, cli, tmp_
     expect(tab.get_by_role("alert")).to_have_text(
         "The first n_agents must be a whole number from 1 to 1,000,000, not 'x'"
     )
+    enter(tab, "first", 12)
+    press(tab, "Run sweep")
+    expect(tab.get_by_role("alert")).to_contain_text("both 12, so nothing would vary")
+    expect(outcome(tab)).to_contain_text("4 runs done")
     enter(tab, "first", 2)
     press(tab, "Run sweep")
     best = cli("bench", "wave", "--task", "stm5", "--set", "n_agents=12", "--seeds", 1, "--json")
@@ -375,11 +340,17 @@ def test_a_sweep_runs_what_it_shows_and_hands_on_its_best_point(visit, cli, tmp_
     expect(tab).to_have_url(re.compile("task=stm5.*set.n_agents=12"))
 
 
-def test_a_sweep_goes_on_behind_other_views_until_it_is_cancelled(visit):
+def test_a_sweep_goes_on_behind_other_views_until_it_is_cancelled(visit, tmp_path):
     tab = visit(view="Sweep")
     fill(tab, {"Score on": "stm3", "Seeds": 1000, "Vary": "input_gain"})
     press(tab, "Run sweep")
     expect(outcome(tab)).to_contain_text("of 6000 runs done")
+    for _ in range(4):  # between previews, and across them
+        assert "input_gain" in pd.read_csv(download(tab, "Download CSV", tmp_path))
+        tab.wait_for_timeout(300)
+    expect(tab.locator(".rc-view .rc-picture img")).to_be_visible()
+    press(tab, "Run sweep")
+    expect(tab.get_by_role("alert")).to_contain_text("Not started, as another run was under way")
     press(tab, "Live")
     paused(tab)
     press(tab, "Sweep")
@@ -396,9 +367,16 @@ def test_tuning_finds_the_commands_winner(visit, cli, tmp_path):
     found = cli("tune", "wave", "--task", "narma2", *options, "--out", tmp_path, "--json").json
     expect(outcome(tab)).to_contain_text(f"scores {found['score']:.3f} on fresh seeds")
     assert_fits(tab)
+    enter(tab, "Trials", 0)
+    press(tab, "Start tuning")  # a refused start erases nothing
+    expect(tab.get_by_role("alert")).to_contain_text("Trials must be a whole number")
+    expect(outcome(tab)).to_contain_text(f"scores {found['score']:.3f} on fresh seeds")
+    drawn(tab)
     press(tab, "Use this setting")
     expect(tab).to_have_url(re.compile("set.input_gain"))
     wait_until(lambda: float(box(tab, "input_gain").input_value()) == found["best"]["input_gain"])
+    press(tab, "Benchmark")
+    expect(listed(tab, "Score on")).to_have_value("narma2")
 
 
 def test_the_worm_finds_the_commands_winner(visit, cli, tmp_path):
@@ -419,6 +397,9 @@ def test_the_worm_finds_the_commands_winner(visit, cli, tmp_path):
         f"wave on stm6. Finished. The target (score at least 0.9) is met by n_agents={size},"
     )
     assert read_definition(download(tab, "Download winner", tmp_path)).settings["n_agents"] == size
+    enter(tab, "Budget", "many")
+    press(tab, "Start search")  # a refused start erases nothing
+    expect(tab.get_by_role("alert")).to_contain_text("Budget must be a whole number")
     assert_fits(tab)
     press(tab, "Use this setting")
     expect(box(tab, "n_agents")).to_have_value(str(size))
@@ -431,6 +412,8 @@ def test_the_worm_finds_the_commands_winner(visit, cli, tmp_path):
     expect(tab.get_by_text("Cancelled")).to_be_visible()
     expect(outcome(tab)).to_contain_text("Unconfirmed")
     expect(tab.get_by_role("button", name="Download winner")).to_have_count(0)
+    runs(tab).last.click()
+    expect(outcome(tab)).to_contain_text("wave on stm6. Finished.")
 
 
 def test_the_worm_ends_with_a_result(visit):
@@ -491,39 +474,67 @@ IMAGE = """async () => {
 }"""
 
 
-def test_swarms_and_yours_run_in_mesas_solaraviz(open_tab, mine):
-    with Server.of_app(ROOT / "server" / "stock.py", MESA_RC_SWARM=str(mine)) as server:
-        tab = open_tab(server.url)
+#: Added to a swarm's file, it makes every drawing slow.
+SLOW_TO_DRAW = """
+import time
+from matplotlib.figure import Figure
 
-        def image_other_than(old):
-            return wait_until(lambda: (now := tab.evaluate(IMAGE)) != old and now)
+Figure.savefig = lambda *a, save=Figure.savefig, **k: time.sleep(0.15) or save(*a, **k)
+"""
 
-        def first_step():
-            first = image_other_than(None)
-            press(tab, "Step")
-            expect(tab.get_by_text("Time: 1")).to_be_visible()
-            stepped = image_other_than(first)
-            press(tab, "Reset")
-            expect(tab.get_by_text("Time: 0")).to_be_visible()
-            wait_until(lambda: tab.evaluate(IMAGE) == first)
-            return stepped
 
-        for name in ("combined", "wave", "Mine"):  # two species; an open plane; a user's file
-            before = tab.evaluate(IMAGE)
-            tab.get_by_role("tab", name=name).click()
-            expect(tab.locator(".v-toolbar__title")).to_have_text(name)
-            expect(tab.get_by_text("Time: 0")).to_be_visible()
-            image_other_than(before)
-            stepped = first_step()
-            if name == "wave":  # the next tab is then chosen while this one plays
-                assert first_step() == stepped
-                press(tab, "▶")
-                expect(tab.get_by_text("Time: 0")).to_be_hidden()
+@pytest.fixture(scope="module")
+def stock(context, tmp_path_factory):
+    (path := tmp_path_factory.mktemp("stock") / "slow.py").write_text(MINE + SLOW_TO_DRAW)
+    with Server.of_app(ROOT / "server" / "stock.py", MESA_RC_SWARM=str(path)) as running:
+        yield running
+
+
+def test_solaraviz_plays_slowly_when_drawing_takes_longer_than_its_interval(stock, open_tab):
+    tab = open_tab(stock.url + "Mine")
+    clock, interval = tab.get_by_text("Time: "), tab.locator(".v-slider").first
+    interval.click(position={"x": 1, "y": 5})  # the shortest
+    press(tab, "▶")
+    expect(clock).not_to_have_text("Time: 0.0")
+    interval.click(position={"x": 8, "y": 5})  # whose answer is drawn while it plays
+    seen = set()
+    wait_until(lambda: seen.add(float(clock.inner_text().split()[1])) or len(seen) > 5)
+    assert max(seen) < 200  # and it has not run through its signal unseen
+    press(tab, "❚❚")
+    expect(tab.get_by_role("button", name="Step")).to_be_enabled()
+
+
+def test_swarms_and_yours_run_in_mesas_solaraviz(stock, open_tab):
+    tab = open_tab(stock.url)
+
+    def image_other_than(old):
+        return wait_until(lambda: (now := tab.evaluate(IMAGE)) != old and now)
+
+    def first_step():
+        first = image_other_than(None)
+        press(tab, "Step")
+        expect(tab.get_by_text("Time: 1")).to_be_visible()
+        stepped = image_other_than(first)
+        press(tab, "Reset")
+        expect(tab.get_by_text("Time: 0")).to_be_visible()
+        wait_until(lambda: tab.evaluate(IMAGE) == first)
+        return stepped
+
+    for name in ("combined", "wave", "Mine"):  # two species; an open plane; a user's file
         before = tab.evaluate(IMAGE)
-        enter(tab, "Seed", 1)
-        press(tab, "Reset")
+        tab.get_by_role("tab", name=name).click()
+        expect(tab.locator(".v-toolbar__title")).to_have_text(name)
+        expect(tab.get_by_text("Time: 0")).to_be_visible()
         image_other_than(before)
-        enter(tab, "Seed", "")
-        press(tab, "Reset")
-        expect(tab.get_by_text("the seed is empty")).to_be_visible()
-        tab.goto("about:blank")
+        stepped = first_step()
+        if name == "wave":  # the next tab is then chosen while this one plays
+            assert first_step() == stepped
+            press(tab, "▶")
+            expect(tab.get_by_text("Time: 0")).to_be_hidden()
+    before = tab.evaluate(IMAGE)
+    enter(tab, "Seed", 1)
+    press(tab, "Reset")
+    image_other_than(before)
+    enter(tab, "Seed", "")
+    press(tab, "Reset")
+    expect(tab.get_by_text("the seed is empty")).to_be_visible()

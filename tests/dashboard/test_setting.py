@@ -10,14 +10,15 @@ import solara
 from mesa_rc import BoidsModel, tasks
 from mesa_rc.dashboard import LiveView, sweep, words
 from mesa_rc.dashboard.live.view import Player
-from mesa_rc.dashboard.scoring import on_task
-from mesa_rc.dashboard.setting import LIVE_TASKS, Setting, swarms
+from mesa_rc.dashboard.page import State, read
+from mesa_rc.dashboard.setting import LIVE_TASKS, Origin, Setting, on_task, swarms
 from mesa_rc.dashboard.sidebar import parameter_fields
 from mesa_rc.observation.registry import OBSERVATIONS
 from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.reservoirs.registry import RESERVOIRS
 from tests.dashboard.harness import ROOT, wait_until
+from tests.dashboard.page import MINE
 
 
 class Rooks(BoidsModel):
@@ -87,21 +88,54 @@ def test_the_notebook_view_takes_your_own_swarm(form):
 @pytest.mark.parametrize("name", swarms())
 def test_a_setting_comes_back_from_its_address(name):
     setting = Setting(
-        define(name, n_agents=7, interact=False, heading_noise=1 / 3), "memory", 42, 5
+        define(name, n_agents=7, interact=False, heading_noise=1 / 3), "memory", 42, 5, "pc"
     )
     assert Setting.of(define("wave", hold=3)).restored(setting.query, swarms()) == (
         setting,
-        "",
+        [],
     )
 
 
 def test_an_address_never_names_a_file(tmp_path):
     (file := tmp_path / "swarm.py").write_text("raise SystemExit('it was run')")
     query = {"swarm": str(file), "task": str(file), "set.observe": str(file), "set.n_agents": "3"}
-    setting, message = Setting.of(define("boids")).restored(query, swarms())
+    query["score_on"] = str(file)
+    setting, refusals = Setting.of(define("boids")).restored(query, swarms())
     assert setting == Setting.of(define("boids", n_agents=3))
-    assert message.count("swarm.py") == 3
+    assert ["swarm.py" in refusal for refusal in refusals] == [True] * 4
     assert on_task(setting.definition, str(file)) == setting.definition
+
+
+def test_an_address_names_all_that_was_not_applied():
+    query = {"sead": "42", "n_agents": "5", "view": "benchmarks", "target": "", "set.hold": "2"}
+    _, setting, message = read("boids", query, State({}, None))
+    assert setting == Setting.of(define("boids", hold=2))
+    for part in ("mean 'seed'", "write set.n_agents", "view 'benchmarks'", "Target must be"):
+        assert part in message
+    assert read("boids", {"view": "benchmark"}, State({}, None)).message == ""
+
+
+def test_a_swarm_with_a_built_in_name_stands_beside_that_one(tmp_path):
+    (file := tmp_path / "own.py").write_text(MINE.replace("class Mine", "class wave"))
+    known, setting, message = read(str(file), {}, State({}, None))
+    assert known["wave"] == define("wave") != known["your wave"] == setting.definition
+    assert '"your wave"' in message
+    assert Setting.of(define("boids")).restored(setting.query, known) == (setting, [])
+
+
+def test_a_result_says_how_the_sidebar_differs():
+    made = Origin(define("boids", n_agents=5, hold=2), 0)
+    assert made.difference(Origin(define("boids", hold=2, n_agents=5, interact=True), 0)) == ""
+    assert made.difference(Origin(define("boids", n_agents=6), 1)) == (
+        "The sidebar differs from this result: "
+        "n_agents=6 (was 5), hold=by task (was 2), seed 1 (was 0)."
+    )
+
+
+def test_a_winner_brings_its_task_to_every_view():
+    start = Setting.of(define("boids")).edited("score_on", "pc", {})
+    setting, _ = start.adopted(define("wave", n_agents=7).for_task("stm3"), swarms())
+    assert (setting.task, setting.origin.definition.task) == ("stm3", "stm3")
 
 
 def test_every_choice_is_explained():
@@ -109,6 +143,7 @@ def test_every_choice_is_explained():
     assert words.OBSERVATIONS.keys() == OBSERVATIONS.keys()
     assert not [name for name in tasks.TASKS if words.aim(name) == words.aim("mine")]
     assert "3 steps ago" in words.aim("stm3") and "stm3" in LIVE_TASKS
+    assert "20 states" in words.aim("switch")
 
 
 def test_only_the_chosen_observation_has_controls():

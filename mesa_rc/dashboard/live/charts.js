@@ -42,20 +42,31 @@ function drawChannels(canvas, frame, about) {
   return [{ kind: "scale", label: "low to high", paint }];
 }
 
+/** The chart holds the target, and outputs up to its spread beyond it. Others are marked at its edge. */
 function drawReadout(canvas, frame, about) {
-  const yRange = roomy(...roomy(...about.targetRange), ...[...frame.target, ...frame.output].filter(Number.isFinite));
+  const [low, high] = roomy(...about.targetRange, ...frame.target.filter(Number.isFinite));
+  const near = frame.output.filter((value) => Math.abs(value - (low + high) / 2) < 1.5 * (high - low));
+  const yRange = roomy(low, high, ...near);
+  const isBeyond = (value) => value < yRange[0] || value > yRange[1];
+  const edges = frame.output.map((value) => (isBeyond(value) ? yRange[Number(value > high)] : NaN));
   canvas.dataset.range = yRange;
   overTime(canvas, frame, about, { yRange, yLabel: "output" }, (pen, trace) => {
     line(pen, trace(frame.target), TARGET, 5);
     line(pen, trace(frame.output), BLUE, 1.6);
+    pen.fillStyle = VERMILION;
+    for (const [x, y] of trace(edges)) pen.fillRect(x - 3, y - 4, 6, 8);
   });
-  return [{ label: "training", paint: SHADE }, { label: "target", paint: TARGET }, { label: "prediction", paint: BLUE }];
+  const keys = [{ label: "training", paint: SHADE }, { label: "target", paint: TARGET }, { label: "prediction", paint: BLUE }];
+  const farthest = frame.output.reduce((a, b) => (Math.abs(b - low) > Math.abs(a - low) ? b : a));
+  const beyond = { label: `off the chart, to ${Number(farthest.toPrecision(2))}`, paint: VERMILION };
+  return frame.output.some(isBeyond) ? [...keys, beyond] : keys;
 }
 
 function drawHeadings(canvas, frame, about, memory) {
   const [low, high] = about.headingRange;
   const peak = Math.max(0.1, ...frame.species.flatMap(({ density }) => [...density]));
-  memory.peak = Math.max(peak, 0.995 * (memory.peak || 0));
+  // The axis shrinks slowly, so that it does not pump, but never leaves the curve flat.
+  memory.peak = Math.max(peak, Math.min(0.995 * (memory.peak || 0), 3 * peak));
   const yRange = [-0.14 * memory.peak, 1.08 * memory.peak];
   plot(canvas, { xRange: [low, high], yRange, xLabel: "heading (rad), with a tick for each agent", yLabel: "density" }, (pen, x, y) => {
     for (const { headings, density, colour } of frame.species) {

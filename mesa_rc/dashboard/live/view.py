@@ -11,7 +11,7 @@ from mesa_rc.dashboard import words
 from mesa_rc.dashboard.jobs import Job, use_job
 from mesa_rc.dashboard.live.frames import Camera, pack
 from mesa_rc.dashboard.live.run import LiveRun
-from mesa_rc.dashboard.setting import Setting
+from mesa_rc.dashboard.setting import Setting, label
 from mesa_rc.dashboard.widgets import Button, Message, Progress
 
 
@@ -57,29 +57,30 @@ class Player(ipyvuetify.VuetifyTemplate):
         self.send({"method": "receive", "args": [frame]}, buffers)
 
 
-def explanation(setting: Setting) -> str:
+def explanation(task: str) -> str:
     return (
         "The input steers the swarm, whose motion keeps a trace of it. "
-        f"Only a linear readout is trained: to {words.aim(setting.task)}."
+        f"Only a linear readout is trained: to {words.aim(task)}."
     )
 
 
 @solara.component
 def Live(setting: Setting, shown: bool) -> None:
-    job: Job[tuple[Setting, Camera]] = use_job()
+    job: Job[Camera] = use_job()
     wanted = solara.use_ref(cast(Setting | None, None))
 
-    def train() -> None:
+    def train() -> Camera:
         run = LiveRun(
             setting.definition, setting.task, setting.seed, job.progress, setting.target - 1
         )
         camera = Camera(run)
         camera.frame()  # whatever a frame needs is compiled here, while the page stays live
-        job.show((setting, camera))
+        return camera
 
     def start() -> None:
         wanted.current = setting
-        job.start("Training the readout…", train, keep=True)
+        job.cancel()
+        job.start("Training the readout…", setting.origin, train)
 
     def follow_setting() -> None:
         if shown and wanted.current != setting:
@@ -87,8 +88,10 @@ def Live(setting: Setting, shown: bool) -> None:
 
     solara.use_effect(follow_setting, [setting, shown])
     status = job.status
-    playing, camera = status.result or (setting, None)
-    solara.Text(explanation(playing), classes=["rc-explanation"])
+    camera = status.chosen.value if status.chosen else None
+    solara.Text(
+        explanation(camera.run.task if camera else setting.task), classes=["rc-explanation"]
+    )
     Player.element(camera=camera)
     with solara.Div(classes=["rc-training"]):
         if status.running:
@@ -96,5 +99,9 @@ def Live(setting: Setting, shown: bool) -> None:
         elif status.text:  # it was cancelled
             Button("Train again", start, "primary")
     if not status.running and (status.error or status.text):
-        kept = " The previous setting is still on show." if camera else ""
-        Message(f"{(status.error or status.text).rstrip('.')}.{kept}")
+        kept = ""
+        if on_show := status.chosen:
+            origin, task = on_show.origin, on_show.value.run.task
+            kept = f"Still on show: {label(origin.definition)} on {task}, seed {origin.seed}. "
+            kept += origin.difference(setting.origin)
+        Message(f"{(status.error or status.text).rstrip('.')}. {kept}")
