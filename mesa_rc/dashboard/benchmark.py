@@ -14,20 +14,14 @@ from mesa_rc.dashboard.jobs import Job, Result, use_job
 from mesa_rc.dashboard.repeating import as_toml, command, seed_options
 from mesa_rc.dashboard.results import Outcome, Results, View, names
 from mesa_rc.dashboard.setting import Origin
-from mesa_rc.evaluation import controls
+from mesa_rc.evaluation import comparison, controls
 from mesa_rc.evaluation.benchmark import BASELINES, DEFAULT_SEEDS, benchmark, summarise
 from mesa_rc.labels import with_settings
 from mesa_rc.plots.figures import COLOURS, GREY, literal, new_figure
 
 EXPLANATION = "Score the swarm, and see what it adds to simpler systems."
 OWN = "the swarm"
-MEANINGS = {
-    controls.INPUT: "no swarm at all",
-    controls.DELAY: "just the past inputs",
-    controls.ALONE: "each agent blind to the rest",
-    controls.ESN: "a random neural network as large",
-    "tuned ESN 80": "a random neural network",
-}
+MEANINGS = controls.MEANINGS | {"tuned ESN 80": "a random neural network"}
 MOST_DRAWN = 4  # settings in the figure; the table has them all
 
 
@@ -62,9 +56,8 @@ def split(frame: pd.DataFrame | None) -> tuple[pd.DataFrame, dict[str, pd.DataFr
 
 
 def headline(scores: pd.DataFrame) -> dict[str, str]:
-    unit = controls.headline(scores)
-    mean, margin = controls.intervals(scores, unit).iloc[0]
-    return {f"{unit.title()} ± 95%": f"{mean:.3f}" + f" ± {margin:.3f}" * (margin == margin)}
+    unit = comparison.headline(scores)
+    return {f"{unit.title()} ± 95%": comparison.with_interval(scores, unit)}
 
 
 def details(scores: pd.DataFrame) -> dict[str, str]:
@@ -102,7 +95,7 @@ def plot(others: Mapping[str, pd.DataFrame], *drawn: Result[Outcome]) -> Figure:
     """Draw each subtask's mean, in the table's unit, with a line through each family."""
     own = {text: split(r.value.rows)[0] for text, r in zip(legend(drawn), drawn, strict=True)}
     first = next(iter(own.values()))
-    subtasks, unit = list(first["subtask"].unique()), controls.headline(first)
+    subtasks, unit = list(first["subtask"].unique()), comparison.headline(first)
     figure = new_figure(10.5, max(3.3, 0.45 * len(own) + 0.25 * len(others)))
     axes = figure.add_subplot()
     styles = [(c, "o-") for c in COLOURS[: len(own)]] + [(GREY, f"{m}:") for m in "xs^vD<>"]

@@ -12,19 +12,25 @@ import pandas as pd
 from mesa_rc import tasks
 from mesa_rc.checks import Array, as_seed
 from mesa_rc.evaluation.controls import (
-    ESN,
+    MAY_FAIL,
+    MEANINGS,
+    Entrant,
     as_rival,
+    check_blind,
     choose_esn,
+    controls_for,
     count_features,
-    simple_controls,
-    verdict,
+    has_back_door,
 )
 from mesa_rc.evaluation.measures import Measures, MeasuresLike, as_measures, measuring
 from mesa_rc.evaluation.metrics import METRICS, Prediction
+from mesa_rc.evaluation.verdict import Verdict
+from mesa_rc.observation.base import AbsentAgents
 from mesa_rc.parallel import parallel_map
 from mesa_rc.readout.loop import close_loop
 from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, check_regressor, fit_readout
 from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.reservoirs.composite import swarms_in
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.tasks import Task, TaskLike, as_task
 from mesa_rc.tasks.trial import Signal, Trial
@@ -115,18 +121,24 @@ def run_trial(
     trial: Trial,
     readout: Regressor | None = None,
     measures: Measures | None = None,
+    lost_share: float = 0,
 ) -> dict[str, Prediction]:
-    """Put a fresh reservoir through a trial."""
+    """Put a fresh reservoir through a trial. Its swarms lose a share of agents before the test."""
     if measures:
         with measuring(reservoir, trial, measures) as found:
-            predictions = run_trial(reservoir, trial, readout)
+            predictions = run_trial(reservoir, trial, readout, lost_share=lost_share)
         return {name: replace(p, measures=found) for name, p in predictions.items()}
     if readout is not None and trial.scoring == "thesis":
         trial = replace(trial, scoring="correlation")  # only the fixed protocol forgives a sign
+    if not (trial.n_feedback or lost_share):
+        return open_loop(trial, reservoir.run(trial.inputs), readout)
+    features = reservoir.run(trial.inputs[: trial.test_start])
+    for swarm in swarms_in(reservoir) if lost_share else ():
+        swarm.lose_agents(lost_share)
     if trial.n_feedback:
-        features = reservoir.run(trial.inputs[: trial.test_start])
         return closed_loop(trial, features, reservoir, readout)
-    return open_loop(trial, reservoir.run(trial.inputs), readout)
+    tested = reservoir.run(trial.inputs[trial.test_start :])
+    return open_loop(trial, np.vstack([features, tested]), readout)
 
 
 def predict(
@@ -170,6 +182,7 @@ def benchmark(
     readout: Regressor | None = None,
     controls: bool = False,
     rival: object = None,
+    blind: object = None,
     measures: MeasuresLike = False,
     workers: int | None = None,
     progress: Callable[[int, int], None] | None = None,
@@ -188,10 +201,13 @@ def benchmark(
         A clone is fitted to the columns [input, features]. The default is ridge regression,
         standardised and validated unless the task's protocol fixes the penalty.
     controls : bool
-        Also score the input alone, a delay line and an ESN with as many features, and the swarm
-        with `interact=False`.
+        Also score the input alone, a delay line and an ESN with as many features, the swarm with
+        `interact=False` and among undriven neighbours, and the swarm with a tracking error of 1%
+        and with a tenth of its agents lost after training.
     rival : Definition, optional
         A tuned ESN for the controls, in place of one that is suited to the training rows.
+    blind : Definition, optional
+        The swarm as it was tuned with `interact=False`, for the control without interaction.
     measures : bool, or list of str or callable
         Add a column for each measure of the swarm's state, such as `polarization`, or for those
         in the list, which may hold your own functions of a `Track`. Controls are not measured.
@@ -207,8 +223,9 @@ def benchmark(
     DataFrame
         A row for each seed and subtask, with its family, score, nrmse, mse, correlation and, for
         a memory task, capacity. The benchmark's score is `frame["score"].mean()`. With controls,
-        a column `reservoir` tells the rows apart, `attrs["verdict"]` says what the swarm adds,
-        and `attrs["rival"]` holds the ESN's settings.
+        a column `reservoir` tells the rows apart. `attrs` then holds the `verdict` in words,
+        `collective` (True, False, or None if it was not tested), the `failed_seeds`, why any
+        control was `not_run`, and the settings of the `rival` and of any `blind` swarm.
 
     Examples
     --------
@@ -220,41 +237,82 @@ def benchmark(
     task = as_task(definition.task if task is None else task)
     if readout is not None:
         check_regressor(readout)
-    if rival is not None and not controls:
-        raise ValueError("a rival is one of the controls, so ask for those too (--controls)")
-    entrants, measured = {definition.name: definition}, as_measures(measures, definition)
-    if controls:
-        n_features = max(count_features(definition, task), 1)
-        others = simple_controls(definition, n_features)
-        if rival is None:
-            score = partial(_mean_scores, readout, chosen[0], workers)
-            rival = choose_esn(n_features, task.trials(chosen[0]), score)
-        others[ESN] = as_rival(rival, n_features)
-        entrants = {definition.name + " (yours)" * (definition.name in others): definition} | others
-    runs = list(product(entrants, chosen, task.signals))
-    own = next(iter(entrants))
-    jobs = ((entrants[k], seed, signal, measured if k == own else {}) for k, seed, signal in runs)
-    results = parallel_map(
-        partial(_rows, task, readout), jobs, workers=workers, processes=not definition.compiled
-    )
-    rows = []
-    for done, (result, (label, seed, _)) in enumerate(zip(results, runs, strict=True), 1):
-        rows += [{"reservoir": label, "seed": seed} | row for row in result]
-        if progress:
-            progress(done, len(runs))
-    frame = pd.DataFrame(rows)
+    if not controls and (rival is not None or blind is not None):
+        raise ValueError(
+            "a rival or a blind swarm is one of the controls, so ask for those too (--controls)"
+        )
+    own = Entrant(definition, measures=as_measures(measures, definition))
     if not controls:
+        frame, _ = _score({"": own}, task, chosen, readout, workers, progress)
         return frame.drop(columns="reservoir")
-    frame.attrs = {"verdict": verdict(frame), "rival": dict(entrants[ESN].settings)}
+
+    tuned_blind = None if blind is None else define(blind)
+    if tuned_blind:
+        check_blind(tuned_blind, definition, task)
+    n_features = max(count_features(definition, task), 1)
+    if rival is None:
+        score = partial(_mean_scores, readout, chosen[0], workers)
+        rival = choose_esn(n_features, task.trials(chosen[0]), score)
+    esn = as_rival(rival, n_features)
+    others = controls_for(definition, n_features, esn, tuned_blind)
+    label = definition.name + " (yours)" * (definition.name in MEANINGS)
+    frame, not_run = _score({label: own} | others, task, chosen, readout, workers, progress)
+    verdict = Verdict(frame, not_run, has_back_door(definition), _has_one_signal(task, chosen))
+    frame.attrs = {
+        "verdict": str(verdict),
+        "collective": verdict.collective,
+        "failed_seeds": verdict.failed_seeds,
+        "not_run": not_run,
+        "rival": dict(esn.settings),
+    } | ({"blind": dict(tuned_blind.settings)} if tuned_blind else {})
     return frame
 
 
+def _score(
+    entrants: Mapping[str, Entrant],
+    task: Task,
+    seeds: list[int],
+    readout: Regressor | None,
+    workers: int | None,
+    progress: Callable[[int, int], None] | None,
+) -> tuple[pd.DataFrame, dict[str, str]]:
+    """Score all on the same seeds. Also give the error of each control that could not be run."""
+    runs = list(product(entrants, seeds, task.signals))
+    jobs = ((label, entrants[label], seed, signal) for label, seed, signal in runs)
+    in_python = not next(iter(entrants.values())).definition.compiled
+    results = parallel_map(
+        partial(_rows, task, readout), jobs, workers=workers, processes=in_python
+    )
+    rows, not_run = [], dict[str, str]()
+    for done, (result, (label, seed, _)) in enumerate(zip(results, runs, strict=True), 1):
+        if isinstance(result, str):
+            not_run.setdefault(label, result)
+        else:
+            rows += [{"reservoir": label, "seed": seed} | row for row in result]
+        if progress:
+            progress(done, len(runs))
+    return pd.DataFrame(row for row in rows if row["reservoir"] not in not_run), not_run
+
+
 def _rows(
-    task: Task, readout: Regressor | None, job: tuple[Definition, int, Signal, Measures]
-) -> list[Row]:
-    definition, seed, signal, measures = job
+    task: Task, readout: Regressor | None, job: tuple[str, Entrant, int, Signal]
+) -> list[Row] | str:
+    label, entrant, seed, signal = job
     trial = task.narrow(signal.trial(seed))
-    return measure(run_trial(definition.build(seed, trial), trial, readout, measures), task)
+    try:
+        reservoir = entrant.build(seed, trial)
+        predictions = run_trial(reservoir, trial, readout, entrant.measures, entrant.lost_share)
+    except ValueError as error:
+        if label not in MAY_FAIL:
+            raise
+        is_absent = isinstance(error, AbsentAgents)
+        return "its observation needs every agent" if is_absent else str(error)
+    return measure(predictions, task)
+
+
+def _has_one_signal(task: Task, seeds: list[int]) -> bool:
+    pairs = zip(task.trials(seeds[0]), task.trials(seeds[-1]), strict=True)
+    return len(set(seeds)) > 1 and all(np.array_equal(a.inputs, b.inputs) for a, b in pairs)
 
 
 def _mean_scores(

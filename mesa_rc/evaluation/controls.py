@@ -1,11 +1,11 @@
-"""The controls that tell what a swarm adds, and what may be concluded from their scores."""
+"""The controls that tell what a swarm adds, and the stress tests that tell what it bears."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-import numpy as np
-import pandas as pd
-
-from mesa_rc.evaluation.metrics import margin
+from mesa_rc.evaluation.measures import Measures, has_swarm
+from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.reservoirs.composite import swarms_in
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.delay import DelayLine
 from mesa_rc.tasks import TaskLike, as_task
@@ -13,14 +13,22 @@ from mesa_rc.tasks.trial import Trial
 
 type Point = tuple[float, ...]
 
-INPUT, DELAY, ALONE, ESN = "input only", "delay line", "no interaction", "ESN"
-IN_WORDS = {
-    INPUT: "the input alone",
-    DELAY: "a delay line",
-    ALONE: "the same swarm without interaction",
-    ESN: "an ESN",
+INPUT, DELAY, ESN = "input only", "delay line", "ESN"
+ALONE, UNDRIVEN = "no interaction", "undriven neighbours"
+#: Stress tests, in which the swarm itself is scored under worse conditions.
+NOISY, LOST = "1% tracking error", "a tenth lost"
+TRACKING_ERROR, LOST_SHARE = 0.01, 0.1
+MEANINGS = {
+    INPUT: "no swarm at all",
+    DELAY: "just the past inputs",
+    ALONE: "each agent blind to the rest",
+    UNDRIVEN: "neighbours that get no input",
+    ESN: "a random neural network as large",
+    NOISY: "the swarm, seen by a camera",
+    LOST: "the swarm, with fewer agents after training",
 }
-LEAST_LEAD = 0.005  # of the score; less is no lead, however narrow the intervals
+#: A swarm's rule need not work under these, as when it counts on having a neighbour.
+MAY_FAIL = (ALONE, UNDRIVEN, NOISY, LOST)
 
 #: The values among which the ESN's are chosen.
 ESN_CHOICES = {
@@ -49,12 +57,78 @@ def count_features(definition: Definition, task: TaskLike) -> int:
     return max(definition.build(0, t).run(t.inputs[:1]).shape[1] for t in trials)
 
 
-def simple_controls(definition: Definition, n_features: int) -> dict[str, Definition]:
-    """Define the controls that need no tuning. Only a swarm can do without interaction."""
-    controls = {INPUT: define("none"), DELAY: define(DelayLine, n_features=n_features)}
-    if switches := [name for name in definition.declared if name.split(".")[-1] == "interact"]:
-        controls[ALONE] = definition.updated(**dict.fromkeys(switches, False))
-    return controls
+@dataclass(frozen=True)
+class Entrant:
+    """A reservoir in a benchmark, and what is done to its swarms."""
+
+    definition: Definition
+    changes: Mapping[str, object] = field(default_factory=dict)
+    is_undriven: bool = False
+    lost_share: float = 0.0
+    measures: Measures | None = None
+
+    def build(self, seed: int, trial: Trial) -> Reservoir:
+        definition = self.definition.updated(**self.changes) if self.changes else self.definition
+        reservoir = definition.build(seed, trial)
+        for swarm in swarms_in(reservoir) if self.is_undriven else ():
+            mean_input = trial.inputs[trial.washout : trial.test_start].mean(axis=0)
+            if not hasattr(swarm.model, "surround_with_undriven"):
+                raise ValueError("the engine has no undriven neighbours")
+            swarm.model.surround_with_undriven(mean_input)
+        return reservoir
+
+
+def controls_for(
+    definition: Definition, n_features: int, rival: Definition, blind: Definition | None
+) -> dict[str, Entrant]:
+    """Give the controls and stress tests that apply. A `blind` swarm is one tuned to be so."""
+    entrants = {
+        INPUT: Entrant(define("none")),
+        DELAY: Entrant(define(DelayLine, n_features=n_features)),
+    }
+    if _named(definition, "interact"):
+        alone = blind or definition
+        entrants[ALONE] = Entrant(alone, dict.fromkeys(_named(alone, "interact"), False))
+    if has_swarm(definition):
+        entrants[UNDRIVEN] = Entrant(definition, is_undriven=True)
+    entrants[ESN] = Entrant(rival)
+    errors = _named(definition, "tracking_error")
+    if too_small := [name for name in errors if definition.values[name] < TRACKING_ERROR]:
+        entrants[NOISY] = Entrant(definition, dict.fromkeys(too_small, TRACKING_ERROR))
+    if has_swarm(definition):
+        entrants[LOST] = Entrant(definition, lost_share=LOST_SHARE)
+    return entrants
+
+
+def without_interaction(definition: Definition) -> Definition | None:
+    """Make the agents of every part blind to each other. None if there are no such agents."""
+    switches = _named(definition, "interact")
+    return definition.updated(**dict.fromkeys(switches, False)) if switches else None
+
+
+def has_back_door(definition: Definition) -> bool:
+    """Whether agents could be coupled where the controls do not reach.
+
+    A compiled rule learns of others only through neighbourhoods and fields, which the controls
+    cut. Plain Python, in a model's own `step` or in a rule, can pass on anything.
+    """
+    return not definition.kind.compiled or any(map(has_back_door, definition.parts.values()))
+
+
+def check_blind(blind: Definition, definition: Definition, task: TaskLike) -> None:
+    """Refuse a tuned blind swarm that would not be a fair control."""
+    if not _named(definition, "interact"):
+        raise ValueError(f"{definition.name} has no parameter interact, so it cannot be blind")
+    given, wanted = ((d.name, count_features(d, task)) for d in (blind, definition))
+    if given != wanted:
+        raise ValueError(
+            "the blind swarm must be {} with {} features, not {} with {}".format(*wanted, *given)
+        )
+
+
+def _named(definition: Definition, name: str) -> list[str]:
+    """Find a parameter, also in each of the parts that run side by side."""
+    return [full for full in definition.declared if full.split(".")[-1] == name]
 
 
 def as_rival(reservoir: object, n_features: int) -> Definition:
@@ -103,62 +177,3 @@ def choose_esn(
     for k, values in 2 * list(enumerate(ESN_CHOICES.values())):
         best = best_after([(*best[:k], value, *best[k + 1 :]) for value in values])
     return esn_at(best)
-
-
-def by_part(scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """Split scores by family, or by subtask if there is one family. `mean` holds them all."""
-    key = "family" if scores["family"].nunique() > 1 else "subtask"
-    parts = {str(name): frame for name, frame in scores.groupby(key, sort=False)}
-    return (
-        parts | {"mean of all" if "mean" in parts else "mean": scores} if len(parts) > 1 else parts
-    )
-
-
-def headline(scores: pd.DataFrame) -> str:
-    """The column to show: the memory capacity if every subtask has one, or else the score."""
-    return "capacity" if "capacity" in scores and scores["capacity"].notna().all() else "score"
-
-
-def intervals(scores: pd.DataFrame, column: str = "score") -> pd.DataFrame:
-    """Give each reservoir's `mean`, and the `margin` of its 95% interval over seeds (Student's t).
-
-    `scores` comes from `benchmark(..., controls=True)`. With one seed the margin is NaN.
-    """
-    by_seed = scores.groupby(["reservoir", "seed"], sort=False)[column].mean()
-    found = by_seed.groupby("reservoir", sort=False).agg(["mean", "sem", "count"])
-    return pd.DataFrame({"mean": found["mean"], "margin": margin(found["sem"], found["count"])})
-
-
-def verdict(scores: pd.DataFrame) -> str:
-    """Say what the first reservoir in `scores` adds to its controls.
-
-    One is ahead of another only if their intervals do not overlap.
-    """
-    found, column = intervals(scores), headline(scores)
-    name, shown = found.index[0], intervals(scores, column)["mean"]
-    if found["margin"].isna().any():
-        return f"One seed gives no interval, and cannot show what {name} adds: use several."
-    lead = found["mean"][name] - found["mean"].drop(name)
-    doubt = np.maximum(found["margin"][name] + found["margin"].drop(name), LEAST_LEAD)
-    side = np.sign(lead).where(lead.abs() > doubt, 0)
-    digits = 1 if column == "capacity" else 3
-    clauses = [
-        f"{relation} {_listed([f'{IN_WORDS[c]} ({shown[c]:.{digits}f})' for c in controls])}"
-        for sign, relation in {1: "is ahead of", 0: "cannot be told from", -1: "is behind"}.items()
-        if len(controls := side.index[side == sign])
-    ]
-    facts = f"With a {column} of {shown[name]:.{digits}f}, {name} {'; it '.join(clauses)}."
-    if ALONE not in side:
-        return f"{facts} It has no parameter `interact`, so interactions were not tested."
-    gain = f"{abs(shown[name] - shown[ALONE]):.{digits}f}"
-    if side[ALONE] < 0:
-        return f"{facts} Its interactions cost {gain}: its agents do better alone."
-    if side[ALONE] == 0:
-        return f"{facts} Nothing here shows that its interactions add anything."
-    if (side > 0).all():
-        return f"{facts} Its interactions add {gain}, and no control matches it."
-    return f"{facts} Its interactions add {gain}, but it does not beat every control."
-
-
-def _listed(items: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), items[-1]]))

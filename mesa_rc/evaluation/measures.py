@@ -14,7 +14,7 @@ from mesa_rc.copying import duplicate
 from mesa_rc.evaluation.metrics import METRICS, margin
 from mesa_rc.observation.order import ORDER_PARAMETERS, order_parameters, turnover
 from mesa_rc.reservoirs.base import Reservoir
-from mesa_rc.reservoirs.composite import SideBySide
+from mesa_rc.reservoirs.composite import swarms_in
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.reservoirs.registry import class_of, is_swarm
 from mesa_rc.source import users_code
@@ -45,7 +45,7 @@ HISTORY_ROWS, COMPARED_ROWS = 200, 500  # of the consistency
 
 def as_measures(given: MeasuresLike, definition: Definition) -> Measures:
     """Read the argument `measures`. True stands for all those that apply to the reservoir."""
-    has_agents = _has_agents(definition)
+    has_agents = has_swarm(definition)
     if isinstance(given, bool | np.bool_):
         return dict.fromkeys((MEASURES if has_agents else ["consistency"]) if given else [])
     measures: dict[str, Function | None] = {}
@@ -73,10 +73,10 @@ def measuring(reservoir: Reservoir, trial: Trial, measures: Measures) -> Iterato
     of_tracks = {name: f for name, f in measures.items() if f or name != "consistency"}
     if "consistency" in found.keys() - of_tracks.keys():
         found["consistency"] = consistency(reservoir, trial)
-    swarms = _swarms(reservoir) if of_tracks else []
+    swarms = swarms_in(reservoir) if of_tracks else []
     watchers = [Watcher(rows, swarm.seed, any(of_tracks.values())) for swarm in swarms]
     for swarm, watcher in zip(swarms, watchers, strict=True):
-        swarm.watcher = watcher  # type: ignore[attr-defined]
+        swarm.watcher = watcher
     yield found
     results = [result for watcher in watchers for result in watcher.results(of_tracks)]
     found |= {name: mean_of_known([result[name] for result in results]) for name in of_tracks}
@@ -178,11 +178,5 @@ def _join(pieces: list[Track]) -> Track:
     return track._replace(ids=joined(ids) if ids else None)
 
 
-def _swarms(reservoir: Reservoir) -> list[Reservoir]:
-    if isinstance(reservoir, SideBySide):
-        return [swarm for part in reservoir.parts.values() for swarm in _swarms(part)]
-    return [reservoir] if hasattr(reservoir, "watcher") else []
-
-
-def _has_agents(definition: Definition) -> bool:
-    return is_swarm(class_of(definition.kind)) or any(map(_has_agents, definition.parts.values()))
+def has_swarm(definition: Definition) -> bool:
+    return is_swarm(class_of(definition.kind)) or any(map(has_swarm, definition.parts.values()))

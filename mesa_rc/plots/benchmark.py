@@ -7,12 +7,32 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mesa_rc.evaluation.controls import by_part, intervals
+from mesa_rc.evaluation.comparison import UNIT_NAMES, by_part, headline, intervals, with_interval
+from mesa_rc.evaluation.controls import ALONE, DELAY, ESN, INPUT, LOST, NOISY, UNDRIVEN
 from mesa_rc.evaluation.metrics import Prediction
-from mesa_rc.plots.figures import BLUE, COLOURS, GREY, label_axes, literal, new_figure
+from mesa_rc.plots.figures import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PINK,
+    SKY,
+    VERMILION,
+    label_axes,
+    literal,
+    new_figure,
+)
 
 SHOWN = ("stm2", "pc2", "narma10", "mg17", "memory", "products", "parity_signed", "lorenz_x")
-ENTRANTS = (BLUE, GREY, *COLOURS[1:])  # the colours of the reservoir, then of its controls
+#: The stress tests are of the reservoir itself, and so have paler shades of its blue.
+SHADES = {INPUT: GREY, DELAY: VERMILION, ALONE: GREEN, UNDRIVEN: PINK, ESN: ORANGE}
+SHADES |= {NOISY: SKY, LOST: "#B5DDF4"}
+
+
+def colours(scores: pd.DataFrame) -> dict[str, str]:
+    """Colour the reservoir, then its controls or baselines, each the same in every figure."""
+    own, *others = scores["reservoir"].unique()
+    return {own: BLUE} | {label: SHADES.get(label, SHADES[ESN]) for label in others}
 
 
 def draw_prediction(axes: Axes, name: str, prediction: Prediction) -> None:
@@ -36,7 +56,8 @@ def draw_prediction(axes: Axes, name: str, prediction: Prediction) -> None:
 
 def draw_memory_curve(axes: Axes, scores: pd.DataFrame) -> None:
     """Draw the score of STM and PC against the delay, as a mean over seeds."""
-    for (_, frame), colour in zip(scores.groupby("reservoir", sort=False), ENTRANTS, strict=False):
+    for label, colour in colours(scores).items():
+        frame = scores[scores["reservoir"] == label]
         for family, style in (("stm", "o-"), ("pc", "s--")):
             curve = frame[frame["family"] == family].groupby("subtask", sort=False)["score"].mean()
             if len(curve):
@@ -54,16 +75,16 @@ def draw_recall(axes: Axes, prediction: Prediction) -> None:
 
 
 def draw_comparison(axes: Axes, scores: pd.DataFrame) -> None:
-    """Draw each reservoir's score with its interval, for each part of the task."""
-    parts, labels = by_part(scores), scores["reservoir"].unique()
-    found = [intervals(frame) for frame in parts.values()]
-    for k, (label, colour) in enumerate(zip(labels, ENTRANTS, strict=False)):
+    """Draw each reservoir's mean with its interval, for each part of the task."""
+    parts, shades, unit = by_part(scores), colours(scores), headline(scores)
+    found, n = [intervals(frame, unit) for frame in parts.values()], len(shades)
+    for k, (label, colour) in enumerate(shades.items()):
         mean, margin = np.transpose([part.loc[label] for part in found])
-        places = np.arange(len(parts)) + 0.8 * ((k + 0.5) / len(labels) - 0.5)
-        axes.barh(places, mean, 0.8 / len(labels), xerr=margin, color=colour, label=literal(label))
+        places = np.arange(len(parts)) + 0.8 * ((k + 0.5) / n - 0.5)
+        axes.barh(places, mean, 0.8 / n, xerr=margin, color=colour, label=literal(label))
     axes.set_yticks(range(len(parts)), map(literal, parts))
-    title = "Means and 95% intervals"
-    label_axes(axes, title, "score", xlim=(0, 1.02), ylim=(len(parts) - 0.5, -0.5))
+    xlim, ylim = (0, 1.02 if unit == "score" else None), (len(parts) - 0.5, -0.5)
+    label_axes(axes, "Means and 95% intervals", UNIT_NAMES[unit], xlim=xlim, ylim=ylim)
 
 
 def plot_benchmark(scores: pd.DataFrame, predictions: Mapping[str, Prediction]) -> Figure:
@@ -90,6 +111,7 @@ def plot_benchmark(scores: pd.DataFrame, predictions: Mapping[str, Prediction]) 
     elif with_curve:
         draw_memory_curve(sides[1], scores)
     handles, labels = sides[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower right", ncols=len(labels), frameon=False)
-    figure.suptitle(f"{literal(label)}: mean score {own['score'].mean():.3f}")
+    figure.legend(handles, labels, loc="outside lower right", ncols=4, frameon=False)
+    unit = headline(scores)
+    figure.suptitle(f"{literal(label)}: {UNIT_NAMES[unit]} {with_interval(own, unit)}")
     return figure

@@ -65,6 +65,13 @@ def side_by_side(*reservoirs: Reservoir) -> Reservoir:
     return SideBySide(labelled(reservoirs), rng=reservoirs[0].seed)
 
 
+def swarms_in(reservoir: Reservoir) -> list[Any]:
+    """Find the `SwarmReservoir`s. To import their class would make a network wait for Mesa."""
+    if isinstance(reservoir, SideBySide):
+        return [swarm for part in reservoir.parts.values() for swarm in swarms_in(part)]
+    return [reservoir] if hasattr(reservoir, "lose_agents") else []
+
+
 class Named(Protocol):
     @property
     def name(self) -> str: ...

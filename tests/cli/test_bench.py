@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.image import imread
+from scipy import stats
 
 import mesa_rc
 from mesa_rc import benchmark
@@ -48,6 +49,7 @@ def test_table_and_plot(cli, tmp_path, task):
         (["--seeds", "0"], "--seeds"),
         (["--plot", "nowhere/plot.png"], "no folder"),
         (["--plot", "plot.doc"], "png"),
+        (["--blind", "boids"], "--controls"),
         (["--fast"], "--fast"),
     ],
 )
@@ -78,6 +80,19 @@ def test_controls_on_a_table_say_what_was_read_and_what_follows(cli, tmp_path):
     assert "Inputs: u. Targets: y." in result.err
     assert "is behind a delay line (1.000)" in " ".join(result.out.split())
     assert cli(*arguments, "--json").json["controls"]["delay line"]["score"] == pytest.approx(1)
+
+
+def test_a_memory_has_one_unit_and_one_interval_in_the_tables_and_the_verdict(cli, tmp_path):
+    (tmp_path / "rival.toml").write_text('reservoir = "esn"')
+    arguments = "bench", "esn", "--set", "n_units=8", "--task", "memory", "--seeds", 3
+    capacities = benchmark("esn", "memory", seeds=3, n_units=8)["capacity"]
+    _, high = stats.ttest_1samp(capacities, 0).confidence_interval()
+    expected = f"{capacities.mean():.1f} ± {high - capacities.mean():.1f}"
+    assert expected in cli(*arguments).out
+    table, *_, verdict = cli(
+        *arguments, "--controls", "--rival", tmp_path / "rival.toml"
+    ).out.split("\n\n")[1:]
+    assert expected in table and f"memory capacity of {expected}" in " ".join(verdict.split())
 
 
 def test_the_memory_capacity_is_shown(cli):

@@ -1,31 +1,17 @@
 import numpy as np
-import pandas as pd
 import pytest
-from scipy import stats
 
 from mesa_rc import benchmark
-from mesa_rc.evaluation.controls import intervals, verdict
+from mesa_rc.evaluation.benchmark import closed_loop, open_loop
+from mesa_rc.evaluation.comparison import intervals
 from mesa_rc.parameters import parameter
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.reservoirs.delay import DelayLine
+from mesa_rc.tasks import trials
+from tests.evaluation import known_swarms as known
 
 U = np.random.default_rng(0).uniform(-1, 1, 600)
 TARGETS = {"now": U, "late": np.roll(U, 3), "product": U * np.roll(U, 1)}
-
-
-def scores(**means):
-    means = {
-        "swarm": 0.6,
-        "input only": 0,
-        "delay line": 0.2,
-        "no interaction": 0.1,
-        "ESN": 0.3,
-    } | {name.replace("_", " "): mean for name, mean in means.items()}
-    return pd.DataFrame(
-        {"reservoir": name, "seed": seed, "score": mean + 0.02 * (seed - 1)}
-        for name, mean in means.items()
-        for seed in range(3)
-    )
 
 
 def test_a_delay_line_shares_its_features_among_the_columns_and_goes_on():
@@ -40,29 +26,6 @@ def test_a_delay_lines_memory_capacity_is_its_length(n, expected):
     assert found.tolist() == pytest.approx(expected)
 
 
-def test_intervals_are_students():
-    _, high = stats.ttest_1samp([0.58, 0.6, 0.62], 0).confidence_interval()
-    assert intervals(scores()).loc["swarm"].tolist() == pytest.approx([0.6, high - 0.6])
-
-
-@pytest.mark.parametrize(
-    ("means", "phrases"),
-    [
-        ({}, ["add 0.500", "no control matches it"]),
-        ({"ESN": 0.52}, ["cannot be told from an ESN (0.520)", "does not beat every control"]),
-        ({"delay_line": 0.9}, ["is behind a delay line (0.900)", "does not beat every control"]),
-        ({"no_interaction": 0.55}, ["Nothing here shows"]),
-        ({"no_interaction": 0.8}, ["cost 0.200"]),
-    ],
-)
-def test_the_verdict_claims_only_what_the_intervals_show(means, phrases):
-    assert all(phrase in verdict(scores(**means)) for phrase in phrases)
-
-
-def test_one_seed_gives_no_verdict():
-    assert "One seed" in verdict(scores().query("seed == 0"))
-
-
 def test_each_control_solves_what_it_should():
     frame = benchmark(DelayLine, (U, TARGETS), seeds=2, controls=True, n_features=30)
     solved = frame.groupby(["reservoir", "subtask"], sort=False)["score"].mean().round()
@@ -71,6 +34,7 @@ def test_each_control_solves_what_it_should():
     assert solved["ESN"].tolist() == [1, 1, 1]
     assert frame.attrs["rival"]["n_units"] == 30
     assert "is behind an ESN" in frame.attrs["verdict"]
+    assert "All seeds share one signal" in frame.attrs["verdict"]
 
 
 def test_the_esn_is_chosen_without_the_test_rows():
@@ -107,4 +71,77 @@ def test_interaction_is_switched_off_in_every_part(reservoir):
     rival = define("esn")
     frame = benchmark(reservoir, (U, TARGETS["late"]), seeds=2, controls=True, rival=rival)
     assert intervals(frame)["mean"]["no interaction"] < 0.05
-    assert "Its interactions add" in frame.attrs["verdict"]
+    assert frame.attrs["collective"] is None  # undriven neighbours take a SwarmModel
+
+
+needs_twin = pytest.mark.skipif(
+    not hasattr(known.Row, "surround_with_undriven"), reason="the engine has no undriven neighbours"
+)
+
+
+def judged(swarm, task=known.recall, **options):
+    return benchmark(swarm, task, seeds=3, controls=True, rival="esn", workers=1, **options)
+
+
+@pytest.mark.slow
+@needs_twin
+@pytest.mark.filterwarnings("ignore:.*plain Python")
+@pytest.mark.parametrize(("swarm", "truth"), known.TRUTHS.items())
+def test_a_swarm_of_known_truth_gets_its_verdict(swarm, truth):
+    frame = judged(swarm)
+    assert intervals(frame)["mean"].iloc[0] > 0.5  # so that there is something to explain
+    assert frame.attrs["collective"] is truth
+
+
+@pytest.mark.slow
+@needs_twin
+@pytest.mark.parametrize(
+    ("parts", "truth"),
+    [
+        ([known.Chain, known.Chain], True),
+        ([define("esn", n_units=1), known.Chain], True),
+        ([known.Chain, known.Sociable], False),  # either part would do
+    ],
+)
+def test_the_controls_reach_every_swarm_side_by_side(parts, truth):
+    assert judged(parts).attrs["collective"] is truth
+
+
+@pytest.mark.slow
+def test_a_blind_swarm_that_was_tuned_takes_the_plain_ones_place():
+    deaf = define(known.Sociable)
+    assert intervals(judged(deaf))["mean"]["no interaction"] < 0.1
+    lone = type("Sociable", (known.Row,), {})
+    frame = judged(deaf, blind=define(lone, hold=1))
+    assert intervals(frame)["mean"]["no interaction"] > 0.9
+    assert frame.attrs["blind"] == {"hold": 1}
+    with pytest.raises(ValueError, match="must be Sociable with 8 features, not Sociable with 3"):
+        judged(deaf, blind=deaf.updated(n_agents=3))
+
+
+@pytest.mark.slow
+def test_a_control_that_cannot_be_run_is_left_out_with_its_cause():
+    frame = judged(known.Needy)
+    assert "distance" in frame.attrs["not_run"]["no interaction"]
+    assert frame.attrs["not_run"]["a tenth lost"] == "its observation needs every agent"
+    assert not set(frame["reservoir"]) & set(frame.attrs["not_run"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["narma2", "mg17"])
+def test_the_stress_tests_are_what_a_user_would_do_by_hand(task):
+    swarm = define("boids", n_agents=10)
+    found = judged(swarm, task).groupby("reservoir")["mse"].agg(list)
+    noisy = benchmark(swarm, task, seeds=3, tracking_error=0.01)
+    assert found["1% tracking error"] == noisy["mse"].tolist() != found["boids"]
+
+    (trial,) = trials(task, 0)
+    reservoir, end = swarm.build(0, trial), trial.test_start
+    features = reservoir.run(trial.inputs[:end])
+    reservoir.lose_agents(0.1)
+    if trial.n_feedback:
+        expected = closed_loop(trial, features, reservoir)
+    else:
+        expected = open_loop(trial, np.r_[features, reservoir.run(trial.inputs[end:])])
+    assert found["a tenth lost"][0] == pytest.approx(expected[task].mse)
+    assert len(reservoir.model.agents) == 9

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,6 +15,10 @@ from mesa_rc.labels import with_settings
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from mesa_rc.evaluation.comparison import Unit
+
+COLUMNS = 5  # parts of the task in one table of the controls, so that it fits a terminal
 
 
 def main(
@@ -28,13 +33,17 @@ def main(
         bool,
         typer.Option(
             "--controls",
-            help="Say what the swarm adds to the input alone, a delay line, itself without "
-            "interaction, and an ESN.",
+            help="Say whether the swarm is collective, how it compares with a delay line and an "
+            "ESN, and whether it bears a tracking error and the loss of agents.",
         ),
     ] = False,
     rival: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="The definition of a tuned ESN, for --controls."),
+    ] = None,
+    blind: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="The swarm as it was tuned blind, for --controls."),
     ] = None,
     measures: options.Measures = False,
     plot: Annotated[
@@ -42,7 +51,7 @@ def main(
         typer.Option(metavar="FILE", help="Draw predictions, memory and controls (png, svg, pdf)."),
     ] = None,
 ) -> None:
-    """Score a reservoir on held-out rows, beside two baselines or four controls."""
+    """Score a reservoir on held-out rows, beside two baselines or the controls."""
     import pandas as pd
 
     from mesa_rc.evaluation.benchmark import BASELINES, benchmark, predict
@@ -51,15 +60,22 @@ def main(
     from mesa_rc.tasks import as_task
     from mesa_rc.tasks.files import split_path
 
-    output.check_outputs(reservoir, rival, task and split_path(task)[0], figure=plot)
+    output.check_outputs(reservoir, rival, blind, task and split_path(task)[0], figure=plot)
     definition = options.definition_from(reservoir, settings, None)
     posed, chosen = as_task(task or definition.task), range(seed, seed + seeds)
     if posed.description:
         output.note(f"{posed}: {posed.description}")
     score = partial(benchmark, task=posed, seeds=chosen, workers=workers)
     with output.progress_bar(definition.name) as report:
-        esn = find_definition(rival) if rival else None
-        scores = score(definition, controls=controls, rival=esn, measures=measures, progress=report)
+        esn, alone = (find_definition(file) if file else None for file in (rival, blind))
+        scores = score(
+            definition,
+            controls=controls,
+            rival=esn,
+            blind=alone,
+            measures=measures,
+            progress=report,
+        )
     state = summarise_measures(scores)
     if not controls:
         frames = [scores.assign(reservoir=definition.name)]
@@ -92,16 +108,17 @@ def main(
 
 def print_controls(scores: pd.DataFrame) -> None:
     """Print the result of `benchmark(..., controls=True)`, with its verdict."""
-    from mesa_rc.evaluation.controls import by_part, headline, intervals
+    from mesa_rc.evaluation.comparison import with_interval
 
-    rows = []
-    for part, frame in by_part(scores).items():
-        column = headline(frame)
-        digits = 1 if column == "capacity" else 3
-        cells = [output.with_spread(m, e, digits) for m, e in intervals(frame, column).to_numpy()]
-        rows.append([f"{part} capacity" if column == "capacity" else part, *cells])
-    output.print_table(["task", *scores["reservoir"].unique()], rows)
-    _say("Scores on held-out rows (1 is perfect), ± the 95% interval over seeds.")
+    labels = scores["reservoir"].unique()
+    for k, parts in enumerate(batched(_parts(scores), COLUMNS)):
+        columns = [
+            [with_interval(frame[frame["reservoir"] == label], unit) for label in labels]
+            for _, frame, unit in parts
+        ]
+        print(end="\n" * bool(k))
+        output.print_table(["", *(name for name, *_ in parts)], zip(labels, *columns, strict=True))
+    _say(_legend(scores))
     _say(with_settings("The rival is an ESN", scores.attrs["rival"]) + ".")
     _warn(scores)
     _say(scores.attrs["verdict"])
@@ -109,27 +126,43 @@ def print_controls(scores: pd.DataFrame) -> None:
 
 def _print_scores(scores: pd.DataFrame) -> None:
     from mesa_rc.evaluation.benchmark import summarise
-    from mesa_rc.evaluation.controls import by_part, headline
+    from mesa_rc.evaluation.comparison import DIGITS, with_interval
 
     name, *baselines = scores["reservoir"].unique()
     extra = {"MSE": "mse", "R": "correlation"} if scores["subtask"].nunique() == 1 else {}
-    rows, capacities = [], []
-    for part, frame in by_part(scores).items():
-        groups = frame.groupby("reservoir", sort=False)
-        own, *others = (summarise(group).loc["mean"] for _, group in groups)
-        errors = [f"{own[measure]:#.3g}" for measure in ["nrmse", *extra.values()]]
-        score = output.with_spread(own["score"], own["spread"])
-        rows.append([part, score, *errors, *(f"{other['score']:.3f}" for other in others)])
-        if headline(frame) == "capacity" and part != "mean":
-            means = groups["capacity"].mean()
-            capacities.append([f"{part} capacity", f"{means[name]:.1f}", *[""] * len(errors)])
-            capacities[-1] += [f"{means[label]:.1f}" for label in baselines]
-    output.print_table(["task", name, "NRMSE", *extra, *baselines], rows + capacities)
-    _say(
-        "Scores are on held-out rows (1 is perfect), ± the deviation over seeds. "
-        "NRMSE (0 is perfect) is the median over seeds."
-    )
+    rows = []
+    for part, frame, unit in _parts(scores):
+        own, *others = (group for _, group in frame.groupby("reservoir", sort=False))
+        summary = summarise(own).loc["mean"]
+        errors = [f"{summary[measure]:#.3g}" for measure in ["nrmse", *extra.values()]]
+        means = [f"{other[unit].mean():.{DIGITS[unit]}f}" for other in others]
+        rows.append([part, with_interval(own, unit), *errors, *means])
+    output.print_table(["task", name, "NRMSE", *extra, *baselines], rows)
+    _say(f"{_legend(scores)} NRMSE (0 is perfect) is the median over seeds.")
     _warn(scores)
+
+
+def _parts(scores: pd.DataFrame) -> list[tuple[str, pd.DataFrame, Unit]]:
+    """The parts of a task, in the verdict's unit. Beside scores, a memory also has its capacity."""
+    from mesa_rc.evaluation.comparison import by_part, headline
+
+    parts = by_part(scores).items()
+    in_scores = [] if headline(scores) == "capacity" else parts
+    memories = [(name, frame) for name, frame in parts if headline(frame) == "capacity"]
+    return [
+        *((name, frame, "score") for name, frame in in_scores),
+        *((f"{name} capacity", frame, "capacity") for name, frame in memories),
+    ]
+
+
+def _legend(scores: pd.DataFrame) -> str:
+    from mesa_rc.evaluation.comparison import headline
+
+    meanings = {
+        "score": "Scores are on held-out rows (1 is perfect)",
+        "capacity": "A capacity is the number of past inputs recalled on held-out rows",
+    }
+    return f"{meanings[headline(scores)]}, ± the 95% interval over seeds."
 
 
 def _warn(scores: pd.DataFrame) -> None:
@@ -147,7 +180,7 @@ def _warn(scores: pd.DataFrame) -> None:
 
 def _record(scores: pd.DataFrame) -> dict[str, object]:
     from mesa_rc.evaluation.benchmark import summarise
-    from mesa_rc.evaluation.controls import intervals
+    from mesa_rc.evaluation.comparison import intervals
 
     summary, subtasks = summarise(scores), scores.groupby("subtask", sort=False)
     capacities = subtasks["capacity"].mean().dropna().to_dict() if "capacity" in scores else {}

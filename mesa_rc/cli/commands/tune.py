@@ -78,7 +78,7 @@ def _run(tuner: Tuner, folder: Path, workers: int | None, scheduler: str | None)
 
 
 def _record(result: TuneResult, folder: Path) -> dict[str, object]:
-    from mesa_rc.evaluation.controls import intervals
+    from mesa_rc.evaluation.comparison import intervals
     from mesa_rc.plots.tuning import importances
 
     record: dict[str, object] = {
