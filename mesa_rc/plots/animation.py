@@ -1,6 +1,5 @@
 """A film of a swarm as it computes."""
 
-import copy
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,9 +13,9 @@ from mesa_rc.checks import Array, Seed, as_seed, as_signal, unknown
 from mesa_rc.evaluation.benchmark import run_trial
 from mesa_rc.evaluation.metrics import Prediction
 from mesa_rc.plots.frame import Frames, is_smooth
-from mesa_rc.plots.magnifier import Magnifier, portray_swarm
+from mesa_rc.plots.perspective import Viewpoint
 from mesa_rc.plots.scene import Scene, around
-from mesa_rc.plots.ticker import Ticker
+from mesa_rc.plots.stage import Stage, require_few
 from mesa_rc.plots.video import Video
 from mesa_rc.readout.ridge import Regressor, check_regressor
 from mesa_rc.reservoirs.definition import define
@@ -25,6 +24,7 @@ from mesa_rc.tasks import Task, TaskLike, as_task
 from mesa_rc.tasks.trial import Trial, delayed
 
 MOST_AGENTS = 20_000
+ORBIT = 0.15  # rad a second, at which the camera circles a swarm in three dimensions
 
 
 def animate(
@@ -90,8 +90,7 @@ def animate(
             "animate shows one swarm, such as boids or a SwarmModel of your own; "
             f"{definition.name} is not one"
         )
-    if (n_agents := definition.values["n_agents"]) > MOST_AGENTS:
-        raise ValueError(f"animate shows up to {MOST_AGENTS:,} agents, not {n_agents:,}")
+    require_few(definition.values["n_agents"], MOST_AGENTS, "animate")
     if readout is not None:
         check_regressor(readout)
     seed = as_seed(getattr(reservoir, "seed", 0) if rng is None else rng)
@@ -126,7 +125,7 @@ def animate(
 
     def film() -> Iterator[Image.Image]:
         times = rows * np.arange(1, video.n_frames + 1) / video.n_frames
-        for done, scene in enumerate(scenes(swarm, held_out, times)):
+        for done, scene in enumerate(scenes(swarm, held_out, times, ORBIT / video.rate)):
             yield frames.draw(scene, times[done])
             if progress:
                 progress(done + 1, video.n_frames)
@@ -135,20 +134,21 @@ def animate(
     return score
 
 
-def scenes(swarm: SwarmReservoir, inputs: Array, times: Array) -> Iterator[Scene]:
-    """Drive a swarm with (T, D) inputs, and portray it at rising times above 0, in rows."""
-    ahead = copy.deepcopy(swarm).model.advance(inputs[:100])
-    magnifiers = {species: Magnifier(track) for species, track in ahead.items()}
-    ticker, row, input_range = Ticker(swarm.model), -1, around(inputs, 0)
+def scenes(swarm: SwarmReservoir, inputs: Array, times: Array, turn: float = 0) -> Iterator[Scene]:
+    """Drive a swarm with (T, D) inputs, and portray it at rising times above 0, in rows.
+
+    In three dimensions the camera moves on by `turn` (rad) from each scene to the next.
+    """
+    stage, row, viewpoint = Stage(swarm, inputs, around(inputs, 0)), -1, Viewpoint()
     for time in times:
-        while time > row + ticker.phase:
-            if ticker.phase == 1:
-                ticker.begin()
+        while time > row + stage.ticker.phase:
+            if stage.ticker.phase == 1:
+                stage.begin()
                 row += 1
-                for species, population in ticker.populations.items():
-                    magnifiers[species].follow(population.agent_positions)
-            ticker.move_to(min(time - row, 1.0), inputs[row])
-        yield portray_swarm(ticker, magnifiers, inputs[row], input_range, swarm.parameters)
+            stage.ticker.move_to(min(time - row, 1.0), inputs[row])
+        require_few(stage.n_agents, MOST_AGENTS, "animate")
+        yield stage.scene(inputs[row], viewpoint)
+        viewpoint = viewpoint._replace(azimuth=viewpoint.azimuth + turn)
 
 
 def _as_task(inputs: TaskLike | ArrayLike) -> Task:

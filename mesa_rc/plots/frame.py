@@ -16,12 +16,12 @@ from PIL import Image
 from mesa_rc.checks import Array
 from mesa_rc.evaluation.metrics import Prediction
 from mesa_rc.plots.figures import BLUE, COLOURS, GREY, VERMILION, literal
-from mesa_rc.plots.scene import INK, Layer, Scene
+from mesa_rc.plots.scene import INK, Layer, Scene, count_agents
 
 INCHES = 9.6  # the width at any resolution, so that the layout stays the same
 ARROWHEAD = np.array([1, -0.8 + 0.62j, -0.4, -0.8 - 0.62j])
 DOT = 0.55 * np.exp(2j * np.pi * np.arange(12) / 12)
-MARKERS = {"agents": ">", "ant": ">", "dot": ".", "discs": "o", "field": "s", "stems": "_"}
+MARKERS = {"agents": ">", "ant": ">", "dot": ".", "discs": "o", "field": "s", "lines": "_"}
 SHADE = "#f1f1f1"
 
 
@@ -61,12 +61,16 @@ class Frames:
         for chart in (above, below):
             chart.set_xlim(0, 1.02 * len(inputs))
         self.background: object = None
+        self.labels: list[str] | None = None  # those in the background's legend
         self.unit = 0.0  # the length of a pixel in the arena
 
     def draw(self, scene: Scene, time: float) -> Image.Image:
         """Show the moment at which `time` rows have been applied."""
-        if self.background is None:
-            self._add_legend(scene.layers)
+        named = [layer for layer in scene.layers if layer.get("label")]
+        if (labels := [layer["label"] for layer in named]) != self.labels:  # as when a kind is born
+            self.labels = labels
+            self._set_legend(named)
+            self.swarm.axis(not scene.in_perspective)
             self.canvas.draw()
             self.background = self.canvas.copy_from_bbox(self.figure.bbox)
         self.canvas.restore_region(self.background)
@@ -75,7 +79,7 @@ class Frames:
         self.unit = max(*np.ptp(scene.corners, axis=0) / pixels, 0.995 * self.unit, 1e-12)
         x, y = (scene.corners.mean(axis=0) + np.outer([-0.5, 0.5], self.unit * pixels)).T
         self.swarm.set(xlim=x, ylim=y)
-        count = sum(len(layer.get("angle", ())) for layer in scene.layers)
+        count = count_agents(scene)
         size = self.unit * pixels[0] * np.clip(0.17 / max(count, 1) ** 0.5, 0.004, 0.018)
         painted = [artist for layer in scene.layers for artist in self._paint(layer, size)]
         begun, done = int(np.ceil(time)) + 1, int(time)
@@ -95,11 +99,12 @@ class Frames:
         chart.locator_params(nbins=4)
         return chart
 
-    def _add_legend(self, layers: list[Layer]) -> None:
+    def _set_legend(self, layers: list[Layer]) -> None:
+        self.figure.legends.clear()
         keys = []
-        for layer in filter(lambda layer: layer.get("label"), layers):
+        for layer in layers:
             marker = MARKERS[layer.get("shape") or layer["kind"]]
-            label = literal(layer["label"]) + ", coloured by heading" * ("tint" in layer)
+            label = literal(layer["label"])
             keys.append(Line2D([], [], ls="", marker=marker, color=layer["colour"], label=label))
         tight = {"handletextpad": 0, "columnspacing": 0.6, "labelspacing": 0.2, "frameon": False}
         columns = max(-(-len(keys) // 2), 2)
@@ -116,17 +121,23 @@ class Frames:
                 yield axes.add_artist(Rectangle(low, *(high - low), facecolor="white", zorder=0))
             case "agents":
                 outline = DOT if layer.get("shape") == "dot" else ARROWHEAD
-                turned = np.outer(np.exp(1j * layer["angle"]), outline)
-                z = (layer["x"] + 1j * layer["y"])[:, None] + size * layer.get("scale", 1) * turned
+                turned = np.outer(layer.get("scale", 1) * np.exp(1j * layer["angle"]), outline)
+                z = (layer["x"] + 1j * layer["y"])[:, None] + size * turned
                 if "tint" in layer:
                     ramp = LinearSegmentedColormap.from_list("", [colour, layer["tint_colour"]])
                     colour = ramp(layer["tint"])
                 arrows = PolyCollection(list(np.dstack([z.real, z.imag])), facecolors=colour, lw=0)
                 yield axes.add_collection(arrows, autolim=False)
-            case "stems":
+            case "lines":
                 ends = np.column_stack([layer[k] for k in ("from_x", "from_y", "x", "y")])
-                stems = LineCollection(list(ends.reshape(-1, 2, 2)), colors=colour, zorder=1)
-                yield axes.add_collection(stems, autolim=False)
+                look = {"colors": colour, "linewidths": 0.75 * layer["width"], "zorder": 1}
+                lines = LineCollection(list(ends.reshape(-1, 2, 2)), **look)
+                yield axes.add_collection(lines, autolim=False)
+            case "names":
+                for x, y, text in zip(layer["x"], layer["y"], layer["texts"], strict=True):
+                    yield axes.text(x, y, text, color=GREY, ha="center", va="center")
+            case "note":
+                yield axes.text(0.98, 0.95, layer["text"], ha="right", transform=axes.transAxes)
             case "discs":
                 radius, fill = max(layer["radius"], size / 2), to_rgba(colour, 0.22)
                 for centre in zip(layer["x"], layer["y"], strict=True):

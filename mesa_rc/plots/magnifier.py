@@ -1,15 +1,11 @@
 """The small motions of a calm swarm, drawn large enough to be seen."""
 
-from collections.abc import Mapping
-
 import numpy as np
 from scipy.spatial import KDTree
 
-from mesa_rc.checks import Array
-from mesa_rc.parameters import Parameters
 from mesa_rc.plots.figures import ORANGE
-from mesa_rc.plots.scene import Moment, Scene, around, portray
-from mesa_rc.plots.ticker import Ticker
+from mesa_rc.plots.scene import Moment, Scene, around, lines, portray
+from mesa_rc.plots.ticker import Roll
 from mesa_rc.swarms.population import Population
 from mesa_rc.swarms.track import Track
 
@@ -28,64 +24,59 @@ class Magnifier:
     """
 
     def __init__(self, track: Track) -> None:
-        positions = np.stack([track.x, track.y], axis=2)
-        self.gain, self._start = np.ones(track.x.shape[1]), positions[:AVERAGED].mean(axis=0)
-        self.reset()
-        if len(self._start) < 2 or not np.isfinite(positions).all():
+        positions = track.position.swapaxes(1, 2)
+        self._gains, self._start = np.ones(track.x.shape[1]), positions[:AVERAGED].mean(axis=0)
+        if len(self._start) < 2 or not _keeps_its_agents(track):
             return
         self.spacing = np.median(KDTree(self._start).query(self._start, [2])[0])
-        strays = []
+        rest, strays = self._start, []
         for row in positions:
-            self.follow(row)
-            strays.append(np.linalg.norm(row - self.rest, axis=1))
-        self.reset()
+            rest = rest + (row - rest) / AVERAGED
+            strays.append(np.linalg.norm(row - rest, axis=1))
         stray = np.quantile(strays, 0.9, axis=0)
         calm = (stray > ROUNDING * np.abs(self._start).max()) & (stray < CALM * self.spacing)
         if calm.mean() >= 0.25:
             gain = SHOWN * self.spacing / stray[calm]
-            self.gain[calm] = gain - gain % 10 ** np.floor(np.log10(gain))  # to one digit
+            self._gains[calm] = gain - gain % 10 ** np.floor(np.log10(gain))  # to one digit
 
-    def reset(self) -> None:
-        self.rest = self._start
+    @property
+    def magnifies(self) -> bool:
+        return bool(self._gains.max(initial=1) > 1)
 
-    def follow(self, positions: Array) -> None:
-        """Take note of the (agents, 2) positions, once for each input."""
-        if positions.shape == self.rest.shape:
-            self.rest = self.rest + (positions - self.rest) / AVERAGED
-        else:
-            self.rest = positions.copy()
+    def reset(self, population: Population) -> None:
+        """Start on the agents as they were when the track began."""
+        if len(self._start) != population.n:  # their number changed before its first row
+            self._gains = np.ones(population.n)
+        self._roll, self.gain, self.rest = Roll(population), self._gains, self._start
+
+    def follow(self, population: Population) -> None:
+        """Take note of the positions, once for each input."""
+        if self.magnifies:
+            self._keep_up(population)
+            self.rest = self.rest + (population.agent_positions - self.rest) / AVERAGED
+
+    def _keep_up(self, population: Population) -> None:
+        """An agent that was born since rests where it is, and is not magnified."""
+        self.gain = self._roll.carried(self.gain, population, np.ones(population.n))
+        self.rest = self._roll.carried(self.rest, population, population.agent_positions)
+        self._roll = Roll(population)
 
     def portray(self, population: Population, moment: Moment) -> Scene:
         """Draw calm agents as dots, each on a stem from its resting place."""
-        if self.gain.max(initial=1) == 1 or not len(self.gain) == len(self.rest) == population.n:
+        if not (self.magnifies and population.n):
             return portray(population, moment)
+        self._keep_up(population)
         added = (self.gain[:, None] - 1) * (moment.positions - self.rest)
         # An agent that really leaves its place must not be thrown out of the picture.
         added /= np.maximum(np.linalg.norm(added, axis=1, keepdims=True) / (2 * self.spacing), 1)
         shown = moment.positions + added
         layers = portray(population, moment._replace(positions=shown)).layers
         gains = " to ".join(f"{g:,.0f}" for g in np.unique([self.gain.min(), self.gain.max()]))
-        label = f"motion, magnified {gains} times"
-        stems = {"kind": "stems", "label": label, "colour": ORANGE}
-        stems |= dict(zip(("from_x", "from_y", "x", "y"), [*self.rest.T, *shown.T], strict=True))
+        stems = lines(self.rest, shown, f"motion, magnified {gains} times", ORANGE)
         dots = [layer | {"shape": "dot"} for layer in layers if layer["kind"] == "agents"]
         ground = [layer for layer in layers if layer["kind"] != "agents"]
         return Scene([*ground, stems, *dots], around(self.rest, 2 * self.spacing))
 
 
-def portray_swarm(
-    ticker: Ticker,
-    magnifiers: Mapping[str, Magnifier],
-    u: Array,
-    input_range: Array,
-    parameters: Parameters,
-) -> Scene:
-    """Put all species, as they are now, in one scene."""
-    scenes = [
-        magnifiers[name].portray(
-            population, Moment(ticker.positions(name), u, input_range, parameters)
-        )
-        for name, population in ticker.populations.items()
-    ]
-    layers = [layer for scene in scenes for layer in scene.layers]
-    return Scene(layers, around(np.vstack([scene.corners for scene in scenes]), 0))
+def _keeps_its_agents(track: Track) -> bool:
+    return not np.isnan(track.x).any() and (track.ids is None or (track.ids == track.ids[0]).all())

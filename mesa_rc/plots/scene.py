@@ -1,7 +1,8 @@
 """What the swarm's canvas shows, as layers of plain values and arrays.
 
 Any population is drawn as arrows, within its arena or followed across its open plane. A function
-registered with `portray` adds what is particular to one kind.
+registered with `portray` adds what is particular to one kind. In three dimensions the layers also
+have `z`, until `perspective.project` flattens them.
 """
 
 from collections.abc import Iterator
@@ -32,23 +33,31 @@ INK = "#1c2530"
 class Moment(NamedTuple):
     """What a portrayal needs beside its population."""
 
-    positions: Array  # (agents, 2), part of the way through a tick
+    positions: Array  # (agents, 2 or 3), part of the way through a tick
     input: Array  # (D,)
     input_range: Array  # (2, D), of the task's signal
     parameters: Any  # the reservoir's
+    field_peaks: dict[str, float]  # the highest value that each field has shown so far
 
 
 class Scene(NamedTuple):
-    """Layers from the back to the front, and the (2, 2) corners of what must be in view."""
+    """Layers from the back to the front, and the (2, 2 or 3) corners of what must be in view."""
 
     layers: list[Layer]
     corners: Array
+    in_perspective: bool = False  # and so its x and y are not the arena's
 
 
 def around(points: ArrayLike, margin: float) -> Array:
     """Find the lowest and highest corner of a box that holds the points."""
     points = np.asarray(points, float)
     return np.array([points.min(axis=0) - margin, points.max(axis=0) + margin])
+
+
+def count_agents(scene: Scene) -> int:
+    """Count those that the legend names, which leaves out their shadows."""
+    named = (layer for layer in scene.layers if layer["kind"] == "agents" and "label" in layer)
+    return sum(len(layer["x"]) for layer in named)
 
 
 def agents(
@@ -58,15 +67,27 @@ def agents(
     colour: str,
     which: slice | NDArray[np.bool_] = slice(None),
 ) -> Layer:
-    vx, vy = population.rows("velocity")[which].T
-    x, y = moment.positions[which].T
-    angle = np.arctan2(vy, vx)
-    return {"kind": "agents", "label": label, "colour": colour, "x": x, "y": y, "angle": angle}
+    velocity = population.rows("velocity")[which]
+    layer: Layer = {"kind": "agents", "label": label, "colour": colour}
+    layer |= {"angle": np.arctan2(velocity[:, 1], velocity[:, 0])}
+    if velocity.shape[1] == 3:
+        speed = np.linalg.norm(velocity, axis=1, keepdims=True)
+        layer["direction"] = velocity / np.where(speed > 0, speed, 1)
+    return layer | _coordinates(moment.positions[which])
 
 
 def discs(centres: ArrayLike, radius: float, label: str, colour: str) -> Layer:
-    x, y = np.reshape(centres, (-1, 2)).T
-    return {"kind": "discs", "label": label, "colour": colour, "x": x, "y": y, "radius": radius}
+    layer = {"kind": "discs", "label": label, "colour": colour, "radius": radius}
+    return layer | _coordinates(np.atleast_2d(centres))
+
+
+def lines(starts: Array, ends: Array, label: str, colour: str) -> Layer:
+    layer = {"kind": "lines", "label": label, "colour": colour, "width": 2}
+    return layer | _coordinates(starts, "from_") | _coordinates(ends)
+
+
+def _coordinates(points: Array, prefix: str = "") -> Layer:
+    return {prefix + axis: values for axis, values in zip("xyz", points.T, strict=False)}
 
 
 def field(levels: Array, corners: np.ndarray, label: str, colour: str) -> Layer:
@@ -86,19 +107,27 @@ def portray(population: Population, moment: Moment) -> Scene:
         agents(population, moment, kind.__name__.lower(), COLOURS[k % len(COLOURS)], kinds == k)
         for k, kind in enumerate(population.kinds)
     ]
-    if population.arena.edges == "open":
-        return Scene(layers, around(moment.positions, 0.05 * population.width))
-    return Scene([walls(population), *_fields(population), *layers], population.dimensions.T)
+    corners = population.dimensions.T
+    if population.arena.edges != "open":
+        return Scene([walls(population), *_fields(population, moment), *layers], corners)
+    if population.n:  # or else it has died out, and the view goes back to where it began
+        corners = around(moment.positions, 0.05 * population.width)
+    return Scene(layers, corners)
 
 
-def _fields(population: Population) -> Iterator[Layer]:
-    """Image each field that the agents share, from 0 to its highest value."""
+def _fields(population: Population, moment: Moment) -> Iterator[Layer]:
+    """Image each field that the agents share.
+
+    Its colour is full at its highest value so far, so a field that decays is seen to fade. It goes
+    by the square root, so the faint rim of a diffusing plume shows beside its source.
+    """
     shared = {name: f for name, f in population.fields.items() if not f.private}
     for (name, f), colour in zip(shared.items(), cycle((PINK, GREEN, ORANGE, SKY))):
         every = max(f.shape) // MOST_CELLS + 1
         values = np.maximum(f.levels[0, ::every, ::every] - f.ground[0], 0)
+        peak = moment.field_peaks[name] = max(values.max(), moment.field_peaks.get(name, 0))
         corners = np.outer([0, f.field.cell], f.shape)
-        yield field(255 * values / (values.max() or 1), corners, name, colour)
+        yield field(255 * np.sqrt(values / (peak or 1)), corners, name, colour)
 
 
 @portray.register
@@ -119,7 +148,7 @@ def _skein(skein: Skein, moment: Moment) -> Scene:
     p = moment.parameters
     order = np.argsort(-moment.positions[:, 0])
     front = moment.positions[order[: p.n_slopes + 4] if p.observe == "shape" else order]
-    geese = agents(skein, moment, "goose", BLUE)
+    geese = agents(skein, moment, "goose, coloured by heading", BLUE)
     low, high = np.arctan(p.input_gain * moment.input_range.T[0])
     geese |= {"tint": np.interp(geese["angle"], [low, high], [0, 1]), "tint_colour": ORANGE}
     geese["scale"] = 1.3 if len(front) < 40 else 1

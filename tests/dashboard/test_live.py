@@ -9,6 +9,8 @@ from mesa_rc.evaluation.benchmark import predict
 from mesa_rc.plots.ticker import Ticker
 from mesa_rc.reservoirs.definition import define, make_reservoir
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("n_columns", [1, 2])
 @pytest.mark.parametrize("name", swarms())
@@ -118,7 +120,7 @@ def test_a_model_with_its_own_step_and_births_plays_as_it_is_scored():
     camera, counts = Camera(run), set()
     for output in expected.output[:6]:
         run.play(0.5)
-        counts.add(len(camera.frame()["layers"][-1]["x"]))
+        counts.add(len(camera.frame()["layers"][1]["x"]))
         run.step()
         assert run.history[-1].output == pytest.approx(output)
     assert counts == {7, 8}
@@ -132,10 +134,10 @@ def test_only_a_calm_swarm_is_magnified(swing, calm):
         run.step()
         layers = {layer["kind"]: layer for layer in camera.frame()["layers"]}
         shown.append(layers["agents"]["x"][0])
-    assert ("stems" in layers) == calm
+    assert ("lines" in layers) == calm
     assert np.ptp(shown) > 2  # in an arena of 100
     if calm:
-        stems, gain = layers["stems"], run.magnifiers[Bead.species].gain
+        stems, gain = layers["lines"], run.stage.magnifiers[Bead.species].gain
         true = run.reservoir.model.space.agent_positions[:, 0] - stems["from_x"]
         assert stems["x"] - stems["from_x"] == pytest.approx(gain * true)
         assert f"{gain[0]:,.0f} times" in stems["label"]
@@ -176,3 +178,33 @@ def test_your_own_field_is_drawn_where_it_lies():
     (slime,) = [layer for layer in layers if layer.get("label") == "slime"]
     assert np.argwhere(slime["levels"]).tolist() == [[0, 1]]  # rows run from the top
     assert slime["corners"].tolist() == [[0, 0], [100, 100]]
+
+
+class Mayfly(SwarmAgent):
+    def step(self):
+        self.heading = self.input
+
+
+class Mayflies(SwarmModel):
+    Agent, n_agents, compiled, edges = Mayfly, 2, False, "open"
+    lifetime = 1022
+
+    def step(self):
+        if self.steps >= self.lifetime and self.agents:
+            self.agents[0].remove()
+        super().step()
+
+
+@pytest.mark.parametrize(("lifetime", "counts"), [(1022, [1, 0, 0]), (5, [0, 0, 0])])
+def test_a_swarm_that_dies_out_plays_on_and_comes_back_with_a_reset(lifetime, counts):
+    run = LiveRun(define(Mayflies, lifetime=lifetime), "stm1", 0)
+    camera = Camera(run)
+    first = camera.frame()["count"]
+    run.step()
+    for count in counts:
+        run.step()
+        assert (frame := camera.frame())["count"] == count
+    assert frame["layers"][-1]["text"] == "the swarm has died out"
+    assert np.isfinite(frame["corners"]).all() and np.isfinite(frame["output"]).all()
+    run.reset()
+    assert camera.frame()["count"] == first

@@ -41,6 +41,7 @@ def test_an_emptied_field_goes_back_to_its_default():
     assert setting.definition.settings == {"n_agents": 5}
 
 
+@pytest.mark.slow
 def test_another_swarm_keeps_the_seed_and_the_task_if_it_suits():
     setting = Setting.of(define("boids")).edited("seed", "42", {}).edited("task", "pc2", {})
     assert setting.edited("swarm", "ants", swarms()) == Setting(define("ants"), "pc2", 42)
@@ -63,6 +64,7 @@ def test_the_notebook_view_refuses_at_once(arguments, cause):
         LiveView(**arguments)
 
 
+@pytest.mark.slow
 def test_the_notebook_view_trains_the_swarm_it_is_given():
     _, context = solara.render(LiveView("boids", task="PC1", rng=7, n_agents=9), handle_error=False)
     try:
@@ -74,6 +76,7 @@ def test_the_notebook_view_trains_the_swarm_it_is_given():
 
 
 @pytest.mark.parametrize("form", ["class", "file"])
+@pytest.mark.slow
 def test_the_notebook_view_takes_your_own_swarm(form):
     swarm = Rooks if form == "class" else ROOT / "models" / "vicsek.py"
     _, context = solara.render(LiveView(swarm, n_agents=9), handle_error=False)
@@ -151,6 +154,7 @@ def test_only_the_chosen_observation_has_controls():
     assert names & {"n_agents", "n_kernels", "n_slopes", "n_channels"} == {"n_agents", "n_kernels"}
 
 
+@pytest.mark.slow
 def test_importing_the_dashboard_turns_telemetry_off():
     flag = "print(telemetry.mixpanel_enable)"
     code = f"from solara.server.settings import telemetry; {flag}; import mesa_rc.dashboard; {flag}"

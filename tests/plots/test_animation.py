@@ -13,6 +13,8 @@ from mesa_rc.plots.animation import animate, scenes
 from mesa_rc.plots.frame import Frames
 from mesa_rc.reservoirs.registry import RESERVOIRS, is_swarm, reservoir_class
 
+pytestmark = pytest.mark.slow
+
 SMALL = {"seconds": 0.2, "pixels": 322}
 U = np.random.default_rng(0).random(80)
 
@@ -94,7 +96,7 @@ def test_a_calm_swarm_is_magnified(tmp_path):
         Agent = Buoy
 
     (scene,) = scenes(mesa_rc.make_reservoir(Buoys, rng=0), U[:, None], [2.5])
-    assert "stems" in [layer["kind"] for layer in scene.layers]
+    assert "lines" in [layer["kind"] for layer in scene.layers]
     animate(Buoys, U, tmp_path / "a.gif", **SMALL)
 
 

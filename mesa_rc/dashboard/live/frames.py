@@ -6,11 +6,12 @@ from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
-from mesa_rc.dashboard.live.run import LiveRun
+from mesa_rc.dashboard.live.run import MOST_AGENTS, LiveRun
 from mesa_rc.observation.kde import KDEParameters, kde
 from mesa_rc.plots.figures import BLUE
-from mesa_rc.plots.magnifier import portray_swarm
+from mesa_rc.plots.perspective import Viewpoint
 from mesa_rc.plots.scene import INK, around
+from mesa_rc.plots.stage import require_few
 
 MOST_CHANNELS = 200  # rows of the heat map
 HAND_REACH = 0.5  # how far beyond the task's inputs the hand may steer
@@ -21,12 +22,14 @@ class Camera:
 
     def __init__(self, run: LiveRun) -> None:
         self.run = run
-        self.input_range = around(run.trial.inputs, 0)
+        self.viewpoint = Viewpoint()  # on a swarm in three dimensions
         self.every = -(-run.feature_range.shape[1] // MOST_CHANNELS) or 1
         p = run.reservoir.parameters
         low, high = p.first_channel, p.last_channel
         headings = np.concatenate(list(self._headings().values()))
-        if p.observe != "kde" and np.mean((low <= headings) & (headings <= high)) < 0.8:
+        if p.observe != "kde" and np.sum((low <= headings) & (headings <= high)) < 0.8 * len(
+            headings
+        ):
             low, high = -np.pi, np.pi
         self.density = KDEParameters(
             n_channels=160,
@@ -41,6 +44,7 @@ class Camera:
         hold = max(population.hold for population in run.ticker.populations.values())
         return {
             "task": run.task,
+            "viewpoint": [*Viewpoint()],
             "score": run.score,
             "testStart": trial.test_start,
             "testRows": len(trial.inputs) - trial.test_start,
@@ -55,8 +59,9 @@ class Camera:
         }
 
     def frame(self) -> dict[str, object]:
-        run, parameters = self.run, self.run.reservoir.parameters
-        scene = portray_swarm(run.ticker, run.magnifiers, run.input, self.input_range, parameters)
+        run = self.run
+        require_few(run.stage.n_agents, MOST_AGENTS, "the live view")
+        scene = run.stage.scene(run.input, self.viewpoint)
         inputs, features, target, output = map(np.array, zip(*run.history, strict=True))
         return {
             "row": run.row,
@@ -66,6 +71,8 @@ class Camera:
             "input": run.input,
             "layers": scene.layers,
             "corners": scene.corners,
+            "inPerspective": scene.in_perspective,
+            "count": run.stage.n_agents,
             "species": [
                 {"label": species, "colour": INK if species == "ant" else BLUE}
                 | {"headings": headings, "density": kde(headings[None], self.density)}
@@ -79,7 +86,7 @@ class Camera:
 
     def _headings(self) -> dict[str, Array]:
         return {
-            species: population.agent_class.headings(*population.rows("velocity").T)
+            species: population.agent_class.headings(*population.rows("velocity").T[:2])
             for species, population in self.run.ticker.populations.items()
         }
 

@@ -3,6 +3,8 @@
 const SHORTEST_FRAME = 14; // ms, so that a fast screen does not double the server's work
 const LONGEST_FRAME = 250; // ms of play that one frame may make up for
 const PATIENCE = 5000; // ms, after which a request is taken as lost
+const TURN = 0.01; // rad for each pixel that the pointer is dragged
+const ARROWS = { ArrowLeft: [-10, 0], ArrowRight: [10, 0], ArrowUp: [0, -10], ArrowDown: [0, 10] };
 const PANELS = {
   swarm: "Swarm",
   input: "Input",
@@ -26,7 +28,7 @@ function unpack(value, buffers) {
 module.exports = {
   data: () => ({
     panels: PANELS, playing: true, speed: 0, steering: false, hand: [],
-    rows: 0, runningScore: null, steered: false, whyNoTarget: "", error: null, keys: {},
+    rows: 0, runningScore: null, steered: false, whyNoTarget: "", error: null, keys: {}, turnable: false,
   }),
   computed: {
     rate() {
@@ -44,6 +46,7 @@ module.exports = {
   mounted() {
     // Outside `data`, so that Vue does not watch what changes at every frame.
     Object.assign(this, { latest: null, fresh: false, asked: 0, waiting: false, drawn: 0, memory: {} });
+    Object.assign(this, { viewpoint: null, turned: false });
     this.resizing = new ResizeObserver(() => {
       this.memory.row = null;
       this.fresh = true;
@@ -64,6 +67,7 @@ module.exports = {
       this.hand = this.about.hands.map(([low, high], i) =>
         this.hand[i] >= low && this.hand[i] <= high ? this.hand[i] : (low + high) / 2);
       this.latest = null;
+      this.viewpoint ??= this.about.viewpoint;
       this.ask("show");
     },
     step() {
@@ -78,9 +82,23 @@ module.exports = {
       this.$set(this.hand, column, Number(event.target.value));
       this.steering = true;
     },
+    /** Turn a swarm in three dimensions, as if its near side were dragged by so many pixels. */
+    turn(right, down) {
+      const [azimuth, elevation] = this.viewpoint;
+      const tilted = Math.min(Math.max(elevation + TURN * down, -Math.PI / 2), Math.PI / 2);
+      Object.assign(this, { viewpoint: [azimuth - TURN * right, tilted], turned: true });
+    },
+    drag(event) {
+      if (event.target.hasPointerCapture(event.pointerId)) this.turn(event.movementX, event.movementY);
+    },
+    nudge(event) {
+      if (!(event.key in ARROWS)) return;
+      event.preventDefault();
+      this.turn(...ARROWS[event.key]);
+    },
     ask(action, inputs = 0) {
-      Object.assign(this, { waiting: true, asked: performance.now() });
-      this.request({ action, inputs, hand: this.steering ? [...this.hand] : null });
+      Object.assign(this, { waiting: true, asked: performance.now(), turned: false });
+      this.request({ action, inputs, hand: this.steering ? [...this.hand] : null, viewpoint: this.viewpoint });
     },
     jupyter_receive(frame, buffers) {
       this.waiting = false;
@@ -94,8 +112,8 @@ module.exports = {
     },
     playOn() {
       const since = performance.now() - this.asked;
-      if (this.playing && since > (this.waiting ? PATIENCE : SHORTEST_FRAME)) {
-        this.ask("play", (this.rate * Math.min(since, LONGEST_FRAME)) / 1000);
+      if ((this.playing || this.turned) && since > (this.waiting ? PATIENCE : SHORTEST_FRAME)) {
+        this.ask("play", this.playing ? (this.rate * Math.min(since, LONGEST_FRAME)) / 1000 : 0);
       }
     },
     tick() {
@@ -120,7 +138,7 @@ module.exports = {
         Object.assign(this, { runningScore, steered, whyNoTarget, rows: frame.row - about.testStart });
       }
       if (JSON.stringify(keys) !== JSON.stringify(this.keys)) this.keys = keys;
-      this.fresh = false;
+      Object.assign(this, { fresh: false, turnable: frame.inPerspective });
       canvases.swarm.dataset.frames = ++this.drawn;
     },
   },

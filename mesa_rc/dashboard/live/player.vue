@@ -12,7 +12,7 @@
              :min="range[0]" :max="range[1]" :value="hand[i]" :aria-label="'Input by hand ' + (i + 1)"
              @input="steer(i, $event)">
     </div>
-    <div v-if="error" class="rc-message" role="alert">The swarm failed, and was reset: {{ error }}</div>
+    <div v-if="error" class="rc-message" role="alert">The run stopped, and was reset: {{ error }}</div>
     <div class="rc-panels">
       <div v-for="(title, name) in panels" :key="name" class="rc-card rc-panel" :style="{ gridArea: name }">
         <div class="rc-caption">
@@ -29,7 +29,13 @@
             after <span data-is="rows">{{ rows }}</span>
           </template>
         </div>
-        <div class="rc-plot"><canvas :ref="name" role="img" :aria-label="title"></canvas></div>
+        <div class="rc-plot">
+          <canvas :ref="name" role="img" :aria-label="title"></canvas>
+          <div v-if="name === 'swarm' && turnable" class="rc-turn rc-key" tabindex="0" data-lm-suppress-shortcuts
+               @pointerdown="$event.target.setPointerCapture($event.pointerId)" @pointermove="drag" @keydown="nudge">
+            Drag to turn
+          </div>
+        </div>
       </div>
     </div>
   </div>

@@ -3,6 +3,7 @@
 const [BLUE, VERMILION, PINK] = ["#0072B2", "#D55E00", "#CC79A7"];
 const [SOFT, RULE, SHADE] = ["#566170", "#e7eaee", "#eef1f4"];
 const MARGIN = { left: 50, right: 14, top: 6, bottom: 32 };
+const NO_MARGIN = { left: 0, right: 0, top: 0, bottom: 0 };
 
 function rgb(colour) {
   return [1, 3, 5].map((i) => parseInt(colour.slice(i, i + 2), 16));
@@ -18,24 +19,26 @@ function ticks([low, high], count) {
   return values;
 }
 
-/** The size, in CSS pixels, of the area within a canvas's axes. */
-function plotSize(canvas) {
-  return [canvas.clientWidth - MARGIN.left - MARGIN.right, canvas.clientHeight - MARGIN.top - MARGIN.bottom];
+/** The size, in CSS pixels, of the area within a canvas's axes. A bare plot has no axes. */
+function plotSize(canvas, bare) {
+  const { left, right, top, bottom } = bare ? NO_MARGIN : MARGIN;
+  return [canvas.clientWidth - left - right, canvas.clientHeight - top - bottom];
 }
 
 /** Clear a canvas, draw labelled axes, and call `paint(pen, x, y)` clipped to them. */
-function plot(canvas, { xRange, yRange, xLabel, yLabel }, paint) {
+function plot(canvas, { xRange, yRange, xLabel, yLabel, bare }, paint) {
   const ratio = window.devicePixelRatio;
   const size = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * ratio));
   if (canvas.width !== size[0] || canvas.height !== size[1]) [canvas.width, canvas.height] = size;
   const pen = canvas.getContext("2d");
-  const [width, height] = plotSize(canvas);
-  const { left, top } = MARGIN;
+  const [width, height] = plotSize(canvas, bare);
+  const { left, top } = bare ? NO_MARGIN : MARGIN;
   const x = (value) => left + (width * (value - xRange[0])) / (xRange[1] - xRange[0]);
   const y = (value) => top + (height * (yRange[1] - value)) / (yRange[1] - yRange[0]);
   pen.setTransform(ratio, 0, 0, ratio, 0, 0);
   pen.clearRect(0, 0, canvas.clientWidth, canvas.clientHeight);
   Object.assign(pen, { font: "11px Roboto, sans-serif", textBaseline: "middle", textAlign: "center" });
+  if (bare) return paint(pen, x, y);
   const mark = (text, [textX, textY], rule) => {
     pen.fillStyle = SOFT;
     pen.fillText(text, textX, textY);

@@ -12,8 +12,8 @@ from mesa_rc.checks import Array, require_memory
 from mesa_rc.evaluation.benchmark import closed_loop, open_loop, train
 from mesa_rc.evaluation.metrics import Prediction
 from mesa_rc.plots.frame import is_smooth
-from mesa_rc.plots.magnifier import Magnifier
-from mesa_rc.plots.ticker import Ticker
+from mesa_rc.plots.scene import around
+from mesa_rc.plots.stage import Stage, require_few
 from mesa_rc.readout.ridge import design_matrix
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.reservoirs.swarm import SwarmReservoir
@@ -48,8 +48,7 @@ class LiveRun:
         progress: Callable[[int, int], None] = lambda done, total: None,
         column: int = 0,
     ) -> None:
-        if (n_agents := definition.values["n_agents"]) > MOST_AGENTS:
-            raise ValueError(f"the live view shows up to {MOST_AGENTS:,} agents, not {n_agents:,}")
+        require_few(definition.values["n_agents"], MOST_AGENTS, "the live view")
         self.task, self.column = task, column
         (self.trial,) = tasks.trials(task, seed)
         trial, split = self.trial, self.trial.test_start
@@ -68,8 +67,7 @@ class LiveRun:
         self._scoring, self._tested = whole.scoring, outputs
         self.score = Prediction(self.targets[split:], outputs, self._scoring).score
         self.reservoir.restore(self._trained)
-        ahead = self.reservoir.model.advance(trial.inputs[split : split + 100])
-        self.magnifiers = {species: Magnifier(track) for species, track in ahead.items()}
+        self.stage = Stage(self.reservoir, trial.inputs[split:], around(trial.inputs, 0))
         self.feature_range = np.quantile(self._features[trial.washout :], [0.01, 0.99], axis=0)
         self.smooth = is_smooth(trial.inputs)  # and so needs more rows to be seen
         self.window = 200 if self.smooth else 50
@@ -80,15 +78,14 @@ class LiveRun:
         """Go back to the end of training."""
         trial, self.row = self.trial, self.trial.test_start
         self.reservoir.restore(self._trained)
-        self.ticker = Ticker(self.reservoir.model)
+        self.stage.reset()
+        self.ticker = self.stage.ticker
         last = slice(self.row - self.window, self.row)
         outputs = self.readout.predict(trial.inputs[last], self._features)[:, self.column]
         rows = map(Row, trial.inputs[last], self._features, self.targets[last], outputs)
         self.history = deque(rows, self.window)
         self.input = trial.inputs[self.row - 1]
         self.steered, self.why_no_target = False, ""
-        for magnifier in self.magnifiers.values():
-            magnifier.reset()
         self._inputs = deque(trial.inputs[: self.row], len(trial.inputs))
         self._outputs: list[float] = []
 
@@ -130,14 +127,12 @@ class LiveRun:
             # The benchmark's own output, since chaos would amplify a difference in the last bit.
             if trial.n_feedback and (done := self.row - trial.test_start):
                 self.input = self._tested[done - 1 : done]
-        self.ticker.begin()
+        self.stage.begin()
 
     def _read_out(self) -> None:
         features = self.reservoir.observe(self.ticker.tracks)
         output = self.readout.output(design_matrix(self.input[None], features))
         clipped = float(np.clip(output, *self.trial.bounds).flat[self.column])
-        for species, population in self.ticker.populations.items():
-            self.magnifiers[species].follow(population.agent_positions)
         self._inputs.append(self.input)
         if self.steered:
             target = self._steered_target()
@@ -165,7 +160,8 @@ class LiveRun:
         return np.nan
 
     def _collect(self, start: int, stop: int, progress: Callable[[int, int], None]) -> Array:
-        inputs, rows = self.trial.inputs, CHUNK_AGENT_TICKS // self.reservoir.model.agent_ticks + 1
+        inputs = self.trial.inputs
+        rows = CHUNK_AGENT_TICKS // max(self.reservoir.model.agent_ticks, 1) + 1
         parts = []
         for t in range(start, stop, rows):
             progress(t, len(inputs))

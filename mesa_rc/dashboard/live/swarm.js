@@ -31,12 +31,20 @@ const PAINTERS = {
     pen.fillStyle = layer.colour;
     layer.angle.forEach((angle, i) => {
       if (layer.tint) pen.fillStyle = blend(layer.colour, layer.tint_colour, layer.tint[i]);
-      outline(pen, corners, x(layer.x[i]), y(layer.y[i]), angle, size * (layer.scale || 1));
+      outline(pen, corners, x(layer.x[i]), y(layer.y[i]), angle, size * (layer.scale?.[i] ?? layer.scale ?? 1));
     });
   },
-  stems(pen, x, y, layer) {
+  lines(pen, x, y, layer) {
     const ends = (i) => [[x(layer.from_x[i]), y(layer.from_y[i])], [x(layer.x[i]), y(layer.y[i])], [NaN, NaN]];
-    line(pen, [...layer.x.keys()].flatMap(ends), layer.colour, 2);
+    line(pen, [...layer.x.keys()].flatMap(ends), layer.colour, layer.width);
+  },
+  names(pen, x, y, layer) {
+    Object.assign(pen, { fillStyle: SOFT, textAlign: "center" });
+    layer.texts.forEach((text, i) => pen.fillText(text, x(layer.x[i]), y(layer.y[i])));
+  },
+  note(pen, x, y, { text }) {
+    Object.assign(pen, { fillStyle: "#1c2530", textAlign: "right", font: "13px Roboto, sans-serif" });
+    pen.fillText(text, pen.canvas.clientWidth - MARGIN.right - 8, MARGIN.top + 14);
   },
   discs(pen, x, y, layer) {
     Object.assign(pen, { fillStyle: layer.colour + "38", strokeStyle: layer.colour, lineWidth: 1.5 });
@@ -62,20 +70,19 @@ const PAINTERS = {
 };
 
 /** Draw a frame's layers with both axes to one scale, and return their legend. */
-function drawSwarm(canvas, { layers, corners: [left, bottom, right, top] }, memory) {
-  const [width, height] = plotSize(canvas);
+function drawSwarm(canvas, { layers, corners: [left, bottom, right, top], count, inPerspective: bare }, memory) {
+  const [width, height] = plotSize(canvas, bare);
   const needed = Math.max((right - left) / width, (top - bottom) / height, 1e-9);
   // The view widens at once and narrows slowly, so that it does not pump.
   const unit = (memory.unit = Math.max(needed, 0.998 * (memory.unit || 0)));
   const span = (low, high, pixels) => [-1, 1].map((side) => (low + high + side * unit * pixels) / 2);
-  const axes = { xRange: span(left, right, width), yRange: span(bottom, top, height), xLabel: "x", yLabel: "y" };
-  const count = layers.reduce((sum, layer) => sum + (layer.angle ? layer.angle.length : 0), 0);
+  const axes = { xRange: span(left, right, width), yRange: span(bottom, top, height), xLabel: "x", yLabel: "y", bare };
   canvas.dataset.agents = count;
   const size = count > 500 ? 4 : count > 100 ? 6 : 8;
   plot(canvas, axes, (pen, x, y) => layers.forEach((layer) => PAINTERS[layer.kind](pen, x, y, layer, size)));
   return layers.filter((layer) => layer.label).map(({ kind, shape, label, colour, tint_colour }) => ({
     kind: shape === "dot" ? "discs" : kind,
-    label: tint_colour ? `${label}, coloured by heading` : label,
+    label,
     paint: tint_colour ? `linear-gradient(to right, ${colour} 30%, ${tint_colour} 70%)` : colour,
   }));
 }

@@ -13,6 +13,7 @@ from mesa_rc.dashboard.live.frames import Camera, pack
 from mesa_rc.dashboard.live.run import LiveRun
 from mesa_rc.dashboard.setting import Setting, label
 from mesa_rc.dashboard.widgets import Button, Message, Progress
+from mesa_rc.plots.perspective import Viewpoint
 
 
 def _template() -> str:
@@ -41,6 +42,7 @@ class Player(ipyvuetify.VuetifyTemplate):
     def vue_request(self, order: dict[str, Any]) -> None:
         if (camera := self.camera) is None:
             return
+        camera.viewpoint = Viewpoint(*order["viewpoint"])
         try:
             if order["action"] == "reset":
                 camera.run.reset()
