@@ -127,9 +127,9 @@ def _parsed(column: pd.Series, marks: str) -> pd.Series:
     shown = text[fits["."] != fits[","]]
     for mark in sorted({*NUMBER} - {*marks}):
         if shown.empty or (mark != decimal and not shown.str.contains(mark, regex=False).any()):
-            advice = "could hold a decimal mark or a thousands mark; give the decimal mark"
+            advice = "could hold a decimal mark or a thousands mark; correct it, or give the"
             unclear = text.str.contains(mark, regex=False, na=False)
-            refuse_cells(column, unclear, f"{advice} (--decimal)")
+            refuse_cells(column, unclear, f"{advice} decimal mark of all columns (--decimal)")
     plain = text.str.replace("[, ']" if decimal == "." else "[. ']", "", regex=True)
     values = plain.str.replace(",", ".").fillna("nan").astype(float)
     if column.dtype == object:

@@ -48,6 +48,7 @@ UNCLEAR = {
     "unknown identity and positions": renamed("frame", "tier", "east", "north"),
     "all unknown": renamed("bild", "tier", "east", "north"),
     "named points": wide("{label}_{axis}", ["ann", "bob", "cy", "di"]).assign(ann_error=U),
+    "axes within a word": wide("p{axis}{label}", range(N)),
     "named points with units": wide("{axis} {label} (cm)", ["ann", "bob", "cy", "di"]),
     "numbered points among others": wide("fish{label}_head_{axis}", range(N)).assign(
         fish0_tail_x=U, fish0_tail_y=U, lamp_x=U, lamp_y=U
@@ -71,6 +72,14 @@ def test_the_advice_can_be_pasted_into_a_shell(name, cli, tmp_path):
     first, *_, last = map(shlex.split, re.findall(r", use ([^;\n]*)", cli(*command).err))
     assert f"{T} frames of {N} agents" in cli(*command, *first).out
     assert last == ["--sensor", "*"]
+
+
+@pytest.mark.slow
+def test_diagnose_takes_the_advice_too(cli, tmp_path):
+    u = np.random.default_rng(0).random(600)
+    pd.DataFrame({"u": u, "x": np.roll(u, 1), "y": np.roll(u, 2)}).to_csv(tmp_path / "t.csv")
+    assert "--sensor '*'" in cli("diagnose", tmp_path / "t.csv").err
+    assert cli("diagnose", tmp_path / "t.csv", "--sensor", "*").status == 0
 
 
 def test_detections_without_identities_or_a_named_time_are_no_sensors():
@@ -155,6 +164,16 @@ def test_collars_that_share_no_frames_or_have_no_names_are_refused():
     assert len(advised(unnamed)) == T
     with pytest.raises(ValueError, match=r"short bursts.*--column id=NAME"):
         read_recording(unnamed.drop(columns="tier"))
+
+
+def test_a_spreadsheets_days_are_not_taken_for_seconds():
+    recording = read_recording(collars().assign(timestamp=45_425 + FRAME / 288))
+    assert (len(recording), recording.frame_rate) == (T, None)
+
+
+def test_a_longitude_may_have_a_label():
+    table = collars().rename(columns={"location-long": "fix_lon", "location-lat": "fix_lat"})
+    assert list(read_recording(table).frames.measures) == ["longitude", "latitude"]
 
 
 def test_a_fix_that_is_not_visible_is_absent():

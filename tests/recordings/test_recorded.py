@@ -185,7 +185,8 @@ def test_your_own_observation_sees_an_unknown_velocity_as_nan():
 def test_positions_stand_in_for_velocities_and_headings_that_were_lost(lost):
     table = swarm(1).assign(vx=7.0, vy=7.0, heading=np.inf)
     table.loc[table["frame"] % 10 < 10 * lost, ["vx", "vy"]] = np.inf
-    assert "(x, y;" in repr(read_recording(table))
+    recording = read_recording(table)
+    assert "(x, y;" in repr(recording) and "left out columns 'heading', 'vx'" in recording.summary
     np.testing.assert_array_equal(scores(table), scores(table[["frame", "id", "x", "y", "input"]]))
 
 
@@ -223,7 +224,14 @@ def test_a_log_that_counts_frames_must_count_all_to_join_seconds():
 
 
 @pytest.mark.parametrize(
-    "names", [("gyroX", "gyroY"), ("acc1_x", "acc1_y"), ("acc_x", "acc_y"), ("angle1", "angle2")]
+    "names",
+    [
+        ("ax", "ay"),
+        ("gyroX", "gyroY"),
+        ("acc1_x", "acc1_y"),
+        ("acc_x", "acc_y"),
+        ("angle1", "angle2"),
+    ],
 )
 def test_sensors_with_axes_and_numbered_rows_are_no_agents(names):
     table = body().rename(columns=dict(zip(("near", "far"), names, strict=True)))

@@ -185,8 +185,27 @@ def test_a_decimal_comma_does_not_make_points_mark_thousands(read, lines):
 
 def test_a_number_with_both_marks_shows_what_marks_thousands(read):
     assert list(read("t;a;b", "1;1.204,5;919.600", "2;2,5;920.704").b) == [919_600, 920_704]
-    with pytest.raises(ValueError, match="'919,600' could hold"):
-        read("t;a;b", "1;1.5;919,600", "2;2.5;920,704")
+
+
+@pytest.mark.parametrize(
+    ("other", "separator", "point", "comma"),
+    [
+        *(("1,5", separator, None, 1.234) for separator in ";,\t"),
+        ("1.5", ";", 1.234, None),
+        ("1.5", "\t", 1.234, 1234),
+        ("1", ";", None, 1.234),
+        ("1", ",", 1.234, 1234),
+        ("1", "\t", 1.234, None),
+    ],
+)
+def test_the_manuals_table_of_decimal_marks(read, other, separator, point, comma):
+    for cell, expected in (("1.234", point), ("1,234", comma)):
+        rows = [["t", "a", "b"], *([str(t), f'"{other}"', f'"{cell}"'] for t in (1, 2))]
+        if expected:
+            assert read(*map(separator.join, rows)).b.iloc[0] == expected
+        else:
+            with pytest.raises(ValueError, match="could hold"):
+                read(*map(separator.join, rows))
 
 
 def test_labels_above_tell_repeated_names_apart(path):

@@ -34,6 +34,14 @@ def main(
     log: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A table of a recording's times and inputs.")
     ] = None,
+    columns: Annotated[
+        list[str] | None,
+        typer.Option("--column", metavar="ROLE=NAME", help="As for recorded. Repeatable."),
+    ] = None,
+    sensors: Annotated[
+        list[str] | None,
+        typer.Option("--sensor", metavar="NAME", help="As for recorded. Repeatable."),
+    ] = None,
     as_json: options.Json = False,
     plot: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the four diagnostics (png, svg, pdf).")
@@ -45,12 +53,16 @@ def main(
     if path.suffix.lower() not in ("", ".py", ".toml") and path.is_file():
         if settings:
             raise ValueError(f"{path} is a recording, which has no parameters to --set")
-        system = mesa_rc.read_recording(path, inputs=stimulus, log=log)
+        roles = {role.lower(): name for role, name in map(options.split_setting, columns or [])}
+        system = mesa_rc.read_recording(
+            path, inputs=stimulus, log=log, columns=roles, sensors=sensors
+        )
         output.note(system.summary)
         title, about, inputs = path.name, {"recording": str(path), "seed": seed}, "recorded inputs"
     else:
-        if stimulus or log:
-            raise ValueError(f"--input and --log are for a recording, and {reservoir} is none")
+        if stimulus or log or columns or sensors:
+            flags = "--column, --sensor, --input and --log"
+            raise ValueError(f"{flags} are for a recording, and {reservoir} is none")
         system = options.definition_from(reservoir, settings, None)
         title = with_settings(system.name, system.settings)
         about = {"reservoir": system.name}

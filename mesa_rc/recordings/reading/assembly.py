@@ -53,7 +53,8 @@ def assemble(contents: Contents, logged: pd.DataFrame | None, choices: Choices) 
     frames: Agents | Array
     if layout:
         frames = read_agents(table, layout, clock, choices, contents.units)
-        used += layout.columns
+        unknown = frames.measures.keys() - frames.well_known().measures.keys()
+        used += [name for name in layout.columns if name not in map(layout.roles.get, unknown)]
     elif not choices.sensors and contents.agents is not None:
         frames = contents.agents[clock.only_rows(table)]
     else:

@@ -22,6 +22,7 @@ _EVEN = (
     "frames must be evenly spaced. If each agent has a clock of its own, say who is who "
     "(--column id=NAME)"
 )
+SPREADSHEET_DAYS = range(36_526, 54_789)  # the years 2000 to 2049
 #: How the name of a column of times may end, and the seconds in that unit.
 UNITS = {
     "ms|msec|milliseconds": 1e-3,
@@ -67,11 +68,11 @@ class Clock:
         if has_role(str(self.times.name), "frame"):
             return self
         who, n_frames = pd.factorize(identities)[0], len(self.times)
-        who, frame = np.divmod(np.unique((who * n_frames + self.frame_of)[who >= 0]), n_frames)
+        who, frame = np.divmod(np.sort((who * n_frames + self.frame_of)[who >= 0]), n_frames)
         dated = isinstance(self.times, pd.DatetimeIndex)
         when = np.asarray(in_seconds(self.times) if dated else self.times)
         own = np.diff(when[frame])[(np.diff(who) == 0) & (np.diff(self.trials[frame]) == 0)]
-        if not len(own):
+        if not len(own := own[own > 0]):
             return self
         step = np.quantile(own, 0.1, method="lower")  # Longer intervals may have missed a frame.
         opens = np.r_[True, (np.diff(when) > step / 2) | (np.diff(self.trials) != 0)]
@@ -169,7 +170,8 @@ def time_column(table: pd.DataFrame, taken: Iterable[str], of_agents: bool) -> s
 def in_seconds(when: pd.Index) -> Array | None:
     """Times in seconds, if their type or name gives a unit.
 
-    A plain "time" that rises by less than 1 a frame is taken for seconds, as trackers write it.
+    A plain "time" that rises by less than 1 a frame is taken for seconds, as trackers write it,
+    unless it may as well be a spreadsheet's date.
     """
     if isinstance(when, pd.DatetimeIndex):
         return (when - when[0]).total_seconds().to_numpy()
@@ -178,5 +180,5 @@ def in_seconds(when: pd.Index) -> Array | None:
         if re.search(rf"(^|[\W_]|time|stamp)({ending})\W*$", name):
             return values * seconds
     if has_role(name, "time") and len(values) > 1 and np.median(np.abs(np.diff(values))) < 1:
-        return values
+        return None if int(values[0]) in SPREADSHEET_DAYS else values
     return None

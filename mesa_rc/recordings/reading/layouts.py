@@ -16,6 +16,7 @@ from mesa_rc.recordings.reading.points import (
     Points,
     are_numbered,
     find_points,
+    find_twins,
     in_order,
     points_like,
 )
@@ -67,10 +68,10 @@ def find_layout(
             raise questions.about_points(points)
     elif not (long or any(said.values()) or points):
         # A bare x and y may as well be an accelerometer's.
-        pair = [n for axis in "xy" for n in plain if bare(n) == axis and not _is_length(n, units)]
-        if len(pair) == 2 and located == pair[:1]:
-            raise questions.about_pair(*pair)
-        if not (located and any(has_role(name, "y", "latitude") for name in plain)):
+        telling = [name for name in located if bare(name) != "x" or _is_length(name, units)]
+        if not (telling and any(has_role(name, "y", "latitude") for name in plain)):
+            if twins := find_twins(names):
+                raise questions.about_pair(*twins)
             return None
     return _long(table, names, clock, said, points)
 
@@ -93,7 +94,8 @@ def _wide(points: Points, said: Mapping[str, str]) -> Layout:
 def _long(
     table: pd.DataFrame, names: list[str], clock: Clock, said: Mapping[str, str], parts: Points
 ) -> Layout:
-    parts = {part: group for part, group in parts.items() if "x" in group}
+    if fix := next((group for group in parts.values() if "x" not in group), None):
+        parts, said = {}, fix | dict(said)  # a longitude and latitude with a label
     taken = {*table.columns.difference(names), *Layout({}, parts).columns}
     usual = {role: usual_column(table, role, taken) for role in _ROW_ROLES if role not in said}
     roles = {role: name for role, name in (usual | dict(said)).items() if name}

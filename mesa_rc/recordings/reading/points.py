@@ -72,6 +72,19 @@ def points_like(patterns: Mapping[str, str], names: list[str]) -> Points:
     return points
 
 
+def find_twins(names: list[str]) -> tuple[str, str] | None:
+    """Any two names that differ only in an x and a y, but for vectors such as ax and ay."""
+    spelt = {name.lower(): name for name in names}
+    for lower, name in spelt.items():
+        for x in re.finditer("x", lower):
+            before, after = lower[: x.start()], lower[x.end() :]
+            symbol = re.fullmatch(r"[afgmrtvw][\W\d_]*", without_unit(before + after))
+            vector = symbol or _VECTOR.search(f"{before} {after}")
+            if not vector and (twin := spelt.get(f"{before}y{after}")):
+                return name, twin
+    return None
+
+
 def family(label: str) -> str:
     """What labels such as fish1 and fish12 have in common."""
     return re.sub(r"\d+", "*", label)

@@ -31,8 +31,11 @@ def question(finding: str, readings: Mapping[str, Mapping[str, str] | None]) -> 
 
 
 def about_pair(x: str, y: str) -> ValueError:
-    readings = {"they are the position of one agent": {"x": x, "y": y}, "they are sensors": None}
-    return question(f"{x!r} and {y!r} have one value in each frame", readings)
+    pair = {"x": x, "y": y}
+    patterns = {axis: re.sub(r"\d+", "*", name, count=1) for axis, name in pair.items()}
+    case = "one agent's position" if patterns == pair else "the positions of numbered agents"
+    readings = {f"they are {case}": patterns, "they are sensors": None}
+    return question(f"{x!r} and {y!r} may be a position", readings)
 
 
 def about_points(points: Points) -> ValueError:
@@ -60,11 +63,12 @@ def about_positions(unused: pd.DataFrame, identity: str | None, frame_of: Rows) 
     """For rows of agents, none of whose columns is known as a position."""
     guess = {} if identity or not (found := _identity(unused, frame_of)) else {"id": found}
     guess |= _positions(unused.drop(columns=list(guess.values())))
-    readings = {
+    readings: dict[str, Mapping[str, str] | None] = {
         "the rows are agents": guess,
         "they are repeated trials": {"trial": identity or guess.get("id", "NAME")},
-        "all columns are sensors": None,
     }
+    if len(frame_of) == frame_of.max() + 1:
+        readings["all columns are sensors"] = None
     repeating = f"the labels in {identity!r}" if identity else "times"
     finding = f"{repeating} repeat, as for tracked agents, but no column is a position or a heading"
     return question(f"{finding} by its name, so check the guess below", readings)
@@ -80,7 +84,7 @@ def refuse_hidden_agents(
     others = [name for name in names[:WIDEST] if not has_role(name, "id", *MEASURES)]
     others = [name for name in others if repeats(table[name])][:MOST_TRIED]
     ranks = {name: pd.factorize(table[name], sort=True)[0] for name in labels + others}
-    times = [name for name in others if ranks[name].max() >= FEWEST_TIMES and "time" not in given]
+    times = [name for name in others if ranks[name].max() >= FEWEST_TIMES]
     shares = {
         (time, who): _persistence(ranks[who], ranks[time] + trials * len(table))
         for time in times
@@ -90,7 +94,7 @@ def refuse_hidden_agents(
     rising = [n for n in times if (measured or n == names[0]) and (np.diff(ranks[n]) >= 0).all()]
     if max(shares.values(), default=0) > 0.5:
         guess = dict(zip(("time", "id"), max(shares, key=shares.__getitem__), strict=True))
-    elif rising or labels:
+    elif labels or (rising and "time" not in given):
         guess = {"time": [*rising, "NAME"][0]}
     else:
         return

@@ -126,7 +126,9 @@ def usual_column(table: pd.DataFrame, role: str, taken: Iterable[str] = ()) -> s
                 return found[0]
             role = "time" if role == "frame" else role
             option = "--input NAME" if role == "input" else f"--column {role}=NAME"
-            raise ValueError(f"{' and '.join(map(repr, found))} could be the {role}: use {option}")
+            option += "; or, for an agent each, name them x1, y1, x2 and so on" * (role == "x")
+            listed = " and ".join(map(repr, found[:4]))
+            raise ValueError(f"{listed} could be the {role}: use {option}")
     return None
 
 
