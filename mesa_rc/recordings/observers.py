@@ -227,8 +227,7 @@ class AgentObserver:
     @classmethod
     def fit(cls, agents: Agents, elapsed: Array, observe: Observe, seed: int) -> Self:
         agents = agents.well_known()
-        moving = "vx" not in agents.measures and agents.measures.keys() != {"heading"}
-        follows = moving and agents.identity is not None
+        follows = agents.has_speeds and "vx" not in agents.measures
         rows = np.arange(0, len(agents), len(agents) // N_SAMPLED + 1)
         track = agents.track(rows, elapsed[rows], y_is_up=(y_is_up := agents.y_is_up))
         parts = fit_parts(observe, track, np.random.default_rng(seed))

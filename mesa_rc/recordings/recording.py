@@ -113,7 +113,8 @@ class Recording:
         """All frames of the agents, with velocities in lengths for each frame unless measured."""
         if not isinstance(self.frames, Agents):
             raise ValueError(f"the recording is {self}: it has no agents")
-        return self.frames.track(np.arange(len(self)), self.elapsed)
+        agents = self.frames.well_known()
+        return agents.track(np.arange(len(self)), self.elapsed, y_is_up=agents.y_is_up)
 
     def ahead(self, n_steps: int) -> Self:
         """Aim at the targets, or else the inputs, as they are `n_steps` later in their trial."""
