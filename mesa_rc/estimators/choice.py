@@ -41,7 +41,7 @@ def named_reservoir(
     if settings:
         raise ValueError(
             f"'auto' chooses the reservoir and its parameters; to set {settings!r}, name the "
-            "reservoir, as in reservoir='wave'"
+            "reservoir, as in reservoir='esn'"
         )
     return None
 

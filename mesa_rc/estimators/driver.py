@@ -76,16 +76,15 @@ class Driver:
         return self.at_rest
 
     def warn_if_forgetful(self) -> None:
-        """A linear readout recalls at most one value a column, or with a shape one a slope."""
-        n_inputs, settings = len(self.scale.gain), self.reservoir.parameters
-        shape = getattr(settings, "observe", None) == "shape"
-        n_values = settings.n_slopes if shape else n_inputs + self.n_features
+        """A linear readout recalls at most one value for each of its columns."""
+        n_inputs = len(self.scale.gain)
+        n_values = n_inputs + self.n_features
         as_asked = self.reservoir.name in ("none", "delay", "nvar")
         if n_inputs > 1 and not as_asked and n_values < FEWEST_ROWS_HELD * n_inputs:
             warnings.warn(
                 f"the reservoir can remember at most {n_values} input values, which is under "
                 f"{FEWEST_ROWS_HELD} rows of {n_inputs} columns; use reservoir='auto', or more "
-                "features (for wave, raise n_slopes and n_agents)",
+                "features",
                 stacklevel=2,
             )
 

@@ -7,8 +7,9 @@ from mesa_rc.readout.regression import Ridge
 
 # A training row's leverage is at most 1, and on average the number of weights over that of rows.
 FAMILIAR_LEVERAGE = 0.5
-# Leverage counts the error due to noise alone; far from the data, that of the model is larger.
-CAUTION = 30.0
+# Leverage counts the error due to noise alone; far from the data, that of the model is about
+# this many times as large.
+MODEL_ERROR_RATIO = 30.0
 
 
 class GuardedReadout:
@@ -18,7 +19,7 @@ class GuardedReadout:
     beyond anything plausible. So with f the ridge's output, l that of the inputs alone, E their
     validation errors and h the row's leverage, the output is
 
-        l + (f - l) / (1 + CAUTION (E_f / E_l) max(h - FAMILIAR_LEVERAGE, 0)).
+        l + (f - l) / (1 + MODEL_ERROR_RATIO (E_f / E_l) max(h - FAMILIAR_LEVERAGE, 0)).
 
     That is f on familiar rows, and for an exact fit.
     """
@@ -29,7 +30,8 @@ class GuardedReadout:
         path = ridge.fit(0, p).path
         assert path is not None
         self.weights, self.linear = solution.weights, linear.weights[: 1 + n_inputs].copy()
-        self.doubt = CAUTION * solution.error / np.maximum(linear.error, np.finfo(float).tiny)
+        relative_error = solution.error / np.maximum(linear.error, np.finfo(float).tiny)
+        self.distrust = MODEL_ERROR_RATIO * relative_error
         self.mean, self.axes = whole.mean[:p], path.right / unit[:, None]
         self.precision = 1 / (path.singular[:, None] ** 2 + solution.penalty)
 
@@ -37,6 +39,6 @@ class GuardedReadout:
         """Map inputs (T, D) and features (T, F) to outputs (T, K)."""
         columns = np.hstack([inputs, features])
         leverage = np.square((columns - self.mean) @ self.axes) @ self.precision
-        trust = 1 / (1 + self.doubt * np.maximum(leverage - FAMILIAR_LEVERAGE, 0))
+        trust = 1 / (1 + self.distrust * np.maximum(leverage - FAMILIAR_LEVERAGE, 0))
         full = self.weights[0] + columns @ self.weights[1:]
         return trust * full + (1 - trust) * (self.linear[0] + inputs @ self.linear[1:])

@@ -8,10 +8,9 @@ from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.composite import swarms_in
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.delay import DelayLine
+from mesa_rc.reservoirs.regimes import REGIMES, Regime
 from mesa_rc.tasks import TaskLike, as_task
 from mesa_rc.tasks.trial import Trial
-
-type Point = tuple[float, ...]
 
 INPUT, DELAY, ESN = "input only", "delay line", "ESN"
 ALONE, UNDRIVEN = "no interaction", "undriven neighbours"
@@ -37,18 +36,6 @@ ESN_CHOICES = {
     "spectral_radius": (0.3, 0.6, 0.85, 0.93, 0.995, 1.1, 1.25),
     "leak_rate": (0.1, 0.3, 0.6, 0.9, 1),
 }
-#: Regimes to start from, in that order: from a long linear memory to a short nonlinear one.
-ESN_REGIMES = (
-    (0.001, 0, 0.995, 1),
-    (0.03, 0.3, 0.995, 1),
-    (0.1, 1, 1.1, 1),
-    (0.3, 0.3, 0.93, 1),
-    (1, 0.1, 0.93, 0.9),
-    (1, 1, 0.85, 1),
-    (1, 1, 1.25, 0.3),
-    (3, 2.5, 0.6, 1),
-)
-LINKS_PER_UNIT = 30
 
 
 def count_features(definition: Definition, task: TaskLike) -> int:
@@ -142,12 +129,6 @@ def as_rival(reservoir: object, n_features: int) -> Definition:
     return rival.updated(n_units=n_features)
 
 
-def sparse_esn(n_units: int) -> Definition:
-    """An ESN with at most `LINKS_PER_UNIT`, so that a large one is quick to run."""
-    connectivity = min(100, round(100 * LINKS_PER_UNIT / n_units, 2))
-    return define("esn", n_units=n_units, connectivity=connectivity)
-
-
 def choose_esn(
     n_units: int,
     trials: Sequence[Trial],
@@ -162,18 +143,14 @@ def choose_esn(
     """
     if all(trial.network for trial in trials):
         return define("esn", n_units=n_units)
-    base = sparse_esn(n_units)
-    validation, known = [trial.before_test() for trial in trials], dict[Point, float]()
+    validation, known = [trial.before_test() for trial in trials], dict[Regime, float]()
 
-    def esn_at(point: Point) -> Definition:
-        return base.updated(**dict(zip(ESN_CHOICES, point, strict=True)))
-
-    def best_after(points: Sequence[Point]) -> Point:
-        new = [point for point in points if point not in known]
-        known.update(zip(new, score([*map(esn_at, new)], validation), strict=True))
+    def best_after(regimes: Sequence[Regime]) -> Regime:
+        new = [regime for regime in regimes if regime not in known]
+        known.update(zip(new, score([one.sized(n_units) for one in new], validation), strict=True))
         return max(known, key=known.__getitem__)
 
-    best = best_after(ESN_REGIMES)
-    for k, values in 2 * list(enumerate(ESN_CHOICES.values())):
-        best = best_after([(*best[:k], value, *best[k + 1 :]) for value in values])
-    return esn_at(best)
+    best = best_after(REGIMES["rival"])
+    for name, values in 2 * list(ESN_CHOICES.items()):
+        best = best_after([Regime(**best._asdict() | {name: value}) for value in values])
+    return best.sized(n_units)

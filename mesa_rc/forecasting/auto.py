@@ -10,12 +10,9 @@ from mesa_rc.parallel import one_blas_thread
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.nvar import count_terms
+from mesa_rc.reservoirs.regimes import REGIMES
 
-MOST_UNITS, LINKS_PER_UNIT, MOST_TERMS, MOST_DEGREE, ROWS_PER_FEATURE = 400, 4, 500, 14, 4
-#: Spectral radius, leak rate and input scaling: no memory, for a whole and exact state; a weak
-#: drive, which averages noise; a strong one, which rebuilds a state from part of it.
-ESN_REGIMES = ((0, 1, 1), (0.4, 0.3, 1), (0.9, 0.4, 2), (0.9, 0.4, 7))
-MOST_SWARM_COLUMNS = 8
+MOST_UNITS, MOST_TERMS, MOST_DEGREE, ROWS_PER_FEATURE = 400, 500, 14, 4
 N_WITH_NOISE, N_FINALISTS, N_LONG_RUNS = 3, 2, 3
 # A loop that stays on the attractor is preferred if it keeps this share of the best one's digits.
 DIGITS_KEPT = 0.7
@@ -29,21 +26,10 @@ def loop_candidates(n_rows: int, n_columns: int) -> list[Definition]:
         sizes = {d: count_terms(n_columns, n_lags, d) for d in range(1, MOST_DEGREE + 1)}
         degree = max((d for d in sizes if sizes[d] <= min(size, MOST_TERMS)), default=1)
         found.append(define("nvar", n_lags=n_lags, stride=stride, degree=degree))
-    n_units = min(size, MOST_UNITS)
-    links = round(100 * LINKS_PER_UNIT / n_units, 2)
-    found += [
-        define(
-            "esn",
-            n_units=n_units,
-            connectivity=links if radius else 0,
-            spectral_radius=radius,
-            leak_rate=leak_rate,
-            input_scaling=round(scaling * min(1, 2 / n_columns**0.5), 2),
-            bias_scaling=2,
-        )
-        for radius, leak_rate, scaling in ESN_REGIMES[n_columns == 1 :]
-    ]
-    return found + [define("wave", input_gain=0.3)] * (n_columns <= MOST_SWARM_COLUMNS)
+    n_units, gain = min(size, MOST_UNITS), min(1, 2 / n_columns**0.5)
+    # One column is never the whole state, so it needs a network with memory.
+    regimes = [regime for regime in REGIMES["loop"] if regime.links or n_columns > 1]
+    return found + [regime.sized(n_units, gain) for regime in regimes]
 
 
 @one_blas_thread()  # Threads that share small solves stall on a busy machine.

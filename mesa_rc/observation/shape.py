@@ -6,6 +6,7 @@ w sin(q d + phase), as two slits at those places would interfere at wavenumber q
 """
 
 import math
+import warnings
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -133,6 +134,12 @@ class Shape(Observation):
             raise ValueError(
                 f"the input has {n_columns} columns, and each takes a place in the file; "
                 f"raise n_slopes to {n_columns} or more, or use the reservoir esn"
+            )
+        if n_columns > 1 and (n_slopes := self.probes.n_slopes) < 3 * n_columns:
+            warnings.warn(
+                f"the shape shows at most {n_slopes} input values, which is under 3 rows of "
+                f"{n_columns} columns; raise n_slopes and n_agents",
+                stacklevel=2,
             )
 
     def __call__(self, track: Track) -> Array:

@@ -47,7 +47,7 @@ def test_the_customary_narma10_has_an_nrmse_under_0_2_and_the_pick_repeats_the_f
         y[t + 1] = y[t] * (0.3 + 0.05 * y[t - 9 : t + 1].sum()) + 1.5 * u[t - 9] * u[t] + 0.1
     x, y, model = u[:-1, None], y[1:], ReservoirRegressor(rng=3)
     assert 1 - held_out(model, x, y) < 0.2**2
-    assert {"wave", "nvar", "esn"} <= {one.definition.name for one in model.candidates_}
+    assert {"delay", "nvar", "esn"} <= {one.definition.name for one in model.candidates_}
     assert model.definition_ == min(model.candidates_, key=lambda one: one.error).definition
     named = ReservoirRegressor(eval(repr(model.definition_)), rng=3).fit(x[:-500], y[:-500])
     np.testing.assert_array_equal(named.predict(x[-500:]), model.predict(x[-500:]))
@@ -61,6 +61,8 @@ def test_a_named_reservoir_is_used_as_given_and_says_if_it_remembers_too_little(
             assert model.fit(x, y).definition_ == define("wave")
     with pytest.warns(UserWarning, match="at most 25 input values"):
         ReservoirClassifier("wave").fit(np.split(x, 10), np.arange(10) % 2)
+    with pytest.warns(UserWarning, match="at most 18 input values.*13 columns"):
+        ReservoirRegressor(define("esn", n_units=5)).fit(x, y)
 
 
 def test_the_rows_that_the_choice_runs_stop_growing(monkeypatch):

@@ -59,6 +59,7 @@ def test_a_readout_serves_another_swarm_that_loses_a_quarter_in_flight():
     assert by_subtask(trial, outputs)["pc4"].score > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:the shape shows")
 def test_too_many_columns_are_refused_with_a_remedy_that_works():
     wide = np.random.default_rng(0).random((5, 100))
     with pytest.raises(ValueError, match="raise n_agents to 101 or more"):

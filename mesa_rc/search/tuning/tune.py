@@ -6,9 +6,10 @@ from pathlib import Path
 
 from mesa_rc.checks import Seed
 from mesa_rc.evaluation.benchmark import benchmark
-from mesa_rc.evaluation.controls import ESN_CHOICES, count_features, sparse_esn
+from mesa_rc.evaluation.controls import ESN_CHOICES, count_features
 from mesa_rc.readout.ridge import Regressor
 from mesa_rc.reservoirs.definition import define
+from mesa_rc.reservoirs.regimes import Regime
 from mesa_rc.search.ranges import Vary
 from mesa_rc.search.runs.journal import open_journal
 from mesa_rc.search.runs.scorer import Progress, Scorer
@@ -103,8 +104,7 @@ def rival_tuner(tuner: Tuner) -> Tuner:
     """Plan the same tuning for an ESN with as many features, from a start that is known to work."""
     scorer = tuner.scorer
     n_units = max(count_features(scorer.definition, scorer.task), 1)
-    start = {name: values[0] for name, values in ESN_CHOICES.items()}
-    esn = sparse_esn(n_units).updated(**start)
+    esn = Regime(*(values[0] for values in ESN_CHOICES.values())).sized(n_units)
     return Tuner(
         replace(scorer, definition=esn.for_task(scorer.task)),
         budget=tuner.budget,
