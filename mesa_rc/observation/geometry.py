@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array
-from mesa_rc.compiled import inlined, kernel
+from mesa_rc.compiled import inlined, kernel, summing_kernel
 from mesa_rc.swarms.track import Arena
 
 type Indices = NDArray[np.intp]
@@ -83,20 +83,38 @@ def centre(position: Array, follow: bool, seams: Array) -> None:
     for t in range(len(position)):
         for axis in range(position.shape[1]):
             values = position[t, axis]
-            total, n, low, high = 0.0, 0, np.inf, -np.inf
-            for value in values:
-                if not math.isnan(value):
-                    total, n, low, high = total + value, n + 1, min(low, value), max(high, value)
-            if low < -LARGEST_VALUE or high > LARGEST_VALUE:
+            total, n, n_too_large = _total(values)
+            if n_too_large:
                 raise ValueError("positions must be finite, with NaN for an absent agent")
             if not (follow and n):
                 continue
             period = _period(seams, axis)
-            if 0 < period < 2 * (high - low):
+            if period and period < 2 * _range(values):
                 flips = axis == 0 and seams[2] != 0
                 total += _unwrap(values, period, position[t, 1], flips, seams[1])
             for a in range(len(values)):
                 values[a] -= total / n
+
+
+@summing_kernel
+def _total(values: Array) -> tuple[float, int, int]:
+    """The sum of the values that are not NaN, their number, and the number that are too large."""
+    total, n, n_too_large = 0.0, 0, 0
+    for a in range(len(values)):
+        known = not math.isnan(values[a])
+        total += values[a] if known else 0.0
+        n += known
+        n_too_large += abs(values[a]) > LARGEST_VALUE
+    return total, n, n_too_large
+
+
+@inlined
+def _range(values: Array) -> float:
+    low, high = np.inf, -np.inf
+    for value in values:
+        if not math.isnan(value):
+            low, high = min(low, value), max(high, value)
+    return high - low
 
 
 @inlined

@@ -1,7 +1,7 @@
 """Gaussian kernels over the arena (Eqs. 2.4 to 2.7, after Lymburn et al. 2021)."""
 
 import math
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numba.extending import overload
@@ -9,11 +9,13 @@ from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, require_memory
-from mesa_rc.compiled import Bound, kernel
+from mesa_rc.compiled import Bound, inlined, kernel, summing_kernel
 from mesa_rc.observation.base import Observation
 from mesa_rc.observation.geometry import centre, seams
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.track import Track
+
+type Axes = tuple[Array, Array, Array]  # each (T, agents); in the plane, the third is not read
 
 NEIGHBOUR = 5
 #: Single precision is twice as fast, but would round away the motion of a calm swarm: one whose
@@ -33,8 +35,17 @@ class SpatialParameters(Parameters):
     )
 
 
+class Frame(NamedTuple):
+    """How a position becomes an offset from the kernels."""
+
+    follows: bool  # whether it is first taken from the group's middle
+    seams: Array
+    origin: tuple[float, ...]  # a tuple, so that the number of axes is compiled in
+    unit: float
+
+
 class Spatial(Observation):
-    """Maps a track to the kernels' counts of agents, then their sums of vx, of vy and of any vz.
+    """Maps a track to the kernels' counts of agents, then their sums of each velocity and column.
 
     If the group travels, the kernels follow its middle, also across the arena's edges.
     """
@@ -64,26 +75,27 @@ class Spatial(Observation):
         return self
 
     def __call__(self, track: Track) -> Array:
-        position, velocity = track.position, track.velocity
-        n_rows, n_axes, _ = position.shape
-        if velocity.shape != position.shape or n_axes != len(self._origin):
-            raise ValueError(
-                f"the kernels need positions and velocities in {len(self._origin)} dimensions"
-            )
-        n_features = (1 + n_axes) * self.kernels.shape[1]
-        require_memory(8 * n_rows * n_features, "the features of so many rows at once")
-        out = np.zeros((n_rows, 1 + n_axes, self.kernels.shape[1]))
-        position, velocity = np.asarray(position, float), np.asarray(velocity, float)
-        centre(position, bool(self.kernels[-1, 0]), self.edges)
-        depth = True if n_axes == 3 else None  # None compiles the third dimension away
+        (n_rows, n_agents), n_axes = track.x.shape, len(self._frame.origin)
+        arrays = [np.require(array, float, ["C", "W"]) for array in track.arrays]
+        x, y, vx, vy, _, *rest = arrays
+        third, columns = rest[: 2 * (n_axes == 3)], rest[2 * (n_axes == 3) :]
+        same_shape = all(array.shape == x.shape for array in arrays)
+        if not (same_shape and (track.z is None) == (track.vz is None) == (n_axes == 2)):
+            raise ValueError(f"the kernels need positions and velocities in {n_axes} dimensions")
+        z, vz = third or (y, vy)
+        stacked = np.reshape(columns, (len(columns), n_rows, n_agents))
+        if (np.abs(stacked) > LARGEST_VALUE).any():
+            raise ValueError("tracked columns must be finite, with NaN for an absent agent")
+        shape = n_rows, 1 + n_axes + len(columns), self.kernels.shape[1]
+        require_memory(8 * math.prod(shape), "the features of so many rows at once")
+        out = np.zeros(shape)
         for kernels in self._scaled:  # most swarms never need, and so never compile, the second
-            if not _observe(position, velocity, self._origin, self._unit, kernels, depth, out):
+            if not _observe(self._frame, kernels, (x, y, z), (vx, vy, vz), stacked, out):
                 break
-        return out.reshape(n_rows, n_features)
+        return out.reshape(n_rows, shape[1] * shape[2])
 
     def row_kernel(self) -> Bound:
-        follow = bool(self.kernels[-1, 0])
-        return Bound(_row, (follow, self.edges, self._origin, self._unit, *self._scaled))
+        return Bound(_row, (self._frame, *self._scaled))
 
     def snapshot(self) -> Snapshot:
         return {"kernels": self.kernels.copy(), "edges": self.edges.copy()}
@@ -99,31 +111,30 @@ class Spatial(Observation):
             raise ValueError(f"expected {n} spatial kernels, finite and with variances above 0")
         # Lengths are taken from amid the kernels and in their own unit, which singles can hold.
         centres, variance = kernels[:-2], kernels[-2]
-        self._origin, self._unit = centres.mean(axis=1), math.sqrt(variance.mean())
+        origin, unit = centres.mean(axis=1), math.sqrt(variance.mean())
+        self._frame = Frame(bool(kernels[-1, 0]), self.edges, tuple(origin.tolist()), unit)
         scaled = np.zeros((4, -(-len(variance) // LANES) * LANES))
-        scaled[0, : len(variance)] = -0.5 / math.log(2) * self._unit**2 / variance
-        scaled[1 : 1 + len(centres), : len(variance)] = (centres.T - self._origin).T / self._unit
+        scaled[0, : len(variance)] = -0.5 / math.log(2) * unit**2 / variance
+        scaled[1 : 1 + len(centres), : len(variance)] = (centres.T - origin).T / unit
         self._scaled = scaled.astype(np.float32), scaled
 
 
 @kernel
 def _row(
-    follow: bool,
-    edges: Array,
-    origin: Array,
-    unit: float,
+    frame: Frame,
     singles: NDArray[np.float32],
     doubles: Array,
     sample: Array,
     headings: Array,
     out: Array,
 ) -> None:
-    position, velocity = sample[:2].reshape(1, 2, -1), sample[2:].reshape(1, 2, -1)
-    sums = out.reshape(1, 3, -1)
+    n_axes = len(frame.origin)
+    position = sample[0], sample[1], sample[n_axes - 1]
+    velocity = sample[n_axes], sample[n_axes + 1], sample[2 * n_axes - 1]
+    columns, sums = sample[2 * n_axes :], out.reshape(1, 1 + len(sample) - n_axes, -1)
     sums[:] = 0
-    centre(position, follow, edges)
-    if _observe(position, velocity, origin, unit, singles, None, sums):
-        _observe(position, velocity, origin, unit, doubles, None, sums)
+    if _observe(frame, singles, position, velocity, columns, sums):
+        _observe(frame, doubles, position, velocity, columns, sums)
 
 
 def _widths(position: Array, t: NDArray[np.int64], agent: NDArray[np.int64]) -> Array:
@@ -164,48 +175,75 @@ def _compiled_gaussian(power: Any) -> Any:
     return gaussian
 
 
-@kernel
-def _is_calm(velocity: Array, unit: float) -> bool:
-    """Whether (axes, agents) velocities hardly differ, or are beyond the range of singles."""
-    variance, fastest = 0.0, 0.0
-    for axis in range(len(velocity)):
-        n, total, squares = 0, 0.0, 0.0
-        for v in velocity[axis]:
-            if not math.isnan(v):
-                n, total, squares = n + 1, total + v, squares + v * v
-                fastest = max(fastest, abs(v))
+@summing_kernel
+def _is_calm(velocity: Axes, t: int, n_axes: int, unit: float) -> bool:
+    """Whether the velocities of a row hardly differ, or are beyond the range of singles."""
+    variance, all_squares = 0.0, 0.0
+    for axis in range(n_axes):
+        values, n, total, squares, n_too_large = velocity[axis][t], 0, 0.0, 0.0, 0
+        for a in range(len(values)):
+            known = not math.isnan(values[a])
+            v = values[a] if known else 0.0
+            n, total, squares = n + known, total + v, squares + v * v
+            n_too_large += abs(v) > LARGEST_VALUE
+        if n_too_large:
+            raise ValueError("velocities must be finite, with NaN for an absent agent")
         variance += squares / n - (total / n) ** 2
-    if fastest > LARGEST_VALUE:
-        raise ValueError("velocities must be finite, with NaN for an absent agent")
-    return not (variance > (CALM * unit) ** 2 and 1e-15 < fastest < 1e15)
+        all_squares += squares
+    return not (variance > (CALM * unit) ** 2 and 1e-30 < all_squares < 1e30)
+
+
+@inlined
+def _psi(
+    kernels: NDArray[np.floating],
+    m: int,
+    place: NDArray[np.floating],
+    agent: np.uint64,
+    n_axes: int,
+) -> float:
+    """The value of kernel m at an agent's place."""
+    dx, dy = place[0, agent] - kernels[1, m], place[1, agent] - kernels[2, m]
+    square = dx * dx + dy * dy
+    if n_axes == 3:
+        dz = place[2, agent] - kernels[3, m]
+        square += dz * dz
+    return _gaussian(kernels[0, m] * square)
 
 
 @kernel
 def _observe(
-    position: Array,
-    velocity: Array,
-    origin: Array,
-    unit: float,
+    frame: Frame,
     kernels: NDArray[np.floating],
-    depth: bool | None,
+    position: Axes,
+    velocity: Axes,
+    columns: Array,
     out: Array,
 ) -> int:
-    """Eqs. 2.4 to 2.7, for the rows that suit the precision of `kernels`. Count the others."""
-    (_, n_axes, n_agents), n_left = position.shape, 0
+    """Eqs. 2.4 to 2.7, for the rows that suit the precision of `kernels`. Count the others.
+
+    The loops over kernels are vectorised, but LLVM gives that up if one of them writes any more.
+    """
+    n_axes, n_agents, n_left = len(frame.origin), position[0].shape[1], 0
+    offset = np.empty((1, n_axes, n_agents))
     place, speed = np.empty((3, BLOCK), kernels.dtype), np.empty((3, BLOCK), kernels.dtype)
-    sums = np.empty((4, kernels.shape[1]), kernels.dtype)
+    sums, weights = np.empty((4, kernels.shape[1]), kernels.dtype), np.empty_like(kernels[0])
     for t in range(len(out)):
-        if _is_calm(velocity[t], unit) != (kernels.itemsize == 8):
+        if _is_calm(velocity, t, n_axes, frame.unit) != (kernels.itemsize == 8):
             n_left += 1
             continue
+        for axis in range(n_axes):
+            values = position[axis][t]
+            for a in range(n_agents):
+                offset[0, axis, a] = values[a]
+        centre(offset, frame.follows, frame.seams)
         for start in range(0, n_agents, BLOCK):
             n = min(BLOCK, n_agents - start)
             for axis in range(n_axes):
+                values, v = offset[0, axis, start:], velocity[axis][t, start:]
                 for a in range(n):
-                    place[axis, a] = (position[t, axis, start + a] - origin[axis]) / unit
-                    v = velocity[t, axis, start + a]
-                    speed[axis, a] = 0.0 if math.isnan(v) else v
-                for a in range(n, -(-n // GROUP) * GROUP):
+                    place[axis, a] = (values[a] - frame.origin[axis]) / frame.unit
+                    speed[axis, a] = 0.0 if math.isnan(v[a]) else v[a]
+                for a in range(n, -(-n // GROUP) * GROUP):  # absent agents fill the last group
                     place[axis, a], speed[axis, a] = np.nan, 0.0
             sums[:] = 0
             for first in range(0, n, GROUP):
@@ -213,21 +251,24 @@ def _observe(
                     count, flow_x, flow_y, flow_z = sums[0, m], sums[1, m], sums[2, m], sums[3, m]
                     for k in range(GROUP):
                         agent = np.uint64(first + k)
-                        dx, dy = place[0, agent] - kernels[1, m], place[1, agent] - kernels[2, m]
-                        square = dx * dx + dy * dy
-                        if depth is not None:
-                            dz = place[2, agent] - kernels[3, m]
-                            square += dz * dz
-                        psi = _gaussian(kernels[0, m] * square)
+                        psi = _psi(kernels, m, place, agent, n_axes)
                         count += psi
                         flow_x += psi * speed[0, agent]
                         flow_y += psi * speed[1, agent]
-                        if depth is not None:
+                        if n_axes == 3:
                             flow_z += psi * speed[2, agent]
                     sums[0, m], sums[1, m], sums[2, m] = count, flow_x, flow_y
-                    if depth is not None:
+                    if n_axes == 3:
                         sums[3, m] = flow_z
-            for row in range(out.shape[1]):
+            # A column may have any size and offset, so its sums are always doubles.
+            for a in range(n if len(columns) else 0):
+                for m in range(len(weights)):
+                    weights[m] = _psi(kernels, m, place, np.uint64(a), n_axes)
+                for column in range(len(columns)):
+                    value = columns[column, t, start + a]
+                    for m in range(0 if math.isnan(value) else out.shape[2]):
+                        out[t, 1 + n_axes + column, m] += value * weights[m]
+            for row in range(1 + n_axes):
                 for m in range(out.shape[2]):
                     out[t, row, m] += sums[row, m]
     return n_left

@@ -19,15 +19,19 @@ def placed(track=TRACK, n=11, **values):
 def by_the_equations(track, kernels):
     offsets = track.position[:, :, None] - kernels[:-2, :, None]
     psi = np.nan_to_num(np.exp(-(offsets**2).sum(axis=1) / (2 * kernels[-2, :, None])))
-    weights = np.concatenate([np.ones_like(track.x)[:, None], np.nan_to_num(track.velocity)], 1)
+    summed = [np.ones_like(track.x), *track.velocity.swapaxes(0, 1), *track.columns.values()]
+    weights = np.nan_to_num(np.stack(summed, axis=1))
     return np.einsum("tka,tca->tck", psi, weights).reshape(len(psi), -1)
 
 
-@given(st.sampled_from([5, 7]), st.sampled_from([2, 7, 30, 600]), st.integers(1, 40))
-def test_sums_follow_the_equations_and_skip_absent_agents(n_fields, n_agents, n_kernels):
-    fields = np.random.default_rng(n_kernels).normal(size=(n_fields, 3, n_agents))
+@pytest.mark.parametrize("n_fields", [5, 7])
+@given(st.sampled_from([2, 7, 30, 600]), st.integers(1, 40), st.integers(0, 2))
+def test_sums_follow_the_equations_and_skip_absent_agents(n_fields, n_agents, n_kernels, n_columns):
+    fields = np.random.default_rng(n_kernels).normal(size=(n_fields + n_columns, 3, n_agents))
     fields[:, :, 1::7] = fields[:, 2] = np.nan
-    track = Track(*fields)._replace(arena=FIXED)
+    track = Track(*fields[:n_fields])._replace(
+        arena=FIXED, columns=dict(enumerate(fields[n_fields:]))
+    )
     kernels = placed(track, n_kernels)
     assert_allclose(kernels(track), by_the_equations(track, kernels.kernels), rtol=1e-5, atol=2e-5)
 
@@ -81,3 +85,27 @@ def test_agents_on_one_spot_give_their_count(n_agents):
 def test_every_swarm_remembers_through_it(swarm):
     scores = benchmark(swarm, "stm1", seeds=1, observe="spatial", n_kernels=30)
     assert scores["score"].item() > 0.4
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_kernels_follow_a_flock_across_each_face_of_a_box(axis):
+    fields, size = np.random.default_rng(0).normal(size=(7, 4, 30)), (40.0, 30.0, 20.0)
+    fields[[0, 1, 5]] += 10
+    track = Track(*fields, Arena("torus", 40.0, 30.0, depth=20.0))
+    across = track._replace(**{"xyz"[axis]: (track.position[:, axis] - 10) % size[axis]})
+    kernels = placed(track)
+    assert_allclose(kernels(across), kernels(track), atol=1e-5)
+    assert_allclose(placed(across).kernels, kernels.kernels, atol=1e-9)
+
+
+@pytest.mark.parametrize("n_axes", [2, 3])
+def test_the_kernel_of_closed_loops_takes_any_axes_and_columns(n_axes):
+    sample = np.random.default_rng(0).normal(size=(2 * n_axes + 1, 1, 30))
+    (x, y, *z), (vx, vy, *vz) = sample[:n_axes], sample[n_axes:-1]
+    track = Track(x, y, vx, vy, x, *z, *vz)._replace(columns={"energy": 1e60 * sample[-1]})
+    sample[-1] *= 1e60
+    kernels = placed(track)
+    (row, arguments), out = kernels.row_kernel(), np.ones((1, 11 * (2 + n_axes)))
+    row(*arguments, sample, x, out)
+    assert np.isfinite(out).all()
+    assert_allclose(out, kernels(track))
