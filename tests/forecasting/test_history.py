@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from mesa_rc.files.format1.history import upgrade
+from mesa_rc.files import format1
 from mesa_rc.forecasting.history import History
 
 DAYS = pd.date_range("2024-01-05", periods=20)
@@ -85,5 +85,5 @@ def test_format_1_with_a_zone_of_dateutil():
     timeline = {"unit": "month", "origin": "2020-01-31T00:00:00", "step": 1, "day": 31, "cycle": 1}
     timeline |= {"slots": (0,), "zone": "tzfile('/usr/share/zoneinfo/Europe/Berlin')", "name": None}
     old = {"values": VALUES, "names": list("abc"), "flat": False, "first_row": 0}
-    times = History.from_state(upgrade(old | {"timeline": timeline})).times(2)
+    times = History.from_state(format1._history(old | {"timeline": timeline})).times(2)
     assert str(times[1]) == "2020-02-29 00:00:00+01:00"
