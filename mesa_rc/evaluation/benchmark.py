@@ -122,23 +122,27 @@ def run_trial(
     readout: Regressor | None = None,
     measures: Measures | None = None,
     lost_share: float = 0,
+    features: Array | None = None,
 ) -> dict[str, Prediction]:
-    """Put a fresh reservoir through a trial. Its swarms lose a share of agents before the test."""
+    """Put a fresh reservoir through a trial. Its swarms lose a share of agents before the test.
+
+    With `features`, it has already been through the rows `trial.given`, and made those.
+    """
     if measures:
         with measuring(reservoir, trial, measures) as found:
             predictions = run_trial(reservoir, trial, readout, lost_share=lost_share)
         return {name: replace(p, measures=found) for name, p in predictions.items()}
     if readout is not None and trial.scoring == "thesis":
         trial = replace(trial, scoring="correlation")  # only the fixed protocol forgives a sign
-    if not (trial.n_feedback or lost_share):
-        return open_loop(trial, reservoir.run(trial.inputs), readout)
-    features = reservoir.run(trial.inputs[: trial.test_start])
+    if features is None:
+        features = reservoir.run(trial.inputs[: trial.test_start] if lost_share else trial.given)
     for swarm in swarms_in(reservoir) if lost_share else ():
         swarm.lose_agents(lost_share)
     if trial.n_feedback:
         return closed_loop(trial, features, reservoir, readout)
-    tested = reservoir.run(trial.inputs[trial.test_start :])
-    return open_loop(trial, np.vstack([features, tested]), readout)
+    if lost_share:
+        features = np.vstack([features, reservoir.run(trial.inputs[trial.test_start :])])
+    return open_loop(trial, features, readout)
 
 
 def predict(

@@ -59,6 +59,11 @@ class Trial:
     def test_start(self) -> int:
         return self.washout + self.n_train
 
+    @property
+    def given(self) -> Array:
+        """The inputs that are known beforehand: all, or in closed loop those before the test."""
+        return self.inputs[: self.test_start] if self.n_feedback else self.inputs
+
     def before_test(self) -> Self:
         """Drop the test rows, and hold out the last of the training rows in their place."""
         end = self.test_start

@@ -7,7 +7,7 @@ from scipy import stats
 
 from mesa_rc import define, read_definition
 from mesa_rc.evaluation.benchmark import benchmark, predict
-from mesa_rc.experiments.thesis import page, scoring, subtasks
+from mesa_rc.experiments.thesis import page, runs, subtasks
 from mesa_rc.experiments.thesis.claims import Claim, Estimate, at_least, at_most, estimate
 from mesa_rc.experiments.thesis.design import FULL, QUICK, RETESTS, Axis, Line, RunSize
 from mesa_rc.experiments.thesis.reproduce import EXPERIMENTS, figure_numbers, reproduce
@@ -36,15 +36,15 @@ def test_shared_simulations_score_exactly_as_the_benchmark_does(tmp_path, monkey
         "suggested": line("boids", "n_agents", 3),
         "esn": line("esn", "n_units", 3),
     }
-    tracks, lengths = scoring._tracks, []
+    tracks, lengths = runs._tracks, []
 
     def counted(population, inputs, ticks):
         if isinstance(population, Colony):
             lengths.append(len(inputs))
         return tracks(population, inputs, ticks)
 
-    monkeypatch.setattr(scoring, "_tracks", counted)
-    tables = scoring.score_lines(scaled(lines, ONE_SEED), tmp_path, workers=1)
+    monkeypatch.setattr(runs, "_tracks", counted)
+    tables = runs.score_lines(scaled(lines, ONE_SEED), tmp_path, workers=1)
     assert lengths == [1520, 1550, 1000, 1000]  # once for each signal
     for label, own in lines.items():
         for x, definition in own.definitions(ONE_SEED).items():
@@ -60,8 +60,8 @@ def test_an_interrupted_run_resumes(tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        scoring.score_lines(lines, tmp_path, 1, stop)
-    tables = scoring.score_lines(lines, tmp_path, 1, lambda _, total: totals.append(total))
+        runs.score_lines(lines, tmp_path, 1, stop)
+    tables = runs.score_lines(lines, tmp_path, 1, lambda _, total: totals.append(total))
     assert (totals, tables["esn"].seed.tolist()) == ([2, 2], [0, 1, 2])
 
 
@@ -71,7 +71,7 @@ def test_the_full_design_has_the_thesis_scale_and_contains_the_quick_one():
         assert set(own.axis.quick) <= set(own.axis.full)
         assert len(own.seeds(FULL)) == (500 if own.reservoir == "esn" else 20)
         assert len(own.axis.full) >= 6 or own.axis.full == [70]
-    jobs = scoring.plan([(own, RunSize(2, 2, quick=False)) for own in lines], set())
+    jobs = runs.plan([(own, RunSize(2, 2, quick=False)) for own in lines], set())
     keys = [key for _, definitions in jobs for key in definitions]
     assert len(keys) == len(set(keys))
 
@@ -164,7 +164,7 @@ def test_the_page_reports_whatever_the_scores_are(tmp_path, monkeypatch):
 
     example = predict(define("esn", n_units=3), "suite", 0)
     monkeypatch.setattr(subtasks, "_example", lambda: example)
-    monkeypatch.setattr(scoring, "score_together", made_up)
+    monkeypatch.setattr(runs, "score_together", made_up)
     findings = reproduce([], QUICK, out=tmp_path, runs=tmp_path / "runs", workers=1)
     text = (tmp_path / page.NAME).read_text()
     assert text.count("| fails (calibrated) |") == 3 == text.count("(calibrated)")

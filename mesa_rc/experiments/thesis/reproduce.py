@@ -7,7 +7,7 @@ from mesa_rc.atomic import write_atomically
 from mesa_rc.checks import unknown
 from mesa_rc.experiments.thesis import page, sensitivity, sizes, steps, subtasks
 from mesa_rc.experiments.thesis.design import RETESTS, Report, RunSize
-from mesa_rc.experiments.thesis.scoring import score_lines
+from mesa_rc.experiments.thesis.runs import score_lines
 from mesa_rc.plots.figures import figure_path
 from mesa_rc.plots.thesis import save_small
 from mesa_rc.search.runs.scorer import Progress

@@ -1,4 +1,4 @@
-"""Scoring the experiments' lines, with each population simulated once.
+"""The runs that the experiments need, with each population simulated once.
 
 Each species has its own random stream, so the 56 ants of a mix move exactly as 56 ants alone do,
 however and whenever they are observed. Only the closed loop cannot be shared.
@@ -14,7 +14,7 @@ import pandas as pd
 
 from mesa_rc import tasks
 from mesa_rc.checks import Array
-from mesa_rc.evaluation.benchmark import closed_loop, open_loop
+from mesa_rc.evaluation.benchmark import run_trial
 from mesa_rc.experiments.thesis.design import Line, RunSize
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition
@@ -80,19 +80,14 @@ def score_together(job: SharedRuns) -> dict[str, list[float]]:
     seed, definitions = job
     scores: dict[str, dict[str, float]] = defaultdict(dict)
     for trial in SUITE.trials(seed):
-        driven = trial.inputs[: trial.test_start] if trial.n_feedback else trial.inputs
         reservoirs = {key: definition.build(seed, trial) for key, definition in definitions.items()}
-        tracks = _simulate(reservoirs.values(), driven, goes_on=trial.n_feedback > 0)
+        tracks = _simulate(reservoirs.values(), trial.given, goes_on=trial.n_feedback > 0)
         for key, reservoir in reservoirs.items():
+            features = None
             if isinstance(reservoir, SwarmReservoir):
                 own = _populations(reservoir).items()
                 features = reservoir.observe({s: tracks[_motion(p)][p.sample_tick] for s, p in own})
-            else:
-                features = reservoir.run(driven)
-            if trial.n_feedback:
-                predictions = closed_loop(trial, features, reservoir)
-            else:
-                predictions = open_loop(trial, features)
+            predictions = run_trial(reservoir, trial, features=features)
             scores[key] |= {name: prediction.score for name, prediction in predictions.items()}
     return {key: [own[name] for name in SUBTASKS] for key, own in scores.items()}
 
