@@ -1,6 +1,5 @@
 """A reservoir and its readout as a scikit-learn regressor."""
 
-import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from functools import partial
@@ -104,23 +103,18 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
             raise ValueError(f"y has {targets[0].shape[1]} columns, but had {self.n_targets_}")
         if sequences.several:
             self._require_rows(sequences)
-        if not begun:
+        if begun:
+            self._require_scale(sequences, targets)
+        else:
             self._begin(sequences, targets, flat, self._new_ridge())
         if begun and not sequences.several:
             self._go_on(sequences.arrays[0], targets[0])
         else:
             self._learn(sequences, targets)
         if not (begun or sequences.several):
-            self.backlog_ = Backlog(sequences.arrays[0].copy(), targets[0].copy(), True).trimmed()
+            self.backlog_ = Backlog(sequences.arrays[0].copy(), targets[0].copy()).trimmed()
         if self.filter_.n_rows < SHORTEST_BATCH:
             self.driver_.starts.clear()
-        if begun and self.filter_.outgrows():
-            warnings.warn(
-                "the stream has gone far outside the range that fixed its scale, where the "
-                f"reservoir may add nothing; if it stays there for {SHORT} rows, training "
-                "begins anew on those",
-                stacklevel=2,
-            )
         self._note_times(X)
         return self
 
@@ -136,6 +130,9 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         self.filter_.to_skip = max(self.filter_.to_skip - len(rows), 0)
         if self.backlog_:
             unknown = np.full((len(rows), self.n_targets_), np.nan)
+            # With no target to tell a fault from a change, these rows must not stretch the scale.
+            scale = self.driver_.scale
+            rows = np.where(scale.outside(rows)[:, None], scale.clip(rows), rows)
             self.backlog_ = self.backlog_.extended(rows, unknown).trimmed()
         return outputs
 
@@ -214,27 +211,33 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         widths = scale.widths(sequences.arrays)
         return for_rows(widths, len(rows.targets), lambda d: rows.error(d.build(seed), penalties))
 
+    def _require_scale(self, sequences: Sequences, targets: list[Array]) -> None:
+        """Refuse, before anything changes, further rows that would spoil what has been learned."""
+        rows, scale = np.concatenate(sequences.arrays), self.driver_.scale
+        if not (n_outside := int(scale.outside(rows).sum())):
+            return
+        if self.backlog_ and not sequences.several:
+            refused = self.backlog_.extended(rows, targets[0]).looks_faulty(scale, len(rows))
+        else:
+            refused = self.filter_.outgrows(len(rows), n_outside)
+        if refused:
+            raise ValueError(
+                f"{n_outside:,} of these {len(rows):,} rows are far outside the range of the "
+                "earlier inputs, and the stream has too many such rows to take them for outliers; "
+                "the model is unchanged. If they are faulty, leave them out and call reset(). If "
+                "the scale has changed for good, start anew: call fit on rows of the new scale"
+            )
+
     def _go_on(self, rows: Array, wanted: Array) -> None:
         """Train on a stream's next rows, and first anew on its backlog if the scale is stale."""
-        scale, n = self.driver_.scale, len(rows)
+        n = len(rows)
         repeats = any(f.position(rows, whole=False) == 0 for f, _ in self.driver_.starts.values())
-        n_outside = int(scale.outside(rows).sum())
-        backlog = self.backlog_ and self.backlog_.extended(rows, wanted)
-        if not backlog and n_outside:
-            backlog = Backlog(rows.copy(), wanted.copy(), is_opening=False)
-        if backlog and (backlog.is_opening or self.filter_.outgrows(n, n_outside)):
-            stale = backlog.needs_new_scale(scale, n)
-            if stale and not backlog.is_opening:
-                warnings.warn(
-                    "the stream's scale has changed, so training begins anew on its last "
-                    f"{len(backlog.inputs)} rows; what was learned from earlier rows is dropped",
-                    stacklevel=3,
-                )
-            early = len(backlog.inputs) < SHORT
-            due = (stale and not early) or (backlog.is_opening and backlog.has_doubled(n))
-            if stale or (due and self.candidates_):
-                backlog = backlog._replace(is_opening=True)
-                self._begin_anew(backlog, n, choose=due and bool(self.candidates_))
+        if backlog := self.backlog_ and self.backlog_.extended(rows, wanted):
+            stale = backlog.needs_new_scale(self.driver_.scale, n)
+            due = (stale and len(backlog.inputs) >= SHORT) or backlog.has_doubled(n)
+            choose = due and bool(self.candidates_)
+            if stale or choose:
+                self._begin_anew(backlog, n, choose=choose)
         self.driver_.starts.pop("latest", None)
         if repeats:  # so the next rows may well be the same again
             self.driver_.starts.clear()
@@ -245,7 +248,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
 
     def _begin_anew(self, backlog: Backlog, n_new: int, *, choose: bool) -> None:
         """Fit the scale to these rows, and train on all but the `n_new` last."""
-        inputs, wanted, _ = backlog
+        inputs, wanted = backlog
         emptied = replace(self.ridge_, blocks=[], block_rows=1, solution=None)
         same = None if choose else self.reservoir_.fresh()
         self._begin(Sequences([inputs]), [wanted], self.flat_targets_, emptied, same)
@@ -306,4 +309,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
     def _restore(self, learned: State) -> None:
         super()._restore(learned)
         self.ridge_, self.filter_ = Ridge.from_state(learned["ridge"]), RowFilter(**learned["rows"])
-        self.backlog_, self.predictor_ = learned["backlog"] and Backlog(**learned["backlog"]), None
+        # Version 0.2 also kept the rows after a late outlier, which are of no use now.
+        backlog = dict(learned["backlog"] or {})
+        self.backlog_ = Backlog(**backlog) if backlog.pop("is_opening", backlog) else None
+        self.predictor_ = None

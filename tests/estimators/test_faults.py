@@ -154,30 +154,36 @@ def test_a_stream_may_start_idle(idle, batch):
     assert model.score(u[end:], y[end:]) > 0.99
 
 
-def test_a_stream_that_outgrows_the_scale_of_fit_says_so():
-    model = ReservoirRegressor(ESN).fit(U[:200], U[:200])
-    with pytest.warns(UserWarning, match="far outside"):
-        model.partial_fit(100 * U[200:400], U[200:400])
+@pytest.mark.parametrize("begin", ["fit", "partial_fit"])
+@pytest.mark.parametrize("batch", [500, 1])
+def test_a_faulty_sensor_is_refused_and_nothing_is_lost(begin, batch):
+    y, model = product(U), ReservoirRegressor(define("nvar", n_lags=4))
+    getattr(model, begin)(U[:600], y[:600])
+    with pytest.raises(ValueError, match=r"far outside.*reset\(\).*start anew"):
+        for t in range(600, 1100, batch):
+            before = model.predict(U[1100:])
+            model.partial_fit(1000 * U[t : t + batch], y[t : t + batch])
+    np.testing.assert_array_equal(model.predict(U[1100:]), before)
+    model.reset()
+    assert model.partial_fit(U[1100:1300], y[1100:1300]).score(U[1300:], y[1300:]) > 0.9999
+    assert model.ridge_.n_rows == 600
 
 
-@pytest.mark.filterwarnings("ignore:the stream has gone far")
-@pytest.mark.parametrize(("reservoir", "batch"), [("auto", 1200), ("wave", 100)])
-def test_a_scale_that_appears_late_is_taken_up(reservoir, batch):
-    u = np.vstack([1e-3 * np.random.default_rng(5).random((6000, 1)), 100 * U])
-    y = product(u)
-    model = ReservoirRegressor(reservoir).partial_fit(u[:6000], y[:6000])
-    with pytest.warns(UserWarning, match="begins anew on its last"):
-        for start in range(6000, 7200, batch):
-            model.partial_fit(u[start : start + batch], y[start : start + batch])
-    assert model.score(u[7200:], y[7200:]) > 0.99
+def test_faulty_rows_that_are_only_run_do_not_stretch_the_scale():
+    y, model = product(U), ReservoirRegressor(ESN).partial_fit(U[:600], product(U)[:600])
+    model.run(1000 * U[600:700])
+    model.partial_fit(1.5 * U[700:], y[700:])  # a little growth, for which the scale is fitted anew
+    assert model.driver_.scale.gain == pytest.approx(1 / 1.5, rel=0.01)
 
 
-@pytest.mark.filterwarnings("ignore:the stream has gone far")
-def test_a_burst_does_not_make_a_stream_forget():
-    u = U.copy()
-    u[700:760] = 100
-    model = ReservoirRegressor(ESN).fit(u[:600], U[:600]).partial_fit(u[600:], U[600:])
-    assert model.ridge_.n_rows == 1400 and model.backlog_ is None
+def test_a_scale_that_appears_late_is_refused_and_fit_takes_it_up():
+    model, u = ReservoirRegressor(), 100 * U
+    model.partial_fit(early := 1e-3 * np.random.default_rng(5).random((5001, 1)), product(early))
+    with pytest.raises(ValueError, match="call fit"):
+        model.partial_fit([u[:600], u[600:]], [product(u[:600]), product(u[600:])])
+    with pytest.raises(ValueError, match="call fit"):
+        model.partial_fit(u, product(u))
+    assert model.fit(u[:1000], product(u)[:1000]).score(u[1000:], product(u)[1000:]) > 0.99
 
 
 def test_rows_without_a_target_drive_the_reservoir_but_are_not_trained_on():
