@@ -2,11 +2,12 @@
 
 import copy
 import functools
+import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from mesa_rc import parameters
@@ -89,6 +90,7 @@ class ESN(Reservoir):
     """An echo state network: tanh units joined by fixed random weights."""
 
     name = "esn"
+    _handed_out = False  # whether anyone else may hold W, and so edit it
 
     class Parameters(parameters.Parameters):
         n_units: int = parameter(100, "Number of units.", 1, 50_000, (1, 1000))
@@ -124,12 +126,24 @@ class ESN(Reservoir):
         n, n_weights = p.n_units, round(p.n_units**2 * p.connectivity / 100)
         require_memory(48 * n_weights, f"n_units={n:,} at connectivity={p.connectivity:g}")
         radius = _radius_as_drawn(self.seed, n, n_weights)
-        #: W, the recurrent weights. Without a cycle its spectral radius is 0 at any scale, and
-        #: it is scaled as if that radius had been 1.
-        self.recurrent, bias = _draw(self.seed, n, n_weights)
-        self.recurrent *= p.spectral_radius / (radius or 1)
-        self.recurrent.data[:] = self.recurrent.data.astype(np.float32)  # as `into_columns` does
+        self._recurrent, bias = _draw(self.seed, n, n_weights)
+        self._recurrent *= p.spectral_radius / (radius or 1)
+        self._recurrent.data[:] = self._recurrent.data.astype(np.float32)  # as `into_columns` does
         self.bias = p.bias_scaling * bias
+
+    @property
+    def recurrent(self) -> sparse.csr_array:
+        """W, the recurrent weights. You may edit or replace them between runs.
+
+        Without a cycle its spectral radius is 0 at any scale, and it is scaled as if that radius
+        had been 1.
+        """
+        self._handed_out = True
+        return self._recurrent
+
+    @recurrent.setter
+    def recurrent(self, weights: ArrayLike | sparse.csr_array) -> None:
+        self._recurrent, self._handed_out = sparse.csr_array(weights, dtype=float), True
 
     def start(self) -> None:
         self.state = np.zeros(self.parameters.n_units)
@@ -147,21 +161,34 @@ class ESN(Reservoir):
         self._pack(np.vstack([p.input_scaling * direct, p.feedback_scaling * signs]))
 
     def _pack(self, input_weights: Array) -> None:
-        dense = self.parameters.connectivity >= DENSE_FROM
+        """Copy W into the form that the kernel reads."""
+        n, dense = self.parameters.n_units, self.parameters.connectivity >= DENSE_FROM
+        if self._recurrent.shape != (n, n) or np.shape(self.bias) != (n,):
+            raise ValueError(f"recurrent must have the shape {n, n}, and bias ({n},), for n_units")
+        self._recurrent.check_format()  # the kernel trusts its indices
+        self._packed = self._checksum()
         self.weights = Weights(
             self.bias,
             input_weights,
-            into_columns(self.recurrent) if dense else None,
-            None if dense else into_slices(self.recurrent),
+            into_columns(self._recurrent) if dense else None,
+            None if dense else into_slices(self._recurrent),
         )
+
+    def _checksum(self) -> tuple[int, ...]:
+        """Changes with any edit of W. Until W has been handed out, that needs no look at it."""
+        w = self._recurrent
+        return tuple(map(zlib.crc32, (w.data, w.indices, w.indptr) if self._handed_out else ()))
+
+    def row_kernel(self) -> Bound:
+        if self._packed != self._checksum() or self.bias is not self.weights.bias:
+            self._pack(self.weights.input)
+        return Bound(echo, (*self.weights, self.parameters.leak_rate, self.state))
 
     def advance(self, inputs: Array) -> Array:
         features = allocate_features(len(inputs), len(self.state))
-        echo(*self.weights, self.parameters.leak_rate, self.state, inputs, features)
+        step, arguments = self.row_kernel()
+        step(*arguments, inputs, features)
         return features
-
-    def row_kernel(self) -> Bound:
-        return Bound(echo, (*self.weights, self.parameters.leak_rate, self.state))
 
     def copies(self) -> Iterator[Self]:
         """Only the state changes in a run, and the weights are costly to copy."""
@@ -171,7 +198,7 @@ class ESN(Reservoir):
             twin.state[:], twin.n_inputs = state, n_inputs
 
     def snapshot(self) -> Snapshot:
-        w = self.recurrent
+        w = self._recurrent
         arrays = {"values": w.data, "sources": w.indices, "starts": w.indptr}
         arrays |= {"bias": self.bias, "state": self.state}
         if self.n_inputs:
@@ -186,8 +213,8 @@ class ESN(Reservoir):
             if array.shape != shapes.get(name, array.shape) or not np.isfinite(array).all():
                 raise ValueError(f"the network's {name} has the wrong shape, or is not finite")
         rows = snapshot["values"], snapshot["sources"], snapshot["starts"]
-        self.recurrent = sparse.csr_array(rows, shape=self.recurrent.shape, copy=True)
-        self.recurrent.check_format()  # the kernel trusts its indices
+        self._recurrent = sparse.csr_array(rows, shape=self._recurrent.shape, copy=True)
+        self._recurrent.check_format()
         self.bias[:], self.state[:] = snapshot["bias"], snapshot["state"]
         if self.n_inputs:
             self._pack(np.array(snapshot["input"], float, order="C"))

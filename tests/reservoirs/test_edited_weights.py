@@ -55,3 +55,28 @@ def test_a_private_copy_keeps_edits_to_the_other_weights(network):
     assert private_copy(network).run([1, 0])[1] == pytest.approx(
         0.7 * 0.3 * np.tanh(network.weights.input[0])
     )
+
+
+@pytest.mark.parametrize("connectivity", [100, 20])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda network, held: held.data.fill(0),
+        lambda network, held: held.indices.fill(3),
+        lambda network, held: setattr(network, "recurrent", np.eye(10)),
+        lambda network, held: setattr(network, "bias", np.ones(10)),
+    ],
+)
+def test_an_edit_after_a_run_takes_effect(connectivity, edit):
+    network = make_reservoir("esn", n_units=10, connectivity=connectivity, leak_rate=1, rng=0)
+    held = network.recurrent
+    state = network.run([0.1, 0.7])[-1]
+    edit(network, held)
+    expected = np.tanh(network.recurrent @ state + network.bias + network.weights.input[0])
+    assert network.run([1])[0] == pytest.approx(expected)
+
+
+def test_weights_of_another_shape_are_refused(network):
+    network.recurrent = np.eye(6)
+    with pytest.raises(ValueError, match=r"recurrent must have the shape \(5, 5\)"):
+        network.run([1])
