@@ -1,6 +1,9 @@
 """Any Mesa model as a reservoir."""
 
+import copy
 import inspect
+import warnings
+import weakref
 import zlib
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
@@ -13,16 +16,18 @@ from mesa_rc.copying import duplicate, pickled
 from mesa_rc.observation.registry import ObservationParameters, chosen_observation, chosen_tracker
 from mesa_rc.parameters import Parameters, as_python, parameter
 from mesa_rc.reservoirs.base import allocate_features
+from mesa_rc.reservoirs.generators import GlobalGenerators
 from mesa_rc.reservoirs.modelled import ModelReservoir
 from mesa_rc.source import users_code
 from mesa_rc.swarms.declaring import Attribute, Declared, attributes_of, declare
 from mesa_rc.swarms.track import Arena, Track
 from mesa_rc.tasks.trial import signal_rng
 
-WARM_UP_ROWS = 200
+WARM_UP_ROWS, REPEATED_ROWS = 200, 5
 SEEDING = ("rng", "seed", "scenario")
 REQUIRED = inspect.Parameter.empty
 RESERVED = {"rng", "seed", "model", "parameters", "settings", "n_inputs"}
+_repeated: weakref.WeakSet[type] = weakref.WeakSet()  # the classes that were run twice, as a check
 
 
 class Holding(Parameters):
@@ -133,7 +138,8 @@ class MesaReservoir(ModelReservoir):
     def new_model(self) -> object:
         given = _attributes(type(self)) | dict(self.parameters)
         free_spent_models()
-        with users_code(self.name):
+        self._generators = GlobalGenerators(self.seed)
+        with self._generators.in_use(), users_code(self.name):
             arguments = {name: given[name] for name in _arguments(type(self)) if name in given}
             return self.make_model(self.seed, **arguments)
 
@@ -143,7 +149,7 @@ class MesaReservoir(ModelReservoir):
         # A model with a `hold` of its own does the holding.
         self._steps = 1 if "hold" in _arguments(kind) else values["hold"]
         self._n_features: int | None = None
-        self._row = 0
+        self._row, self._generators = 0, GlobalGenerators(self.seed)
         tracked = _defines(kind, "headings")
         self._observation = chosen_observation(self.parameters) if tracked else None
         self._tracker = self._observation and chosen_tracker(
@@ -153,7 +159,8 @@ class MesaReservoir(ModelReservoir):
         if self._observation and (self._observation.needs_fit or self._tracker):
             rng = signal_rng(self.seed, "kernels")
             inputs = rng.random((WARM_UP_ROWS, self.input_columns or 1))
-            track = _stacked([self._track() for _ in self._driven(inputs)])
+            with self._generators.in_use():
+                track = _stacked([self._track() for _ in self._driven(inputs)])
             self._observation.fit(track, rng)
             if self._tracker:  # a speed of 1 that we made up cannot be set against the spacing
                 self._tracker.fit(track, values["hold"] if _defines(kind, "velocities") else np.inf)
@@ -167,14 +174,31 @@ class MesaReservoir(ModelReservoir):
             )
 
     def advance(self, inputs: Array) -> Array:
-        features = np.empty((0, 0 if len(inputs) else len(self._features(self._track))))
-        for t in self._driven(inputs):
-            row = self._features(self._seen)
-            if not t:
-                features = allocate_features(len(inputs), len(row))
-            features[t] = row
-            self._row += 1
+        from_seed = not (self._row or self._edited) and self._original is None
+        with self._generators.in_use():
+            features = np.empty((0, 0 if len(inputs) else len(self._features(self._track))))
+            for t in self._driven(inputs):
+                row = self._features(self._seen)
+                if not t:
+                    features = allocate_features(len(inputs), len(row))
+                features[t] = row
+                self._row += 1
+        if from_seed and len(inputs) and type(self) not in _repeated:
+            self._warn_unless_repeated(inputs[:REPEATED_ROWS], features[:REPEATED_ROWS])
         return features
+
+    def _warn_unless_repeated(self, inputs: Array, features: Array) -> None:
+        """Once for each class, run the first rows again on a new model with the same seed."""
+        _repeated.add(type(self))
+        twin = copy.copy(self)
+        twin.reset()
+        if not np.allclose(twin.run(inputs), features, rtol=1e-9, atol=1e-12):
+            warnings.warn(
+                f"{self.name} gives other features each time for one seed, so its scores will not "
+                "repeat. Draw from the model's rng or random: the seed cannot reach a generator "
+                "that the model makes or shares, nor the clock",
+                stacklevel=2,
+            )
 
     def _driven(self, inputs: Array) -> Iterator[int]:
         """Apply one input after another, and yield its row."""

@@ -4,7 +4,9 @@ import copy
 import gc
 import math
 import pickle
+import random
 import shutil
+import warnings
 import weakref
 from functools import partial
 from types import SimpleNamespace
@@ -294,3 +296,42 @@ def test_a_plain_model_goes_through_any_observation():
     assert spatial.run(U[:3])[:, :5] == pytest.approx(8, abs=0.01)  # each kernel holds all 8
     with pytest.raises(ValueError, match="placed on agents' positions, and there are none"):
         variant(headings=lambda self, model: [0])(observe="spatial")
+
+
+class Dice(mesa.Model):
+    def __init__(self, rng=None):
+        super().__init__(rng=rng)
+        self.level = np.random.rand()  # noqa: NPY002
+
+    def step(self):
+        self.level += np.random.normal() + random.random()  # noqa: NPY002
+
+
+class Thrown(MesaReservoir):
+    Model = Dice
+
+    def apply(self, model, u):
+        model.level *= u
+
+    def observe(self, model):
+        return [model.level]
+
+
+def test_a_model_that_draws_from_the_global_generators_repeats_and_leaves_them_alone():
+    before = random.getstate(), np.random.get_state()[1].tolist()  # noqa: NPY002
+    with warnings.catch_warnings(action="error"):
+        whole, pieces, other = Thrown(rng=0).run(U), Thrown(rng=0), Thrown(rng=1)
+    assert (random.getstate(), np.random.get_state()[1].tolist()) == before  # noqa: NPY002
+    start = pieces.run(U[:7])
+    assert not np.isin(other.run(U), whole).any()
+    for going_on in copy.deepcopy(pieces), pieces:
+        np.testing.assert_array_equal(np.vstack([start, going_on.run(U[7:])]), whole)
+
+
+def test_a_model_that_no_seed_reaches_says_so():
+    class Unseeded(Thrown):
+        def apply(self, model, u):
+            model.level = np.random.default_rng().random()
+
+    with pytest.warns(UserWarning, match="Unseeded gives other features each time for one seed"):
+        Unseeded(rng=0).run(U)
