@@ -42,6 +42,7 @@ _PUBLIC = {
     "evaluation.collected": ["score_collected"],
     "evaluation.diagnosis": ["diagnose"],
     "evaluation.capacity": ["memory_capacity", "processing_capacity"],
+    "evaluation.ranks": ["effective_ranks"],
     "evaluation.response": ["echo_state", "step_response"],
     "search.space": ["Dimension"],
     "search.worm.paper": ["PaperRule"],

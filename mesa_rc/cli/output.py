@@ -112,15 +112,13 @@ def with_spread(mean: float, spread: float, digits: int = 3) -> str:
 
 
 def print_intervals(title: str, found: pd.DataFrame) -> None:
-    """Print a `mean` and its `margin` in each row, whatever their sizes."""
-    print()
-    print_table(
-        [title, "mean", "± 95% interval over seeds"],
-        (
-            [name, figure_of(mean), figure_of(margin, 2)]
-            for name, mean, margin in found.itertuples()
-        ),
+    """Print what `over_seeds` gives. Figures may be of any size, and some seeds may lack one."""
+    rows = (
+        [name, figure_of(mean), figure_of(margin, 2), n]
+        for name, mean, margin, n in found.itertuples()
     )
+    print()
+    print_table([title, "mean", "± 95% interval", "seeds that have it"], rows)
 
 
 def figure_of(value: float, digits: int = 3) -> str:

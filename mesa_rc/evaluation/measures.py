@@ -88,8 +88,9 @@ def summarise_measures(scores: pd.DataFrame) -> pd.DataFrame:
 
 
 def over_seeds(by_seed: pd.DataFrame) -> pd.DataFrame:
-    """Give a row for each column: its `mean`, and the `margin` of that mean's 95% interval."""
-    return pd.DataFrame({"mean": by_seed.mean(), "margin": margin(by_seed.sem(), by_seed.count())})
+    """Give a row for each column: the `mean` of its `n` values, and the `margin` of that at 95%."""
+    n = by_seed.count()
+    return pd.DataFrame({"mean": by_seed.mean(), "margin": margin(by_seed.sem(), n), "n": n})
 
 
 def consistency(reservoir: Reservoir, trial: Trial) -> float:

@@ -1,12 +1,14 @@
-"""The four diagnostics, each on axes of its own or all in one figure."""
+"""The diagnostics, each on axes of its own or all in one figure."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mesa_rc.evaluation.capacity import Capacity
 from mesa_rc.evaluation.diagnosis import Diagnosis
+from mesa_rc.evaluation.measures import over_seeds
+from mesa_rc.evaluation.ranks import N_COMMON, THRESHOLD, Ranks
 from mesa_rc.evaluation.response import CONVERGED, EchoState, StepResponse
 from mesa_rc.plots.figures import BLUE, GREY, VERMILION, label_axes, literal, new_figure
 
@@ -18,24 +20,53 @@ def _label(axes: Axes, title: str, x: str, y: str) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-def draw_memory(axes: Axes, capacity: Capacity) -> None:
-    curve, cutoff = capacity.memory_curve, capacity.products["cutoff"].iloc[0]
-    shown = curve[: np.flatnonzero(curve > 2 * cutoff).max(initial=5) + 6]
-    axes.fill_between(range(len(shown)), shown, color=BLUE, alpha=0.15)
-    axes.plot(shown, "o-", color=BLUE, markersize=3)
+def _with_interval(values: pd.Series, digits: int) -> str:
+    """Write a row of `Diagnosis.intervals`. One seed has no margin."""
+    return " ± ".join(f"{value:.{digits}f}" for value in values[["mean", "margin"]].dropna())
+
+
+def draw_memory(axes: Axes, diagnosis: Diagnosis) -> None:
+    capacities = [one.capacity for one in (diagnosis, *diagnosis.repeats)]
+    curve = over_seeds(pd.DataFrame([capacity.memory_curve for capacity in capacities]))
+    cutoff = diagnosis.capacity.products["cutoff"].iloc[0]
+    shown = curve.iloc[: np.flatnonzero(curve["mean"] > 2 * cutoff).max(initial=5) + 6]
+    mean, margin = shown["mean"], shown["margin"]
+    axes.fill_between(shown.index, mean - margin, mean + margin, color=BLUE, alpha=0.2, linewidth=0)
+    axes.plot(mean, "o-", color=BLUE, markersize=3)
     axes.axhline(cutoff, color=GREY, linestyle=":", label="cut-off, from shuffled targets")
     axes.set_ylim(-0.03, 1.03)
     axes.legend(frameon=False, fontsize="small")
-    _label(axes, f"Memory capacity {capacity.memory:.2f}", "delay k", "recall of u(t − k)")
+    memory = _with_interval(diagnosis.intervals.loc["memory_capacity"], 2)
+    _label(axes, f"Memory capacity {memory}", "delay k", "recall of u(t − k)")
 
 
-def draw_degrees(axes: Axes, capacity: Capacity) -> None:
-    by_degree = capacity.by_degree
-    colours = [BLUE if degree == 1 else VERMILION for degree in by_degree.index]
-    axes.bar_label(axes.bar(by_degree.index, by_degree, color=colours), fmt="%.2f")
-    axes.set_ylim(0, 1.12 * by_degree.max() or 1)
-    title = f"Processing capacity {capacity.total:.2f}, of at most {capacity.n_features}"
+def draw_degrees(axes: Axes, diagnosis: Diagnosis) -> None:
+    found = diagnosis.intervals
+    degrees = found.loc["memory_capacity":"processing_capacity"].iloc[:-1]
+    mean, margin = degrees["mean"], degrees["margin"].fillna(0)
+    colours = [BLUE, *[VERMILION] * (len(mean) - 1)]
+    bars = axes.bar(range(1, len(mean) + 1), mean, yerr=margin, color=colours)
+    axes.bar_label(bars, fmt="%.2f")
+    axes.set_ylim(0, 1.12 * (mean + margin).max() or 1)
+    total = _with_interval(found.loc["processing_capacity"], 1 if diagnosis.repeats else 2)
+    title = f"Processing capacity {total} of {diagnosis.capacity.n_features}"
     _label(axes, title, "degree", "capacity")
+
+
+def draw_ranks(axes: Axes, ranks: Ranks) -> None:
+    """Draw the singular values until they are well under the threshold."""
+    order = np.arange(1, np.count_nonzero(ranks.kernel_values > THRESHOLD / 100) + 1)
+    for values, colour, label in (
+        (ranks.kernel_values, BLUE, "after different inputs"),
+        (ranks.generalisation_values, VERMILION, f"after {N_COMMON} common inputs"),
+    ):
+        shown = np.maximum(values[: len(order)], FLOOR)
+        axes.semilogy(order, shown, "o-", color=colour, markersize=2, label=label)
+    axes.axhline(THRESHOLD, color=GREY, linestyle=":")
+    axes.set_ylim(THRESHOLD / 100, 2)
+    axes.legend(frameon=False, fontsize="small")
+    title = f"Kernel rank {ranks.kernel}, generalisation rank {ranks.generalisation}"
+    _label(axes, title, "direction", "singular value")
 
 
 def draw_step(axes: Axes, step: StepResponse) -> None:
@@ -61,7 +92,7 @@ def draw_echo(axes: Axes, echo: EchoState) -> None:
 
 
 def plot_diagnosis(diagnosis: Diagnosis, title: str = "") -> Figure:
-    """Draw the memory curve, the capacity by degree, the step response and the echo-state test.
+    """Draw the memory curve, the capacity by degree, the ranks, the step response and the echo.
 
     Parameters
     ----------
@@ -78,15 +109,21 @@ def plot_diagnosis(diagnosis: Diagnosis, title: str = "") -> Figure:
     >>> from mesa_rc import diagnose
     >>> diagnosis = diagnose("esn", n_rows=400, max_delay=5, max_degree=2)
     >>> len(plot_diagnosis(diagnosis).axes)
-    4
+    5
     """
-    n_rows = 1 if diagnosis.step is None else 2
-    figure = new_figure(10, 3.2 * n_rows)
-    memory, degrees, *others = figure.subplots(n_rows, 2).flat
-    draw_memory(memory, diagnosis.capacity)
-    draw_degrees(degrees, diagnosis.capacity)
-    if diagnosis.step and diagnosis.echo:
-        draw_step(others[0], diagnosis.step)
-        draw_echo(others[1], diagnosis.echo)
-    figure.suptitle(literal(title))
+    step, echo, ranks = diagnosis.step, diagnosis.echo, diagnosis.ranks
+    figure = new_figure(12, 6.6) if step else new_figure(10, 3.2)
+    axes = figure.subplot_mosaic("mmddrr;ssseee" if step else "md")
+    draw_memory(axes["m"], diagnosis)
+    draw_degrees(axes["d"], diagnosis)
+    if step and echo and ranks:
+        draw_ranks(axes["r"], ranks)
+        draw_step(axes["s"], step)
+        draw_echo(axes["e"], echo)
+    if diagnosis.repeats:
+        title += (
+            f"\nCapacities are means over {len(diagnosis.repeats) + 1} seeds, with 95% intervals; "
+            "the other panels show the first seed"
+        )
+    figure.suptitle(literal(title.strip()))
     return figure

@@ -7,6 +7,7 @@ from scipy.signal import lfilter
 from mesa_rc import define, make_reservoir
 from mesa_rc.evaluation.capacity import memory_capacity, processing_capacity
 from mesa_rc.evaluation.diagnosis import diagnose
+from mesa_rc.evaluation.ranks import effective_ranks
 from mesa_rc.evaluation.response import echo_state, step_response
 
 QUICK = {"n_rows": 2000, "max_delay": 12}
@@ -98,6 +99,40 @@ def test_a_calm_network_converges_and_a_chaotic_one_does_not():
     assert echo_state(define("esn", leak_rate=1, spectral_radius=4)).residual > 0.5
 
 
+@pytest.mark.parametrize("n_taps", [1, 3, 5, 30])
+def test_a_delay_line_has_a_rank_for_each_tap_and_loses_three_to_the_common_inputs(n_taps):
+    units = 10.0 ** np.linspace(-9, 9, n_taps)
+    ranks = effective_ranks(System(lambda u: (5 + taps(u, range(n_taps))) * units))
+    assert (ranks.kernel, ranks.generalisation) == (n_taps, max(n_taps - 3, 0))
+
+
+def test_ranks_count_products_and_noise_but_no_copies_or_constants():
+    def features(u):
+        a, b, c = taps(u, [0, 1, 6]).T
+        return np.column_stack([a, 2 * a, a - b, b, a * b, c, a * c, np.ones(len(u))])
+
+    ranks = effective_ranks(System(features))
+    assert (ranks.kernel, ranks.generalisation) == (5, 1)  # with a fixed, a c is a copy of c
+    noise = System(lambda u: np.random.default_rng(0).normal(size=(len(u), 50)))
+    assert effective_ranks(noise).generalisation == 50
+    assert effective_ranks(noise, n_streams=20).kernel == 19
+    assert effective_ranks(System(np.ones_like)).kernel == 0
+
+
+def test_intervals_are_students_over_the_diagnoses_of_single_seeds(cli):
+    network, extent = define("esn", n_units=8), {"n_rows": 400, "max_delay": 9, "max_degree": 1}
+    alone = [diagnose(network, rng=seed, **extent) for seed in (2, 3, 4)]
+    memories = [one.capacity.memory for one in alone]
+    options = "esn --set n_units=8 --seed 2 --seeds 3 --rows 400 --max-delay 9 --max-degree 1"
+    result = cli("diagnose", *options.split(), "--json").json
+    assert result["by_seed"]["kernel_rank"] == [one.ranks.kernel for one in alone]
+    assert result["intervals"]["memory_capacity"] == pytest.approx(
+        {"mean": np.mean(memories), "margin": 4.3027 * np.std(memories, ddof=1) / 3**0.5, "n": 3},
+        1e-4,
+    )
+    assert f"{np.mean(memories):.3g}" in cli("diagnose", *options.split()).out
+
+
 def test_a_reservoir_keeps_its_seed_and_its_state():
     reservoir = make_reservoir("esn", n_units=5, rng=3)
     reservoir.run([1.0])
@@ -149,9 +184,9 @@ class Taps:
 def test_a_recording_has_the_capacity_of_its_features_whatever_its_inputs(draw):
     rng = np.random.default_rng(0)
     u = rng.integers(0, 2, (10, 300)) if draw == "bits" else getattr(rng, draw)((10, 300))
-    capacity, step, echo = diagnose(Taps(*(40 + 7.0 * u)), max_delay=5, max_degree=3)
-    np.testing.assert_allclose(capacity.by_degree, [3, 1, 0], atol=0.06)
-    assert step is None and echo is None
+    found = diagnose(Taps(*(40 + 7.0 * u)), max_delay=5, max_degree=3)
+    np.testing.assert_allclose(found.capacity.by_degree, [3, 1, 0], atol=0.06)
+    assert found.step is found.echo is found.ranks is None
 
 
 def test_a_recording_that_cannot_show_a_capacity_is_refused():
@@ -162,6 +197,8 @@ def test_a_recording_that_cannot_show_a_capacity_is_refused():
         memory_capacity(Taps(noise[:100]))
     with pytest.raises(ValueError, match="cannot be given new inputs"):
         step_response(Taps(noise))
+    with pytest.raises(ValueError, match="one experiment"):
+        diagnose(Taps(noise), seeds=2)
 
 
 def test_the_command_takes_a_recording_whose_inputs_are_held(cli, tmp_path):

@@ -20,6 +20,9 @@ def main(
     reservoir: options.Reservoir = "combined",
     settings: options.Settings = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="Fixes system and input.")] = 0,
+    seeds: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Repeat from that seed on, for intervals.")
+    ] = 1,
     rows: Annotated[
         int, typer.Option(metavar="N", min=400, help="Rows for the capacities; a quarter test.")
     ] = 8000,
@@ -44,10 +47,10 @@ def main(
     ] = None,
     as_json: options.Json = False,
     plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the four diagnostics (png, svg, pdf).")
+        Path | None, typer.Option(metavar="FILE", help="Draw the diagnostics (png, svg, pdf).")
     ] = None,
 ) -> None:
-    """Measure memory, nonlinearity, step response and echo state; of a recording, the first two."""
+    """Measure capacities, ranks, step response and echo state; of a recording, the capacities."""
     output.check_outputs(reservoir, log, figure=plot)
     path = Path(reservoir)
     if path.suffix.lower() not in ("", ".py", ".toml") and path.is_file():
@@ -72,6 +75,7 @@ def main(
         diagnosis = mesa_rc.diagnose(
             system,
             rng=seed,
+            seeds=seeds,
             n_rows=rows,
             max_delay=max_delay,
             max_degree=max_degree,
@@ -83,6 +87,8 @@ def main(
     else:
         print(f"{title}, seed {seed}, {inputs}\n")
         _print_diagnosis(diagnosis)
+        if seeds > 1:
+            output.print_intervals(f"seeds {seed} to {seed + seeds - 1}", diagnosis.intervals)
     if plot:
         from mesa_rc.plots.figures import save_figure
 
@@ -90,7 +96,12 @@ def main(
 
 
 def _record(diagnosis: Diagnosis) -> dict[str, object]:
-    capacity, step, echo = diagnosis
+    capacity, step, echo, ranks = (
+        diagnosis.capacity,
+        diagnosis.step,
+        diagnosis.echo,
+        diagnosis.ranks,
+    )
     return {
         "n_features": capacity.n_features,
         "memory_capacity": capacity.memory,
@@ -99,6 +110,8 @@ def _record(diagnosis: Diagnosis) -> dict[str, object]:
         "by_degree": capacity.by_degree.to_dict(),
         "cutoffs": capacity.products.groupby("degree")["cutoff"].first().to_dict(),
         "cut_short": capacity.cut_short,
+        "kernel_rank": ranks and ranks.kernel,
+        "generalisation_rank": ranks and ranks.generalisation,
         "step": step and {"settling_time": step.settling_time, "delays": step.delays},
         "echo_state": echo
         and {
@@ -106,11 +119,18 @@ def _record(diagnosis: Diagnosis) -> dict[str, object]:
             "forgetting_time": echo.forgetting_time,
             "residual": echo.residual,
         },
+        "by_seed": diagnosis.by_seed.to_dict("list"),
+        "intervals": diagnosis.intervals.to_dict("index"),
     }
 
 
 def _print_diagnosis(diagnosis: Diagnosis) -> None:
-    capacity, step, echo = diagnosis
+    capacity, step, echo, ranks = (
+        diagnosis.capacity,
+        diagnosis.step,
+        diagnosis.echo,
+        diagnosis.ranks,
+    )
     short = capacity.cut_short
     rows = [
         [
@@ -125,8 +145,12 @@ def _print_diagnosis(diagnosis: Diagnosis) -> None:
     output.print_table(["degree", "capacity", "delays tried", "cut-off"], [*rows, total])
     curve = " ".join(f"{value:.2f}" for value in capacity.memory_curve[:12])
     print(f"\nRecall at delay 0, 1, 2, ...: {curve}")
-    if step is None or echo is None:
+    if step is None or echo is None or ranks is None:
         return
+    print(
+        f"Kernel rank {ranks.kernel} and generalisation rank {ranks.generalisation}, "
+        f"of at most {len(ranks.kernel_values)}."
+    )
     if not step.change.any():
         print("Step response: the features do not move.")
     elif step.settling_time is None:

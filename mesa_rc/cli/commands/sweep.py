@@ -44,6 +44,7 @@ def main(
     """Score a reservoir over a grid of parameters. Run it again to resume."""
     import pandas as pd
 
+    from mesa_rc.evaluation.metrics import margin
     from mesa_rc.search.sweep import Sweep
 
     definition = options.definition_from(reservoir, settings, task)
@@ -69,6 +70,7 @@ def main(
     points = frame.groupby(names, sort=False).agg(
         score=("score", "mean"),
         spread=("score", "std"),
+        margin=("score", lambda scores: margin(scores.sem(), scores.count())),
         nrmse=("nrmse", "median"),
         failed=("error", "count"),
         **{name: (name, "mean") for name in plan.measures},
@@ -131,18 +133,18 @@ def _print_points(points: pd.DataFrame) -> None:
     best = points["score"].idxmax()
     shown = points if len(points) <= MOST_LINES else points.nlargest(MOST_LINES, "score")
     output.print_table(
-        [*points.index.names, "score", "NRMSE", *points.columns[4:], ""],
+        [*points.index.names, "score", "NRMSE", *points.columns[5:], ""],
         (
             [
                 *(key if isinstance(key, tuple) else [key]),
-                output.with_spread(score, spread),
+                output.with_spread(score, margin),
                 f"{nrmse:#.3g}" if nrmse >= 0 else "",
                 *map(output.figure_of, state),
                 ", ".join(["best"] * bool(key == best) + [f"{failed} failed"] * bool(failed)),
             ]
-            for key, score, spread, nrmse, failed, *state in shown.itertuples()
+            for key, score, _, margin, nrmse, failed, *state in shown.itertuples()
         ),
     )
     if len(shown) < len(points):
         print(f"These are the best {len(shown)} of {len(points):,} points.")
-    print("\nScores are means ± the deviation over seeds; NRMSE is the median.")
+    print("\nScores are means ± their 95% interval over seeds; NRMSE is the median.")
