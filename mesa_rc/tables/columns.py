@@ -60,6 +60,8 @@ def numbers(table: pd.DataFrame, name: str) -> pd.Series:
 
 def holds_numbers(column: pd.Series) -> bool:
     """Whether a column is meant to hold numbers, though some of its cells may be faulty."""
+    if column.dtype.kind in "Mm":
+        return False
     if is_numeric_dtype(column):
         return bool(pd.notna(column.to_numpy()).any())
     text = _spelt(column.dropna().head(1000).astype(str)).dropna()

@@ -179,6 +179,8 @@ def test_your_own_observation_sees_an_unknown_velocity_as_nan():
         assert first == pytest.approx(scored.readout.predict(recording).iloc[0, 0])
     with pytest.raises(ValueError, match=r"is NaN in .*np\.nanmean"):
         score_recording(gappy, observe=drift(np.mean))
+    with pytest.raises(ValueError, match="reads later rows"):
+        score_recording(whole, observe=lambda track: np.roll(track.vy, -1, axis=0))
 
 
 @pytest.mark.parametrize("lost", [1, 0.4])

@@ -62,7 +62,8 @@ class Log:
         names = " or ".join(repr(timing.name) for timing in timings if timing.name != BY_RATE)
         raise ValueError(
             f"the log needs a column {names}, like the recording; or choose a time that both "
-            "have (--time NAME). To join frames to a log in seconds, give --frame-rate"
+            "have (--time NAME), or put each time's unit in its name, as in time_ms. To join "
+            "frames to a log in seconds, give --frame-rate"
         )
 
     def input(self, name: str) -> pd.Series:
