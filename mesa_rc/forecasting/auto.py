@@ -16,6 +16,8 @@ MOST_UNITS, MOST_TERMS, MOST_DEGREE, ROWS_PER_FEATURE = 400, 500, 14, 4
 N_WITH_NOISE, N_FINALISTS, N_LONG_RUNS = 3, 2, 3
 # A loop that stays on the attractor is preferred if it keeps this share of the best one's digits.
 DIGITS_KEPT = 0.7
+#: What corrects a forecast under `auto`. There is no choice, which a backtest would have to repeat.
+CORRECTING = REGIMES["loop"][2].sized(80)
 
 
 def loop_candidates(n_rows: int, n_columns: int) -> list[Definition]:

@@ -14,7 +14,7 @@ from mesa_rc.checks import Array, Seed, State, require_count, unknown
 from mesa_rc.estimators import choice
 from mesa_rc.estimators.choice import Candidate, is_auto
 from mesa_rc.forecasting import backtest
-from mesa_rc.forecasting.auto import choose, loop_candidates
+from mesa_rc.forecasting.auto import CORRECTING, choose, loop_candidates
 from mesa_rc.forecasting.generation import FEWEST_ROWS, Generator, spread_of, valid_steps
 from mesa_rc.forecasting.history import History
 from mesa_rc.forecasting.intervals import half_widths
@@ -57,8 +57,8 @@ class Forecaster:
     Parameters
     ----------
     reservoir : "auto", name, definition or reservoir
-        "auto" chooses the closed loop's reservoir by validation, and corrects with "wave". Else
-        anything that `make_reservoir` takes. An object is copied, and never run itself.
+        "auto" chooses the closed loop's reservoir by validation, and corrects with an ESN of 80
+        units. Else anything that `make_reservoir` takes. An object is copied, never run itself.
     reservoir_params : dict, optional
         Parameters to set on a named reservoir.
     season : number or list of numbers, optional
@@ -107,7 +107,7 @@ class Forecaster:
         """
         history = History.of(y)
         named = choice.named_reservoir(self.reservoir, self.reservoir_params, self.rng)
-        reservoir = named or private_copy("wave", self.rng)
+        reservoir = named or private_copy(CORRECTING, self.rng)
         reservoir.fresh().accept(1)
         given_periods(self.season, min(map(len, history.columns())))
         for trained in ("pipelines_", "_loop", "_held_out_runs"):

@@ -64,6 +64,7 @@ def test_closed_loop_reports_valid_time(cli, tmp_path):
         (["--column", "price"], "no column is named 'price'"),
         (["--horizon", 0], "horizon must be"),
         (["--reservoir", "geese"], "unknown reservoir"),
+        (["--set", "input_gain=2"], "name the reservoir with --reservoir"),
         (["--out", "{table}"], "the input itself"),
         (["--plot", "{table}.doc"], "unknown image extension"),
     ],

@@ -13,7 +13,7 @@ def test_no_row_from_the_origin_on_reaches_a_past_forecast():
     y = 10 + np.sin(np.arange(120.0)) + rng.normal(0, 0.1, 120)
     y[78:80] = np.nan  # A gap must not be bridged towards the future either.
     other, origins = np.concatenate([y[:80], rng.normal(size=40)]), np.array([80])
-    fit = partial(Pipeline.fit, reservoir=make_reservoir("wave", rng=0))
+    fit = partial(Pipeline.fit, reservoir=make_reservoir("esn", n_units=20, rng=0))
     one, two = (
         backtest.refitted_forecasts(series, fit, origins, 6, None)
         | backtest.naive_forecasts(series, origins, 6, [7])

@@ -44,8 +44,8 @@ def main(
         str,
         typer.Option(
             metavar="NAME",
-            help="A reservoir's name, or a definition's file. auto chooses one for a closed loop; "
-            "otherwise, and with --set, it is wave.",
+            help="A reservoir's name, or a definition's file. auto chooses one for a closed loop, "
+            "and is otherwise an ESN.",
         ),
     ] = "auto",
     settings: options.Settings = None,
@@ -77,23 +77,21 @@ def main(
     from mesa_rc.estimators.choice import is_auto
     from mesa_rc.files.definitions import to_table, to_toml
     from mesa_rc.forecasting.forecaster import Forecaster
+    from mesa_rc.reservoirs.definition import define
     from mesa_rc.tables.series import read_series
 
-    choosing = is_auto(reservoir) and closed_loop and not settings
-    named = "wave" if is_auto(reservoir) else reservoir
-    definition = options.definition_from(named, settings, None)
+    if is_auto(reservoir) and settings:
+        raise ValueError("auto has no parameters to --set; name the reservoir with --reservoir")
+    choosing = is_auto(reservoir) and closed_loop
+    named = reservoir if is_auto(reservoir) else options.definition_from(reservoir, settings, None)
     check_outputs(file, reservoir, csv=out, figure=plot)
     if out and out.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json"):
         raise ValueError(f"--out writes CSV, so {out} would be misnamed; end it in .csv")
     times = True if time is None else False if time.lower() == "none" else time
     series = read_series(file, column, time=times, day_first=day_first, decimal=decimal)
-    forecaster = Forecaster(
-        "auto" if choosing else definition,
-        season=season or None,
-        allow_negative=allow_negative,
-        rng=seed,
-    ).fit(series)
-    definition = forecaster.definition_
+    forecaster = Forecaster(named, season=season or None, allow_negative=allow_negative, rng=seed)
+    forecaster.fit(series)
+    definition = forecaster.definition_ if closed_loop else define(forecaster.reservoir_)
     if horizon is None:
         horizon = max([12, *(n for own in forecaster.pipelines_ for n in own.seasons if n <= 60)])
     about: dict[str, object] = {"reservoir": definition.name, "horizon": horizon, "level": level}
