@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 import solara
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
@@ -17,12 +18,15 @@ from mesa_rc.dashboard.setting import Origin
 from mesa_rc.evaluation import comparison, controls
 from mesa_rc.evaluation.benchmark import BASELINES, DEFAULT_SEEDS, benchmark, summarise
 from mesa_rc.labels import with_settings
-from mesa_rc.plots.figures import COLOURS, GREY, literal, new_figure
+from mesa_rc.plots.benchmark import SHADES
+from mesa_rc.plots.figures import BLUE, ORANGE, literal, new_figure
 
 EXPLANATION = "Score the swarm, and see what it adds to simpler systems."
 OWN = "the swarm"
 MEANINGS = controls.MEANINGS | {"tuned ESN 80": "a random neural network"}
-MOST_DRAWN = 4  # settings in the figure; the table has them all
+COLLECTIVE = {True: "yes", False: "not shown", None: "not tested"}
+#: Of the runs in the figure, apart from the controls' colours. The table has all runs.
+RUN_COLOURS = (BLUE, "#1c2530", "#6a3d9a", "#8c510a")
 
 
 def run(job: Job[Outcome], origin: Origin, form: Mapping[str, str]) -> Outcome:
@@ -35,9 +39,10 @@ def run(job: Job[Outcome], origin: Origin, form: Mapping[str, str]) -> Outcome:
         frame = pd.concat(score(each).assign(reservoir=name) for name, each in named.items())
     own, others = split(frame)
     about = {"Task": str(definition.task), "Seeds": span(seeds)}
+    about["Collective"] = COLLECTIVE[frame.attrs.get("collective")]
     options = seed_options(seeds) + " --controls" * with_controls
     return Outcome(
-        frame.attrs.get("verdict", ""),
+        frame.attrs.get("verdict", "For a verdict, run it beside the controls."),
         partial(plot, others),
         about | headline(own),
         details(own),
@@ -86,43 +91,47 @@ def legend(drawn: Sequence[Result[Outcome]]) -> list[str]:
         own = result.origin.definition.settings
         alike = [r.origin.definition.settings for r in drawn if r.origin.name == result.origin.name]
         lines = [f"{k}={v}" for k, v in own.items() if any(o.get(k) != v for o in alike)]
-        lines = lines if len(lines) < 3 else [lines[0], f"and {len(lines) - 1} more"]
-        texts.append("\n".join([f"{result.number}. {result.origin.name}", *lines]))
+        name = f"{result.number}. {result.origin.name}"
+        more = f" and {len(lines) - 1} more" * (len(lines) > 1)
+        texts.append(f"{name}\n{lines[0]}{more}" if lines else name)
     return texts
 
 
 def plot(others: Mapping[str, pd.DataFrame], *drawn: Result[Outcome]) -> Figure:
-    """Draw each subtask's mean, in the table's unit, with a line through each family."""
+    """Draw each mean with its interval, and beside them each subtask's, in the same colours."""
     own = {text: split(r.value.rows)[0] for text, r in zip(legend(drawn), drawn, strict=True)}
+    scores = {**own, **others}
+    colours = [*RUN_COLOURS[: len(own)], *(SHADES.get(name, ORANGE) for name in others)]
     first = next(iter(own.values()))
     subtasks, unit = list(first["subtask"].unique()), comparison.headline(first)
-    figure = new_figure(10.5, max(3.3, 0.45 * len(own) + 0.25 * len(others)))
-    axes = figure.add_subplot()
-    styles = [(c, "o-") for c in COLOURS[: len(own)]] + [(GREY, f"{m}:") for m in "xs^vD<>"]
-    for rank, (name, scores) in enumerate({**own, **others}.items()):
-        text, (colour, line) = literal(name), styles[rank]
-        look: dict[str, Any] = {
-            "c": colour,
-            "ms": 5 if rank else 7,
-            "mfc": "none" if name in others else None,
-        }
-        for _, family in scores.groupby("family", sort=False):
-            means = family.groupby("subtask", sort=False)[unit].mean()
-            places = [subtasks.index(subtask) for subtask in means.index]
-            axes.plot(places, means, line, label=text, zorder=9 - rank / 2, **look)
-            text = "_"
-    axes.set(ylabel=f"{unit} on held-out rows", ylim=(-0.04, 1.04) if unit == "score" else None)
-    axes.set_xticks(
-        range(len(subtasks)),
-        map(literal, subtasks),
-        rotation=45,
-        ha="right",
-        rotation_mode="anchor",
+    found = comparison.intervals(pd.concat(f.assign(reservoir=k) for k, f in scores.items()), unit)
+    found, limits = found.loc[[*scores]], (0, 1.03 if unit == "score" else None)
+    figure = new_figure(10.5, max(2.8, 0.6 + 0.33 * len(scores)))
+    bars, *rest = (
+        figure.subplots(1, 2, width_ratios=[1, 2]) if subtasks[1:] else [figure.subplots()]
     )
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", alpha=0.3)
-    figure.legend(loc="outside right upper", frameon=False)
+    bars.barh([*map(literal, scores)], found["mean"], xerr=found["margin"], color=colours)
+    bars.set(xlabel=f"{comparison.UNIT_NAMES[unit]} ± 95%", xlim=limits)
+    bars.invert_yaxis()
+    for axes in rest:
+        for rank, (name, frame) in enumerate(scores.items()):
+            look = {"ls": "-", "ms": 5} if name in own else {"ls": ":", "ms": 3}
+            _draw_subtasks(axes, frame, subtasks, unit, c=colours[rank], zorder=20 - rank, **look)
+        axes.set_xticks(range(len(subtasks)), map(literal, subtasks), rotation=45, ha="right")
+        axes.set(ylabel=comparison.UNIT_NAMES[unit], ylim=(-0.03, limits[1]))
+        axes.grid(axis="y", alpha=0.3)
+    for axes in figure.axes:
+        axes.spines[["top", "right"]].set_visible(False)
     return figure
+
+
+def _draw_subtasks(
+    axes: Axes, scores: pd.DataFrame, subtasks: list[str], unit: str, **look: Any
+) -> None:
+    """Draw each subtask's mean, with a line through each family."""
+    for _, family in scores.groupby("family", sort=False):
+        means = family.groupby("subtask", sort=False)[unit].mean()
+        axes.plot([subtasks.index(name) for name in means.index], means, marker="o", **look)
 
 
 @solara.component
@@ -152,4 +161,4 @@ def Benchmark(view: View) -> None:
     task = chosen and chosen.origin.definition.task
     alike = [r for r in results if r is not chosen and r.origin.definition.task == task]
     empty = "Run the benchmark, change a parameter, and run it again."
-    Results(view, status, empty, *[chosen, *alike][:MOST_DRAWN], buttons=Downloads)
+    Results(view, status, empty, *[chosen, *alike][: len(RUN_COLOURS)], buttons=Downloads)

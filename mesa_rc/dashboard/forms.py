@@ -51,4 +51,5 @@ def Explanation(text: str, definition: Definition | None = None, nrmse: bool = F
         solara.Text(text)
         if definition:
             task = f"On {definition.task}, readouts have to {words.aim(str(definition.task))}."
-            solara.Text(f" {task} {words.SCORE} {words.NRMSE * nrmse}", classes=["rc-aside"])
+            capacity = words.CAPACITY * (definition.task in ("memory", "long_memory"))
+            solara.Text(f" {task} {words.SCORE} {capacity} {words.NRMSE * nrmse}", classes=["rc-aside"])

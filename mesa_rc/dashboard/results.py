@@ -96,7 +96,7 @@ def _Table(
 
 def Table(job: Job[Outcome], results: Sequence[Result[Outcome]], chosen: Result[Outcome]) -> None:
     """List the runs, each under its whole setting."""
-    columns = [*dict.fromkeys(name for r in results for name in r.value.cells)]
+    columns = [*dict.fromkeys(name for r in reversed(results) for name in r.value.cells)]
     columns += chosen.value.details
 
     def row(name: str, cells: Cells) -> list[str]:

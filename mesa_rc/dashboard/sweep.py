@@ -1,5 +1,6 @@
 """The sweep view: the score against one or two parameters, drawn as it comes in."""
 
+import textwrap
 from collections.abc import Mapping
 from contextlib import closing
 from functools import partial
@@ -8,6 +9,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import solara
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
@@ -24,6 +26,7 @@ from mesa_rc.dashboard.jobs import Job, use_job
 from mesa_rc.dashboard.repeating import seed_options
 from mesa_rc.dashboard.results import Outcome, Results, View
 from mesa_rc.dashboard.setting import Origin, in_use, label, number
+from mesa_rc.evaluation.measures import MEASURES
 from mesa_rc.plots.figures import literal, new_figure
 from mesa_rc.plots.sweep import draw_curves, draw_heat_map
 from mesa_rc.reservoirs.definition import Definition
@@ -33,7 +36,8 @@ from mesa_rc.search.space import describe
 
 EXPLANATION = (
     "See what a parameter is worth: score the sidebar's swarm at each of its values. "
-    "One parameter gives a curve with its 95% interval, and two give a heat map."
+    "One parameter gives a curve with its 95% interval, and two give a heat map. "
+    "A measure of the swarm's state beside it makes a phase diagram."
 )
 MOST_POINTS = sweep.PROCESSES_FROM - 1  # a larger plan would start new processes for each seed
 LEAST_SPAN = 0.05  # of the score's axis, so that rounding does not look like an effect
@@ -70,10 +74,13 @@ def values_of(definition: Definition, name: str, fields: list[ui.FormField]) -> 
 
 
 def run(
-    job: Job[Outcome], origin: Origin, spans: dict[str, list[ui.FormField]], n_seeds: str
+    job: Job[Outcome], origin: Origin, spans: dict[str, list[ui.FormField]], form: Mapping[str, str]
 ) -> Outcome:
-    """Go through the grid once for each seed, so that the whole picture comes early."""
-    definition, seeds = origin.definition, read_seeds(origin.seed, n_seeds)
+    """Go through the grid once for each seed, so that the whole picture comes early.
+
+    If a measure is asked for, all are taken, so that another can be shown without a new run.
+    """
+    definition, seeds = origin.definition, read_seeds(origin.seed, form["seeds"])
     grid = checked_grid(definition, {k: values_of(definition, k, v) for k, v in spans.items()})
     if (n_points := count_points(grid)) > MOST_POINTS:
         raise ValueError(f"that is {n_points:,} points; for over {MOST_POINTS}, use mesa-rc sweep")
@@ -83,7 +90,7 @@ def run(
         return summary(definition, grid, seeds, plan.frame(rows))
 
     for seed in seeds:
-        plan = sweep.Sweep(definition, grid, seeds=[seed])
+        plan = sweep.Sweep(definition, grid, seeds=[seed], measures=form["measure"] != NOTHING)
         with closing(plan.rows()) as coming:
             for row in coming:
                 rows.append(row)
@@ -123,34 +130,50 @@ def at_least_span(low: float, high: float) -> tuple[float, float]:
     return max(min(low, top - LEAST_SPAN), -0.01), top
 
 
-def plot(definition: Definition, grid: ParameterGrid, frame: pd.DataFrame) -> Figure:
-    """Draw on axes that hold the whole grid from the start."""
-    x, *y = grid
-    blanks = pd.DataFrame(product(*grid.values()), columns=[x, *y]).assign(score=np.nan)
-    frame = pd.concat([blanks, frame[blanks.columns]], ignore_index=True)
-    figure = new_figure(9.6, 4.8)
-    axes = figure.add_subplot()
-    if y:
-        means = frame.groupby([x, *y])["score"].mean()
-        low, high = at_least_span(means.min(), means.max())
-        draw_heat_map(axes, frame, x, y[0], vmin=low, vmax=high)
-    else:
-        draw_curves(axes, frame, x)
-        axes.grid(alpha=0.3)
-        if definition.declared[x].type in (int, float):
-            axes.update_datalim(blanks[[x]].assign(y=0).to_numpy(), updatey=False)
-            axes.autoscale_view()
-        axes.set_ylim(at_least_span(*axes.get_ylim()))
-        axes.ticklabel_format(axis="y", style="plain", useOffset=False)
+def plot(
+    definition: Definition, grid: ParameterGrid, frame: pd.DataFrame, measure: str = NOTHING
+) -> Figure:
+    """Draw the score, and a measure beside it, on axes that hold the whole grid from the start."""
+    blanks = pd.DataFrame(product(*grid.values()), columns=[*grid])
+    frame = pd.concat([blanks, frame], ignore_index=True)
+    figure = new_figure(10.5, 4.2)
+    scores, *beside = figure.subplots(1, 1 + (measure != NOTHING), squeeze=False)[0]
+    _draw_column(scores, frame, [*grid], "score")
+    for axes in beside:
+        column = f"measured_{measure}" if measure in definition.declared else measure
+        axes.set_title(textwrap.fill(f"{measure}: {MEASURES[measure]}", 60), fontsize="medium")
+        if column in frame:
+            _draw_column(axes, frame, [*grid], column)
+        else:
+            axes.text(0.5, 0.5, "This sweep took no measures: run it again.", ha="center")
+            axes.set_axis_off()
     title = f"{label(definition, grid)} on {definition.task}"
-    axes.set_title(literal(title), loc="left", fontsize="medium", wrap=True)
+    figure.suptitle(literal(title), fontsize="medium", wrap=True)
     return figure
+
+
+def _draw_column(axes: Axes, frame: pd.DataFrame, varied: list[str], column: str) -> None:
+    """Draw a curve against one parameter, or a heat map against two."""
+    x, *y = varied
+    if y:
+        means = frame.groupby(varied)[column].mean()
+        limits = means.min(), means.max()
+        low, high = at_least_span(*limits) if column == "score" else limits
+        return draw_heat_map(axes, frame, x, y[0], column, vmin=low, vmax=high)
+    draw_curves(axes, frame, x, value=column)
+    axes.grid(alpha=0.3)
+    if frame[x].dtype.kind in "if":
+        axes.update_datalim(frame[[x]].assign(y=0).to_numpy(), updatey=False)
+        axes.autoscale_view()
+    if column == "score":
+        axes.set_ylim(at_least_span(*axes.get_ylim()))
+    axes.ticklabel_format(axis="y", useOffset=False)
 
 
 @solara.component
 def Sweep(view: View) -> None:
     job, origin = use_job(view.job), view.setting.origin
-    form, edit = use_form(view.edit, seeds="3", x="", y="")
+    form, edit = use_form(view.edit, seeds="3", x="", y="", measure=NOTHING)
     definition = origin.definition
     names = [name for name, d in in_use(definition).items() if d.choices or d.type is not str]
     x = form["x"] if form["x"] in names else names[0]
@@ -159,12 +182,13 @@ def Sweep(view: View) -> None:
     spans = {name: span_fields(definition, name, form) for name in (x, y) if name != NOTHING}
 
     def start() -> None:
-        job.start("Sweeping…", origin, partial(run, job, origin, spans, form["seeds"]))
+        job.start("Sweeping…", origin, partial(run, job, origin, spans, form))
 
     Explanation(EXPLANATION, definition)
     with solara.Div(classes=["rc-toolbar", "rc-spans"]):
         ui.Fields([ui.choice("x", "Vary", x, names), *spans[x]], edit)
         ui.Fields([ui.choice("y", "against", y, others), *spans.get(y, [])], edit)
     fields = [task_field(view.setting.definition, definition), seeds_field(form["seeds"])]
+    fields.append(ui.choice("measure", "Beside", form["measure"], [NOTHING, *MEASURES]))
     ui.RunBar(job, fields, edit, "Run sweep", start)
-    Results(view, job.status, "Choose what to vary, and run the sweep.")
+    Results(view, job.status, "Choose what to vary, and run the sweep.", form["measure"])

@@ -40,6 +40,7 @@ AIMS = {
     "dynamics": "predict a nonlinear system from one of its signals",
 }
 SCORE = "The score runs from 0 (no skill) to 1 (perfect), on rows held out from training."
+CAPACITY = "The capacity is the sum of the scores of all delays."
 NRMSE = "NRMSE is the error over the target's spread: 0 is perfect, and 1 is a guess of the mean."
 
 

@@ -47,7 +47,7 @@ def enter(tab, name, text):
 
 def address(**fields):
     """The query of a link. Whatever is not one of the page's own fields is a parameter."""
-    own = "swarm", "task", "seed", "view", "target"
+    own = "swarm", "task", "seed", "view", "target", "score_on"
     return "?" + urlencode({k if k in own else f"set.{k}": v for k, v in fields.items()})
 
 

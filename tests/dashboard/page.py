@@ -33,8 +33,7 @@ def box(tab, name):
 
 def fill(tab, fields):
     for name, text in fields.items():
-        listed(tab, name).or_(box(tab, name)).wait_for()
-        if listed(tab, name).count():
+        if listed(tab, name).or_(box(tab, name)).evaluate("control => 'options' in control"):
             listed(tab, name).select_option(text)
         else:
             enter(tab, name, text)

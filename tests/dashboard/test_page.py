@@ -240,7 +240,8 @@ def test_the_benchmark_shows_the_commands_scores_and_controls(visit, cli, monkey
     assert expected["seeds"] == [42, 43, 44]
     rows = [expected, *expected["controls"].values()]
     cells = [f"{row['score']:.3f} ± {row['margin']:.3f}" for row in rows]
-    expect(tab.locator(":is(.rc-chosen, tfoot tr) > :nth-child(4)")).to_have_text(cells)
+    expect(tab.locator(":is(.rc-chosen, tfoot tr) > :nth-child(5)")).to_have_text(cells)
+    assert cell(tab, "Collective") == {True: "yes", False: "not shown"}[expected["collective"]]
     expect(outcome(tab)).to_have_text(expected["verdict"])
 
     fill(tab, {"Seed": 44, "Seeds": 2, "Beside": "baselines"})
@@ -253,6 +254,17 @@ def test_the_benchmark_shows_the_commands_scores_and_controls(visit, cli, monkey
     runs(tab).nth(1).click()  # its controls are still there
     expect(outcome(tab)).to_have_text(expected["verdict"])
     expect(difference(tab)).to_have_text("The sidebar differs from this result: seed 44 (was 42).")
+
+
+def test_a_memory_has_one_unit_and_one_interval_in_page_and_terminal(visit, cli):
+    tab = visit(view="Benchmark", score_on="memory", n_agents=6, observe="raw", heading_noise=0.1)
+    fill(tab, {"Seeds": 3, "Beside": "baselines"})
+    press(tab, "Run benchmark")
+    expect(line := tab.locator(".rc-view .rc-command")).to_contain_text("--seeds 3")
+    capacity = cell(tab, "Capacity ± 95%")
+    assert float(capacity.split(" ± ")[0]) > 1
+    assert capacity in cli(*shlex.split(line.inner_text())[1:]).out
+    assert_fits(tab)
 
 
 #: The moment that a run is listed, while its job still renders, change the setting and run again.
@@ -314,12 +326,19 @@ def test_a_sweep_runs_what_it_shows_and_hands_on_its_best_point(visit, cli, tmp_
         fill(tab, {"Swarm": swarm})
         expect(listed(tab, "Vary")).to_have_value(pair[0])
         expect(listed(tab, "against")).to_have_value(pair[1])
+    fill(tab, {"Beside": "polarization"})
     for k in (0, 1):
         box(tab, "values").nth(k).fill("2")
     press(tab, "Run sweep")
     expect(outcome(tab)).to_contain_text("4 runs done")
-    assert {"steering", "vision"} < {*pd.read_csv(download(tab, "Download CSV", tmp_path))}
+    columns = {*pd.read_csv(download(tab, "Download CSV", tmp_path))}
+    assert {"steering", "vision", "polarization", "spacing"} < columns
     assert_fits(tab)
+    picture = tab.locator(".rc-view img")
+    first = picture.screenshot()
+    fill(tab, {"Beside": "spacing"})  # needs no new run
+    wait_until(lambda: picture.screenshot() != first)
+    expect(runs(tab)).to_have_count(1)
 
     fill(tab, {"Vary": "n_agents", "against": "nothing"})
     expect(box(tab, "first")).to_have_count(1)
@@ -414,6 +433,14 @@ def test_the_worm_finds_the_commands_winner(visit, cli, tmp_path):
     expect(tab.get_by_role("button", name="Download winner")).to_have_count(0)
     runs(tab).last.click()
     expect(outcome(tab)).to_contain_text("wave on stm6. Finished.")
+
+
+def test_the_worms_error_is_that_of_bench_on_its_winner(visit, cli, monkeypatch, tmp_path):
+    tab = visit(view="Worm", score_on="stm", observe="raw", heading_noise=0.05, n_agents=8)
+    fill(tab, {"over n_agents and": "nothing", "for": "mse", "Budget": 2})
+    press(tab, "Start search")
+    found = repeated(tab, "Download winner", cli, monkeypatch, tmp_path)
+    expect(outcome(tab)).to_contain_text(f"with {found['mse']:#.3g} on fresh seeds")
 
 
 def test_the_worm_ends_with_a_result(visit):

@@ -170,3 +170,12 @@ def test_a_sweep_of_nearly_perfect_scores_has_a_plain_axis():
     axis = figure.axes[0].yaxis
     assert {"0.98", "1.00"} <= {label.get_text() for label in axis.get_ticklabels()}
     assert axis.get_offset_text().get_text() == ""
+
+
+@pytest.mark.parametrize(("name", "column"), [("wave", "speed"), ("starlings", "measured_speed")])
+def test_a_phase_diagram_sets_the_chosen_measure_beside_the_score(name, column):
+    grid = {"n_agents": [5, 9], "hold": [1, 2]}
+    frame = pd.DataFrame({"n_agents": [5, 9], "hold": 1, "score": [0.1, 0.2], column: [3.0, 4.0]})
+    scores, measures = sweep.plot(define(name), grid, frame, "speed").axes[:2]
+    assert scores.images[0].get_array().tolist() == [[0.1, 0.2], [None, None]]
+    assert measures.images[0].get_array().tolist() == [[3, 4], [None, None]]
