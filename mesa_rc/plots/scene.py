@@ -22,6 +22,7 @@ from mesa_rc.swarms.boids.model import Flock
 from mesa_rc.swarms.engine.state import KIND
 from mesa_rc.swarms.population import Population
 from mesa_rc.swarms.predator.model import Herd, PredatorModel
+from mesa_rc.swarms.starlings.model import Murmuration
 from mesa_rc.swarms.wave.model import Skein
 
 type Layer = dict[str, Any]
@@ -142,15 +143,28 @@ def _flock(flock: Flock, moment: Moment) -> Scene:
     return Scene(layers, flock.dimensions.T)
 
 
+def _by_heading(layer: Layer, low: float, high: float) -> Layer:
+    """Colour agents from their own colour at the heading `low` to orange at `high`."""
+    tint = {"tint": np.interp(layer["angle"], [low, high], [0, 1]), "tint_colour": ORANGE}
+    return layer | tint | {"label": f"{layer['label']}, coloured by heading"}
+
+
+@portray.register
+def _murmuration(flock: Murmuration, moment: Moment) -> Scene:
+    """Show the waves of turning, which are too slight to be read from the arrows alone."""
+    birds = agents(flock, moment, "starling", BLUE)
+    swing = 1.5 * np.sqrt(np.mean(birds["angle"] ** 2)) + 1e-3
+    return Scene([_by_heading(birds, -swing, swing)], around(moment.positions, 1))
+
+
 @portray.register
 def _skein(skein: Skein, moment: Moment) -> Scene:
     """Follow the front of the file, where the readout looks."""
     p = moment.parameters
     order = np.argsort(-moment.positions[:, 0])
     front = moment.positions[order[: p.n_slopes + 4] if p.observe == "shape" else order]
-    geese = agents(skein, moment, "goose, coloured by heading", BLUE)
     low, high = np.arctan(p.input_gain * moment.input_range.T[0])
-    geese |= {"tint": np.interp(geese["angle"], [low, high], [0, 1]), "tint_colour": ORANGE}
+    geese = _by_heading(agents(skein, moment, "goose", BLUE), low, high)
     geese["scale"] = 1.3 if len(front) < 40 else 1
     reach = np.abs(front - front.mean(axis=0)).max(axis=0) + 1.5
     layers = [discs(front[0], 0.9, "leader, which steers by the input", GREEN), geese]
