@@ -52,4 +52,6 @@ def Explanation(text: str, definition: Definition | None = None, nrmse: bool = F
         if definition:
             task = f"On {definition.task}, readouts have to {words.aim(str(definition.task))}."
             capacity = words.CAPACITY * (definition.task in ("memory", "long_memory"))
-            solara.Text(f" {task} {words.SCORE} {capacity} {words.NRMSE * nrmse}", classes=["rc-aside"])
+            solara.Text(
+                f" {task} {words.SCORE} {capacity} {words.NRMSE * nrmse}", classes=["rc-aside"]
+            )

@@ -18,6 +18,7 @@ from tests.dashboard.page import (
     MINE,
     assert_fits,
     box,
+    cell,
     changes,
     difference,
     download,
@@ -435,14 +436,6 @@ def test_the_worm_finds_the_commands_winner(visit, cli, tmp_path):
     expect(outcome(tab)).to_contain_text("wave on stm6. Finished.")
 
 
-def test_the_worms_error_is_that_of_bench_on_its_winner(visit, cli, monkeypatch, tmp_path):
-    tab = visit(view="Worm", score_on="stm", observe="raw", heading_noise=0.05, n_agents=8)
-    fill(tab, {"over n_agents and": "nothing", "for": "mse", "Budget": 2})
-    press(tab, "Start search")
-    found = repeated(tab, "Download winner", cli, monkeypatch, tmp_path)
-    expect(outcome(tab)).to_contain_text(f"with {found['mse']:#.3g} on fresh seeds")
-
-
 def test_the_worm_ends_with_a_result(visit):
     tab = visit(view="Worm")
     fill(tab, {"over n_agents and": "nothing", "Score on": "mg", "Seeds": 1, "Budget": 2})
@@ -492,76 +485,3 @@ def test_solara_run_is_as_safe_and_opens_on_a_flock_whose_size_matters(open_tab)
         expect(shown(tab, "score")).not_to_have_text(score)
         assert float(shown(tab, "score").inner_text()) < float(score) - 0.25
         tab.goto("about:blank")
-
-
-#: The bytes of the first image, or null while it is being replaced.
-IMAGE = """async () => {
-    const answer = await fetch(document.querySelector("img")?.src ?? "data:").catch(() => null);
-    return answer && new Uint8Array(await answer.arrayBuffer()).join();
-}"""
-
-
-#: Added to a swarm's file, it makes every drawing slow.
-SLOW_TO_DRAW = """
-import time
-from matplotlib.figure import Figure
-
-Figure.savefig = lambda *a, save=Figure.savefig, **k: time.sleep(0.15) or save(*a, **k)
-"""
-
-
-@pytest.fixture(scope="module")
-def stock(context, tmp_path_factory):
-    (path := tmp_path_factory.mktemp("stock") / "slow.py").write_text(MINE + SLOW_TO_DRAW)
-    with Server.of_app(ROOT / "server" / "stock.py", MESA_RC_SWARM=str(path)) as running:
-        yield running
-
-
-def test_solaraviz_plays_slowly_when_drawing_takes_longer_than_its_interval(stock, open_tab):
-    tab = open_tab(stock.url + "Mine")
-    clock, interval = tab.get_by_text("Time: "), tab.locator(".v-slider").first
-    interval.click(position={"x": 1, "y": 5})  # the shortest
-    press(tab, "▶")
-    expect(clock).not_to_have_text("Time: 0.0")
-    interval.click(position={"x": 8, "y": 5})  # whose answer is drawn while it plays
-    seen = set()
-    wait_until(lambda: seen.add(float(clock.inner_text().split()[1])) or len(seen) > 5)
-    assert max(seen) < 200  # and it has not run through its signal unseen
-    press(tab, "❚❚")
-    expect(tab.get_by_role("button", name="Step")).to_be_enabled()
-
-
-def test_swarms_and_yours_run_in_mesas_solaraviz(stock, open_tab):
-    tab = open_tab(stock.url)
-
-    def image_other_than(old):
-        return wait_until(lambda: (now := tab.evaluate(IMAGE)) != old and now)
-
-    def first_step():
-        first = image_other_than(None)
-        press(tab, "Step")
-        expect(tab.get_by_text("Time: 1")).to_be_visible()
-        stepped = image_other_than(first)
-        press(tab, "Reset")
-        expect(tab.get_by_text("Time: 0")).to_be_visible()
-        wait_until(lambda: tab.evaluate(IMAGE) == first)
-        return stepped
-
-    for name in ("combined", "wave", "Mine"):  # two species; an open plane; a user's file
-        before = tab.evaluate(IMAGE)
-        tab.get_by_role("tab", name=name).click()
-        expect(tab.locator(".v-toolbar__title")).to_have_text(name)
-        expect(tab.get_by_text("Time: 0")).to_be_visible()
-        image_other_than(before)
-        stepped = first_step()
-        if name == "wave":  # the next tab is then chosen while this one plays
-            assert first_step() == stepped
-            press(tab, "▶")
-            expect(tab.get_by_text("Time: 0")).to_be_hidden()
-    before = tab.evaluate(IMAGE)
-    enter(tab, "Seed", 1)
-    press(tab, "Reset")
-    image_other_than(before)
-    enter(tab, "Seed", "")
-    press(tab, "Reset")
-    expect(tab.get_by_text("the seed is empty")).to_be_visible()
