@@ -16,7 +16,7 @@ from mesa_rc.reservoirs.registry import RESERVOIRS, is_built_in, is_swarm, reser
 from mesa_rc.reservoirs.swarm import SwarmKind
 from mesa_rc.tasks.catalogue import named_task
 
-#: The score of this pair rises plainly with the number of birds.
+#: A newcomer sees the score of this pair fall when they go from 20 birds to 3.
 FIRST_SWARM, FIRST_TASK = "boids", "stm2"
 #: The subtasks that the live view can show: all whose input comes from one source.
 LIVE_TASKS = [name for name in tasks.FAMILIES if name != "switch"]

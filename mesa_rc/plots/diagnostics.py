@@ -20,7 +20,7 @@ def _label(axes: Axes, title: str, x: str, y: str) -> None:
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-def _with_interval(values: pd.Series, digits: int) -> str:
+def mean_and_margin(values: pd.Series, digits: int) -> str:
     """Write a row of `Diagnosis.intervals`. One seed has no margin."""
     return " ± ".join(f"{value:.{digits}f}" for value in values[["mean", "margin"]].dropna())
 
@@ -36,7 +36,7 @@ def draw_memory(axes: Axes, diagnosis: Diagnosis) -> None:
     axes.axhline(cutoff, color=GREY, linestyle=":", label="cut-off, from shuffled targets")
     axes.set_ylim(-0.03, 1.03)
     axes.legend(frameon=False, fontsize="small")
-    memory = _with_interval(diagnosis.intervals.loc["memory_capacity"], 2)
+    memory = mean_and_margin(diagnosis.intervals.loc["memory_capacity"], 2)
     _label(axes, f"Memory capacity {memory}", "delay k", "recall of u(t − k)")
 
 
@@ -48,7 +48,7 @@ def draw_degrees(axes: Axes, diagnosis: Diagnosis) -> None:
     bars = axes.bar(range(1, len(mean) + 1), mean, yerr=margin, color=colours)
     axes.bar_label(bars, fmt="%.2f")
     axes.set_ylim(0, 1.12 * (mean + margin).max() or 1)
-    total = _with_interval(found.loc["processing_capacity"], 1 if diagnosis.repeats else 2)
+    total = mean_and_margin(found.loc["processing_capacity"], 1 if diagnosis.repeats else 2)
     title = f"Processing capacity {total} of {diagnosis.capacity.n_features}"
     _label(axes, title, "degree", "capacity")
 

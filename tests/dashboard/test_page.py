@@ -303,14 +303,15 @@ def test_many_benchmarks_can_be_told_apart_and_stay_in_reach(visit):
 
 def test_the_diagnosis_is_the_commands(visit, cli):
     tab = visit(view="Diagnose", n_agents=4, observe="raw", seed=3)
-    enter(tab, "Rows", 400)
+    fill(tab, {"Rows": 400, "Seeds": 2})
     press(tab, "Run diagnosis")
-    expect(line := tab.locator(".rc-view .rc-command")).to_contain_text("--seed 3 --rows 400")
-    found = cli(*shlex.split(line.inner_text())[1:], "--json").json
-    expect(outcome(tab)).to_contain_text(
-        f"capacity {found['memory_capacity']:.2f}; "
-        f"processing capacity {found['processing_capacity']:.2f}"
+    expect(line := tab.locator(".rc-view .rc-command")).to_contain_text(
+        "--seed 3 --seeds 2 --rows 400"
     )
+    found = cli(*shlex.split(line.inner_text())[1:], "--json").json
+    memory, rank = (found["intervals"][name] for name in ("memory_capacity", "kernel_rank"))
+    expect(outcome(tab)).to_contain_text(f"capacity {memory['mean']:.2f} ± {memory['margin']:.2f};")
+    assert cell(tab, "Kernel rank") == f"{rank['mean']:.0f} ± {rank['margin']:.0f}"
     assert_fits(tab)
     expect(difference(tab)).to_have_count(0)
     fill(tab, {"Swarm": "boids"})
