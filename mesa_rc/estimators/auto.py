@@ -1,15 +1,15 @@
-"""The reservoirs that `auto` tries in the estimators, and in what order."""
+"""`auto`: a ranking of reservoirs by validation, and which of them the estimators try."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from mesa_rc.checks import Array
-from mesa_rc.estimators.choice import Candidate, ranked
-from mesa_rc.reservoirs.definition import Definition, define
+from mesa_rc.checks import Array, Seed, State
+from mesa_rc.reservoirs.base import Reservoir
+from mesa_rc.reservoirs.definition import Definition, define, private_copy
 from mesa_rc.reservoirs.nvar import count_terms
 from mesa_rc.reservoirs.regimes import REGIMES, Regime
 
@@ -24,6 +24,51 @@ UNVALIDATED = Regime(2, 2, 0.7, 1, links=10)  # taken where there are no targets
 #: Maps a number of features to a reservoir of about that size, or to None if there is none.
 type Family = Callable[[int], Definition | None]
 type Error = Callable[[Definition], float]
+
+
+class Candidate(NamedTuple):
+    """A reservoir that `auto` tried, and its validation error."""
+
+    definition: Definition
+    error: float
+
+
+class Validated(Protocol):
+    @property
+    def error(self) -> float: ...
+
+
+def ranked[T: Validated](tried: Iterable[T]) -> list[T]:
+    """From the least error to the largest. A tie goes to the earlier, and NaN is last."""
+    return sorted(tried, key=lambda one: math.inf if math.isnan(one.error) else one.error)
+
+
+def is_auto(reservoir: object) -> bool:
+    return isinstance(reservoir, str) and reservoir.lower() == "auto"
+
+
+def named_reservoir(
+    reservoir: object, settings: Mapping[str, object] | None, rng: Seed
+) -> Reservoir | None:
+    """A private copy of the reservoir that the user gave, or None if it is to be chosen."""
+    if not isinstance(settings, Mapping | None):
+        raise ValueError(f"reservoir_params must be a dict or None, not {settings!r}")
+    if not is_auto(reservoir):
+        return private_copy(reservoir, rng, **(settings or {}))
+    if settings:
+        raise ValueError(
+            f"'auto' chooses the reservoir and its parameters; to set {settings!r}, name the "
+            "reservoir, as in reservoir='esn'"
+        )
+    return None
+
+
+def candidates_to_state(candidates: list[Candidate]) -> list[State]:
+    return [candidate._asdict() for candidate in candidates]
+
+
+def candidates_from_state(states: list[State]) -> list[Candidate]:
+    return [Candidate(**state) for state in states]
 
 
 class Attempt(NamedTuple):

@@ -11,8 +11,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mesa_rc.checks import Array, Seed, State, as_seed
-from mesa_rc.estimators import choice
-from mesa_rc.estimators.choice import Candidate
+from mesa_rc.estimators import auto
+from mesa_rc.estimators.auto import Candidate
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.order import is_later, times_of, warn_if_earlier, warn_if_shuffled
 from mesa_rc.estimators.scaling import Scale
@@ -102,12 +102,12 @@ class ReservoirEstimator(BaseEstimator):
         return model
 
     def _learned(self) -> State:
-        candidates = choice.candidates_to_state(self.candidates_)
+        candidates = auto.candidates_to_state(self.candidates_)
         return self.driver_.to_state() | {"candidates": candidates}
 
     def _restore(self, learned: State) -> None:
         self.driver_ = Driver.from_state(learned)
-        self.candidates_ = choice.candidates_from_state(learned["candidates"])
+        self.candidates_ = auto.candidates_from_state(learned["candidates"])
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "driver_")
@@ -125,7 +125,7 @@ class ReservoirEstimator(BaseEstimator):
 
     def _new_reservoir(self, choose: Callable[[int], list[Candidate]]) -> Reservoir:
         """Make the reservoir that was named, or else the first that `choose(seed)` lists."""
-        if named := choice.named_reservoir(self.reservoir, self.reservoir_params, self.rng):
+        if named := auto.named_reservoir(self.reservoir, self.reservoir_params, self.rng):
             self.candidates_ = []
             return named
         seed = 0 if self.rng is None else as_seed(self.rng)

@@ -12,9 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from mesa_rc.checks import Array, Seed, State
-from mesa_rc.estimators.auto import for_sequences
+from mesa_rc.estimators.auto import Candidate, for_sequences
 from mesa_rc.estimators.base import ReservoirEstimator, check_readout
-from mesa_rc.estimators.choice import Candidate
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.regressor import ReservoirRegressor
 from mesa_rc.estimators.scaling import FEW_OUTLIERS, Scale

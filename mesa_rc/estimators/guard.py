@@ -27,18 +27,18 @@ class GuardedReadout:
     def __init__(self, ridge: Ridge, n_inputs: int) -> None:
         solution, whole, p = ridge.solve(), ridge.whole, ridge.n_columns
         linear, unit = ridge.fit(0, n_inputs).solution, whole.units(ridge.floor)[:p]
-        path = ridge.fit(0, p).path
-        assert path is not None
+        trained = ridge.fit(0, p).trained
+        assert trained is not None
         self.weights, self.linear = solution.weights, linear.weights[: 1 + n_inputs].copy()
         relative_error = solution.error / np.maximum(linear.error, np.finfo(float).tiny)
         self.distrust = MODEL_ERROR_RATIO * relative_error
-        self.mean, self.axes = whole.mean[:p], path.right / unit[:, None]
-        self.precision = 1 / (path.singular[:, None] ** 2 + solution.penalty)
+        self.mean, self.axes = whole.mean[:p], trained.axes / unit[:, None]
+        self.shrinkage = 1 / (1 + solution.penalty / trained.singular[:, None] ** 2)
 
     def predict(self, inputs: Array, features: Array) -> Array:
         """Map inputs (T, D) and features (T, F) to outputs (T, K)."""
         columns = np.hstack([inputs, features])
-        leverage = np.square((columns - self.mean) @ self.axes) @ self.precision
+        leverage = np.square((columns - self.mean) @ self.axes) @ self.shrinkage
         trust = 1 / (1 + self.distrust * np.maximum(leverage - FAMILIAR_LEVERAGE, 0))
         full = self.weights[0] + columns @ self.weights[1:]
         return trust * full + (1 - trust) * (self.linear[0] + inputs @ self.linear[1:])

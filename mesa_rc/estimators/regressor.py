@@ -13,15 +13,13 @@ from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 
 from mesa_rc.checks import Array, Seed, State, require_count, require_memory
-from mesa_rc.estimators.auto import for_rows
+from mesa_rc.estimators.auto import Candidate, for_rows
 from mesa_rc.estimators.backlog import SHORT, Backlog
 from mesa_rc.estimators.base import StreamEstimator, check_readout
-from mesa_rc.estimators.choice import Candidate
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.guard import GuardedReadout
 from mesa_rc.estimators.sequences import Sequences, read_targets
-from mesa_rc.estimators.training import RowFilter, choose_scale, sample, washout_of
-from mesa_rc.estimators.validation import USUAL_PENALTIES
+from mesa_rc.estimators.training import USUAL_PENALTIES, RowFilter, choose_scale, sample, washout_of
 from mesa_rc.readout.regression import Penalty, Ridge
 from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, fit_readout
 from mesa_rc.reservoirs.base import Reservoir

@@ -8,14 +8,12 @@ from numpy.typing import ArrayLike
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from mesa_rc.checks import Array
-from mesa_rc.estimators.auto import for_rows
+from mesa_rc.estimators.auto import Candidate, for_rows
 from mesa_rc.estimators.base import StreamEstimator
-from mesa_rc.estimators.choice import Candidate
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.scaling import FEW_OUTLIERS, Scale
 from mesa_rc.estimators.sequences import Sequences, read_targets
-from mesa_rc.estimators.training import sample
-from mesa_rc.estimators.validation import USUAL_PENALTIES
+from mesa_rc.estimators.training import USUAL_PENALTIES, sample
 
 
 class _Container(TransformerMixin, StreamEstimator):

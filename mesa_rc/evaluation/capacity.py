@@ -17,7 +17,8 @@ from mesa_rc.checks import Array, Seed, as_seed, require_count, require_memory
 from mesa_rc.evaluation.probe import INPUT_RANGE, Probe
 from mesa_rc.evaluation.stimulus import Recorded, independent_rows, orthogonal_polynomials
 from mesa_rc.readout.moments import Moments
-from mesa_rc.readout.solvers import RidgePath
+from mesa_rc.readout.solvers import Decomposition
+from mesa_rc.readout.validation import gcv_errors
 from mesa_rc.tasks.trial import signal_rng
 
 N_ROWS, MAX_DELAY, MAX_DEGREE = 8000, 200, 5
@@ -198,13 +199,16 @@ class HeldOut:
         self.n_train = n = int(TRAIN_SHARE * len(features))
         moments = Moments.of([features[:n]], may_square=True)
         scaled = (features - moments.mean) / moments.units()
-        self.path, self.test = RidgePath(scaled[:n]), scaled[n:]
+        self.train, self.test = Decomposition(scaled[:n]), scaled[n:]
 
     def __call__(self, targets: Array) -> Array:
         """Map (K, T) targets within ±1 to K squared correlations; a negative one counts as 0."""
         seen, unseen = np.hsplit(targets, [self.n_train])
         mean = seen.mean(axis=1, keepdims=True)
-        weights = self.path.gcv_weights((seen - mean).T, self.n_train * PENALTIES)
+        y, penalties = (seen - mean).T, self.n_train * PENALTIES
+        trained = self.train.regression(y)
+        best = gcv_errors(trained, y, penalties, self.n_train).argmin(axis=0)
+        weights = trained.weights(penalties[best])
         # A feature that was all but silent in training may burst out later.
         outputs = np.clip(mean + weights.T @ self.test.T, -1, 1)
         a, b = (side - side.mean(axis=1, keepdims=True) for side in (outputs, unseen))

@@ -11,16 +11,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, Seed, State, require_count, unknown
-from mesa_rc.estimators import choice
-from mesa_rc.estimators.choice import Candidate, is_auto
+from mesa_rc.estimators import auto
+from mesa_rc.estimators.auto import Candidate, is_auto
 from mesa_rc.forecasting import backtest
 from mesa_rc.forecasting.auto import CORRECTING, choose, loop_candidates
 from mesa_rc.forecasting.generation import FEWEST_ROWS, Generator, spread_of, valid_steps
 from mesa_rc.forecasting.history import History
-from mesa_rc.forecasting.intervals import half_widths
 from mesa_rc.forecasting.pipeline import Pipeline, final_gap, floor_of, loop_rows, shared_rows
 from mesa_rc.forecasting.season import given_periods
-from mesa_rc.forecasting.state import pipeline_from, state_of
 from mesa_rc.reservoirs.base import NoReservoir
 from mesa_rc.reservoirs.definition import Definition, define, private_copy
 
@@ -106,7 +104,7 @@ class Forecaster:
         under a name.
         """
         history = History.of(y)
-        named = choice.named_reservoir(self.reservoir, self.reservoir_params, self.rng)
+        named = auto.named_reservoir(self.reservoir, self.reservoir_params, self.rng)
         reservoir = named or private_copy(CORRECTING, self.rng)
         reservoir.fresh().accept(1)
         given_periods(self.season, min(map(len, history.columns())))
@@ -211,10 +209,10 @@ class Forecaster:
         if hasattr(self, "history_"):
             state["history"] = self.history_.to_state()
             state["fitted_reservoir"] = self.reservoir_
-            state["columns"] = [state_of(pipeline) for pipeline in self.pipelines_]
+            state["columns"] = [pipeline.to_state() for pipeline in self.pipelines_]
             if len(shared_rows(self.history_.values)) >= FEWEST_ROWS:
                 state["closed_loop"] = dict(vars(self._loop[0]))
-                state["candidates"] = choice.candidates_to_state(self.candidates_)
+                state["candidates"] = auto.candidates_to_state(self.candidates_)
         return state
 
     @classmethod
@@ -224,9 +222,9 @@ class Forecaster:
         if "history" in state:
             self.history_ = History.from_state(state["history"])
             self.reservoir_ = state["fitted_reservoir"]
-            self.pipelines_ = [pipeline_from(column) for column in state["columns"]]
+            self.pipelines_ = [Pipeline.from_state(column) for column in state["columns"]]
         if "closed_loop" in state:
-            candidates = choice.candidates_from_state(state["candidates"])
+            candidates = auto.candidates_from_state(state["candidates"])
             self._loop = Generator(**state["closed_loop"]), candidates
         return self
 
@@ -275,7 +273,7 @@ class Forecaster:
         past = past | backtest.naive_forecasts(y, origins, reach, pipeline.seasons)
         own = past[backtest.FULL]
         errors = (truth - own) * pipeline.growth(own, path[:reach])
-        width = half_widths(errors, gap + len(path), level, pipeline.residuals())[gap:]
+        width = backtest.half_widths(errors, gap + len(path), level, pipeline.residuals())[gap:]
         lower = np.maximum(path - width, pipeline.floor)
         times = history.times(len(y) + len(path))
         table = {"forecast": path, "lower": lower, "upper": path + width}

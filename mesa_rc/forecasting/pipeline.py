@@ -1,18 +1,18 @@
 """The forecast of one series: its seasons, a smoothed level, and a reservoir's correction."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import solve_banded
 
-from mesa_rc.checks import Array
+from mesa_rc.checks import Array, State
+from mesa_rc.forecasting.auto import Validation
 from mesa_rc.forecasting.correction import blend, fit_corrections
 from mesa_rc.forecasting.generation import INPUT_SPREAD, scaled
 from mesa_rc.forecasting.season import Season, find_periods, fit_seasons, seasonal_part
 from mesa_rc.forecasting.smoothing import Smoother
-from mesa_rc.forecasting.validation import Validation
 from mesa_rc.parallel import one_blas_thread
 from mesa_rc.readout.ridge import design_matrix
 from mesa_rc.readout.solvers import Regression
@@ -55,9 +55,9 @@ class Branch:
         known, targets = targets < n, np.minimum(targets, n - 1)
         errors = (adjusted[targets] - forecasts) * known
         linear = _linear_features(adjusted, forecasts[:, 0])
-        swarm = _reservoir_features(z, reservoir)
+        features = _reservoir_features(z, reservoir)
         washout = min(n // 6, N_LAGS)
-        sets = [linear, np.hstack([linear, swarm])] if swarm.any() else [linear]
+        sets = [linear, np.hstack([linear, features])] if features.any() else [linear]
         tried = [fit_corrections(x[washout:], errors[washout:], horizons) for x in sets]
         corrections = np.array([blend(some, horizons, n) for some in (tried[:1], tried)])
 
@@ -77,6 +77,22 @@ class Branch:
         # Compound growth stops once it has repeated all the growth of the history.
         span = np.ptp(self.adjusted) + sum(np.ptp(season.shape) for season in self.seasons)
         return np.exp(np.minimum(z, self.adjusted.max() + span) * self.scale + self.centre)
+
+    def to_state(self) -> State:
+        return {
+            "scaling": (self.logarithmic, self.centre, self.scale),
+            "seasons": [(season.period, season.shape) for season in self.seasons],
+            "adjusted_series": self.adjusted,
+            "smoothing": astuple(self.smoother),
+            "by_horizon": (self.horizons, self.corrections, self.errors),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        seasons = [Season(period, shape) for period, shape in state["seasons"]]
+        logarithmic, centre, scale = state["scaling"]
+        adjusted, smoother = state["adjusted_series"], Smoother(*state["smoothing"])
+        return cls(logarithmic, centre, scale, seasons, adjusted, smoother, *state["by_horizon"])
 
 
 @dataclass(frozen=True)
@@ -153,6 +169,23 @@ class Pipeline:
         """The lengths of the seasons, starting with the one that moves the series most."""
         ranked = sorted(self.branches[0].seasons, key=lambda season: -season.shape.std())
         return [round(season.period) for season in ranked]
+
+    def to_state(self) -> State:
+        """The keys are the file format, and must stay as they are."""
+        return {
+            "unit": self.unit,
+            "floor": self.floor,
+            "final_gap": self.gap,
+            "models": [branch.to_state() for branch in self.branches],
+            "model_weights": self.weights,
+            "closed_loop": (self.loop, self.loop_weights),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        unit, floor, gap = state["unit"], state["floor"], state["final_gap"]
+        branches = list(map(Branch.from_state, state["models"]))
+        return cls(unit, floor, gap, branches, state["model_weights"], *state["closed_loop"])
 
 
 def floor_of(y: Array, allow_negative: bool) -> Array:

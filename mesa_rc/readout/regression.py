@@ -11,8 +11,13 @@ import numpy as np
 from mesa_rc.checks import Array, State, require_memory
 from mesa_rc.parallel import one_blas_thread
 from mesa_rc.readout.moments import Moments
-from mesa_rc.readout.solvers import SAFE_CONDITION, RidgePath, compressed, ridge
-from mesa_rc.readout.validation import leave_out_blocks, validation_errors
+from mesa_rc.readout.solvers import SAFE_CONDITION, Regression, ridge
+from mesa_rc.readout.validation import (
+    gcv_errors,
+    leave_out_blocks,
+    shares_to_try,
+    validation_errors,
+)
 
 type Penalty = float | Literal["gcv"] | None
 
@@ -29,7 +34,7 @@ class Solution(NamedTuple):
 
 class Fit(NamedTuple):
     solution: Solution
-    path: RidgePath | None  # of the standardised columns, if the penalty was validated
+    trained: Regression | None  # of the standardised columns, if the penalty was validated
 
 
 @dataclass(eq=False)
@@ -138,32 +143,30 @@ class Ridge:
         if (start, stop) in self._fits:
             return self._fits[start, stop]
         whole, p = self.whole, self.n_columns
-        kept, unit = np.r_[start:stop, p : len(whole.mean)], whole.units(self.floor)[start:stop]
-        n_targets, path = len(kept) - len(unit), None
-        divisor = np.r_[unit, np.ones(n_targets)]
-        rows = whole.root[:, kept] / divisor
+        unit, n_targets, trained = whole.units(self.floor)[start:stop], len(whole.mean) - p, None
+        x, y = whole.root[:, start:stop] / unit, whole.root[:, p:]
         if isinstance(self.penalty, Real):
             penalty, error = np.full(n_targets, float(self.penalty)), np.full(n_targets, np.nan)
-            slopes = ridge(rows[:, : len(unit)], rows[:, len(unit) :], self.penalty)
+            slopes = ridge(x, y, self.penalty)
         else:
-            x, y = np.hsplit(compressed(rows), [len(unit)])
-            path = RidgePath(x)
-            candidates = path.penalties(self.candidates)
+            trained = Regression.of(x, y)
+            shares = shares_to_try(trained.singular) if self.candidates is None else self.candidates
+            candidates = shares * trained.largest_eigenvalue
             if self.penalty == "gcv":
-                errors = path.gcv_errors(y, path.left.T @ y, candidates, whole.n_rows)
+                errors = gcv_errors(trained, y, candidates, whole.n_rows)
             else:
-                axes = np.zeros((p, len(path.singular)))
-                axes[start:stop] = path.axes / unit[:, None]
+                axes = np.zeros((p, len(trained.singular)))
+                axes[start:stop] = trained.axes / unit[:, None]
                 blocks = [block.along(axes, whole) for block in self.blocks]
-                folds = leave_out_blocks(blocks, path.singular)
+                folds = leave_out_blocks(blocks, trained.singular)
                 errors = validation_errors(folds, candidates).sum(axis=0) / whole.n_rows
             best = np.broadcast_to(self._judged(errors).argmin(axis=0), n_targets)
             penalty, error = candidates[best], errors[best, np.arange(n_targets)]
-            slopes = path.weights(y, penalty)
+            slopes = trained.weights(penalty)
         weights = np.zeros((1 + p, n_targets))
         weights[1 + start : 1 + stop] = slopes / unit[:, None]
         weights[0] = whole.mean[p:] - whole.mean[:p] @ weights[1:]
-        return self._fits.setdefault((start, stop), Fit(Solution(weights, penalty, error), path))
+        return self._fits.setdefault((start, stop), Fit(Solution(weights, penalty, error), trained))
 
     def to_state(self) -> State:
         return {name: getattr(self, name) for name in SAVED} | {

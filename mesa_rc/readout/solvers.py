@@ -14,8 +14,6 @@ EPSILON = np.finfo(float).eps
 SAFE_CONDITION = 1e11
 # Columns are independent enough for x'x if the others leave this share of each one's variance.
 LEAST_PIVOT = 1e-7
-MOST_PENALTIES = 24
-LEAST_EXPONENT = -26  # of a penalty over the largest eigenvalue; below it lies rounding error
 
 
 @one_blas_thread()
@@ -26,13 +24,11 @@ def ridge(x: Array, y: Array, penalty: ArrayLike) -> Array:
     """
     penalties, (n_rows, p) = np.asarray(penalty, float), x.shape
     require_memory(40 * p * min(n_rows, p), f"a readout of {p:,} weights")
-    largest_trace = SAFE_CONDITION * penalties.min()
-    if not penalties.ndim and 0 < p <= 2 * n_rows and (gram := x.T @ x).trace() < largest_trace:
+    single = not penalties.ndim and 0 < p <= 2 * n_rows
+    if single and (gram := x.T @ x).trace() < SAFE_CONDITION * penalties:
         gram.flat[:: p + 1] += penalties
         return np.asarray(lapack.dposv(gram.T, x.T @ y, lower=1, overwrite_a=1)[1], order="C")
-    safe = bool(np.vdot(x, x) < largest_trace)
-    x, y = np.hsplit(compressed(np.hstack([x, y]), may_square=safe), [p])
-    return RidgePath(x).weights(y, penalties[..., None, None])
+    return Regression.of(x, y).weights(penalties[..., None, None])
 
 
 def compressed(rows: Array, *, may_square: bool = False) -> Array:
@@ -71,54 +67,18 @@ def _triangle(rows: Array) -> Array:
     return np.triu(lapack.dgeqrt(min(32, rows.shape[1]), rows)[0][: rows.shape[1]])
 
 
-class RidgePath:
-    """The ridge solutions on columns x (T, P), for any targets and penalties, from one SVD."""
+class Decomposition:
+    """The SVD of columns x (T, P), which serves any targets and penalties."""
 
     def __init__(self, x: Array, size: float = 0.0) -> None:
         """If x is what is left of larger columns, their `size` tells how much of it is rounding."""
         left, singular, right = np.linalg.svd(x, full_matrices=False)
         real = singular > 2 * EPSILON * np.sqrt(max(x.shape)) * singular.max(initial=size)
-        self.left, self.singular, self.right = left[:, real], singular[real], right[real].T
+        self.left, self.singular = left[:, real], singular[real]
+        self.axes = right[real].T / self.singular  # (P, R): x @ axes is `left`
 
-    @property
-    def axes(self) -> Array:
-        """(P, R): the columns of `x @ axes` are orthonormal."""
-        return self.right / self.singular
-
-    def weights(self, y: Array, penalty: Array | float) -> Array:
-        """The weights (P, K) for targets (T, K), with one penalty or one for each target."""
-        return self._weights(self.left.T @ y, penalty)
-
-    def penalties(self, shares: Array | None = None) -> Array:
-        """The penalties worth trying: from a nearly constant output to least squares.
-
-        `shares` of the largest eigenvalue give others.
-        """
-        values = self.singular**2 if len(self.singular) else np.ones(1)
-        # Well below the least eigenvalue, all penalties give nearly the same weights.
-        low = max(np.floor(np.log10(values[-1] / values[0]) - 1.5), LEAST_EXPONENT + 1)
-        exponents = np.linspace(2, low, min(int(2 * (2 - low)) + 1, MOST_PENALTIES - 1))
-        return values[0] * (10 ** np.r_[exponents, LEAST_EXPONENT] if shares is None else shares)
-
-    def gcv_errors(self, y: Array, parts: Array, penalties: Array, n_rows: int) -> Array:
-        """Mean squared errors (L, K) by generalised cross-validation, for centred x and y.
-
-        `parts` is `left.T @ y`.
-        """
-        total, shrinkage = np.vecdot(y.T, y.T), 1 / (1 + penalties[:, None] / self.singular**2)
-        residual = total - (shrinkage * (2 - shrinkage)) @ np.square(parts)
-        freedom = np.maximum(n_rows - 1 - shrinkage.sum(axis=1, keepdims=True), 1e-9)
-        return n_rows * np.maximum(residual, 100 * EPSILON * total) / freedom**2
-
-    def gcv_weights(self, y: Array, penalties: Array) -> Array:
-        """The weights (P, K) at each target's best penalty by `gcv_errors`, for x of all rows."""
-        parts = self.left.T @ y
-        best = self.gcv_errors(y, parts, penalties, len(y)).argmin(axis=0)
-        return self._weights(parts, penalties[best])
-
-    def _weights(self, parts: Array, penalty: Array | float) -> Array:
-        singular = self.singular[:, None]
-        return self.right @ (singular / (singular**2 + penalty) * parts)
+    def regression(self, y: Array) -> "Regression":
+        return Regression(self.axes, self.singular, self.left.T @ y)
 
 
 class Regression(NamedTuple):
@@ -139,7 +99,7 @@ class Regression(NamedTuple):
         The others are fitted to what those leave of y (Frisch, Waugh and Lovell). With
         `standardise`, each is penalised in units of the deviation that the free ones leave it.
         """
-        free, p = RidgePath(x[:, :n_free]), x.shape[1] - n_free
+        free, p = Decomposition(x[:, :n_free]), x.shape[1] - n_free
         rest = np.hstack([x[:, n_free:], y])
         explained = free.left.T @ rest
         rest -= free.left @ explained
@@ -148,12 +108,12 @@ class Regression(NamedTuple):
         units = np.ones(p)
         if standardise:  # what is only rounding is not magnified
             units = np.where(length > 1e-12 * removed, length / np.sqrt(len(rest)), np.inf)
-        path = RidgePath(x / units, float((removed / units).max(initial=0)))
-        slopes = path.axes / units[:, None]
+        svd = Decomposition(x / units, float((removed / units).max(initial=0)))
+        slopes = svd.axes / units[:, None]
         axes = block_diag(free.axes, slopes)
         axes[:n_free, len(explained) :] = -free.axes @ explained[:, :p] @ slopes
-        singular = np.r_[np.full(len(explained), np.inf), path.singular]
-        return cls(axes, singular, np.vstack([explained[:, p:], path.left.T @ y]))
+        singular = np.r_[np.full(len(explained), np.inf), svd.singular]
+        return cls(axes, singular, np.vstack([explained[:, p:], svd.left.T @ y]))
 
     @property
     def largest_eigenvalue(self) -> float:

@@ -12,11 +12,13 @@ import numpy as np
 from scipy.linalg import cholesky, lapack
 
 from mesa_rc.checks import Array
-from mesa_rc.readout.solvers import Regression
+from mesa_rc.readout.solvers import EPSILON, Regression
 
 #: Maps the residuals (T, K) of a fold's held-out rows to one error for each target.
 type Loss = Callable[[Array], Array]
 
+MOST_PENALTIES = 24
+LEAST_EXPONENT = -26  # of a penalty over the largest eigenvalue; below it lies rounding error
 # A block is typical if the other blocks hold at least this share of the variance along each axis.
 TYPICAL_SHARE = 0.55
 EXACT_UP_TO = 50  # axes; so few cost too little for an approximation to be of use
@@ -95,6 +97,26 @@ def leave_out_blocks(blocks: Sequence[tuple[Array, Array]], singular: Array) -> 
             own, held_out = np.maximum(own, 1e-6 * singular[-1:]), None  # never 0, by rounding
         own = np.concatenate([np.full(n_free, np.inf), own])
         yield Fold(Regression(axes, own, axes.T @ (all_crosses - cross)), x, y, held_out)
+
+
+def gcv_errors(trained: Regression, y: Array, penalties: Array, n_rows: int) -> Array:
+    """Mean squared errors (L, K) by generalised cross-validation, for centred x and y.
+
+    It holds no rows out, and estimates what leaving out single ones would give.
+    """
+    total, kept = _squares(y), 1 / (1 + penalties[:, None] / trained.singular**2)
+    residual = total - (kept * (2 - kept)) @ np.square(trained.coefficients)
+    freedom = np.maximum(n_rows - 1 - kept.sum(axis=1, keepdims=True), 1e-9)
+    return n_rows * np.maximum(residual, 100 * EPSILON * total) / freedom**2
+
+
+def shares_to_try(singular: Array) -> Array:
+    """Penalties, over the largest eigenvalue, from a nearly constant output to least squares."""
+    decades = 2 * np.log10(singular[0] / singular[-1]) if len(singular) else 0
+    # Well below the least eigenvalue, all penalties give nearly the same weights.
+    low = max(np.floor(-decades - 1.5), LEAST_EXPONENT + 1)
+    exponents = np.linspace(2, low, min(int(2 * (2 - low)) + 1, MOST_PENALTIES - 1))
+    return np.asarray(10 ** np.r_[exponents, LEAST_EXPONENT])
 
 
 def _squares(rows: Array) -> Array:

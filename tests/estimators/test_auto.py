@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 from mesa_rc import ReservoirClassifier, ReservoirRegressor, ReservoirTransformer, define
-from mesa_rc.estimators import validation
+from mesa_rc.estimators import training
 from mesa_rc.estimators.scaling import Scale
 from mesa_rc.reservoirs.base import Reservoir
 
@@ -67,7 +67,7 @@ def test_a_named_reservoir_is_used_as_given_and_says_if_it_remembers_too_little(
 
 def test_the_rows_that_the_choice_runs_stop_growing(monkeypatch):
     counts, run = [], Reservoir.run
-    monkeypatch.setattr(validation, "MOST_ROWS", 400)
+    monkeypatch.setattr(training, "MOST_ROWS", 400)
     monkeypatch.setattr(Reservoir, "run", lambda r, u: counts.append(len(u)) or run(r, u))
     u = U.reshape(-1, 1)
     model = ReservoirRegressor().fit(u, np.roll(u, 1) * np.roll(u, 2))
@@ -109,7 +109,7 @@ def test_no_training_feature_of_the_chosen_reservoir_holds_a_later_row():
 
 def test_the_error_is_that_of_scikit_learns_ridge_on_four_folds():
     x, y = U[:300, :5], U[:300, :2] + U[:300, 10:12]
-    sample = validation.Sample.of(Scale.fit(x, None, 0), [x], [y], [np.ones(300, bool)])
+    sample = training.Sample.of(Scale.fit(x, None, 0), [x], [y], [np.ones(300, bool)])
     errors = [
         np.mean((cross_val_predict(Ridge(alpha), x, y, cv=KFold(4)) - y) ** 2, axis=0) / y.var(0)
         for alpha in (0.1, 30)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mesa_rc import Forecaster
-from mesa_rc.forecasting import intervals
+from mesa_rc.forecasting import backtest
 
 HORIZON, N_SERIES = 6, 5
 
@@ -62,16 +62,16 @@ def test_a_90_percent_interval_holds_80_percent(kind):
 
 def test_a_random_walks_interval_grows_as_the_root_of_the_horizon():
     errors = np.random.default_rng(0).normal(size=(4000, 30)).cumsum(axis=1)
-    expected = intervals.MARGIN * 1.645 * np.sqrt(np.arange(1, 61))
-    assert intervals.half_widths(errors, 60, 0.9, errors[:, 0]) == pytest.approx(expected, rel=0.12)
+    expected = backtest.MARGIN * 1.645 * np.sqrt(np.arange(1, 61))
+    assert backtest.half_widths(errors, 60, 0.9, errors[:, 0]) == pytest.approx(expected, rel=0.12)
 
 
 def test_plain_noise_seldom_counts_as_a_shock():
     residuals = np.random.default_rng(0).normal(size=(1000, 100))
-    assert np.count_nonzero([intervals.shock_size(row) for row in residuals]) < 20
+    assert np.count_nonzero([backtest.shock_size(row) for row in residuals]) < 20
 
 
 def test_a_shock_is_forgotten():
     residuals = np.r_[np.ones(60), 200, np.ones(16)]
-    assert intervals.shock_size(residuals[:61]) == pytest.approx(200, rel=0.01)
-    assert intervals.shock_size(residuals) == 0
+    assert backtest.shock_size(residuals[:61]) == pytest.approx(200, rel=0.01)
+    assert backtest.shock_size(residuals) == 0

@@ -74,7 +74,7 @@ def main(
 ) -> None:
     """Forecast the series in a table, and show how past forecasts would have fared."""
     from mesa_rc.cli.output import check_outputs, note, print_json, progress_bar
-    from mesa_rc.estimators.choice import is_auto
+    from mesa_rc.estimators.auto import is_auto
     from mesa_rc.files.definitions import to_table, to_toml
     from mesa_rc.forecasting.forecaster import Forecaster
     from mesa_rc.reservoirs.definition import define
