@@ -70,7 +70,7 @@ def draw_heat_map(
         places = range(0, len(labels), math.ceil(len(labels) / MOST_TICKS))
         axis.set_ticks(places, [_label(labels[place]) for place in places])
     if max(means.shape) <= MOST_TICKS:
-        form = ".3f" if 0.05 < means.abs().max(axis=None) <= 1 else ".3g"
+        form = ".3f" if 0.05 < means.abs().max(axis=None) <= 1 else "#.3g"
         for (row, column), mean in np.ndenumerate(means.to_numpy()):
             if np.isfinite(mean):
                 colour = "black" if mean > low + 0.55 * (high - low) else "white"
