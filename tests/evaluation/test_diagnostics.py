@@ -71,6 +71,7 @@ def test_memory_beyond_the_longest_delay_is_flagged():
     assert memory_capacity(System(taps), n_rows=400, max_delay=3).cut_short == [1]
 
 
+@pytest.mark.slow
 def test_a_linear_network_has_as_much_capacity_as_units():
     linear = define("esn", n_units=10, leak_rate=1, spectral_radius=0.8, input_scaling=1e-4)
     assert memory_capacity(linear, max_delay=40).memory == pytest.approx(10, abs=0.3)
@@ -119,6 +120,7 @@ def test_ranks_count_products_and_noise_but_no_copies_or_constants():
     assert effective_ranks(System(np.ones_like)).kernel == 0
 
 
+@pytest.mark.slow
 def test_intervals_are_students_over_the_diagnoses_of_single_seeds(cli):
     network, extent = define("esn", n_units=8), {"n_rows": 400, "max_delay": 9, "max_degree": 1}
     alone = [diagnose(network, rng=seed, **extent) for seed in (2, 3, 4)]
@@ -142,6 +144,7 @@ def test_a_reservoir_keeps_its_seed_and_its_state():
     np.testing.assert_array_equal(reservoir.state, before)
 
 
+@pytest.mark.slow
 def test_the_command_reports_what_the_functions_measure(cli, tmp_path):
     options = "--set n_units=8 --seed 2 --rows 400 --max-delay 9 --max-degree 2"
     arguments = ["diagnose", "esn", *options.split()]
@@ -201,6 +204,7 @@ def test_a_recording_that_cannot_show_a_capacity_is_refused():
         diagnose(Taps(noise), seeds=2)
 
 
+@pytest.mark.slow
 def test_the_command_takes_a_recording_whose_inputs_are_held(cli, tmp_path):
     u = np.random.default_rng(0).random(600)
     table = np.repeat(np.c_[u, u, np.roll(u, 1)], 3, axis=0)

@@ -125,7 +125,7 @@ def test_a_sweep_keeps_a_measure_apart_from_its_namesake_and_draws_it_beside_the
 
 
 def test_vicseks_transition_from_order_to_disorder(cli, tmp_path):
-    """At density 4, Vicsek et al. (1995) find the critical noise near 3."""
+    """Noise of width 2 alone, on particles that all agree, would leave sin(1) / 1."""
     settings = ["gain=0", "n_agents=100", "width=5", "height=5"]
     options = [f"--set={setting}" for setting in settings] + ["--task=narma2", "--seeds=1"]
     options += ["--out", tmp_path, "--workers=1"]

@@ -24,6 +24,7 @@ def by_the_equations(track, kernels):
     return np.einsum("tka,tca->tck", psi, weights).reshape(len(psi), -1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_fields", [5, 7])
 @given(st.sampled_from([2, 7, 30, 600]), st.integers(1, 40), st.integers(0, 2))
 def test_sums_follow_the_equations_and_skip_absent_agents(n_fields, n_agents, n_kernels, n_columns):
@@ -81,6 +82,7 @@ def test_agents_on_one_spot_give_their_count(n_agents):
     assert placed(still, 1)(still).tolist() == [[n_agents, 0, 0]] * 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("swarm", ["boids", "ants", "combined", "wave"])
 def test_every_swarm_remembers_through_it(swarm):
     scores = benchmark(swarm, "stm1", seeds=1, observe="spatial", n_kernels=30)
@@ -98,6 +100,7 @@ def test_kernels_follow_a_flock_across_each_face_of_a_box(axis):
     assert_allclose(placed(across).kernels, kernels.kernels, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n_axes", [2, 3])
 def test_the_kernel_of_closed_loops_takes_any_axes_and_columns(n_axes):
     sample = np.random.default_rng(0).normal(size=(2 * n_axes + 1, 1, 30))

@@ -48,3 +48,8 @@ def test_every_swept_parameter_is_shown_from_the_first_row_on(n):
     drawn = [np.isfinite(line.get_ydata()).sum() for axes in figure.axes for line in axes.lines]
     assert sum(drawn) == n
     figure.savefig(io.BytesIO())
+
+
+def test_a_sweep_of_one_point_says_why_it_has_no_curve():
+    frame = pd.DataFrame({"reservoir": "esn", "task": "stm", "n_units": 5, "score": [0.1, 0.2]})
+    assert "give n_units several values" in plot_sweep(frame, {"n_units": [5]}).get_suptitle()

@@ -86,6 +86,7 @@ def test_a_failing_point_is_recorded_and_the_rest_go_on():
     assert frame.score.tolist() == pytest.approx([0.2, np.nan, 0.5], abs=0.01, nan_ok=True)
 
 
+@pytest.mark.slow
 def test_a_users_mesa_model_is_swept_in_processes_and_its_edits_are_noticed(tmp_path):
     path = Path(shutil.copy(Path(__file__).parents[2] / "models/springs.py", tmp_path))
     options = {"task": "stm1", "seeds": 1, "hold": 1}
@@ -135,6 +136,7 @@ def test_an_edit_to_a_helper_gives_new_scores_and_the_old_folder_is_refused(tmp_
     assert len(pd.read_parquet(tmp_path / "third")) == 1
 
 
+@pytest.mark.slow
 def test_a_users_task_observation_and_readout_are_scored_and_never_mixed(tmp_path):
     def task(lag):
         return lambda rng: ((u := rng.uniform(-1, 1, 200)), {"a": np.roll(u, lag), "b": u**2})
@@ -161,6 +163,7 @@ def test_a_users_task_observation_and_readout_are_scored_and_never_mixed(tmp_pat
             run(**change)
 
 
+@pytest.mark.slow
 def test_resuming_runs_only_what_is_missing_or_failed(tmp_path):
     calls = []
     arguments = delay_line(calls), {"taps": [1, 3, 2]}
@@ -174,6 +177,7 @@ def test_resuming_runs_only_what_is_missing_or_failed(tmp_path):
     assert_frame_equal(resumed, sweep(*arguments, **options))
 
 
+@pytest.mark.slow
 def test_a_killed_sweep_resumes_with_no_row_lost_or_doubled(tmp_path):
     script = f"""
 import os, mesa_rc
@@ -266,6 +270,7 @@ def test_values_are_typed_and_not_repeated():
     assert (plan.grid, len(plan)) == ({"n_units": [3, 4], "leak_rate": [1.0]}, 2)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_serial_rows(tmp_path):
     distributed = pytest.importorskip("distributed")
     cluster = distributed.LocalCluster(
