@@ -58,6 +58,10 @@ class Tracker:
 
         A speed under one spacing for each input counts as that, so that tiny motions gain nothing.
         """
+        if np.isnan(track.vx).all():
+            raise ValueError(
+                "the observer's errors are scaled to a warm-up, in which no agent lived"
+            )
         n_axes, spacing = 2 + (track.z is not None), _spacing(track)
         speed = max(_root_mean_square(track.velocity) * math.sqrt(n_axes), spacing / duration)
         columns = map(_root_mean_square, track.columns.values())
@@ -114,7 +118,7 @@ def _spacing(track: Track) -> float:
     the extent of their motion as a spacing or, if they never move, 1.
     """
     position = track.position
-    if np.isnan(position).all():
+    if np.isnan(position).all():  # a Mesa model that shows headings alone
         return 0.0
     rows = np.unique(np.linspace(0, len(position) - 1, SPACING_ROWS).astype(int))
     distances = np.concatenate([gaps(position[t], track.arena) for t in rows])
