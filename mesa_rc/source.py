@@ -21,7 +21,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import cache_from_source
 from itertools import accumulate
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 
 import psutil
 
@@ -168,8 +168,8 @@ def _forget(helpers: dict[str, Path]) -> None:
                 cached.unlink()
 
 
-def source_file(kind: type) -> Path | None:
-    """The file whose import defines a class; None for a notebook, a script or a package."""
+def source_file(kind: type | FunctionType) -> Path | None:
+    """The file whose import defines a class or function; None in a notebook, script or package."""
     module = sys.modules.get(kind.__module__)
     alone = kind.__module__ != "__main__" and not getattr(module, "__package__", None)
     file = getattr(module, "__file__", None)

@@ -8,11 +8,14 @@ n_agents = 40
 """
 
 import os
+import sys
 import tomllib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import tomli_w
 
 from mesa_rc.atomic import TOML_FILE, write_atomically
@@ -91,7 +94,7 @@ def to_table(definition: Definition, folder: Path | None = None) -> dict[str, An
     return {
         "format": FORMAT,
         "reservoir": _reference(definition, folder),
-        "task": _task_reference(as_task(definition.task), folder),
+        "task": _task_reference(definition, folder),
         "parameters": dict(definition.settings),
     }
 
@@ -150,12 +153,32 @@ def _reference(definition: Definition, folder: Path | None) -> str | dict[str, o
     return _from_folder(file, kind.__name__, folder)
 
 
-def _task_reference(task: Task, folder: Path | None) -> str:
+def _task_reference(definition: Definition, folder: Path | None) -> str:
+    task = as_task(definition.task)
     if task.source == task.name:
         return task.name
-    if not (task.source and folder):
-        raise ValueError(f"the task {task.name} has no TOML form until it is in a file of its own")
-    return _from_folder(*split_path(task.source), folder)
+    for source in [task.source] if task.source else _tasks_beside(definition):
+        file, part = split_path(source)
+        # A program may have changed what it imported, and the file would then mean another task.
+        with suppress(ValueError):
+            if folder and (file.suffix != ".py" or as_task(source).identity == task.identity):
+                return _from_folder(file, part, folder)
+    if folder and task.source:
+        raise ValueError(f"the task {task.name} has no TOML form: {task.source} now gives another")
+    raise ValueError(
+        f"the task {task.name} has no TOML form until it is in a .py file: import it from one, "
+        'or name it as "FILE.py:NAME"'
+    )
+
+
+def _tasks_beside(definition: Definition) -> Iterator[str]:
+    """What in the swarm's file may be a task that does not know its file, such as two arrays."""
+    for part in definition.parts.values():
+        yield from _tasks_beside(part)
+    if not definition.parts and (file := source_file(kind := class_of(definition.kind))):
+        for name, value in list(vars(sys.modules[kind.__module__]).items()):
+            if isinstance(value, Task | tuple | pd.DataFrame):
+                yield f"{file}:{name}"
 
 
 def _from_folder(file: Path, part: str, folder: Path) -> str:

@@ -5,10 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
+from types import FunctionType
 from typing import cast
 
 import pandas as pd
 
+from mesa_rc.source import source_file
 from mesa_rc.tasks import files
 from mesa_rc.tasks.catalogue import FAMILIES, SIGNALS, TASKS, named_task
 from mesa_rc.tasks.own import Draw, Pair, Protocol, from_function, from_pair
@@ -83,7 +85,11 @@ def _as_task(task: object, protocol: Protocol, name: str | None) -> Task:
             return from_pair(cast(Pair, task), protocol, name or "own")
         case _ if callable(task):
             own_name = getattr(task, "__name__", "own").replace("<lambda>", "own")
-            return from_function(task, protocol, name or own_name)
+            made = from_function(task, protocol, name or own_name)
+            file = source_file(task) if isinstance(task, FunctionType) else None
+            if file and protocol == Protocol():
+                return replace(made, source=f"{file.absolute()}:{own_name}")
+            return made
     raise ValueError(
         "a task is a name, a pair (inputs, targets), a function of a generator that returns "
         f"such a pair, a Python file or a table; not a {type(task).__name__}"
