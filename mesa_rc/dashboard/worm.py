@@ -61,7 +61,7 @@ def plan(
         return search(target=number("Target", target, float, 0, highest), vary=names)
     vary = [from_present(definition, name) for name in names]
     probe, start = search(target=1, vary=vary), {name: definition.values[name] for name in names}
-    worst = probe.convert(max(probe.error(start, own) for own in (seeds, probe.fresh_seeds)))
+    worst = probe.convert(max(probe.error(start, seeds), probe.confirm(start)))
     slack = -SLACK if metric == "score" else SLACK
     return search(target=float(f"{worst * (1 + slack):.3g}"), vary=vary)
 

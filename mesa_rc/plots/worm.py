@@ -78,7 +78,7 @@ def plot_worm(
     _draw_errors(history, result, list(range(1, len(errors) + 1)), colours)
     history.set(xlabel="evaluation", ylabel=label)
     history.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    history.legend(fontsize=8)
+    figure.legend(*history.get_legend_handles_labels(), loc="outside lower right", ncols=4)
     return figure
 
 

@@ -54,4 +54,4 @@ def test_only_the_confirmation_meets_the_test_rows_of_fixed_data():
     a, b = (ReservoirSearch("esn", (u, y), target=0.1, seeds=1) for y in (u, spoilt))
     point = {"n_units": 10, "connectivity": 5}
     assert a.error(point, a.seeds) == b.error(point, b.seeds) < 0.1
-    assert a.error(point, a.fresh_seeds) < 0.1 < 1 < b.error(point, b.fresh_seeds)
+    assert a.confirm(point) < 0.1 < 1 < b.confirm(point)

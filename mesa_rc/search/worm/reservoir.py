@@ -1,12 +1,13 @@
 """The worm on a real reservoir, whose error is random."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 from mesa_rc.checks import unknown
-from mesa_rc.evaluation.benchmark import as_seeds, benchmark
+from mesa_rc.evaluation.benchmark import as_seeds, benchmark, summarise
 from mesa_rc.readout.ridge import Regressor
 from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.search.ranges import Vary, by_name, dimension_of
@@ -24,7 +25,7 @@ from mesa_rc.search.space import (
 from mesa_rc.search.worm.evaluator import Forbidden
 from mesa_rc.search.worm.result import WormResult
 from mesa_rc.search.worm.search import worm_search
-from mesa_rc.tasks import TaskLike
+from mesa_rc.tasks import Task, TaskLike
 
 ERROR_NAMES = {"mse": "MSE", "nrmse": "NRMSE", "score": "1 − score"}  # for each metric
 PAPER_TARGET = 1e-6
@@ -49,8 +50,8 @@ class ReservoirSearch:
         Parameters to search. Size and connectivity are searched too, unless the definition sets
         them; with nothing to vary, the size always is.
     seeds : int or iterable of int
-        A point's error is the mean over this many seeds, or over these. The winner is confirmed
-        on twice as many, which follow the highest.
+        A point's error is the median over this many seeds, or over these, and its score is the
+        mean. The winner is confirmed on twice as many, which follow the highest.
     workers : int, optional
         Cores for the seeds. By default all.
     readout : scikit-learn regressor, optional
@@ -84,11 +85,8 @@ class ReservoirSearch:
         self.target = self._checked_target(target)
         self.seeds = as_seeds(seeds)
         self.fresh_seeds = [max(self.seeds) + 1 + i for i in range(2 * len(self.seeds))]
-        self.workers, own = workers, self.scorer.task
-        # A built-in task keeps its published protocol.
-        self._searched = (
-            own.for_search(self.seeds[0], self.fresh_seeds[0]) if own.description else own
-        )
+        self.workers = workers
+        self._searched = self.scorer.task.for_search(self.seeds[0], self.fresh_seeds[0])
         self.dimensions = self._dimensions(by_name(vary))
 
     @property
@@ -112,20 +110,16 @@ class ReservoirSearch:
         return self.definition.updated(**point)
 
     def error(self, point: Point, seeds: Iterable[int]) -> float:
-        """The held-out error at a point, as a mean over seeds and subtasks.
+        """The error that the search goes by, which is the figure that `mesa-rc bench` prints.
 
-        If your task has one signal for all seeds, only the fresh seeds meet its test rows.
+        That is a median over seeds for an error, and a mean for the score. If your task has one
+        signal for all seeds, this never meets its test rows.
         """
-        seeds = list(seeds)
-        task = self.scorer.task if seeds == self.fresh_seeds else self._searched
-        try:
-            definition, readout = self.definition_at(point), self.scorer.readout
-            scores = benchmark(definition, task, seeds=seeds, workers=self.workers, readout=readout)
-        except ValueError as error:
-            raise Forbidden(error) from error
-        finally:
-            self._check_files()
-        return self.convert(float(scores[self.metric].mean(skipna=False)))
+        return self._error_on(self._searched, point, seeds)
+
+    def confirm(self, point: Point) -> float:
+        """The same figure on the fresh seeds, and on the task's test rows."""
+        return self._error_on(self.scorer.task, point, self.fresh_seeds)
 
     def run(self, **options: Any) -> WormResult:
         """Search, with any options of `worm_search`. The worm's `rng` is the first seed.
@@ -134,7 +128,7 @@ class ReservoirSearch:
         """
         region = Space(self.dimensions, options.pop("forbidden", None))
         options.setdefault("rng", self.seeds[0])
-        options.setdefault("confirm", lambda **point: self.error(point, self.fresh_seeds))
+        options.setdefault("confirm", lambda **point: self.confirm(point))
         return worm_search(
             lambda **point: self.error(point, self.seeds),
             target=self.convert(self.target),
@@ -142,6 +136,18 @@ class ReservoirSearch:
             forbidden=partial(self._forbids, region),  # a lambda would keep results from pickling
             **options,
         )
+
+    def _error_on(self, task: Task, point: Point, seeds: Iterable[int]) -> float:
+        try:
+            definition, readout = self.definition_at(point), self.scorer.readout
+            scores = benchmark(definition, task, seeds=seeds, workers=self.workers, readout=readout)
+        except ValueError as error:
+            raise Forbidden(error) from error
+        finally:
+            self._check_files()
+        if scores[self.metric].hasnans:  # a median would skip it
+            return math.nan
+        return self.convert(float(summarise(scores)[self.metric]["mean"]))
 
     def _forbids(self, region: Space, /, **point: float) -> bool:
         return region.forbids(point) or not self._is_valid(point)
