@@ -1,63 +1,199 @@
-"""`tune` beside random search and CMA-ES, with the same ranges, trials and seeds.
+"""How often `tune` finds the best regime, what that costs, and how it stands beside its peers.
 
-python benchmarks/tuning.py [--budget 300] [--repeats 3] [--samplers tune random CMA-ES]
+python benchmarks/tuning.py known            five tasks that steered the design, four seeds each
+python benchmarks/tuning.py new              five that were written after it was fixed
+python benchmarks/tuning.py peers            beside TPE and CMA-ES, for the same processor time
+python benchmarks/tuning.py time CHECKOUT    a default search, in turns with another checkout
 
-The reservoir is `predator`, with 50 agents and 50 kernels. CMA-ES needs the package cmaes. It
-discards the trials that are under way when a generation ends, so it runs one at a time:
-compare its score, not its time.
+`--seeds 1 2` picks the searches. All run on one core, and times are processor time. CMA-ES needs
+the package cmaes. tuning.md has the results.
 """
 
 import argparse
+import json
+import math
+import subprocess
 import time
 from functools import partial
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
-from optuna.samplers import CmaEsSampler, RandomSampler
 
-from mesa_rc import tune
-from mesa_rc.search.tuning import tuner
+import mesa_rc
+from mesa_rc import Column, parameter
 from mesa_rc.tasks.trial import delayed
 
-SAMPLERS = {"tune": None, "random": RandomSampler, "CMA-ES": lambda seed: CmaEsSampler(seed=seed)}
-#: (k, i, j) of the targets u(t − k) + u(t − i) u(t − j). Each repeat takes the next.
-DELAYS = [(10, 1, 2), (8, 0, 3), (12, 1, 1), (9, 2, 3), (11, 0, 1)]
+
+def on_noise(target, rng):
+    """A task whose `target` is a function of u, where u(k) is the input k rows ago."""
+    inputs = rng.uniform(-1, 1, 2000)
+    return inputs, target(partial(delayed, inputs))
 
 
-def recall_and_multiply(delays, rng):
-    u = rng.uniform(-1, 1, 2000)
-    far, first, second = (delayed(u, k) for k in delays)
-    return u, far + first * second
+KNOWN = {
+    "u(10) + u(1) u(2)": lambda u: u(10) + u(1) * u(2),
+    "u(8) + u(0) u(3)": lambda u: u(8) + u(0) * u(3),
+    "u(12) + u(1)²": lambda u: u(12) + u(1) ** 2,
+    "u(9) + u(2) u(3)": lambda u: u(9) + u(2) * u(3),
+    "u(11) + u(0) u(1)": lambda u: u(11) + u(0) * u(1),
+}
+NEW = {}
+PREDATOR = mesa_rc.define("predator", n_agents=50, n_kernels=50)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--budget", type=int, default=300)
-    parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--samplers", nargs="+", choices=SAMPLERS, default=list(SAMPLERS))
-    options = parser.parse_args()
-    size = {"n_agents": 50, "n_kernels": 50}
-    tune("predator", partial(recall_and_multiply, DELAYS[0]), budget=1, **size)  # compiles
-    rows, at_once = [], tuner.AT_ONCE
-    for repeat in range(options.repeats):
-        delays = DELAYS[repeat % len(DELAYS)]
-        for name in options.samplers:
-            serial = name == "CMA-ES"
-            tuner.AT_ONCE = 1 if serial else at_once
-            start = time.perf_counter()
-            result = tune(
-                "predator",
-                partial(recall_and_multiply, delays),
-                budget=options.budget,
-                rng=1000 * (repeat + 1),
-                sampler=SAMPLERS[name],
-                workers=1 if serial else None,
-                **size,
-            )
-            seconds = time.perf_counter() - start
-            rows.append({"sampler": name, "score": result.score, "seconds": seconds})
-            print(f"{name} on {delays}, {seconds:.0f} s. {result}", flush=True)
-    print(pd.DataFrame(rows).groupby("sampler", sort=False).agg(["min", "median", "max"]).round(3))
+class Pendulum(mesa_rc.SwarmAgent):
+    """Its heading swings about a slant, at a pitch of its own, and is pulled by its neighbours'."""
+
+    spin, pitch, sensitivity = Column(0.0), Column(0.0), Column(0.0)
+
+    def step(self):
+        p, near = self.model, self.neighbors(self.model.radius)
+        stiffness = p.stiffness * p.spread**self.pitch
+        torque = p.gain * self.sensitivity * self.input + stiffness * (
+            p.slant - math.sin(self.heading)
+        )
+        for other in near:
+            torque += p.coupling * math.sin(other.heading - self.heading) / len(near)
+        self.spin = (1 - p.damping) * self.spin + torque
+        self.heading += self.spin
+        self.vx, self.vy = 0.001 * math.cos(self.heading), 0.001 * math.sin(self.heading)
+
+
+class Pendulums(mesa_rc.SwarmModel):
+    """A rule as a user would write it, with rough ranges or none."""
+
+    Agent = Pendulum
+    n_agents = 40
+    width = height = 10.0
+    radius = 1.0
+    stiffness, coupling, gain = 0.2, 0.1, 0.3
+    spread = parameter(2.0, "The highest stiffness over the lowest.", 1, 1000, (1, 100))
+    damping = parameter(0.1, "Share of the spin that is lost in a tick.", 0, 1, (0.003, 1))
+    slant = parameter(0.3, "The sine of the angle of rest.", 0, 1)
+
+    def place(self):
+        for agent in self.agents:
+            agent.heading = 0.0
+            agent.pitch, agent.sensitivity = -self.rng.random(), self.rng.uniform(-1, 1)
+
+
+def problems():
+    mixed = partial(on_noise, lambda u: u(6) + u(1) * u(2))
+    return {
+        "a user's rule": mesa_rc.define(Pendulums, observe="raw", hold=1).for_task(mixed),
+        "starlings": mesa_rc.define("starlings", n_agents=30, n_kernels=15).for_task(
+            partial(on_noise, lambda u: u(5) + u(10) + u(15))
+        ),
+        "ESN": mesa_rc.define("esn", n_units=50).for_task(mixed),
+    }
+
+
+def timed_search(definition, seed, **options):
+    mesa_rc.benchmark(definition, seeds=1, workers=1)  # compiles, or loads the compiled code
+    start = time.process_time()
+    result = mesa_rc.tune(definition, rng=1000 * seed, workers=1, **options)
+    return result, time.process_time() - start
+
+
+def reliability(targets, seeds):
+    rows = []
+    for seed in seeds:
+        for k, (name, target) in enumerate(targets.items()):
+            task = partial(on_noise, target)
+            result, seconds = timed_search(PREDATOR.for_task(task), 10 * seed + k)
+            row = {"task": name, "seed": seed, "score": result.score, "trials": len(result.trials)}
+            rows.append(row | {"failure rate": result.failure_rate, "seconds": seconds})
+            print(rows[-1], flush=True)
+    frame = pd.DataFrame(rows)
+    print(frame.pivot(index="task", columns="seed", values="score").round(3))
+    print(f"{(frame['score'] >= 0.9).sum()} of {len(frame)} reach 0.9")
+
+
+def peer_score(definition, ranges, sampler, seed, seconds):
+    """Optuna as its manual uses it: one trial at a time, on all rows, from the same start.
+
+    It spends all the time on trials. A final among its best ten on eight seeds comes free.
+    """
+    import optuna
+
+    from mesa_rc.search.runs.scorer import Run, Scorer
+
+    scorer, deadline = Scorer(definition), time.process_time() + seconds
+
+    def score(point, seed):
+        return scorer(Run(0, point, seed)).get("score", 0.0)
+
+    def objective(trial):
+        if time.process_time() > deadline:
+            trial.study.stop()
+        for r in ranges.values():
+            suggest = trial.suggest_int if r.integer else trial.suggest_float
+            suggest(r.name, r.low, r.high, log=r.log)
+        return score(trial.params, 10**6 + 1000 * seed + trial.number)
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
+    study.enqueue_trial({name: r.nearest(definition.values[name]) for name, r in ranges.items()})
+    study.optimize(objective)
+    best = [trial.params for trial in sorted(study.trials, key=lambda trial: -trial.value)[:10]]
+    winner = max(best, key=lambda point: sum(score(point, 10**7 + k) for k in range(8)))
+    return np.mean([score(winner, 1000 * seed + k) for k in range(10)]), len(study.trials)
+
+
+def peers(seeds):
+    from optuna.samplers import CmaEsSampler, TPESampler
+
+    samplers = {"TPE": partial(TPESampler, multivariate=True), "CMA-ES": CmaEsSampler}
+    rows = []
+    for seed in seeds:
+        for name, definition in problems().items():
+            result, seconds = timed_search(definition, seed)
+            found = {"tune": (result.score, len(result.trials))}
+            for peer, make in samplers.items():
+                found[peer] = peer_score(definition, result.ranges, make(seed=seed), seed, seconds)
+            for method, (score, n_trials) in found.items():
+                rows.append(
+                    {"reservoir": name, "method": method, "score": score, "trials": n_trials}
+                )
+            print(name, seed, f"{seconds:.0f} s", found, flush=True)
+    print(pd.DataFrame(rows).groupby(["reservoir", "method"], sort=False).median().round(4))
+
+
+def turn(seed):
+    """Each turn has another of the known tasks."""
+    target = list(KNOWN.values())[seed % len(KNOWN)]
+    result, seconds = timed_search(PREDATOR.for_task(partial(on_noise, target)), seed)
+    print(json.dumps({"seconds": seconds, "score": result.score, "trials": len(result.trials)}))
+
+
+def in_turns(other, seeds):
+    """Each checkout runs in its own `.venv`."""
+    totals = {other: 0.0, Path(__file__).resolve().parents[1]: 0.0}
+    for seed in seeds:
+        for checkout in totals:
+            command = [checkout / ".venv/bin/python", __file__, "turn", "--seeds", str(seed)]
+            found = json.loads(subprocess.check_output(command))
+            totals[checkout] += found["seconds"]
+            print(checkout, found, flush=True)
+    before, now = totals.values()
+    print(f"This checkout takes {now / before:.2f} of the other's time")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("table", choices=["known", "new", "peers", "time", "turn"])
+    parser.add_argument("checkout", nargs="?", type=Path)
+    parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4])
+    options = parser.parse_args()
+    match options.table:
+        case "known" | "new":
+            reliability(KNOWN if options.table == "known" else NEW, options.seeds)
+        case "peers":
+            peers(options.seeds)
+        case "time":
+            in_turns(options.checkout or parser.error("name a checkout"), options.seeds)
+        case "turn":
+            turn(*options.seeds)

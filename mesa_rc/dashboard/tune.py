@@ -30,8 +30,9 @@ def run(job: Job[Outcome], origin: Origin, vary: str, form: Mapping[str, str]) -
     best, seeds = result.best, range(seed, seed + len(result.scores))
     point = describe({name: best.settings[name] for name in result.ranges})
     cells = {"Task": str(best.task), "Seeds": span(seeds), "Varied": vary, "Trials": str(budget)}
+    found = f"{origin.name} on {best.task} scores {result.score:.3f} on fresh seeds, with {point}."
     return Outcome(
-        f"{origin.name} on {best.task} scores {result.score:.3f} on fresh seeds, with {point}.",
+        " ".join([found, *result.notes]),
         partial(plot_tuning, result),
         cells | {"Score": f"{result.score:.3f}"},
         rows=result.trials,

@@ -1,6 +1,6 @@
 """A tuning: how the trials improved, and which parameters mattered."""
 
-import math
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -8,15 +8,17 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from sklearn.ensemble import ExtraTreesRegressor
 
-from mesa_rc.plots.figures import BLUE, GREY, VERMILION, literal, new_figure
+from mesa_rc.plots.figures import BLUE, GREEN, GREY, VERMILION, literal, new_figure
+from mesa_rc.search.runs.scorer import Row
 from mesa_rc.search.space import Dimension
-from mesa_rc.search.tuning.tuner import SIGNS, TuneResult
+from mesa_rc.search.tuning.landscape import SIGNS, Landscape
+from mesa_rc.search.tuning.result import TuneResult
 
-COLUMNS, MOST_PANELS = 4, 12
+MOST_BARS, MOST_PANELS = 12, 4
 
 
 def plot_tuning(result: TuneResult) -> Figure:
-    """Draw the progress of a tuning, each parameter's importance, and the trials against each.
+    """Draw the progress of a tuning, what mattered, and the trials against the first four.
 
     Parameters
     ----------
@@ -31,45 +33,55 @@ def plot_tuning(result: TuneResult) -> Figure:
     3
     """
     shares = importances(result)
-    names = shares.index[:MOST_PANELS]
-    n_rows = math.ceil(len(names) / COLUMNS)
-    figure = new_figure(11, 3.4 + 2 * n_rows)
-    halves = figure.add_gridspec(2, 1, height_ratios=[3.4, 2 * n_rows])
+    names, drawn = shares.index[:MOST_BARS], shares.index[:MOST_PANELS]
+    figure = new_figure(11, 5.6)
+    halves = figure.add_gridspec(2, 1, height_ratios=[5, 3])
     above, below = map(figure.add_subfigure, (halves[0], halves[1]))
-    progress, bars = above.subplots(1, 2, width_ratios=[3, 2])
+    progress, bars = above.subplots(1, 2, width_ratios=[5, 2])
     _draw_progress(progress, result)
     bars.barh([literal(name) for name in names[::-1]], shares[names[::-1]], color=BLUE)
-    bars.set(title="What mattered", xlabel="share of the variation among the trials")
-    for place, name in enumerate(names):
-        axes = below.add_subplot(n_rows, COLUMNS, place + 1, sharey=progress)
+    bars.set(title="What mattered", xlabel="share of the variation")
+    for place, name in enumerate(drawn):
+        axes = below.add_subplot(1, len(drawn), place + 1, sharey=progress)
         _draw_parameter(axes, result, name)
-        axes.set_ylabel("" if place % COLUMNS else result.metric)
+        axes.set_ylabel("" if place else result.metric)
+        axes.tick_params(labelleft=not place)
     return figure
 
 
 def importances(result: TuneResult) -> pd.Series:
-    """Each parameter's share, largest first, in a forest that predicts the trials' ranks."""
-    trials = result.trials
-    ranks = (SIGNS[result.metric] * trials[result.metric]).rank(na_option="bottom")
+    """Each parameter's share, largest first, in a forest that predicts the trials' results."""
+    landscape = Landscape(result.ranges, result.metric)
+    rows = cast(list[Row], result.trials.to_dict("records"))
     forest = ExtraTreesRegressor(min_samples_leaf=3, random_state=0)
-    forest.fit(trials[[*result.ranges]].rank(), ranks)
+    forest.fit(landscape.to_unit(rows), landscape.heights(rows))
     return pd.Series(forest.feature_importances_, [*result.ranges]).sort_values(ascending=False)
 
 
 def _draw_progress(axes: Axes, result: TuneResult) -> None:
     metric, sign = result.metric, SIGNS[result.metric]
     values = result.trials[metric].where(np.isfinite).set_axis(result.trials.index + 1)
-    axes.plot(values, ".", color=GREY, alpha=0.5, label="a trial")
-    best = sign * (sign * values).cummin().ffill()
-    axes.plot(best, color=BLUE, drawstyle="steps-post", label="best so far")
-    fresh = result.score if metric == "score" else result.scores[metric].mean()
+    searches, short = (result.trials[c].to_numpy() for c in ("search_number", "short_run"))
+    for kind, colour, label in (short, GREY, "short run"), (~short, GREEN, "full run"):
+        if kind.any():
+            axes.plot(values[kind], ".", color=colour, alpha=0.5, label=label)
+    # An independent search starts from nothing; the other trials go on from all before them.
+    losses = sign * values
+    best = sign * losses.groupby(searches).cummin().where(searches > 0, losses.cummin())
+    for k, (_, line) in enumerate(best.groupby(np.diff(searches, prepend=0).astype(bool).cumsum())):
+        label = "" if k else "best of its search"
+        axes.plot(line.ffill(), color=BLUE, drawstyle="steps-post", label=label)
+    fresh = result.score if metric == "score" else result.scores[metric].median()
     axes.axhline(fresh, color=VERMILION, linestyle="--", label=f"winner, fresh seeds: {fresh:.3g}")
     failed = f" ({values.isna().sum()} failed)" if values.hasnans else ""
     title = literal(f"{result.best.name} on {result.best.task}")
-    axes.set(title=title, xlabel=f"trial{failed}", ylabel=metric)
+    axes.set_title(title, pad=20)
+    axes.set(xlabel=f"trial{failed}", ylabel=metric)
     if metric != "score" and (values > 0).any():
         axes.set_yscale("log")
-    axes.legend(fontsize="small")
+    axes.legend(
+        loc="lower center", bbox_to_anchor=(0.5, 0.98), fontsize="small", ncols=4, frameon=False
+    )
 
 
 def _draw_parameter(axes: Axes, result: TuneResult, name: str) -> None:

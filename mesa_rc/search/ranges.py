@@ -90,7 +90,7 @@ def tunable(definition: Definition, trials: list[Trial]) -> list[str]:
         and (usual := _usual(declared))
         and not declared.default == usual[0] == 0
         and not _TERMS.fullmatch(name.rpartition(".")[2])
-        and not (declared.type is int and _sets_width(definition, name, trials[0]))
+        and not sets_width(definition, name, trials[0])
     ]
 
 
@@ -106,7 +106,10 @@ def _usual(declared: Declaration) -> tuple[float, float] | None:
     )
 
 
-def _sets_width(definition: Definition, name: str, trial: Trial) -> bool:
+def sets_width(definition: Definition, name: str, trial: Trial) -> bool:
+    """Whether a parameter is a whole number that changes the number of features."""
+    if definition.declared[name].type is not int:
+        return False
     widths = set()
     for value in (definition.values[name] + step for step in (0, 1, -1)):
         with suppress(ValueError):  # a refused value shows nothing

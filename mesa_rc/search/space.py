@@ -179,12 +179,6 @@ def sizes_with_connectivity(names: Sequence[str]) -> list[tuple[str, str]]:
     ]
 
 
-def as_count(name: str, value: float, most: int) -> int:
-    if value not in range(1, most + 1):
-        raise ValueError(f"{name} must be a whole number from 1 to {most:,}, got {value!r}")
-    return int(value)
-
-
 def describe(point: Mapping[str, object]) -> str:
     """A point as text, such as `size=71, connectivity=66`."""
     return ", ".join(f"{name}={value}" for name, value in point.items())

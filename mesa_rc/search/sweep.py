@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterable, Mapping
-from itertools import batched, compress, product
+from itertools import batched, compress, islice, product
 from pathlib import Path
 
 import numpy as np
@@ -114,8 +114,11 @@ class Sweep:
 
     def _carry_out(self, journal: Journal | None, progress: Progress) -> Generator[Row]:
         wanted = np.ones(len(self), bool)
+        best: tuple[int, Row] | None = None
         for number, row in journal or ():
             wanted[number] = row["error"] is not None
+            if not wanted[number] and (not best or row["score"] > best[1]["score"]):
+                best = number, row
         points = (dict(zip(self.grid, at, strict=True)) for at in product(*self.grid.values()))
         every = enumerate((point, seed) for point in points for seed in self.seeds)
         runs = (Run(number, *pair) for number, pair in compress(every, wanted))
@@ -126,6 +129,9 @@ class Sweep:
         processes = n_wanted >= PROCESSES_FROM or not definition.compiled
         with open_workers(self.workers, self.scheduler, processes) as workers:
             queue = RunQueue(workers, journal, scorer.guard_files(), progress, len(self))
+            if best:
+                at = next(islice(product(*self.grid.values()), best[0] // len(self.seeds), None))
+                queue.check_stored(scorer, dict(zip(self.grid, at, strict=True)), best[1])
             queue.advance(len(self) - n_wanted)
             yield from queue.carry_out(scorer, runs, common)
 

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
-import numpy as np
-
 from mesa_rc.tasks.trial import Signal, Trial
 
 
@@ -71,7 +69,7 @@ class Task:
         """Keep the test rows from a search wherever a new seed brings no new signal."""
         signals = [
             signal._replace(trial=partial(_before_test, signal.trial))
-            if np.array_equal(signal.trial(seed).inputs, signal.trial(other_seed).inputs)
+            if signal.is_fixed(seed, other_seed)
             else signal
             for signal in self.signals
         ]

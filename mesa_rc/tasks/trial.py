@@ -95,6 +95,10 @@ class Signal(NamedTuple):
     def family_of(self, subtask: str) -> str:
         return self.family or subtask.rstrip(string.digits)
 
+    def is_fixed(self, seed: int, other_seed: int) -> bool:
+        """Whether two seeds give the same inputs, as with a user's data."""
+        return np.array_equal(self.trial(seed).inputs, self.trial(other_seed).inputs)
+
 
 def signal_rng(seed: int, name: str) -> np.random.Generator:
     """Make a signal's random stream, independent of the reservoir that has the same seed."""

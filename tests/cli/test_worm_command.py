@@ -25,22 +25,23 @@ def calls(monkeypatch):
     made = Calls()
     made.failures = {}
 
-    def error(self, point, seeds):
+    def error(self, task, point, seeds):
         if failure := made.failures.pop(len(made), None):
             raise failure
         made.append((*point.values(), *seeds))
         return 12 / point["n_units"]
 
-    monkeypatch.setattr(ReservoirSearch, "error", error)
+    monkeypatch.setattr(ReservoirSearch, "_error_on", error)
+    monkeypatch.setattr("mesa_rc.cli.commands.worm._check_stored", lambda *_: None)
     monkeypatch.setattr("mesa_rc.plots.worm.plot_worm", lambda *_, **__: Figure((1, 1)))
     return made
 
 
 def test_bench_reproduces_the_winner_on_the_fresh_seeds(cli):
-    result = cli(*SMALL, "--json").json
+    result = cli(*SMALL, "--seeds", 2, "--json").json  # four fresh ones have a median of their own
     assert result["found"] and max(result["nrmse"], result["confirmed"]) <= 0.6
-    assert result["fresh_seeds"] == [1, 2]
-    bench = cli("bench", result["definition"], "--seed", 1, "--seeds", 2, "--json").json
+    assert result["fresh_seeds"] == [2, 3, 4, 5]
+    bench = cli("bench", result["definition"], "--seed", 2, "--seeds", 4, "--json").json
     assert bench["parameters"]["n_units"] == result["best"]["n_units"]
     assert bench["nrmse"] == pytest.approx(result["confirmed"])
     assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")

@@ -57,3 +57,84 @@ def test_a_newer_format_and_a_damaged_journal_are_refused(tmp_path):
     (tmp_path / "_journal.sqlite").write_text("not a database, but long enough to be read as one")
     with pytest.raises(ValueError, match="cannot use"):
         read_runs(tmp_path)
+
+
+READER = """
+from pathlib import Path
+
+import numpy as np
+
+import mesa_rc
+from mesa_rc.parameters import Parameters
+
+
+class Reader(mesa_rc.Reservoir):
+    name = "reader"
+
+    class Parameters(Parameters):
+        size: int = mesa_rc.parameter(1, "", 1, 9)
+
+    def advance(self, inputs):
+        gain = float(Path("gain.txt").read_text())
+        return gain * np.roll(inputs, 1) + 0.1 * np.roll(inputs, 2)
+
+
+def task(rng):
+    u = rng.uniform(-1, 1, 100)
+    return u, np.roll(u, 1)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tune --vary size=1:3 --budget 2",
+        "sweep --vary size=1,2 --seeds 1",
+        "worm --vary size=1:3 --budget 2 --seeds 1 --metric score --target 0.5",
+    ],
+)
+def test_a_folder_is_refused_once_a_file_that_the_model_reads_has_changed(
+    command, cli, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    Path("reader.py").write_text(READER)
+    arguments = (
+        *command.split(),
+        "reader.py",
+        "--task",
+        "reader.py",
+        "--workers",
+        1,
+        "--out",
+        "runs",
+    )
+    Path("gain.txt").write_text("1")
+    assert cli(*arguments).status == 0
+    stored = read_runs("runs")
+    for gain, now in ("0.9", "which now has 0.9"), ("none", "which now fails with"):
+        Path("gain.txt").write_text(gain)
+        refused = cli(*arguments)
+        assert refused.status == 1 and now in refused.err
+    Path("gain.txt").write_text("1")
+    assert cli(*arguments).status == 0
+    pd.testing.assert_frame_equal(read_runs("runs"), stored)
+
+
+def test_on_another_kind_of_processor_only_a_large_difference_is_refused(tmp_path):
+    with open_journal(tmp_path, {}) as journal:
+        journal.note_processor("one")
+        with pytest.raises(ValueError, match=r"now has 0\.51"):
+            journal.check_repeats("score", 0.5, 0.51)
+        journal.note_processor("another")
+        journal.check_repeats("score", 0.5, 0.51)
+        with pytest.raises(ValueError, match=r"now has 0\.003"):
+            journal.check_repeats("score", 0.98, 0.003)
+
+
+@pytest.mark.parametrize(("name", "n_rows"), [("sweep", 2), ("worm", 2), ("tuning", 13)])
+def test_a_folder_of_format_2_gives_up_its_rows(name, n_rows):
+    folder = RELEASED.with_name("format-2-folders") / name
+    before, rows = contents(folder), read_runs(folder)
+    assert len(rows) == n_rows and rows.n_units.between(1, 1000).all()
+    assert contents(folder) == before

@@ -1,14 +1,27 @@
-import numpy as np
-import pytest
-from pandas.testing import assert_frame_equal
+from dataclasses import replace
+from functools import partial
 
-from mesa_rc import Reservoir, benchmark, define, parameter
+import numpy as np
+import optuna
+import pandas as pd
+import pytest
+from optuna.samplers import RandomSampler
+from pandas.testing import assert_frame_equal
+from scipy.optimize import approx_fprime
+
+from mesa_rc import Reservoir, __version__, benchmark, define, parameter, read_definition
+from mesa_rc.evaluation.benchmark import run_trial
 from mesa_rc.parameters import Parameters
 from mesa_rc.plots.tuning import importances
+from mesa_rc.reservoirs.delay import DelayLine
 from mesa_rc.search.ranges import tunable
 from mesa_rc.search.runs.journal import read_runs
+from mesa_rc.search.runs.scorer import Run, Scorer
+from mesa_rc.search.tuning.short import ShortScorer
+from mesa_rc.search.tuning.surrogate import Surrogate
 from mesa_rc.search.tuning.tune import tune
 from mesa_rc.tasks import trials
+from mesa_rc.tasks.trial import delayed, past
 
 
 class Mixer(Reservoir):
@@ -36,9 +49,17 @@ def echo(rng):
     return u, np.roll(u, 1)
 
 
+def long_echo(rng):
+    u = rng.uniform(-1, 1, 2000)
+    return u, np.roll(u, 1)
+
+
+BUDGET = 140  # three searches, their pool, and some trials on all rows
+
+
 @pytest.fixture(scope="module")
 def tuned():
-    return tune(Mixer, echo, budget=50, workers=1)
+    return tune(Mixer, echo, budget=BUDGET, workers=1)
 
 
 def test_it_finds_the_optimum_past_settings_that_fail(tuned):
@@ -54,22 +75,168 @@ def test_the_score_is_the_benchmarks_on_seeds_that_the_search_never_saw(tuned):
     assert not set(tuned.scores.seed) & set(tuned.trials.seed)
 
 
-def test_workers_interruptions_and_a_raised_budget_change_nothing(tuned, tmp_path):
+def stop_at(count):
     def stop(done, total):
-        if done == 33:
+        if done == count:
             raise KeyboardInterrupt
 
+    return stop
+
+
+@pytest.mark.slow
+def test_workers_interruptions_and_a_raised_budget_change_nothing(tuned, tmp_path):
     tune(Mixer, echo, budget=25, folder=tmp_path, workers=2)
     with pytest.raises(KeyboardInterrupt):
-        tune(Mixer, echo, budget=50, folder=tmp_path, workers=2, progress=stop)
-    assert (read_runs(tmp_path).stage == "trial").sum() == 33
+        tune(Mixer, echo, budget=BUDGET, folder=tmp_path, workers=2, progress=stop_at(90))
+    assert 90 <= (read_runs(tmp_path).stage == "trial").sum() < 100
     counts = []
     resumed = tune(
-        Mixer, echo, budget=50, folder=tmp_path, workers=3, progress=lambda n, _: counts.append(n)
+        Mixer, echo, budget=BUDGET, folder=tmp_path, workers=9, progress=lambda *n: counts.append(n)
     )
-    assert counts[:2] == [33, 34] and counts == sorted(counts)
+    assert [done for done, _ in counts] == sorted(done for done, _ in counts)
+    assert counts[-1][0] == counts[-1][1]
     assert_frame_equal(resumed.trials, tuned.trials)
     assert resumed.best.settings == tuned.best.settings
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+@pytest.mark.parametrize("name", ["TPESampler", "QMCSampler", "CmaEsSampler", "NSGAIISampler"])
+def test_a_sampler_gets_the_seed_and_resumes_as_if_unbroken(name, tmp_path):
+    if name == "CmaEsSampler":
+        pytest.importorskip("cmaes")
+    sampler = getattr(optuna.samplers, name)
+    if name == "NSGAIISampler":
+        sampler = partial(sampler, population_size=6)
+    run = partial(tune, Mixer, echo, budget=26, sampler=sampler, workers=1)
+    with pytest.raises(KeyboardInterrupt):
+        run(folder=tmp_path, progress=stop_at(19))
+    assert_frame_equal(run(folder=tmp_path).trials, run().trials)
+
+
+def test_a_sampler_that_ignores_its_seed_cannot_resume(tmp_path):
+    run = partial(tune, Mixer, echo, folder=tmp_path, sampler=lambda _: RandomSampler(), workers=1)
+    run(budget=3)
+    with pytest.raises(ValueError, match="from the seed that it is given"):
+        run(budget=4)
+
+
+class Landscape(Reservoir):
+    """Scores about `quality(x, y)` on `echo`, as its feature is the target among noise."""
+
+    name = "landscape"
+
+    class Parameters(Parameters):
+        x: float = parameter(0.5, "", -9, 9, (0.01, 1.01))
+        y: float = parameter(0.5, "", 0, 1, (0, 1))
+
+    def advance(self, inputs):
+        rng = np.random.default_rng(self.seed)
+        share = self.quality(self.parameters.x, self.parameters.y, rng)
+        noise = rng.uniform(-1, 1, inputs.shape)
+        return share**0.5 * np.roll(inputs, 1) + (1 - share) ** 0.5 * noise
+
+
+class Cliff(Landscape):
+    def quality(self, x, y, rng):
+        """Past x = 0.6 it is perfect on three seeds in four, and a steady 0.85 before."""
+        return float(rng.random() > 0.25) if x > 0.6 else 0.85
+
+
+@pytest.mark.slow
+def test_a_steady_setting_beats_a_lucky_one():
+    result = tune(Cliff, long_echo, budget=200, workers=1)
+    assert result.trials.score.max() > 0.99
+    assert result.best.settings["x"] <= 0.6 and result.failure_rate == 0
+    assert not any("fails" in note for note in result.notes)
+
+
+def test_a_winner_that_fails_on_some_seeds_says_on_which():
+    result = tune(Cliff, echo, budget=4, vary={"x": (0.7, 0.9)}, workers=1)
+    expected = [seed for seed in range(10) if np.random.default_rng(seed).random() <= 0.25]
+    assert result.failed_seeds == expected and result.failure_rate == len(expected) / 10 > 0
+    assert f"fails on {len(expected)} of 10 fresh seeds" in repr(result)
+
+
+class Slope(Landscape):
+    def quality(self, x, y, rng):
+        return np.clip(0.02 + 0.7 * x + 0.25 * y, 0, 1)
+
+
+@pytest.mark.slow
+def test_a_winner_at_an_edge_that_could_be_moved_comes_with_a_wider_range():
+    result = tune(Slope, long_echo, budget=32, workers=1)
+    assert result.best.settings["y"] > 0.98  # but y can be no higher
+    assert [(r.name, r.low, r.high) for r in result.wider_ranges.values()] == [("x", 0.01, 9)]
+    assert "--vary x=0.01:9:log" in repr(result)
+    further = tune(result.best, budget=16, vary=result.wider_ranges.values(), workers=1)
+    assert further.score > result.score + 0.01
+
+
+def test_searches_that_disagree_are_reported_and_others_are_not(tuned):
+    def notes(*scores):
+        return " ".join(replace(tuned, searches=pd.Series(scores, dtype=float)).notes)
+
+    own = tuned.trials.groupby("search_number").score.max()
+    assert tuned.searches.to_dict() == own[[1, 2, 3]].to_dict()
+    assert "disagree: they reached 0.95, 0.90, 0.40" in notes(0.9, 0.4, 0.95)
+    assert "disagree" not in notes(0.9, 0.88, 0.95) + notes(0.01, 0.03) + notes(0.5) + notes()
+
+
+class Reach(Reservoir):
+    """Remembers so many inputs, which is 20 or more in a thousandth of the ranges."""
+
+    name = "reach"
+
+    class Parameters(Parameters):
+        a: float = parameter(0.1, "", 0, 1)
+        b: float = parameter(0.1, "", 0, 1)
+        c: float = parameter(0.1, "", 0, 1)
+        d: float = parameter(0.1, "", 0, 1)
+
+    def advance(self, inputs):
+        reach = 24 * (1 - np.linalg.norm(np.array([*vars(self.parameters).values()]) - 0.7) / 0.7)
+        return past(inputs[:, 0], 24) * (np.arange(25) <= reach)
+
+
+@pytest.mark.slow
+def test_memory_leads_to_a_regime_to_which_the_score_gives_no_lead():
+    def far(rng):
+        u = rng.uniform(-1, 1, 400)
+        return u, delayed(u, 20)
+
+    ranges = dict.fromkeys("abcd", (0, 1))
+    result = tune(Reach, far, vary=ranges, workers=1)
+    assert result.score > 0.99
+    assert len(result.trials) < 288  # with nothing left to gain, it ends early
+
+
+def test_a_short_run_scores_the_first_rows_as_a_benchmark_would():
+    def draw(n_rows, rng):
+        u = rng.uniform(-1, 1, 4000)[:n_rows]
+        return u, delayed(u, 3) * u
+
+    scorer = Scorer(define("esn", n_units=20).for_task(partial(draw, 4000)))
+    short, run = ShortScorer.like(scorer, 0, 1), Run(0, {}, 5)
+    [trial] = short.short_task.trials(5)
+    assert (trial.washout, trial.n_train, len(trial.inputs)) == (200, 2800 // 3, 200 + 933 + 333)
+    alone = replace(trial, targets={"target": trial.targets["target"]})
+    expected = run_trial(scorer.definition.build(5), alone)["target"]
+    assert short(run)["nrmse"] == pytest.approx(expected.nrmse)
+    delays = Scorer(define(DelayLine, n_features=12).for_task(scorer.task))
+    assert ShortScorer.like(delays, 0, 1)(run)["input_recall"] == pytest.approx(0.5, abs=0.01)
+
+
+def test_the_surrogate_finds_what_matters_and_its_gradient_is_exact():
+    points, unseen = np.random.default_rng(0).random((2, 60, 3))
+    values = np.sin(6 * points[:, 0])
+    surrogate = Surrogate(points, values)
+    guess = surrogate.predict(unseen)[0] * values.std() + values.mean()
+    assert guess == pytest.approx(np.sin(6 * unseen[:, 0]), abs=0.1)
+    assert surrogate.lengths[1:].min() > 5 * surrogate.lengths[0]
+    logs = np.log([0.3, 1, 2, 0.05])
+    slope = approx_fprime(logs, lambda at: surrogate._misfit(at)[0], 1e-6)
+    assert surrogate._misfit(logs)[1] == pytest.approx(slope, rel=1e-3)
 
 
 def test_the_test_rows_of_fixed_data_have_no_part_in_the_choice():
@@ -85,6 +252,20 @@ def test_for_the_controls_an_esn_gets_as_many_features_and_trials():
     assert (result.rival.best.settings["n_units"], len(result.rival.trials)) == (3, 4)
     means = result.controls.groupby("reservoir").score.mean()
     assert [means["mixer"], means["ESN"]] == pytest.approx([result.score, result.rival.score])
+
+
+@pytest.mark.slow
+def test_the_blind_swarm_is_tuned_too_from_the_winners_values(tmp_path):
+    sizes = {"n_agents": 6, "n_kernels": 4}
+    vary = {"friction": (0.1, 4), "n_kernels": (2, 6)}
+    run = partial(tune, "predator", echo, vary=vary, controls=True, folder=tmp_path, workers=1)
+    result = run(budget=4, **sizes)
+    blind, best = result.blind, result.best.settings
+    assert len(blind.trials) == 4 and blind.trials.friction[0] == best["friction"]
+    assert blind.best.settings["interact"] is False
+    assert blind.best.settings["n_kernels"] == best["n_kernels"]
+    means = result.controls.groupby("reservoir").score.mean()
+    assert means["no interaction"] == pytest.approx(blind.score)
 
 
 def test_sizes_noise_and_settings_are_not_varied(tuned):
@@ -109,7 +290,8 @@ def test_choices_and_ranges_can_be_named():
         ({"vary": ["pich"]}, "did you mean 'pitch'"),
         ({"vary": {"pitch": [1, 2, 3]}}, r"takes \(low, high\)"),
         ({"pitch": 1, "idle": 1}, "no parameter left"),
-        ({"pitch": 50}, "all 30 trials failed; the first with ValueError: too high"),
+        ({"pitch": 50}, "all 48 trials failed; the first with ValueError: too high"),
+        ({"sampler": RandomSampler()}, "give its class"),
     ],
 )
 def test_mistakes_are_refused(options, message):
@@ -124,6 +306,8 @@ def test_the_command_writes_a_definition_that_bench_scores_alike(cli, tmp_path):
     assert cli("bench", result["definition"], "--json").json["score"] == pytest.approx(
         result["score"]
     )
+    assert result["version"] == __version__ and result["failure_rate"] == 0
+    assert result["parameters"] == read_definition(result["definition"]).values
     assert (tmp_path / "tuning.png").read_bytes().startswith(b"\x89PNG")
     (tmp_path / "best.toml").write_text("mine")
     assert "was edited" in cli(*command, "--out", tmp_path).err

@@ -11,7 +11,8 @@ from mesa_rc.cli import folders, options, output
 from mesa_rc.cli.commands.bench import print_controls
 
 if TYPE_CHECKING:
-    from mesa_rc.search.tuning.tuner import Tuner, TuneResult
+    from mesa_rc.search.tuning.result import TuneResult
+    from mesa_rc.search.tuning.tuner import Tuner
 
 PLOT = "tuning.png"
 
@@ -19,7 +20,14 @@ PLOT = "tuning.png"
 def main(
     reservoir: options.Reservoir = "predator",
     task: options.Task = None,
-    budget: Annotated[int, typer.Option(metavar="N", min=1, help="Number of trials.")] = 300,
+    budget: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            help="Number of trials. By default up to 576, and fewer once the score passes 0.99.",
+        ),
+    ] = None,
     vary: Annotated[
         list[str] | None,
         typer.Option(
@@ -33,7 +41,8 @@ def main(
     controls: Annotated[
         bool,
         typer.Option(
-            "--controls", help="Tune an ESN with as many features and trials, and run the controls."
+            "--controls",
+            help="Tune an ESN and the blind swarm with as many trials, and run the controls.",
         ),
     ] = False,
     seed: options.Seed = 0,
@@ -44,18 +53,25 @@ def main(
 ) -> None:
     """Find the best parameters for a task. Run it again to resume."""
     from mesa_rc.search.runs.scorer import Scorer
-    from mesa_rc.search.tuning.tune import RIVAL_FOLDER, rival_tuner, with_controls
+    from mesa_rc.search.tuning.tune import with_controls
     from mesa_rc.search.tuning.tuner import Tuner
 
     definition = options.definition_from(reservoir, settings, task)
     wanted = [options.dimension_from(definition, text) for text in vary] if vary else None
     tuner = Tuner(Scorer(definition), budget=budget, rng=seed, vary=wanted, metric=metric.lower())
     folder = out or folders.default_folder("tune", tuner.identity)
-    result = _run(tuner, folder, workers, scheduler)
+
+    def run(tuner: Tuner, subfolder: str = "") -> TuneResult:
+        result = _run(tuner, folder / subfolder, workers, scheduler)
+        if subfolder:
+            output.note(
+                f"Its winner scores {result.score:.3f}: {folder / subfolder / folders.WINNER}"
+            )
+        return result
+
+    result = run(tuner)
     if controls:
-        rival = _run(rival_tuner(tuner), folder / RIVAL_FOLDER, workers, scheduler)
-        output.note("Running the controls.")
-        result = with_controls(tuner, result, rival, workers)
+        result = with_controls(tuner, result, run, workers)
     if as_json:
         output.print_json(_record(result, folder), result.best, result.best.task)
     else:
@@ -68,7 +84,11 @@ def _run(tuner: Tuner, folder: Path, workers: int | None, scheduler: str | None)
     definition, task = tuner.scorer.definition, tuner.scorer.task
     with folders.open_search(folder, tuner.identity, definition, PLOT) as journal:
         varied = ", ".join(tuner.ranges)
-        output.note(f"Tuning {definition.name} on {task}: {varied}. {task.description}".strip())
+        blind = any(
+            name.endswith("interact") and not on for name, on in definition.settings.items()
+        )
+        name = definition.name + " without interaction" * blind
+        output.note(f"Tuning {name} on {task}: {varied}. {task.description}".strip())
         with output.progress_bar("runs") as report:
             result = tuner.run(journal, workers, scheduler, report)
         folders.write_results(journal, result.best, plot_tuning(result), PLOT)
@@ -88,7 +108,14 @@ def _record(result: TuneResult, folder: Path) -> dict[str, object]:
         "best": {name: result.best.settings[name] for name in result.ranges},
         **result.scores.drop(columns=["seed", "error"]).mean().to_dict(),
         "score": result.score,
+        "nrmse": result.scores["nrmse"].median(),  # as `bench` gives them
+        "mse": result.scores["mse"].median(),
         "fresh_seeds": result.scores["seed"],
+        "failed_seeds": result.failed_seeds,
+        "failure_rate": result.failure_rate,
+        "searches": result.searches.tolist(),
+        "at_edge": [*result.wider_ranges],
+        "notes": result.notes,
         "n_trials": len(result.trials),
         "n_failed": result.trials["error"].count(),
         "importances": importances(result).to_dict(),
@@ -96,7 +123,8 @@ def _record(result: TuneResult, folder: Path) -> dict[str, object]:
         "plot": str(folder / PLOT),
     }
     if result.controls is not None:
-        record |= {"controls": intervals(result.controls).to_dict("index")} | result.controls.attrs
+        controls = {"controls": intervals(result.controls).to_dict("index")}
+        record = result.controls.attrs | record | controls
     return record
 
 
@@ -120,10 +148,13 @@ def _print_result(tuner: Tuner, result: TuneResult, folder: Path) -> None:
     )
     score = output.with_spread(result.score, scores["score"].fillna(0).std())
     print(f"\nscore        {score}, on the fresh seeds {seeds[0]} to {seeds[-1]}")
+    print(f"fails on     {len(result.failed_seeds)} of those {len(seeds)} seeds")
     print(f"NRMSE        {scores['nrmse'].median():#.3g}")
     if "capacity" in scores:
         print(f"capacity     {scores['capacity'].mean():.1f}")
     print(f"definition   {folder / folders.WINNER}\nfigure       {folder / PLOT}")
+    for note in result.notes:
+        print(f"\n{note}")
     if result.controls is not None:
         print()
         print_controls(result.controls)

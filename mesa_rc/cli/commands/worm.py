@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
@@ -117,11 +118,27 @@ def _resume(
     output.note(f"Searching {ranges} for {_goal(search)}")
     if known:
         output.note(f"Resuming with {len(known)} evaluations from {journal.folder}")
+    _check_stored(search, journal, [evaluation for _, evaluation in known.values()])
     try:
         return run(known=[evaluation for _, evaluation in known.values()], on_evaluation=record)
     except SearchError as error:
         kept = f"; the evaluations so far are in {journal.folder}" * bool(known)
         raise ValueError(f"{error}{kept}") from error
+
+
+def _check_stored(search: ReservoirSearch, journal: Journal, stored: list[Evaluation]) -> None:
+    """Before a resumption, make the best evaluation again."""
+    from mesa_rc.search.runs.workers import Workers
+
+    journal.note_processor(Workers.processor)
+    if worked := [evaluation for evaluation in stored if math.isfinite(evaluation.error)]:
+        best = min(worked, key=lambda evaluation: evaluation.error)
+        again: float | str
+        try:
+            again = search.convert(search.error(best.point, search.seeds))
+        except ValueError as error:
+            again = str(error)
+        journal.check_repeats(search.metric, search.convert(best.error), again)
 
 
 def _goal(search: ReservoirSearch) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import os
 import shutil
 import sqlite3
@@ -18,6 +19,8 @@ from mesa_rc.atomic import writable, write_atomically
 FORMAT = 2
 NAME = "_journal.sqlite"  # readers of a Parquet folder skip names that begin with _
 EVALUATIONS = "evaluations.json"  # a worm's; in format 1 its folder has no journal
+# Processors round differently, so on another kind a chaotic swarm scores as on another seed.
+TOLERANCE_ELSEWHERE = 0.25
 
 
 class Journal:
@@ -39,6 +42,32 @@ class Journal:
         """Stream keys and values, in the order of the keys."""
         for key, text in self._database.execute("SELECT key, value FROM runs ORDER BY key"):
             yield key, json.loads(text)
+
+    def note_processor(self, kind: str | None) -> None:
+        """Say on what kind of processor the runs will be from now on. None is any, in a cluster."""
+        with self._database:
+            self._database.execute("INSERT INTO processors VALUES (?)", [kind])
+
+    def check_repeats(self, measure: str, stored: float, again: float | str) -> None:
+        """Refuse to go on if a stored run now gives another result, or the error `again`.
+
+        The settings cannot show all that a run depends on, such as a file that the model reads.
+        """
+        kinds = {kind for (kind,) in self._database.execute("SELECT kind FROM processors")}
+        exact = len(kinds) == 1 and None not in kinds
+        relative, absolute = (1e-6, 1e-12) if exact else (TOLERANCE_ELSEWHERE,) * 2
+        if isinstance(again, str):
+            now = f"fails with {again}"
+        elif math.isclose(stored, again, rel_tol=relative, abs_tol=absolute):
+            return
+        else:
+            now = f"has {again:.7g}"
+        raise ValueError(
+            f"{self.folder} holds a run with {measure} {stored:.7g}, which now {now}. Something "
+            "that it depends on has changed, such as a file that the model reads or a package, or "
+            "the model draws random numbers that its seed does not fix. Undo the change, or choose "
+            "another folder (mesa_rc.read_runs reads that one's rows)"
+        )
 
     @contextmanager
     def write(self, name: str) -> Iterator[BinaryIO]:
@@ -86,6 +115,7 @@ def open_journal(
             CREATE TABLE IF NOT EXISTS settings (value);
             CREATE TABLE IF NOT EXISTS runs (key PRIMARY KEY, value);
             CREATE TABLE IF NOT EXISTS files (checksum);
+            CREATE TABLE IF NOT EXISTS processors (kind);
             """
         )
         _claim(database, place, json.dumps({"format": FORMAT, **settings}))

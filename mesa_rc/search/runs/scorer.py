@@ -9,7 +9,7 @@ from typing import NamedTuple
 import mesa_rc
 from mesa_rc.evaluation.benchmark import predict
 from mesa_rc.evaluation.measures import Measures, mean_of_known
-from mesa_rc.evaluation.metrics import METRICS
+from mesa_rc.evaluation.metrics import METRICS, Prediction
 from mesa_rc.fingerprint import fingerprint, own_files
 from mesa_rc.parameters import as_python
 from mesa_rc.readout.ridge import Regressor, check_regressor
@@ -26,6 +26,7 @@ class Run(NamedTuple):
     key: int | str  # in the journal
     point: Mapping[str, object]
     seed: int
+    labels: Mapping[str, Plain] = {}  # further columns of its row
 
 
 @dataclass(frozen=True)
@@ -86,11 +87,15 @@ class Scorer:
                 raise RuntimeError(
                     f"the worker has mesa-rc {mesa_rc.__version__}, not {self.version}"
                 )
-            definition = self.definition.updated(**run.point)
-            predictions = predict(definition, self.task, run.seed, self.readout, self.measures)
-            own = {m: {name: getattr(p, m) for name, p in predictions.items()} for m in METRICS}
+            return self.row(self.predict(self.definition.updated(**run.point), run.seed))
         except Exception as error:
             return as_row(error)
+
+    def predict(self, definition: Definition, seed: int) -> dict[str, Prediction]:
+        return predict(definition, self.task, seed, self.readout, self.measures)
+
+    def row(self, predictions: dict[str, Prediction]) -> Row:
+        own = {m: {name: getattr(p, m) for name, p in predictions.items()} for m in METRICS}
         means = {measure: list(values.values()) for measure, values in own.items()}
         for group, names in self.groups.items():
             means[group] = [own["score"][name] for name in names]

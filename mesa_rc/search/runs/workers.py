@@ -13,6 +13,7 @@ from itertools import islice
 from typing import Self
 
 from joblib.externals import loky
+from llvmlite.binding import get_host_cpu_name
 
 from mesa_rc.parallel import count_workers, one_blas_thread
 
@@ -34,6 +35,9 @@ type Wait[R] = Callable[[], R | WorkerCrash]
 
 class Workers:
     """Carries out a function on many items. Leaving the `with` block cancels what is left."""
+
+    #: The kind of processor that does the work, or None if there may be several.
+    processor: str | None = get_host_cpu_name()
 
     def __enter__(self) -> Self:
         return self
@@ -117,6 +121,8 @@ class Cores(Workers):
 
 class Cluster(Workers):
     """The workers of a Dask scheduler, which itself repeats the calls of one that is lost."""
+
+    processor = None
 
     def __init__(self, address: str) -> None:
         try:

@@ -1,30 +1,32 @@
 """`tune`, and the controls that it tunes beside the reservoir."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from mesa_rc.checks import Seed
 from mesa_rc.evaluation.benchmark import benchmark
-from mesa_rc.evaluation.controls import ESN_CHOICES, count_features
+from mesa_rc.evaluation.controls import ESN_CHOICES, count_features, without_interaction
 from mesa_rc.readout.ridge import Regressor
-from mesa_rc.reservoirs.definition import define
+from mesa_rc.reservoirs.definition import Definition, define
 from mesa_rc.reservoirs.regimes import Regime
-from mesa_rc.search.ranges import Vary
+from mesa_rc.search.ranges import Vary, sets_width
+from mesa_rc.search.runs.identity import digest
 from mesa_rc.search.runs.journal import open_journal
 from mesa_rc.search.runs.scorer import Progress, Scorer
+from mesa_rc.search.space import Dimension
 from mesa_rc.search.tuning.proposals import MakeSampler
-from mesa_rc.search.tuning.tuner import BUDGET, Tuner, TuneResult
+from mesa_rc.search.tuning.result import TuneResult
+from mesa_rc.search.tuning.tuner import Tuner
 from mesa_rc.tasks import TaskLike
-
-RIVAL_FOLDER = "esn"
 
 
 def tune(
     reservoir: object,
     task: TaskLike | None = None,
     *,
-    budget: int = BUDGET,
+    budget: int | None = None,
     rng: Seed = 0,
     vary: Vary | None = None,
     metric: str = "score",
@@ -39,8 +41,9 @@ def tune(
 ) -> TuneResult:
     """Find the parameters with which a reservoir does best on a task.
 
-    Each trial has a seed of its own. The best few are compared on common seeds, and the winner
-    is scored on ten fresh ones. Settings that are refused, or that diverge, are skipped.
+    Independent searches explore on short runs, and the best go on. The finalists meet on common
+    seeds, and the steadiest is scored on ten fresh ones. Settings that are refused, or that
+    diverge, are skipped.
 
     Parameters
     ----------
@@ -48,8 +51,9 @@ def tune(
     task : anything that `as_task` takes
         By default the definition's own. If it gives one signal for all seeds, as arrays and
         tables do, the search never sees its test rows.
-    budget : int
-        The number of trials.
+    budget : int, optional
+        The number of trials. By default two rounds of searches, which is 288 to 576 trials, or
+        fewer once the score passes 0.99.
     rng : int or Generator
         Seeds the search, and is the first fresh seed.
     vary : names or `Dimension`s, or a dict of (low, high), optional
@@ -57,13 +61,13 @@ def tune(
     metric : {"score", "nrmse", "mse"}
         What to tune for.
     controls : bool
-        Also tune an ESN with as many features and trials, and set the winner beside it and the
-        other controls of `benchmark`.
+        Also tune an ESN with as many features, and the swarm without interaction, each with as many
+        trials. Then set the winner beside them and the other controls of `benchmark`.
     readout : scikit-learn regressor, optional
         Takes the place of the task's ridge.
     sampler : callable, optional
-        Makes an Optuna sampler from a seed. By default an evolution strategy explores, and
-        multivariate TPE then refines.
+        An Optuna sampler's class, or a function that makes a sampler from a seed. It then proposes
+        all trials, in one search on all rows.
     folder : path, optional
         Keeps the trials as they finish. The same call resumes, with a higher budget too.
     workers : int, optional
@@ -78,7 +82,8 @@ def tune(
     Returns
     -------
     TuneResult
-        `best` is a `Definition`, and `score` its mean score on the fresh seeds.
+        `best` is a `Definition`, and `score` its mean score on the fresh seeds. `notes` gives any
+        reasons to doubt it, each with what to try.
 
     Examples
     --------
@@ -89,42 +94,66 @@ def tune(
     scorer = Scorer(define(reservoir, **fixed).for_task(task), readout)
     tuner = Tuner(scorer, budget=budget, rng=rng, vary=vary, metric=metric, sampler=sampler)
 
-    def run(tuner: Tuner, folder: str | os.PathLike[str] | None) -> TuneResult:
-        with open_journal(folder, {} if folder is None else tuner.identity) as journal:
+    def run(tuner: Tuner, subfolder: str = "") -> TuneResult:
+        place = None if folder is None else Path(folder, subfolder)
+        with open_journal(place, {} if folder is None else tuner.identity) as journal:
             return tuner.run(journal, workers, scheduler, progress)
 
-    result = run(tuner, folder)
-    if not controls:
-        return result
-    rival = run(rival_tuner(tuner), None if folder is None else Path(folder, RIVAL_FOLDER))
-    return with_controls(tuner, result, rival, workers)
-
-
-def rival_tuner(tuner: Tuner) -> Tuner:
-    """Plan the same tuning for an ESN with as many features, from a start that is known to work."""
-    scorer = tuner.scorer
-    n_units = max(count_features(scorer.definition, scorer.task), 1)
-    esn = Regime(*(values[0] for values in ESN_CHOICES.values())).sized(n_units)
-    return Tuner(
-        replace(scorer, definition=esn.for_task(scorer.task)),
-        budget=tuner.budget,
-        rng=tuner.seed,
-        vary={name: (min(values), max(values)) for name, values in ESN_CHOICES.items()},
-        metric=tuner.metric,
-        sampler=tuner.sampler,
-    )
+    result = run(tuner)
+    return with_controls(tuner, result, run, workers) if controls else result
 
 
 def with_controls(
-    tuner: Tuner, result: TuneResult, rival: TuneResult, workers: int | None
+    tuner: Tuner, result: TuneResult, run: Callable[[Tuner, str], TuneResult], workers: int | None
 ) -> TuneResult:
-    """Set the winner beside the controls, on the fresh seeds."""
+    """Tune an ESN and the blind swarm, and set the winner beside all controls on the fresh seeds.
+
+    `run` carries out a tuning in the subfolder that it is given.
+    """
+    rival, blind = run(_rival_tuner(tuner, result), "esn"), None
+    if planned := _blind_tuner(tuner, result):
+        # It starts from the winner, so a higher budget, with another winner, needs another folder.
+        blind = run(planned, f"blind-{digest(planned.identity)}")
     controls = benchmark(
         result.best,
         seeds=tuner.fresh_seeds,
         readout=tuner.scorer.readout,
         controls=True,
         rival=rival.best,
+        blind=blind.best if blind else None,
         workers=workers,
     )
-    return replace(result, rival=rival, controls=controls)
+    return replace(result, rival=rival, blind=blind, controls=controls)
+
+
+def _rival_tuner(tuner: Tuner, result: TuneResult) -> Tuner:
+    """Plan the same tuning for an ESN with as many features, from a start that is known to work."""
+    task = tuner.scorer.task
+    n_units = max(count_features(result.best, task), 1)
+    esn = Regime(*(values[0] for values in ESN_CHOICES.values())).sized(n_units)
+    ranges = {name: (min(values), max(values)) for name, values in ESN_CHOICES.items()}
+    return _alike(tuner, result, esn.for_task(task), ranges)
+
+
+def _blind_tuner(tuner: Tuner, result: TuneResult) -> Tuner | None:
+    """Plan it for the winner without interaction, over the numbers that keep its features."""
+    if (blind := without_interaction(result.best)) is None:
+        return None
+    trial = tuner.scorer.task.trials(tuner.seed)[0]
+    ranges = [
+        replace(r, start=None)
+        for r in tuner.ranges.values()
+        if isinstance(r, Dimension) and not sets_width(blind, r.name, trial)
+    ]
+    return _alike(tuner, result, blind, ranges) if ranges else None
+
+
+def _alike(tuner: Tuner, result: TuneResult, definition: Definition, vary: Vary) -> Tuner:
+    return Tuner(
+        replace(tuner.scorer, definition=definition),
+        budget=len(result.trials),
+        rng=tuner.seed,
+        vary=vary,
+        metric=tuner.metric,
+        sampler=tuner.sampler,
+    )

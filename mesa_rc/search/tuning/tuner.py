@@ -1,75 +1,29 @@
 """The three stages of a tuning: trials, a final among the best, and a test on fresh seeds."""
 
-import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
-from itertools import product
 
-import numpy as np
 import pandas as pd
 
-from mesa_rc.checks import Seed, as_seed, unknown
+from mesa_rc.checks import Seed, as_seed, require_count, unknown
 from mesa_rc.fingerprint import fingerprint
-from mesa_rc.reservoirs.definition import Definition
-from mesa_rc.search.ranges import Choices, Vary, by_name, range_of, tunable
+from mesa_rc.search.ranges import Vary, by_name, range_of, tunable
 from mesa_rc.search.runs.identity import digest
 from mesa_rc.search.runs.journal import Journal
 from mesa_rc.search.runs.queue import RunQueue
-from mesa_rc.search.runs.scorer import Plain, Progress, Row, Run, Scorer
+from mesa_rc.search.runs.scorer import Progress, Row, Run, Scorer
 from mesa_rc.search.runs.workers import open_workers
-from mesa_rc.search.space import Dimension, as_count, describe
-from mesa_rc.search.tuning.proposals import MakeSampler, Proposer
+from mesa_rc.search.space import Dimension
+from mesa_rc.search.tuning import final
+from mesa_rc.search.tuning.landscape import SIGNS, Landscape, Setting
+from mesa_rc.search.tuning.proposals import MakeSampler, Proposer, Sampled, Searches
+from mesa_rc.search.tuning.result import TuneResult
+from mesa_rc.search.tuning.short import RECALL, ShortScorer
 
-SIGNS = {"score": -1, "nrmse": 1, "mse": 1}  # that make each metric a loss
-BUDGET, MOST_TRIALS = 300, 10_000  # TPE's time for a trial grows with the trials before it
-AT_ONCE = 8  # trials under way, or about two a worker if that is more
+SAMPLER_BUDGET, MOST_TRIALS = 300, 10_000
 MOST_FAILURES = 30  # before any trial has worked; then the fault is hardly in the points
-ROUNDS = (10, 3), (30, 8), (75, 24)  # of the final: one in so many trials, each on so many seeds
 N_FRESH_SEEDS = 10
-DIGITS = 4  # to which a finalist's parameters are rounded
-
-
-@dataclass(frozen=True, eq=False)
-class TuneResult:
-    """What `tune` found.
-
-    Attributes
-    ----------
-    best : Definition
-        The tuned reservoir, with its task.
-    scores : DataFrame
-        The measures of `best` on each fresh seed, which had no part in choosing it.
-    trials : DataFrame
-        A row for each trial: its parameters, seed, measures, and `error` if it failed.
-    ranges : dict
-        The `Dimension`, or the choices, of each parameter that was varied.
-    metric : str
-        The measure that was tuned for.
-    rival : TuneResult or None
-        With `controls=True`, the tuning of an ESN with as many features and trials.
-    controls : DataFrame or None
-        With `controls=True`, what `benchmark(best, controls=True, rival=rival.best)` returns.
-    """
-
-    best: Definition
-    scores: pd.DataFrame
-    trials: pd.DataFrame
-    ranges: Mapping[str, Dimension | Choices]
-    metric: str
-    rival: "TuneResult | None" = None
-    controls: pd.DataFrame | None = None
-
-    @property
-    def score(self) -> float:
-        """The mean score of `best` on the fresh seeds. A seed on which it failed counts as 0."""
-        return float(self.scores["score"].fillna(0).mean())
-
-    def __repr__(self) -> str:
-        point = {name: self.best.settings[name] for name in self.ranges}
-        return (
-            f"Score {self.score:.3f} on fresh seeds after {len(self.trials)} trials: "
-            f"{self.best.name}, {describe(point)}"
-        )
+COLUMNS = ("stage", "search_number", "short_run", RECALL, "seed", "error")
 
 
 class Tuner:
@@ -79,7 +33,7 @@ class Tuner:
         self,
         scorer: Scorer,
         *,
-        budget: int = BUDGET,
+        budget: int | None = None,
         rng: Seed = 0,
         vary: Vary | None = None,
         metric: str = "score",
@@ -87,8 +41,10 @@ class Tuner:
     ) -> None:
         if metric not in SIGNS:
             raise unknown("metric", metric, SIGNS)
+        if budget is not None:
+            require_count("budget", budget, 1, MOST_TRIALS)
         self.scorer, self.metric, self.sampler = scorer, metric, sampler
-        self.budget, self.seed = as_count("budget", budget, MOST_TRIALS), as_seed(rng)
+        self.seed = as_seed(rng)
         definition, signals = scorer.definition, scorer.task.trials(self.seed)
         # Threads would queue for the GIL in a closed loop.
         self._processes = not definition.compiled or any(s.n_feedback for s in signals)
@@ -98,11 +54,22 @@ class Tuner:
                 f"{definition.name} has no parameter left to tune: set fewer, or name one to vary"
             )
         self.ranges = {name: range_of(definition, given) for name, given in wanted.items()}
-        if clashes := self.ranges.keys() & {*SIGNS, *scorer.groups, "stage", "seed", "error"}:
+        if clashes := self.ranges.keys() & {*SIGNS, *scorer.groups, *COLUMNS}:
             raise ValueError(f"the parameter {min(clashes)!r} is named like a result; rename it")
-        # The search's seeds are far from the fresh ones, which are those of `benchmark`.
+        # The search's seeds are far from the fresh ones, which are those of `benchmark`. Those of
+        # the trials count up from here, and those of the final down.
         self.fresh_seeds = range(self.seed, self.seed + N_FRESH_SEEDS)
         self._first_seed = self.seed + 1_000_000
+        self._landscape = Landscape(self.ranges, metric)
+        numbers = [r for r in self.ranges.values() if isinstance(r, Dimension)]
+        starts = {r.name: r.start for r in numbers if r.start is not None}
+        start = self._landscape.nearest({**definition.values, **starts})
+        self._searches = Searches(self._landscape, self.seed, start)
+        self._propose: Proposer = self._searches
+        if sampler is not None:
+            self._propose = Sampled(self._landscape, self.seed, start, sampler)
+        self.budget = int(budget or (SAMPLER_BUDGET if sampler else self._searches.usual_budget))
+        self._may_end_early = budget is None and sampler is None
 
     @property
     def identity(self) -> dict[str, object]:
@@ -118,98 +85,95 @@ class Tuner:
         scheduler: str | None = None,
         progress: Progress = None,
     ) -> TuneResult:
-        """Carry out the trials that the journal lacks, choose the best, and score it afresh."""
-        definition = self.scorer.definition
+        """Carry out the runs that the journal lacks, choose the best, and score it afresh."""
+        total = self.budget + final.count_runs(self.budget) + N_FRESH_SEEDS
         unseen = self.scorer.task.for_search(self.seed, self._first_seed)
-        searching = replace(self.scorer, definition=definition.for_task(unseen))
-        rounds = [(self.budget // k, n_seeds) for k, n_seeds in ROUNDS if self.budget >= 2 * k]
-        total = self.budget + sum(map(math.prod, rounds)) + N_FRESH_SEEDS
+        full = replace(self.scorer, definition=self.scorer.definition.for_task(unseen))
+        short = ShortScorer.like(full, self.seed, self._first_seed)
         with open_workers(workers, scheduler, self._processes) as pool:
             queue = RunQueue(pool, journal, self.scorer.guard_files(), progress, total)
+            runs = _Runs(queue, dict(iter(journal)))
+            if done := [row for row in runs.stored.values() if row["stage"] == "trial"]:
+                row = min(done, key=self._landscape.loss)
+                scorer = short if row["short_run"] else full
+                queue.check_stored(scorer, self._landscape.setting(row), row)
+            trials = self._trials(runs, full, short)
+            queue.total = len(trials) + final.count_runs(len(trials)) + N_FRESH_SEEDS
+            finalists: dict[str, Row] = {}
 
-            def score(stage: str, scorer: Scorer, points: list[Row], seeds: range) -> list[Row]:
-                runs = [Run(f"{stage} {digest(p)} {s}", p, s) for p, s in product(points, seeds)]
-                stored = dict(iter(journal))
-                missing = [run for run in runs if run.key not in stored]
-                queue.advance(len(runs) - len(missing))
-                rows = queue.carry_out(scorer, missing, {"stage": stage})
-                stored.update(zip((run.key for run in missing), rows, strict=True))
-                return [stored[run.key] for run in runs]
-
-            trials = [row for _, row in journal if row["stage"] == "trial"][: self.budget]
-            queue.advance(len(trials))
-            ahead = max(AT_ONCE, 2 * len(pool) - 1)
-            proposals = self._proposals(trials, ahead)
-            for row in queue.carry_out(searching, proposals, {"stage": "trial"}, ahead):
-                trials.append(row)
-                if len(trials) >= MOST_FAILURES:
-                    _require_success(trials)
-            _require_success(trials)
-
-            # The best trials owe part of their lead to luck, so they meet again on common seeds.
-            worked = sorted((row for row in trials if "error" not in row), key=self._loss)
-            finalists = [self._rounded(row) for row in worked]
-            for n_points, n_seeds in rounds:
+            def score(settings: list[Setting], n_seeds: int) -> list[list[Row]]:
                 seeds = range(self._first_seed - n_seeds, self._first_seed)
-                rows = score("final", searching, finalists[:n_points], seeds)
-                finalists = [finalists[place] for place in self._ranking(rows, n_seeds)]
+                wanted = [[Run(f"final {digest(p)} {s}", p, s) for s in seeds] for p in settings]
+                new = [run for own in wanted for run in own if run.key not in finalists]
+                queue.total = max(queue.total, queue.done + len(new) + N_FRESH_SEEDS)
+                rows = runs.rows(full, new, {"stage": "final"})
+                finalists.update(zip((str(run.key) for run in new), rows, strict=True))
+                return [[finalists[str(run.key)] for run in own] for own in wanted]
 
-            best = finalists[0]
-            fresh = _frame(score("fresh", self.scorer, [best], self.fresh_seeds))
-        queue.advance(total - queue.done)  # there may have been too few finalists
-        tuned, scores = definition.updated(**best), fresh.drop(columns=[*best])
-        return TuneResult(tuned, scores, _frame(trials), self.ranges, self.metric)
+            best = final.choose_winner(self._landscape, trials, score)
+            queue.total = queue.done + N_FRESH_SEEDS
+            tests = [Run(f"fresh {digest(best)} {seed}", best, seed) for seed in self.fresh_seeds]
+            fresh = runs.rows(self.scorer, tests, {"stage": "fresh"})
+        frame = self._frame(trials)
+        by_search = frame["score"].fillna(0).groupby(frame["search_number"])
+        ended = by_search.max()[by_search.size() == self._searches.length].drop(0, errors="ignore")
+        return TuneResult(
+            best=self.scorer.definition.updated(**best),
+            scores=self._frame(fresh).drop(columns=[*best]),
+            trials=frame,
+            final=self._frame(finalists.values()),
+            searches=ended,
+            ranges=self.ranges,
+            metric=self.metric,
+        )
 
-    def _proposals(self, trials: list[Row], ahead: int) -> Iterator[Run]:
-        """The trials that are still to come, while the caller adds their rows to `trials`.
+    def _trials(self, runs: "_Runs", full: Scorer, short: Scorer) -> list[Row]:
+        trials: dict[int, Row] = {}
+        for proposals in self._propose(trials, self.budget):
+            batch = [
+                Run(
+                    f"trial {p.number:05}",
+                    p.setting,
+                    self._first_seed + p.number,
+                    {"search_number": p.search, "short_run": p.short},
+                )
+                for p in proposals
+            ]
+            scorer = short if proposals[0].short else full
+            rows = runs.rows(scorer, batch, {"stage": "trial"})
+            trials.update(zip((p.number for p in proposals), rows, strict=True))
+            enough = len(trials) >= min(MOST_FAILURES, self.budget)
+            if enough and all("error" in row for row in trials.values()):
+                first = trials[0]["error"]
+                raise ValueError(f"all {len(trials)} trials failed; the first with {first}")
+            if self._may_end_early and self._searches.have_solved(trials):
+                break
+        return [trials[number] for number in range(len(trials))]
 
-        Trial n is proposed from the results up to n − `ahead`, however long each one takes.
-        """
-        proposer, n_stored = Proposer(self.ranges, self.seed, self.sampler), len(trials)
-        for number in range(self.budget):
-            if number >= ahead:
-                proposer.tell(number - ahead, self._loss(trials[number - ahead]))
-            if number < n_stored:
-                proposer.ask(number, {name: trials[number][name] for name in self.ranges})
-            else:
-                point = proposer.ask(number, None if number else self._start())
-                yield Run(f"trial {number:05}", point, self._first_seed + number)
-
-    def _start(self) -> dict[str, Plain]:
-        """The reservoir as it is, as near as the ranges allow."""
-        values, start = self.scorer.definition.values, dict[str, Plain]()
-        for name, r in self.ranges.items():
-            if isinstance(r, Dimension):
-                start[name] = r.nearest(values[name] if r.start is None else r.start)
-            else:
-                start[name] = values[name] if values[name] in r else r[0]
-        return start
-
-    def _rounded(self, row: Row) -> dict[str, Plain]:
-        point = {name: row[name] for name in self.ranges}
-        for name, r in self.ranges.items():
-            if isinstance(r, Dimension) and not r.integer:
-                point[name] = r.nearest(float(f"{point[name]:.{DIGITS}g}"))
-        return point
-
-    def _ranking(self, rows: list[Row], n_seeds: int) -> list[int]:
-        """Order points, whose rows come in turn, by their failures and then by their mean loss."""
-        losses = np.reshape([self._loss(row) for row in rows], (-1, n_seeds))
-        failed = np.isinf(losses)
-        return np.lexsort((np.where(failed, 0, losses).sum(1), failed.sum(1))).tolist()
-
-    def _loss(self, row: Row) -> float:
-        value = row.get(self.metric)
-        if isinstance(value, float) and math.isfinite(value):
-            return SIGNS[self.metric] * value
-        return math.inf
+    def _frame(self, rows: Iterable[Row]) -> pd.DataFrame:
+        frame = pd.DataFrame(rows).drop(columns="stage", errors="ignore")
+        return frame.reindex(columns=[*dict.fromkeys([*self.ranges, *frame, *SIGNS, "error"])])
 
 
-def _require_success(trials: list[Row]) -> None:
-    if all("error" in row for row in trials):
-        raise ValueError(f"all {len(trials)} trials failed; the first with {trials[0]['error']}")
+@dataclass
+class _Runs:
+    """Gives the rows of runs: those that were `stored` when the tuning began, or else new ones."""
 
+    queue: RunQueue
+    stored: dict[int | str, Row]
 
-def _frame(rows: list[Row]) -> pd.DataFrame:
-    frame = pd.DataFrame(rows).drop(columns="stage")
-    return frame.reindex(columns=[*dict.fromkeys([*frame, *SIGNS, "error"])])
+    def rows(self, scorer: Scorer, runs: list[Run], common: Row) -> list[Row]:
+        found = {run.key: self.stored[run.key] for run in runs if run.key in self.stored}
+        for run in runs:
+            if run.key in found and not run.point.items() <= found[run.key].items():
+                raise ValueError(
+                    f"{run.key} is not the one that the folder holds, so the tuning cannot go on "
+                    "as if unbroken. A sampler must take all its chance from the seed that it is "
+                    "given, and be of the same version; choose another folder"
+                )
+        missing = [run for run in runs if run.key not in found]
+        if found:
+            self.queue.advance(len(found))
+        rows = self.queue.carry_out(scorer, missing, common)
+        found.update(zip((run.key for run in missing), rows, strict=True))
+        return [found[run.key] for run in runs]

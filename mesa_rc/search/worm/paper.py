@@ -3,7 +3,8 @@
 import math
 from dataclasses import dataclass
 
-from mesa_rc.search.space import Point, as_count
+from mesa_rc.checks import require_count
+from mesa_rc.search.space import Point
 from mesa_rc.search.worm.evaluator import Evaluator
 
 
@@ -47,7 +48,7 @@ class PaperRule:
     def __post_init__(self) -> None:
         if len(self.steps) != 2 or not all(0 < step < math.inf for step in self.steps):
             raise ValueError(f"steps must be two numbers above 0, got {self.steps}")
-        as_count("n_points", self.n_points, 360)
+        require_count("n_points", self.n_points, 1, 360)
         for name in ("separation", "turn"):
             if not 0.01 <= (angle := getattr(self, name)) <= 360:
                 raise ValueError(f"{name} must be from 0.01 to 360 degrees, got {angle}")

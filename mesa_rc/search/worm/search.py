@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from mesa_rc.checks import Seed, as_seed, unknown
+from mesa_rc.checks import Seed, as_seed, require_count, unknown
 from mesa_rc.search.space import (
     CONNECTIVITY,
     SIZE,
@@ -13,7 +13,6 @@ from mesa_rc.search.space import (
     Dimension,
     Point,
     Space,
-    as_count,
     describe,
 )
 from mesa_rc.search.worm.adaptive import AdaptiveWorm
@@ -116,10 +115,10 @@ def worm_search(
         raise ValueError(f"target must be a finite number, got {target}")
     if not 0 <= tolerance < 1:
         raise ValueError(f"tolerance must be at least 0 and below 1, got {tolerance}")
-    n_worms = as_count("n_worms", n_worms, MAX_WORMS)
+    require_count("n_worms", n_worms, 1, MAX_WORMS)
     if budget is None:
         budget = 1000 if method == "paper" else min(50 * len(space) * n_worms, MAX_BUDGET)
-    budget = as_count("budget", budget, MAX_BUDGET)
+    require_count("budget", budget, 1, MAX_BUDGET)
 
     generator = np.random.default_rng(as_seed(rng))
     evaluator = Evaluator(objective, space, target, method, budget, known, on_evaluation, cancel)
