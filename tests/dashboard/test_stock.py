@@ -16,12 +16,16 @@ IMAGE = """async () => {
 }"""
 
 
-#: Added to a swarm's file, it makes every drawing slow.
+#: Added to a swarm's file, this makes the machine busy. A drawing takes longer than SolaraViz's
+#: interval of 0.1 s, and so does the answer to Play once it has started the thread that steps.
 SLOW_TO_DRAW = """
 import time
+from threading import Thread
 from matplotlib.figure import Figure
 
-Figure.savefig = lambda *a, save=Figure.savefig, **k: time.sleep(0.15) or save(*a, **k)
+save, start = Figure.savefig, Thread.start
+Figure.savefig = lambda *arguments, **keywords: save(*arguments, **keywords) or time.sleep(0.2)
+Thread.start = lambda thread: start(thread) or thread.daemon or time.sleep(0.3)
 """
 
 
@@ -34,14 +38,12 @@ def stock(context, tmp_path_factory):
 
 def test_solaraviz_plays_slowly_when_drawing_takes_longer_than_its_interval(stock, open_tab):
     tab = open_tab(stock.url + "Mine")
-    clock, interval = tab.get_by_text("Time: "), tab.locator(".v-slider").first
-    interval.click(position={"x": 1, "y": 5})  # the shortest
+    clock, seen = tab.get_by_text("Time: "), set()
+    press(tab, "Step")  # which compiles the rule
+    expect(clock).to_have_text("Time: 1.0")
     press(tab, "▶")
-    expect(clock).not_to_have_text("Time: 0.0")
-    interval.click(position={"x": 8, "y": 5})  # whose answer is drawn while it plays
-    seen = set()
-    wait_until(lambda: seen.add(float(clock.inner_text().split()[1])) or len(seen) > 5)
-    assert max(seen) < 200  # and it has not run through its signal unseen
+    wait_until(lambda: seen.add(float(clock.inner_text().split()[1])) or len(seen) > 4)
+    assert max(seen) < 50  # it has not run on unseen
     press(tab, "❚❚")
     expect(tab.get_by_role("button", name="Step")).to_be_enabled()
 
