@@ -39,6 +39,7 @@ def test_the_table_shows_the_backtest_beside_its_baselines(cli, table):
         assert label in out
 
 
+@pytest.mark.slow
 def test_several_columns_whose_names_stay_text(cli, tmp_path):
     names = ["=1+1", r"[red]$\nothing$"]
     pd.DataFrame(dict.fromkeys(names, SALES), DAYS).to_csv(path := tmp_path / "two.csv")
@@ -49,6 +50,7 @@ def test_several_columns_whose_names_stay_text(cli, tmp_path):
     assert "nothing" in plot.read_text()
 
 
+@pytest.mark.slow
 def test_closed_loop_reports_valid_time(cli, tmp_path):
     path = lorenz(920, np.array([1.0, 1, 20]))[300:]
     pd.DataFrame(path[:-20], columns=list("xyz")).to_parquet(file := tmp_path / "a.parquet")
@@ -77,6 +79,7 @@ def test_a_mistake_is_one_line_and_harms_nothing(cli, table, arguments, message)
     assert (result.err.count("\n"), result.out, table.read_bytes()) == (1, "", before)
 
 
+@pytest.mark.slow
 def test_a_season_can_be_stated_for_a_long_table(cli, tmp_path):
     rows = [pd.DataFrame({"unique_id": name, "ds": DAYS, "y": SALES})[:24] for name in "ab"]
     pd.concat(rows).to_csv(path := tmp_path / "long.csv", index=False)

@@ -8,6 +8,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 def test_one_figure_gives_its_image_and_claims_and_leaves_the_page_alone(cli, tmp_path):
     arguments = "reproduce", "a.4", "--quick", "--seeds", 2
     result = cli(*arguments, "--json").json

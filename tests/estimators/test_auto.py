@@ -33,6 +33,7 @@ def test_a_product_among_13_columns_is_found():
 
 
 @pytest.mark.parametrize(("n_channels", "n_phases"), [(1, 1), (3, 3), (40, 1)])
+@pytest.mark.slow
 def test_noisy_tones_are_told_apart_on_any_number_of_channels(n_channels, n_phases):
     rng, labels = np.random.default_rng(1), np.arange(150) % 5
     phases = np.multiply.outer(0.2 + 0.1 * labels, np.arange(128))[:, :, None]
@@ -41,6 +42,7 @@ def test_noisy_tones_are_told_apart_on_any_number_of_channels(n_channels, n_phas
     assert ReservoirClassifier().fit(x[:100], labels[:100]).score(x[100:], labels[100:]) >= 0.95
 
 
+@pytest.mark.slow
 def test_the_customary_narma10_has_an_nrmse_under_0_2_and_the_pick_repeats_the_fit():
     u, y = np.random.default_rng(2).uniform(0, 0.5, 4000), np.zeros(4000)
     for t in range(9, 3999):

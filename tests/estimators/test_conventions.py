@@ -27,6 +27,7 @@ U = np.random.default_rng(0).random((400, 1))
 
 
 @parametrize_with_checks([ReservoirTransformer(), ReservoirRegressor(), ReservoirClassifier(SMALL)])
+@pytest.mark.slow
 def test_scikit_learns_checks(estimator, check, request):
     reason = ROWS_ARE_TIMES.get(check.func.__name__)
     if reason and not isinstance(estimator, ReservoirClassifier):

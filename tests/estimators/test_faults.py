@@ -112,6 +112,7 @@ def test_shuffled_rows_get_a_warning_and_ordered_ones_none(index):
 @pytest.mark.parametrize("rows", [[20], [500], [150, 420, 700, 701]])
 @pytest.mark.parametrize("in_target", [False, True])
 @pytest.mark.parametrize("batch", [1000, 100])
+@pytest.mark.slow
 def test_outliers_do_not_switch_the_reservoir_off(rows, in_target, batch):
     u = U.copy()
     u[rows] = 100

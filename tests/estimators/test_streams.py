@@ -154,6 +154,7 @@ def test_several_sequences_are_right_from_their_first_rows(reservoir, low):
     np.testing.assert_array_equal(model.predict(inputs[-1][:, None]), output)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_features_of_all_rows():
     u = np.random.default_rng(3).random((100_000, 1))
     model = ReservoirRegressor(define("esn", connectivity=2)).fit(u[:50], u[:50])

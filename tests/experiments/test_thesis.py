@@ -13,6 +13,7 @@ from mesa_rc.experiments.thesis.design import FULL, QUICK, RETESTS, Axis, Line, 
 from mesa_rc.experiments.thesis.reproduce import EXPERIMENTS, figure_numbers, reproduce
 from mesa_rc.experiments.thesis.sizes import like_a_network
 from mesa_rc.experiments.thesis.steps import delays
+from mesa_rc.plots.thesis import save_small
 from mesa_rc.swarms.ants.model import Colony
 
 FAST = '"max_speed": 30'
@@ -27,6 +28,7 @@ def scaled(lines, scale):
     return {label: (own, scale) for label, own in lines.items()}
 
 
+@pytest.mark.slow
 def test_shared_simulations_score_exactly_as_the_benchmark_does(tmp_path, monkeypatch):
     lines = {
         "raw": line("ants", "observe", "raw", n_agents=2, hold=20, sample_tick=7),
@@ -65,6 +67,7 @@ def test_an_interrupted_run_resumes(tmp_path):
     assert (totals, tables["esn"].seed.tolist()) == ([2, 2], [0, 1, 2])
 
 
+@pytest.mark.slow
 def test_the_full_design_has_the_thesis_scale_and_contains_the_quick_one():
     lines = [own for experiment in EXPERIMENTS.values() for own in experiment.lines.values()]
     for own in lines:
@@ -112,6 +115,7 @@ def test_a_retest_counts_if_the_settings_alone_change_the_verdict():
     assert not claim(-2, -1).retested(claim(0.1, 0.2), retests).changed_by  # the fewer points did
 
 
+@pytest.mark.slow
 def test_the_retested_ants_are_the_definition_that_recalls_a_continuous_input():
     tuned = read_definition("models/ants-memory.toml")
     assert tuned.settings == RETESTS["ants tuned for memory"]
@@ -157,6 +161,7 @@ def test_the_rules_accept_the_thesis_curve_and_reject_it_upside_down(number):
     assert verdicts(np.negative) == {"fails"}
 
 
+@pytest.mark.slow
 def test_the_page_reports_whatever_the_scores_are(tmp_path, monkeypatch):
     def made_up(job):
         seed, definitions = job
@@ -165,6 +170,12 @@ def test_the_page_reports_whatever_the_scores_are(tmp_path, monkeypatch):
     example = predict(define("esn", n_units=3), "suite", 0)
     monkeypatch.setattr(subtasks, "_example", lambda: example)
     monkeypatch.setattr(runs, "score_together", made_up)
+    # Every figure is drawn, but rendering is slow, and one of each kind is enough.
+    rendered = [tmp_path / page.image_path(n) for n in ("3.4", "3.8", "4.1", "4.5", "4.7", "A.2")]
+    monkeypatch.setattr(
+        "mesa_rc.experiments.thesis.reproduce.save_small",
+        lambda figure, path: path in rendered and save_small(figure, path),
+    )
     findings = reproduce([], QUICK, out=tmp_path, runs=tmp_path / "runs", workers=1)
     text = (tmp_path / page.NAME).read_text()
     assert text.count("| fails (calibrated) |") == 3 == text.count("(calibrated)")
@@ -177,7 +188,7 @@ def test_the_page_reports_whatever_the_scores_are(tmp_path, monkeypatch):
     assert len(findings) == 19
     for number in findings:
         assert f"]({page.image_path(number)})" in text
-        assert (tmp_path / page.image_path(number)).stat().st_size < 100_000
+    assert all(path.stat().st_size < 100_000 for path in rendered)
 
 
 def test_figures_are_named_as_people_type_them():

@@ -55,6 +55,7 @@ def test_the_rows_before_a_column_starts_are_not_invented_and_learnt_from():
     np.testing.assert_array_equal(padded.backtest.iloc[:3], cut.backtest.iloc[:3])
 
 
+@pytest.mark.slow
 def test_a_swarm_follows_lorenz():
     forecaster = Forecaster("wave", reservoir_params={"input_gain": 0.3}).fit(PAST)
     assert lyapunov_times(forecaster.generate(200), FUTURE[:200]) > 2

@@ -67,6 +67,7 @@ def test_twelve_rows_are_enough():
     assert (forecast["upper"] > 10 + 2 * T[12:16]).all()
 
 
+@pytest.mark.slow
 def test_any_short_series_with_gaps_gets_an_ordered_forecast(monkeypatch):
     monkeypatch.undo()  # The earliest origins have the fewest rows.
     rng = np.random.default_rng(0)
@@ -103,6 +104,7 @@ def test_falling_counts_stop_at_zero_unless_they_may_be_negative():
     assert Forecaster().fit(counts - 100).predict(24)[-1] < -200
 
 
+@pytest.mark.slow
 def test_a_gap_at_the_end_is_forecast_across():
     y = np.random.default_rng(0).normal(size=100).cumsum()
     gappy, cut = Forecaster().fit(np.where(T[:100] < 82, y, np.nan)), Forecaster().fit(y[:82])
@@ -119,6 +121,7 @@ def test_reservoir_params_are_set_on_the_reservoir():
     np.testing.assert_array_equal(given.predict(5), defined.predict(5))
 
 
+@pytest.mark.slow
 def test_a_saved_forecaster_keeps_its_parameters_and_its_final_gap(tmp_path):
     forecaster = Forecaster("esn", reservoir_params={"n_units": 7}, season=6, allow_negative=True)
     mesa_rc.save(forecaster, tmp_path / "new")
@@ -196,10 +199,12 @@ def test_nothing_changes_a_fitted_forecaster_or_its_reservoir(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["boids", "esn", "wave+esn"])
+@pytest.mark.slow
 def test_any_reservoir_serves(name):
     assert error(Forecaster(name).fit(NOISY[:100]).predict(12), CLEAN[100:112]) < 1
 
 
+@pytest.mark.slow
 def test_a_far_horizon_stays_finite():
     assert np.isfinite(Forecaster().fit(np.exp(T[:200] / 10)).predict(100_000)).all()
 

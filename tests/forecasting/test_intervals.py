@@ -56,6 +56,7 @@ def coverage(kind, n_series):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_a_90_percent_interval_holds_80_percent(kind):
     assert coverage(kind, N_SERIES) >= 0.8
 

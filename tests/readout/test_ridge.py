@@ -59,6 +59,7 @@ def test_a_closed_loop_continues_a_sine():
 
 
 @pytest.mark.parametrize("name", ["esn", "boids"])
+@pytest.mark.slow
 def test_a_closed_loop_at_once_equals_single_steps(name):
     reservoir, readout, wave = trained(name)
     at_once = close_loop(reservoir, readout, wave[400], 200, bounds=(0.3, 1))

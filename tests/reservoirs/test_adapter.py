@@ -138,6 +138,7 @@ def test_examples_keep_the_protocol(path):
 
 
 @pytest.mark.parametrize("path", EXAMPLES)
+@pytest.mark.slow
 def test_examples_beat_the_input_alone(cli, path):
     result = cli("bench", path, "--task", "narma", "--seeds", 1, "--workers", 1, "--json").json
     assert result["score"] > result["baselines"]["input only"]["score"] + 0.05
@@ -150,6 +151,7 @@ def test_a_particle_settles_where_its_equation_says():
     assert lags == pytest.approx(0.6 * np.sin(lags + offsets))
 
 
+@pytest.mark.slow
 def test_workers_take_a_file_and_a_class_that_has_no_file():
     local = type("Local", (read_definition(EXAMPLES[2]).kind,), {"n_segments": 3, "hold": 1})
     for model in (local, read_definition(EXAMPLES[2]).updated(n_segments=3, hold=1)):
@@ -204,6 +206,7 @@ def test_mistakes_in_a_file_take_one_line(cli, tmp_path, text, suffix, message):
     assert result.status == 1 and message in result.err.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_spent_models_do_not_pile_up(monkeypatch):
     class Heavy(MesaReservoir):
         def make_model(self, rng):
@@ -286,6 +289,7 @@ def test_a_model_that_cannot_be_copied_still_runs():
         define(reservoir)
 
 
+@pytest.mark.slow
 def test_a_plain_model_goes_through_any_observation():
     flockers = read_definition(EXAMPLES[0])
     seen = flockers.updated(observe=lambda track: np.c_[track.x, track.arena.width]).build(0)

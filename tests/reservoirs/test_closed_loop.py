@@ -13,6 +13,7 @@ U = np.random.default_rng(0).random((60, 2))
     ("name", "observe"),
     [("wave", "shape"), ("boids", "kde"), ("boids", "raw"), ("predator", "spatial")],
 )
+@pytest.mark.slow
 def test_a_swarms_compiled_loop_equals_feeding_rows_by_hand(name, observe):
     settings = {"observe": observe, "n_agents": 12, "hold": 2, "n_kernels": 4, "rng": 0}
     looped, by_hand = make_reservoir(name, **settings), make_reservoir(name, **settings)
@@ -29,6 +30,7 @@ def test_a_swarms_compiled_loop_equals_feeding_rows_by_hand(name, observe):
     np.testing.assert_allclose(looped.run(U[:2]), by_hand.run(U[:2]), atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_mistake_within_a_compiled_loop_names_its_line():
     class Root(mesa_rc.SwarmAgent):
         def step(self):

@@ -19,6 +19,7 @@ def make(request):
     return lambda rng=0: make_reservoir(request.param, rng=rng, **SETTINGS[request.param])
 
 
+@pytest.mark.slow
 def test_chunks_give_the_whole_and_reset_replays_it(make):
     reservoir = make(None)
     whole = reservoir.run(U)
@@ -75,6 +76,7 @@ def test_extreme_inputs_give_finite_features(make):
 
 
 @pytest.mark.parametrize("name", ["boids", "ants", "combined", "esn"])
+@pytest.mark.slow
 def test_every_input_column_is_heard(name):
     u = np.random.default_rng(0).random((10, 2))
     runs = [make_reservoir(name, rng=0).run(u * scale) for scale in ([1, 1], [0, 1], [1, 0])]

@@ -40,6 +40,7 @@ def test_a_billion_places_from_the_start_it_keeps_five_digits():
     assert_allclose(far.run(U)[50:], near.run(U)[50:], atol=1e-5)
 
 
+@pytest.mark.slow
 def test_it_reaches_its_goal_and_withstands_noise():
     quiet, noisy = (benchmark("wave", seeds=3, heading_noise=n)["score"].mean() for n in (0, 0.01))
     assert quiet > 0.81

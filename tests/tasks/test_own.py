@@ -65,6 +65,7 @@ def test_a_task_keeps_its_own_copy():
     np.testing.assert_array_equal(only_trial(task).targets["target"], U)
 
 
+@pytest.mark.slow
 def test_a_python_file_reaches_another_process_unless_it_was_edited(tmp_path):
     (file := tmp_path / "mine.py").write_text(FILE)
     task = as_task(str(file))
