@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import block_diag, cho_solve, lapack, solve_triangular
+from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from mesa_rc.checks import Array, require_memory
 from mesa_rc.parallel import one_blas_thread
@@ -110,8 +110,8 @@ class Regression(NamedTuple):
             units = np.where(length > 1e-12 * removed, length / np.sqrt(len(rest)), np.inf)
         svd = Decomposition(x / units, float((removed / units).max(initial=0)))
         slopes = svd.axes / units[:, None]
-        axes = block_diag(free.axes, slopes)
-        axes[:n_free, len(explained) :] = -free.axes @ explained[:, :p] @ slopes
+        offsets = -free.axes @ explained[:, :p] @ slopes
+        axes = np.block([[free.axes, offsets], [np.zeros((p, len(explained))), slopes]])
         singular = np.r_[np.full(len(explained), np.inf), svd.singular]
         return cls(axes, singular, np.vstack([explained[:, p:], svd.left.T @ y]))
 
