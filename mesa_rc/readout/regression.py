@@ -46,7 +46,7 @@ class Ridge:
     penalty : float, None or "gcv"
         With None, the rows form five to eight consecutive blocks, each is predicted from the
         others, and each target gets the penalty with the least squared error. "gcv" (generalised
-        cross-validation) is several times quicker, but takes the rows' errors for independent: it
+        cross-validation) is quicker, but takes the rows' errors for independent: it
         flatters small penalties where they are not.
     floor : float, or an array with one for each column and target
         A weight is penalised in units of its column's deviation, or of `floor` if that is larger.
