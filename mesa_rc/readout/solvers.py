@@ -105,10 +105,10 @@ class Regression(NamedTuple):
         rest -= free.left @ explained
         x, y = np.hsplit(compressed(rest), [p])
         length, removed = np.linalg.norm(x, axis=0), np.linalg.norm(explained[:, :p], axis=0)
-        units = np.ones(p)
-        if standardise:  # what is only rounding is not magnified
-            units = np.where(length > 1e-12 * removed, length / np.sqrt(len(rest)), np.inf)
-        svd = Decomposition(x / units, float((removed / units).max(initial=0)))
+        units, size = np.ones(p), float(removed.max(initial=0))
+        if standardise:  # a column that is only rounding is not magnified
+            units, size = np.where(length > 1e-12 * removed, length / len(rest) ** 0.5, np.inf), 0
+        svd = Decomposition(x / units, size)
         slopes = svd.axes / units[:, None]
         offsets = -free.axes @ explained[:, :p] @ slopes
         axes = np.block([[free.axes, offsets], [np.zeros((p, len(explained))), slopes]])

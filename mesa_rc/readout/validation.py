@@ -75,8 +75,8 @@ def leave_out_blocks(blocks: Sequence[tuple[Array, Array]], singular: Array) -> 
     """Give a fold for each block (x, y), trained on all the others.
 
     Over all blocks, the columns of x must be orthonormal: first any that are not penalised, such
-    as a constant, then those along axes with these `singular` values. Any
-    rows with the same sums of products may stand for a block's own.
+    as a constant, then those along axes with these `singular` values. Any rows with the same sums
+    of products may stand for a block's own.
 
     The other blocks' normal equations are then well conditioned however small the penalty, and a
     Cholesky factor makes their rows orthonormal. If the block is typical, their own singular
@@ -84,13 +84,15 @@ def leave_out_blocks(blocks: Sequence[tuple[Array, Array]], singular: Array) -> 
     """
     grams, crosses = [x.T @ x for x, _ in blocks], [x.T @ y for x, y in blocks]
     n_free = len(grams[0]) - len(singular)
-    # The constant covers rounding, along axes that only the left-out block has.
-    all_grams, all_crosses = sum(grams) + 1e-12 * np.eye(len(grams[0])), sum(crosses)
+    all_grams, all_crosses, identity = sum(grams), sum(crosses), np.eye(len(grams[0]))
+    # Along the faintest axes, rounding may leave the columns far from orthonormal.
+    may_borrow = len(singular) > EXACT_UP_TO and np.abs(all_grams - identity).max() < 0.05
+    all_grams = all_grams * (1 + 1e-12 * identity)  # for axes that only the left-out block has
     for (x, y), gram, cross in zip(blocks, grams, crosses, strict=True):
         upper = cholesky((all_grams - gram).T, overwrite_a=True, check_finite=False)
         axes, factor = lapack.dtrtri(upper)[0], upper[n_free:, n_free:]
-        if len(factor) > EXACT_UP_TO and factor.diagonal().min() ** 2 >= TYPICAL_SHARE:
-            own, held_out = factor.diagonal() * singular, axes.T @ axes - np.eye(len(axes))
+        if may_borrow and factor.diagonal().min() ** 2 >= TYPICAL_SHARE:
+            own, held_out = factor.diagonal() * singular, axes.T @ axes - identity
         else:
             rotation, own, _ = np.linalg.svd(factor * singular)
             axes[:, n_free:] = axes[:, n_free:] @ rotation

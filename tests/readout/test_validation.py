@@ -77,3 +77,26 @@ def test_free_columns_get_no_penalty_and_standardised_ones_have_no_unit():
     weights = Regression.of(scaled, y, n_free=2, standardise=True).weights(50.0)
     np.testing.assert_allclose(scaled @ weights, x @ expected, atol=1e-9)
     assert not weights[-1].any()
+
+
+@pytest.mark.parametrize("standardise", [False, True])
+@pytest.mark.parametrize("n_rows", [12, 400])
+def test_constants_and_offset_copies_add_nothing_and_break_nothing(standardise, n_rows):
+    def error(x):
+        x = np.c_[np.ones(n_rows), x]
+        folds = cross_validation(Regression.of(x, y, 1, standardise=standardise), x, y, 4)
+        return validation_errors(folds, np.array([1e-4])).sum()
+
+    for rng in map(np.random.default_rng, range(5)):
+        sound, offsets = rng.normal(size=(n_rows, 2)), 10.0 ** rng.integers(-3, 7, 70)
+        y = sound[:, :1] + rng.normal(size=(n_rows, 1))
+        copies = sound @ rng.normal(size=(2, 70)) + offsets
+        assert error(np.c_[copies, 0 * copies + offsets]) == pytest.approx(error(sound), rel=1e-3)
+
+
+def test_a_nearly_constant_column_does_not_hide_the_faint_axes_of_others():
+    x, _ = problem(10)
+    faint = np.linalg.svd(x, full_matrices=False)[0][:, -1:]
+    x = np.c_[np.ones(N_ROWS), x, 1 + 1e-11 * np.random.default_rng(1).normal(size=N_ROWS)]
+    weights = Regression.of(x, faint, n_free=1, standardise=True).weights(0.0)
+    assert np.linalg.norm(x @ weights - faint) < 0.01
