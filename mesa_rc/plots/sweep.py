@@ -42,6 +42,8 @@ def draw_curves(
     axes: Axes, frame: pd.DataFrame, x: str, by: str | None = None, value: str = "score"
 ) -> None:
     """Draw a column against the parameter `x`, with a curve for each value of `by`."""
+    if frame[x].nunique() == 1:  # as a label, it gets one tick, and a bar in place of a band
+        frame = frame.assign(**{x: frame[x].map(str)})
     groups = [(None, frame)] if by is None else frame.groupby(by, sort=False)
     styles = cycle(product(("-", "--", ":"), COLOURS))
     for (label, rows), (dashes, colour) in zip(groups, styles, strict=False):

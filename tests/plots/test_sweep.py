@@ -52,4 +52,6 @@ def test_every_swept_parameter_is_shown_from_the_first_row_on(n):
 
 def test_a_sweep_of_one_point_says_why_it_has_no_curve():
     frame = pd.DataFrame({"reservoir": "esn", "task": "stm", "n_units": 5, "score": [0.1, 0.2]})
-    assert "give n_units several values" in plot_sweep(frame, {"n_units": [5]}).get_suptitle()
+    figure = plot_sweep(frame, {"n_units": [5]})
+    assert "give n_units several values" in figure.get_suptitle()
+    assert [tick.get_text() for tick in figure.axes[0].get_xticklabels()] == ["5"]
