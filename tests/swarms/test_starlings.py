@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
@@ -13,7 +15,14 @@ U = np.random.default_rng(0).uniform(-1, 1, (300, 1))
 @pytest.mark.parametrize("sign", [1, -1])
 def test_two_birds_swing_at_the_frequencies_of_coupled_pendulums(sign):
     """A swing with the stiffness k follows a(t + 1) = (2 - k) a(t) - a(t - 1)."""
-    still = {"speed": 0, "cohesion": 0, "drag": 0, "hold": 1, "input_gain": 1e-6}
+    still = {
+        "speed": 0,
+        "cohesion": 0,
+        "drag": 0,
+        "hold": 1,
+        "input_gain": 1e-6,
+        "informed_share": 0,
+    }
     model = StarlingsModel(n_agents=2, radius=2, alignment=0.7, speed_matching=0.4, rng=0, **still)
     model.space.agent_positions[:] = [[0, 0], [0, 1.5]]
     model.space.rows("sensitivity")[:] = [1, sign]
@@ -40,3 +49,9 @@ def test_the_flock_travels_and_keeps_together_at_any_size_and_under_a_strong_inp
 def test_the_flocks_memory_survives_a_cameras_error():
     assert make_reservoir("starlings", rng=0).run([0.0]).shape == (1, 300)
     assert benchmark("starlings", seeds=1, tracking_error=0.01)["capacity"].item() > 70
+
+
+def test_restless_starlings_remember_while_they_change_neighbours():
+    flock = Path(__file__).parents[2] / "models" / "restless_starlings.py"
+    found = benchmark(flock, seeds=1, tracking_error=0.01, measures=["turnover"]).iloc[0]
+    assert found["turnover"] > 0.5 and found["capacity"] > 24
