@@ -10,9 +10,10 @@ from typing import Any
 _PUBLIC = {
     "parameters": ["parameter"],
     "swarms.agent": ["SwarmAgent"],
+    "swarms.plain": ["NotCompiledWarning"],
     "swarms.model": ["SwarmModel"],
-    "swarms.engine.state": ["Column"],
-    "swarms.engine.fields": ["Field"],
+    "swarms.columns": ["Column"],
+    "swarms.fields": ["Field"],
     "swarms.track": ["Arena", "Track"],
     "search.tuning.tune": ["tune"],
     "search.runs.journal": ["read_runs"],

@@ -8,6 +8,7 @@ import multiprocessing
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import FunctionType
 from typing import Any, NamedTuple, cast
@@ -15,9 +16,11 @@ from typing import Any, NamedTuple, cast
 import numba
 import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache, NullCache
+from numba.core.ccallback import CFunc
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager
-from numba.extending import is_jitted
+from numba.extending import intrinsic, is_jitted, overload
 
 # Without the GIL, threads run simulations in parallel. Division follows IEEE 754, since Python's
 # test for zero would keep loops from being vectorised. Nothing uses a C wrapper.
@@ -33,9 +36,8 @@ class _Notice(event.Listener):
     def on_start(self, started: event.Event) -> None:
         module = started.data["dispatcher"].py_func.__module__
         ours = module.startswith("mesa_rc.") and not module.startswith("mesa_rc.source.")
-        if ours and not self.given and multiprocessing.parent_process() is None:
-            self.given = True
-            print(f"mesa-rc: {self.text}", file=sys.stderr)
+        if ours:
+            announce_compiling()
 
     def on_end(self, ended: event.Event) -> None:
         pass
@@ -45,22 +47,45 @@ _NOTICE = _Notice()
 event.register("numba:compile", _NOTICE)
 
 
-def cached(decorator: Any, *signature: Any, **options: Any) -> Callable[[Any], Any]:
-    """Apply one of Numba's decorators, with its cache on disk if any folder can be written."""
+def announce_compiling() -> None:
+    if not _NOTICE.given and multiprocessing.parent_process() is None:
+        _NOTICE.given = True
+        print(f"mesa-rc: {_NOTICE.text}", file=sys.stderr)
 
-    def decorate(function: Any) -> Any:
+
+class _Cache(FunctionCache):
+    """Numba's cache on disk, in which a damaged or unwritable file costs only a compilation."""
+
+    def load_overload(self, signature: object, target: object) -> object:
         try:
-            return decorator(*signature, cache=True, **options)(function)
-        except RuntimeError as error:
-            if "no locator available" not in str(error):
-                raise
-            _NOTICE.text = "compiling; to keep the result, set NUMBA_CACHE_DIR to a writable folder"
-            return decorator(*signature, **options)(function)
+            return super().load_overload(signature, target)
+        except Exception:  # unpickling can raise anything
+            with suppress(OSError):
+                self.flush()  # a damaged index would also keep the new code from being saved
+            return None
 
-    return decorate
+    def save_overload(self, signature: object, data: object) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, data)
 
 
-def _compile[F: Callable[..., Any]](function: F, *fastmath: str, **options: Any) -> F:
+def _cache_for(function: Callable[..., Any]) -> FunctionCache | NullCache:
+    try:
+        return _Cache(function)
+    except RuntimeError:  # no folder can be written
+        _NOTICE.text = "compiling; to keep the result, set NUMBA_CACHE_DIR to a writable folder"
+        return NullCache()
+
+
+def cache_folder() -> Path | None:
+    """Where machine code is kept: beside the source or, if that is read-only, with the user."""
+    folder = _cache_for(cache_folder).cache_path
+    return Path(folder) if folder else None
+
+
+def _compile[F: Callable[..., Any]](
+    function: F, *fastmath: str, callback: bool = False, **options: Any
+) -> F:
     # Numba's cache notices edits to a function's own file only. So its name, which is part of the
     # cache's key, gets a checksum of the files whose kernels it may have built in.
     stamp = zlib.crc32(_source(__name__))
@@ -70,16 +95,23 @@ def _compile[F: Callable[..., Any]](function: F, *fastmath: str, **options: Any)
                 _source(other.__module__) + other.py_func.__qualname__.encode(), stamp
             )
     if ".engine." in function.__module__:  # its kernels also share constants and intrinsics
-        stamp = zlib.crc32(engine_source(), stamp)
+        stamp = zlib.crc32(_runtime_source(), stamp)
     function.__qualname__ += f"_{stamp:x}"
-    options |= OPTIONS | {"fastmath": {"contract", *fastmath}}
-    return cast(F, cached(numba.njit, **options)(function))
+    options |= OPTIONS | {"fastmath": {"contract", *fastmath}, "no_cfunc_wrapper": not callback}
+    compiled: Any
+    if callback:
+        compiled = CFunc(function, ((numba.int64,), numba.int64), {}, options)
+        compiled._cache = _cache_for(function)
+        compiled.compile()
+    elif is_jitted(compiled := numba.njit(function, **options)):
+        compiled._cache = _cache_for(function)
+    return cast(F, compiled)
 
 
 @functools.cache
-def engine_source() -> bytes:
-    """A digest of the files that every swarm's machine code depends on."""
-    files = [Path(__file__), *sorted(Path(__file__).parent.glob("swarms/engine/*.py"))]
+def _runtime_source() -> bytes:
+    """A digest of the files that the engine's loop is made of."""
+    files = [Path(__file__), *sorted(Path(__file__).parent.glob("engine/runtime/*.py"))]
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).digest()
 
 
@@ -116,9 +148,12 @@ def specialised(function: Any, **kernels: Any) -> Any:
     return kernel(FunctionType(function.__code__, function.__globals__ | kernels))
 
 
-def bare[F: Callable[..., Any]](function: F) -> F:
-    """Compile a function that allocates nothing. Its calls then count no references to arrays."""
-    return _compile(function, _nrt=False)
+def bare(function: Callable[..., Any], callback: bool = False) -> Any:
+    """Compile a function that allocates nothing. Its calls then count no references to arrays.
+
+    A `callback` is a C function from one integer to another.
+    """
+    return _compile(function, callback=callback, _nrt=False)
 
 
 class PartCompiler(Compiler):
@@ -139,25 +174,42 @@ class PartCompiler(Compiler):
         return list(super().define_pipelines())
 
 
-PART: dict[str, Any] = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+_PART: Any = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True, "fastmath": {"contract"}}
 
 
 def part[F: Callable[..., Any]](function: F) -> F:
-    """Make a piece of a `bare` kernel, which compiles in half the time. Python needs `whole`."""
-    options: dict[str, Any] = PART | {
-        "pipeline_class": PartCompiler,
-        "fastmath": {"contract"},
-        "_nrt": False,
-    }
-    return cast(F, numba.njit(function, **options))
+    """Make a piece of a `bare` kernel, which compiles in half the time. Python cannot call it."""
+    options: dict[str, Any] = {"pipeline_class": PartCompiler, "_nrt": False}
+    return cast(F, numba.njit(function, **_PART | options))
 
 
-@functools.cache
-def whole(function: Any) -> Any:
-    """Compile a `part` on its own, so that Python can call it."""
-    plain = getattr(function, "py_func", function)
-    return bare(FunctionType(plain.__code__, plain.__globals__))
+def formula[F: Callable[..., Any]](function: F) -> F:
+    """Let kernels call a function that stays plain Python, and so also works on other values.
 
+    The engine's formulas thus serve NumPy, Numba and the code generator alike. They choose between
+    values with `where`.
+    """
+    options = {"pipeline_class": PartCompiler, "_nrt": True}  # or it could not return an array
+    overload(function, _PART | options, strict=False)(lambda *arguments: function)
+    return function
+
+
+def where(condition: Any, yes: Any, no: Any) -> Any:
+    """`np.where` that gives a number for numbers."""
+    if isinstance(condition, bool | np.bool_):
+        return yes if condition else no
+    return np.where(condition, yes, no)
+
+
+def _select(_: object, condition: object, yes: object, no: object) -> Any:
+    signature = numba.float64(numba.boolean, numba.float64, numba.float64)
+    return signature, lambda target, builder, signature, arguments: builder.select(*arguments)
+
+
+_choose: Any = intrinsic(_select)
+overload(where, _PART, strict=False)(
+    lambda *_: lambda condition, yes, no: _choose(condition, yes, no)
+)
 
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
 

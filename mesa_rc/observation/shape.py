@@ -15,9 +15,9 @@ from pydantic import model_validator
 
 from mesa_rc.checks import LARGEST_VALUE, Array
 from mesa_rc.compiled import Bound, inlined, kernel
+from mesa_rc.engine.runtime.trigonometry import sin
 from mesa_rc.observation.base import Observation
 from mesa_rc.parameters import Parameters, parameter
-from mesa_rc.swarms.engine.trigonometry import sin
 from mesa_rc.swarms.track import Track
 
 GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples, modulo 1, spread evenly and never repeat

@@ -15,11 +15,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import kernel
+from mesa_rc.engine.runtime.state import KIND
 from mesa_rc.plots.figures import BLUE, COLOURS, GREEN, GREY, ORANGE, PINK, SKY, VERMILION
 from mesa_rc.swarms.ants import agents as ant_rules
 from mesa_rc.swarms.ants.model import Colony
 from mesa_rc.swarms.boids.model import Flock
-from mesa_rc.swarms.engine.state import KIND
 from mesa_rc.swarms.population import Population
 from mesa_rc.swarms.predator.model import Herd, PredatorModel
 from mesa_rc.swarms.starlings.model import Murmuration

@@ -4,15 +4,15 @@ import copy
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mesa_rc.checks import Array, Seed, Snapshot
 from mesa_rc.compiled import Bound, specialised
+from mesa_rc.engine.runtime.trigonometry import atan2
 from mesa_rc.observation.base import Observation
 from mesa_rc.observation.registry import ObservationParameters, chosen_observation, chosen_tracker
 from mesa_rc.observation.tracker import Tracker, add_errors
@@ -22,16 +22,14 @@ from mesa_rc.reservoirs.modelled import ModelReservoir
 from mesa_rc.swarms import snapshots
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.declaring import Version, declare
-from mesa_rc.swarms.engine import ticks
-from mesa_rc.swarms.engine.runner import Span
-from mesa_rc.swarms.engine.ticks import run
-from mesa_rc.swarms.engine.trigonometry import atan2
 from mesa_rc.swarms.model import SwarmModel
+from mesa_rc.swarms.stepper import Stepper, step_row
 from mesa_rc.swarms.track import Track, Tracks
 from mesa_rc.tasks.trial import Trial, signal_rng
 
-# A long signal runs in chunks, so that tracks take little memory and Ctrl-C is heard.
-CHUNK_ROWS, CHUNK_AGENT_TICKS = 1024, 2**20
+# A long signal runs in chunks, so that tracks take little memory. They are shorter if a swarm may
+# grow within one.
+CHUNK_ROWS, CHUNK_AGENT_TICKS = {False: 1024, True: 128}, 2**20
 
 
 @dataclass(frozen=True)
@@ -184,48 +182,40 @@ class SwarmReservoir(ModelReservoir):
                     self.trackers[species].fit(track, duration)
 
     def advance(self, inputs: Array) -> Array:
-        rows = min(CHUNK_AGENT_TICKS // (self._model.agent_ticks + 1) + 1, CHUNK_ROWS)
-        first = self.observe(self._model.advance(inputs[:rows]))
-        if len(inputs) <= rows:
+        first = self._advance_chunk(inputs)
+        if (t := len(first)) == len(inputs):
             return first
         features = allocate_features(len(inputs), first.shape[1])
-        features[:rows] = first
-        for t in range(rows, len(inputs), rows):
-            features[t : t + rows] = self.observe(self._model.advance(inputs[t : t + rows]))
+        features[:t] = first
+        while t < len(inputs):
+            chunk = self._advance_chunk(inputs[t:])
+            features[t : t + len(chunk)], t = chunk, t + len(chunk)
         return features
+
+    def _advance_chunk(self, inputs: Array) -> Array:
+        model = self._model
+        may_grow = any(population.is_mortal for population in model.populations.values())
+        rows = min(CHUNK_AGENT_TICKS // (model.agent_ticks + 1) + 1, CHUNK_ROWS[may_grow])
+        return self.observe(model.advance(inputs[:rows]))
 
     @contextmanager
     def compiled_form(self, n_inputs: int) -> Iterator[Bound | None]:
-        """One species without noise, whose rule and observation are all compiled, has one."""
+        """One species of a fixed size, whose rule and observation are compiled, has one."""
         self.run(np.empty((0, n_inputs)))
         model, ((species, space), *others) = self._model, self._model.populations.items()
-        runner, span = space.prepare(n_inputs, 0, space.hold, space.sample_tick)
-        observation = self._observation(species)
+        observation, tracker = self._observation(species), self.trackers.get(species)
         observe, usual = observation.row_kernel(), space.agent_class.headings is SwarmAgent.headings
-        tracker = self.trackers.get(species)
-        in_python = others or model.needs_steps() or model.heading_noise
-        if (
-            in_python
-            or (tracker and tracker.fills_gaps)
-            or not (observe and usual and runner.is_one_call)
-        ):
+        in_python = (
+            others or model.needs_steps() or space.is_mortal or (tracker and tracker.fills_gaps)
+        )
+        if in_python or not (observe and usual and space.runner.program.is_compiled):
             yield None
             return
-        runner.load()
-        status, latest = np.array([ticks.DONE]), np.zeros((1, n_inputs))
-        scratch = np.empty((1, span[1], 0)), np.empty((4, 1, space.n)), np.zeros((1, space.n))
-        errors = tracker.arguments if tracker else None
-        arguments = runner.arguments, span, scratch, errors, observe.arguments, status, latest
-        with self._own_change():
-            try:
-                with suppress(FloatingPointError):
-                    yield Bound(
-                        specialised(_row, _observe=observe.kernel),
-                        (*arguments, observation.needs_headings),
-                    )
-                model.take_input(latest[0], 0)
-            finally:
-                runner.conclude(int(status[0]), latest)
+        with self._own_change(), Stepper(space, n_inputs) as stepper:
+            errors = tracker.arguments if tracker else None
+            headings = np.zeros((1, space.n)), space.ndims, observation.needs_headings
+            arguments = stepper.arguments, stepper.sample, errors, observe.arguments, *headings
+            yield Bound(specialised(_row, _observe=observe.kernel), arguments)
 
     def checksum(self) -> int:
         return snapshots.checksum(self._model)
@@ -270,26 +260,20 @@ _observe: Any = None  # `specialised` puts an observation's kernel here
 
 
 def _row(
-    engine: tuple[Any, ...],
-    span: Span,
-    scratch: tuple[Array, Array, Array],
+    stepper: tuple[Any, ...],
+    sample: Array,
     errors: tuple[Any, ...] | None,
     observed: tuple[object, ...],
-    status: NDArray[np.int64],
-    latest: Array,
+    headings: Array,
+    dimensions: int,
     needs_headings: bool,
     u: Array,
     features: Array,
 ) -> None:
     """`advance` for one row, in compiled code."""
-    no_noise, sample, headings = scratch
-    for column in range(u.shape[1]):
-        latest[0, column] = u[0, column]
-    status[0] = run(*engine, latest, span, no_noise, sample)  # type: ignore[call-arg]
-    if status[0] != ticks.DONE:
-        raise FloatingPointError
+    step_row(*stepper, u)  # type: ignore[call-arg]
     if errors is not None:
         add_errors(*errors, sample)  # type: ignore[call-arg]
     for agent in range(headings.shape[1] if needs_headings else 0):
-        headings[0, agent] = atan2(sample[3, 0, agent], sample[2, 0, agent])
+        headings[0, agent] = atan2(sample[dimensions + 1, 0, agent], sample[dimensions, 0, agent])
     _observe(*observed, sample, headings, features)

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, repeat
 from operator import attrgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import mesa
 import numpy as np
 
-from mesa_rc.swarms.track import FIELDS, Tracks
+from mesa_rc.checks import Array
+from mesa_rc.swarms.track import Track, Tracks
 
 if TYPE_CHECKING:
     from mesa_rc.swarms.agent import SwarmAgent
@@ -19,19 +20,32 @@ if TYPE_CHECKING:
 
 
 def _sampled(field: str, agent: SwarmAgent) -> float:
-    return float(
-        getattr(agent.model.tracks[agent.space.agent_class.species], field)[0, agent.index]
-    )
+    """An agent that has joined since the sample has none."""
+    track: Any = agent.model.tracks[agent.space.agent_class.species]
+    place: Any = agent.index
+    if place >= track.ids.shape[1] or track.ids[0, place] != agent.unique_id:
+        place = next(iter(np.flatnonzero(track.ids[0] == agent.unique_id)), None)
+    values = _arrays(track).get(field)
+    return np.nan if place is None or values is None else float(values[0, place])
+
+
+def _arrays(track: Track) -> dict[str, Array]:
+    """What is collected of each agent, by name."""
+    names = ["heading", "x", "y", "vx", "vy", *["z", "vz"] * (track.z is not None)]
+    return {name: getattr(track, name) for name in names} | dict(track.columns)
 
 
 class SwarmCollector(mesa.DataCollector):
     """Collects each agent's heading, position, velocity, species, swarm and input, as sampled.
 
-    Ants are sampled early in the hold, so these may differ from their present attributes.
+    Tracked columns are collected too. Ants are sampled early in the hold, so these may differ from
+    their present attributes.
     """
 
-    def __init__(self) -> None:
-        fields = ["heading", *FIELDS[:-1]]
+    def __init__(self, tracks: Tracks) -> None:
+        """The tracks show what there is to collect."""
+        fields = {name: None for track in tracks.values() for name in _arrays(track)}
+        self._is_uniform = all(_arrays(track).keys() == fields.keys() for track in tracks.values())
         super().__init__(
             model_reporters={"input": "input"},
             agent_reporters={name: partial(_sampled, name) for name in fields}
@@ -52,7 +66,7 @@ class SwarmCollector(mesa.DataCollector):
 
     def _takes_arrays(self, model: SwarmModel) -> bool:
         mixed = any(len(population.kinds) > 1 for population in model.populations.values())
-        return not mixed and self.agent_reporters == self._own_reporters
+        return self._is_uniform and not mixed and self.agent_reporters == self._own_reporters
 
 
 class Records:
@@ -61,7 +75,7 @@ class Records:
     def __init__(self, model: SwarmModel) -> None:
         self.time, self.name, self.input = model.time, model.name, model.input
         self.tables = {
-            species: np.concatenate([model.populations[species].ids(), track.heading, *track[:4]])
+            species: np.concatenate([track.ids, *_arrays(track).values()])
             for species, track in model.tracks.items()
         }
 

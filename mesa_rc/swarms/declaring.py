@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field, create_model, model_validator
 from pydantic.fields import FieldInfo
 
+from mesa_rc.engine.runtime.state import MOST_AGENTS
 from mesa_rc.parameters import PLAIN, Parameters, as_python, parameter
 
 #: A name, its value, and its annotation if that is one of the `NUMBERS`.
@@ -16,7 +17,7 @@ type Check = Callable[[Parameters], None]
 
 NUMBERS: dict[object, type] = {key: t for t in (bool, int, float) for key in (t, t.__name__)}
 #: Class attributes that are settings of the engine.
-NOT_PARAMETERS = {"travels", "time_step", "input_columns", "single_precision_sums"}
+NOT_PARAMETERS = {"travels", "time_step", "input_columns", "single_precision_sums", "dimensions"}
 RESERVED = {"rng", "seed", "time", "steps", "tick", "input", "inputs", "task", "running", "random"}
 #: What Mesa's examples call some of ours.
 OTHER_NAMES = {"torus": "edges"} | dict.fromkeys(["num_agents", "population_size"], "n_agents")
@@ -24,7 +25,7 @@ OTHER_NAMES = {"torus": "edges"} | dict.fromkeys(["num_agents", "population_size
 
 def agent_count(default: int) -> Any:
     """Declare `n_agents`, for a swarm with a default of its own."""
-    return parameter(default, "Number of agents.", 1, 1_000_000, (1, max(200, 2 * default)))
+    return parameter(default, "Number of agents.", 1, MOST_AGENTS, (1, max(200, 2 * default)))
 
 
 def ticks_held(default: int, usual: tuple[int, int], whose: str = "each") -> Any:
@@ -90,6 +91,9 @@ def _swarm_parameters(owner: Any) -> type[Parameters]:
 def _of_swarm(owner: type) -> Iterator[Attribute]:
     """A number or a `parameter` makes a parameter. Text can only change the default of one."""
     names = set()
+    if getattr(owner, "dimensions", 2) == 3:
+        names.add("depth")
+        yield "depth", parameter(100.0, "Depth of the arena.", 1e-6, 1e9, (10, 1000)), float
     for base in (base for base in owner.__mro__[::-1] if not base.__module__.startswith("mesa.")):
         for name, value, annotation in attributes_of(base):
             if value is None or type(value) in (bool, int, float, FieldInfo):

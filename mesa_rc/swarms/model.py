@@ -1,31 +1,44 @@
 """The Mesa model that every swarm builds on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, ClassVar, Self
 
 import mesa
 import numpy as np
+from mesa.agent import AgentSet
 from mesa.experimental.scenarios import Scenario
 from numpy.typing import ArrayLike
 
 from mesa_rc import tasks
-from mesa_rc.checks import Array, Seed, State, as_seed, as_signal
+from mesa_rc.checks import Array, Seed, State, as_seed, as_signal, unknown
+from mesa_rc.copying import duplicate
+from mesa_rc.engine.runtime.state import motion
 from mesa_rc.parameters import parameter
 from mesa_rc.source import users_code
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.collector import SwarmCollector
 from mesa_rc.swarms.declaring import Declared, Described, agent_count, ticks_held
-from mesa_rc.swarms.engine.code import Code
-from mesa_rc.swarms.engine.runner import padded
+from mesa_rc.swarms.mentions import Mentions
 from mesa_rc.swarms.population import Population
-from mesa_rc.swarms.track import Tracks
+from mesa_rc.swarms.track import Track, Tracks
 from mesa_rc.tasks.trial import Trial
 
 #: With narrower spatial kernels, the thesis's small penalty overfits.
 BROAD_KERNELS: dict[str, object] = {"kernel_scale": 200.0}
 _OURS = frozenset(
-    ("input", "input_row", "tick", "tracks", "running", "steps", "time", "_time", "_row")
+    (
+        "input",
+        "input_row",
+        "tick",
+        "tracks",
+        "running",
+        "steps",
+        "time",
+        "_time",
+        "_row",
+        "agent_id_counter",
+    )
 )
 
 
@@ -61,13 +74,17 @@ class SwarmModel(mesa.Model):
     [1.0, 1.0]
     """
 
-    _opaque = True  # the engine has its own compiled form of what this class defines
+    _built_in = True  # the engine has its own compiled form of what this class defines
     Agent: ClassVar[type[SwarmAgent]] = None  # type: ignore[assignment]
     Parameters: ClassVar[Any] = Declared()
     #: Names the swarm in results. By default, its class's name.
     name: ClassVar[str]
     #: "torus", "walls", "open" or "flipped". On the open plane, agents start within the size.
     edges: ClassVar[str] = "torus"
+    #: 2 or 3. With 3, the model has the parameter `depth`, and agents have `z` and `vz`.
+    dimensions: ClassVar[int] = 2
+    #: The columns that an observer sees, beside positions and velocities.
+    tracked: ClassVar[tuple[str, ...]] = ()
     #: Whether the group as a whole moves on, so that spatial kernels have to follow it.
     travels: ClassVar[bool] = True
     #: An agent moves by this much of its velocity in a tick.
@@ -127,13 +144,19 @@ class SwarmModel(mesa.Model):
         self.inputs: Array | None = None
         self.take_input(np.zeros(self.input_columns or 1), 0)
         self.tracks: Tracks = {}  # as last sampled
-        self.datacollector = SwarmCollector()
         self.populations: dict[str, Population] = {}
         self._row, self._driven = 0, False
         self._set_later: set[str] = set()  # parameters
-        self.n_changes = 0  # of the attributes that rules may read
-        self._known = {*vars(self), "_known"} - (earlier.keys() - given.keys())
+        self._undriven: SwarmModel | None = None  # the twin whose agents these see
+        self._move_with_driven: Callable[[], Tracks] | None = None  # set on that twin
+        self._known = {*vars(self), "_known", "datacollector"} - (earlier.keys() - given.keys())
+        if isinstance(self.tracked, str):
+            raise ValueError(f'{self.name}.tracked is a tuple of names: write ("{self.tracked}",)')
         self.populate()
+        self._check_tracked()
+        self.datacollector = SwarmCollector(
+            {name: p.present() for name, p in self.populations.items()}
+        )
         with users_code(self.name):
             self.place()
         if not self.interact:
@@ -141,6 +164,11 @@ class SwarmModel(mesa.Model):
         if inputs is not None:
             self.inputs = self._checked(inputs).copy()
             self.running = len(self.inputs) > 0
+
+    def _check_tracked(self) -> None:
+        columns = {n for p in self.populations.values() for n in p.layout.keys() - motion(p.ndims)}
+        if missing := [name for name in self.tracked if name not in columns]:
+            raise unknown("column to track", missing[0], sorted(columns))
 
     def place(self) -> None:
         """Override this to change the agents' first values. It is plain Python, and runs once."""
@@ -170,7 +198,8 @@ class SwarmModel(mesa.Model):
 
     def step(self) -> None:
         """Hold the input for `hold` ticks, and collect the agents' headings."""
-        self.tracks = self._move(self._checked([self.input]))
+        self.tracks = self._move_in_step()
+        self._follow_births()
         # A collector that the user has put in the place of ours is the user's to call.
         if not self._driven and isinstance(self.datacollector, SwarmCollector):
             self.datacollector.collect(self, self.tracks)
@@ -196,10 +225,45 @@ class SwarmModel(mesa.Model):
                 samples.append(self.tracks)
         finally:
             self._driven = False
-        return {
-            name: p.track(*padded([np.vstack(tracks[name][:4]) for tracks in samples]))
-            for name, p in self.populations.items()
-        }
+        return {name: _joined([tracks[name] for tracks in samples]) for name in self.populations}
+
+    def surround_with_undriven(self, row: Array | float) -> None:
+        """From now on, let the agents see those of a twin, which gets a constant input.
+
+        The twin starts as a copy of this model, and each agent senses its agents and shared fields
+        in place of this model's. So an agent keeps its company, but nothing about the input can
+        pass from one to another.
+        """
+        row = self._checked(np.atleast_1d(row)[None])[0].copy()
+        self._undriven, twin = None, duplicate(self)
+        twin.take_input(row, 0)
+        twin._driven = True
+        for species, population in self.populations.items():
+            population.others = twin.populations[species]
+            population.check_rule()
+            population.replan()
+        self._undriven = twin
+
+    def _move_in_step(self) -> Tracks:
+        """Move by the present input. An undriven twin's own `step` runs around the move."""
+        if self._move_with_driven:
+            return self._move_with_driven()
+        inputs, twin, tracks = self._checked([self.input]), self._undriven, dict[str, Track]()
+        if twin is None or not self.needs_steps():
+            return self._move(inputs)
+
+        def move_both() -> Tracks:
+            twin.take_input(twin._checked([twin.input])[0], 0)
+            tracks.update(self._move(inputs))
+            return {name: p.track(*p.runner.samples()) for name, p in twin.populations.items()}
+
+        row, twin._move_with_driven = twin.input_row, move_both
+        try:
+            twin.step()
+        finally:
+            twin._move_with_driven = None
+            twin.take_input(row, 0)
+        return tracks
 
     def take_input(self, row: Array, tick: int) -> None:
         """Show an input as rules see it: `input` is a float or a tuple, `input_row` an array."""
@@ -222,6 +286,28 @@ class SwarmModel(mesa.Model):
         return self.populations.get(kind.species) or next(iter(self.populations.values()))
 
     @property
+    def agents(self) -> AgentSet:
+        self._follow_births()
+        return super().agents
+
+    @agents.setter
+    def agents(self, agents: object) -> None:
+        mesa.Model.agents.fset(self, agents)  # which refuses
+
+    @property
+    def agents_by_type(self) -> dict[type, AgentSet]:
+        self._follow_births()
+        return super().agents_by_type
+
+    def remove_all_agents(self) -> None:
+        self._follow_births()
+        super().remove_all_agents()
+
+    def _follow_births(self) -> None:
+        for population in vars(self).get("populations", {}).values():
+            population.follow_births()
+
+    @property
     def space(self) -> Population:
         """The space that Mesa's visualisation draws."""
         return next(iter(self.populations.values()))
@@ -237,20 +323,23 @@ class SwarmModel(mesa.Model):
         with suppress(ValueError):
             model = cls(rng=0)
             model.advance(np.zeros((1, cls.input_columns or 1)))
-            plans = [p.runner(not cls.input_columns).plan for p in model.populations.values()]
-            return all(plan.rules is not None for plan in plans) and not model.needs_steps()
+            programs = [p.runner.program for p in model.populations.values()]
+            return all(program.is_compiled for program in programs) and not model.needs_steps()
         return True
 
     def twin(self) -> Self:
-        """Make a fresh model of the same class, parameters and seed."""
-        return type(self)(rng=self.seed, **self.parameters.model_dump(exclude_unset=True))
+        """Make a fresh model of the same class, parameters, seed and neighbours."""
+        twin = type(self)(rng=self.seed, **self.parameters.model_dump(exclude_unset=True))
+        if self._undriven:
+            twin.surround_with_undriven(self._undriven.input_row)
+        return twin
 
     def warm_up(self, rng: np.random.Generator, n_columns: int = 1) -> Tracks:
         """Run a fresh twin on a built-in signal, for an observation to be fitted to."""
         return self.twin().advance(rng.random((200, n_columns)))
 
     def __setattr__(self, name: str, value: object) -> None:
-        """Validate a parameter, and let compiled rules know of whatever they have built in."""
+        """Validate a parameter, and refuse what can no longer have an effect."""
         state = self.__dict__
         if name in _OURS or "_known" not in state:
             return super().__setattr__(name, value)
@@ -264,12 +353,18 @@ class SwarmModel(mesa.Model):
                 )
             state["parameters"] = parameters
             self._set_later.add(name)
-        elif name in ("Agent", "edges", "travels", "single_precision_sums"):
+        elif name in (
+            "Agent",
+            "edges",
+            "dimensions",
+            "tracked",
+            "travels",
+            "single_precision_sums",
+        ):
             raise ValueError(f"{name} cannot change in a model that exists; set it in a subclass")
-        if name in ("compiled", "interact") or _form(state.get(name)) != _form(value):
+        if name in ("compiled", "interact"):
             for population in self.populations.values():
                 population.replan()
-        state["n_changes"] += 1
         return super().__setattr__(name, value)
 
     def __getstate__(self) -> State:
@@ -284,7 +379,10 @@ class SwarmModel(mesa.Model):
     def _is_fixed(self, name: str) -> bool:
         """Whether only the building of the swarm reads a parameter."""
         populations = self.populations.values()
-        if name in ("n_agents", "width", "height") or name in self.used_to_build:
+        if (
+            name in ("n_agents", "width", "height", "depth")[: 1 + self.dimensions]
+            or name in self.used_to_build
+        ):
             return True
         if name == "interact":
             return any(p.fields for p in populations)
@@ -292,7 +390,9 @@ class SwarmModel(mesa.Model):
             p.mentions({name}) for p in populations
         ):
             return False
-        return name in Code("place", [type(self)]).names - Code("step", [type(self)]).names
+        return (
+            name in Mentions(["place"], [type(self)]).names - Mentions(["step"], [type(self)]).names
+        )
 
     def _move(self, inputs: Array) -> Tracks:
         tracks = {
@@ -314,8 +414,10 @@ class SwarmModel(mesa.Model):
         return signal
 
 
-def _form(value: object) -> object:
-    """What of a model's attribute is built into machine code."""
-    if isinstance(value, np.ndarray):
-        return value.dtype, value.shape
-    return repr(value) if isinstance(value, str | tuple) else type(value)
+def _joined(tracks: list[Track]) -> Track:
+    """Join tracks of one row each, with NaN where there were fewer agents than at most."""
+    rows = [np.vstack([*track.arrays, track.ids]) for track in tracks]  # type: ignore[list-item]
+    arrays = np.full((len(rows[0]), len(rows), max(row.shape[1] for row in rows)), np.nan)
+    for t, row in enumerate(rows):
+        arrays[:, t, : row.shape[1]] = row
+    return tracks[0].with_arrays(list(arrays[:-1]))._replace(ids=arrays[-1])

@@ -1,49 +1,62 @@
-"""The agents of one species in their arena: a Mesa space whose state is one matrix."""
+"""The agents of one species in their arena: their columns, their fields, and running them."""
 
 from __future__ import annotations
 
 import difflib
 import json
 import zlib
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numba
 import numpy as np
-from mesa.experimental.continuous_space import ContinuousSpace
 from numpy.typing import ArrayLike, NDArray
 
 from mesa_rc.checks import Array, Snapshot, State, require_memory, unknown
-from mesa_rc.swarms.agent import SwarmAgent
-from mesa_rc.swarms.engine import edges as edge
-from mesa_rc.swarms.engine.draws import Draws
-from mesa_rc.swarms.engine.fields import Field, Layers
-from mesa_rc.swarms.engine.neighbors import Before
-from mesa_rc.swarms.engine.plan import codes_of
-from mesa_rc.swarms.engine.runner import Runner, Span
-from mesa_rc.swarms.engine.state import (
+from mesa_rc.engine.frontend.translation import Schema
+from mesa_rc.engine.runtime.draws import Draws
+from mesa_rc.engine.runtime.space import EDGES
+from mesa_rc.engine.runtime.state import (
     CHANNEL,
+    DYING,
     ID,
     INDEX,
     KIND,
-    MOTION,
+    MOST_AGENTS,
     N_FIXED,
-    Column,
+    PLACES,
+    STAGES,
     Slot,
-    declared,
+    X,
+    motion,
     new_matrix,
 )
+from mesa_rc.swarms.agent import SwarmAgent
+from mesa_rc.swarms.columns import Column, declared
+from mesa_rc.swarms.fields import Field, Layers
+from mesa_rc.swarms.mentions import Mentions
+from mesa_rc.swarms.neighbors import Before
+from mesa_rc.swarms.runner import Runner, Span, require_within_limit
+from mesa_rc.swarms.space import MatrixSpace
 from mesa_rc.swarms.track import Arena, Track
 
-if TYPE_CHECKING:
-    from mesa_rc.swarms.model import SwarmModel
+#: What reaches other agents past `neighbors`, where no control can stand in between.
+_WAYS_TO_OTHERS = {"agents", "agents_by_type", "active_agents", "agent_positions", "tracks"}
+_WAYS_TO_OTHERS |= {"get_neighbors_in_radius", "get_nearest_neighbors", "get_agents_in_radius"}
 
 
-class Population(ContinuousSpace):
+class Population(MatrixSpace):
     """Agents that can see each other, which may be of several classes.
 
-    The thesis's swarms subclass it for their own `start`. This is the one module that touches the
-    private attributes of Mesa's space.
+    The thesis's swarms subclass it for their own `start`.
+
+    Attributes
+    ----------
+    others : Population
+        The one whose agents and shared fields they see: this, or an undriven twin's.
+    sampled : dict
+        The rows of the state that a track shows, by name.
+    is_mortal : bool
+        Whether a rule may bring births or deaths.
     """
 
     #: For a swarm of thousands. A run does not depend on their number.
@@ -55,7 +68,7 @@ class Population(ContinuousSpace):
 
     def __init__(
         self,
-        model: SwarmModel,
+        model: Any,
         agent_class: type[SwarmAgent],
         n_agents: int,
         *,
@@ -67,31 +80,36 @@ class Population(ContinuousSpace):
             raise ValueError(
                 f"{model.name} needs a line Agent = ..., with a subclass of SwarmAgent"
             )
-        if (edges := edges or model.edges) not in edge.EDGES:
-            raise unknown("kind of edges", edges, edge.EDGES)
+        if (edges := edges or model.edges) not in EDGES:
+            raise unknown("kind of edges", edges, EDGES)
+        if model.dimensions not in (2, 3) or (model.dimensions, edges) == (3, "flipped"):
+            raise ValueError(
+                f"{model.name}.dimensions must be 2 or, unless its edges are flipped, 3"
+            )
         self.model, self.agent_class, self.hold_name = model, agent_class, hold_name
-        self.edges = edge.EDGES.index(edges)
-        size = model.width or 2.0, model.height or 2.0
-        super().__init__(np.c_[[0.0, 0.0], size], self.edges >= edge.TORUS, model.random, 0)
-        extent = (np.inf, np.inf) if edges == "open" else size
-        self.arena = Arena(edges, *extent, model.travels if travels is None else travels)  # type: ignore[arg-type]
+        names = ("width", "height", "depth")[: model.dimensions]
+        sides = {name: getattr(model, name) or 2.0 for name in names}
+        super().__init__(list(sides.values()), EDGES.index(edges), model.random)
+        travels = model.travels if travels is None else travels
+        self.arena = Arena(edges, travels=travels, **{} if edges == "open" else sides)  # type: ignore[arg-type]
         # A stream for each species: the birds of one seed are the same with and without ants.
         stream = zlib.crc32(agent_class.species.encode())
         self.rng = np.random.Generator(np.random.PCG64(model.seed).jumped(stream))
         self.key = int(np.random.SeedSequence([model.seed, stream]).generate_state(1, "u8")[0] >> 1)
         self.clock, self.reach = 0, 0.0  # ticks so far; the largest radius that was asked for
-        self.kinds: list[type[SwarmAgent]] = []
-        self.layout: dict[str, Slot] = dict(MOTION)
+        self.others, self.layout, self.is_mortal = self, motion(self.ndims), False
+        self.sampled: dict[str, int] = {}
+        self._mentions: Mentions | None = None
         self.fields: dict[str, Layers] = {}
         self.loose: set[str] = set()  # attributes of agents that are not columns
         self._runner: Runner | None = None
         self._defaults = np.zeros(N_FIXED)
-        self._defaults[:2] = self.center
+        self._defaults[X : X + self.ndims] = self.center
         self.state = np.empty((N_FIXED, 0))
-        self._resize(n_agents)
+        self.resize(n_agents)
         if not model.populations:
             self._add_fields(declared([type(model)], Field))
-        self._add_kind(agent_class)
+        self.add_kind(agent_class)
         for name, values in self.start(n_agents).items():
             self.state[self.layout[name].rows, :n_agents] = np.transpose(values)
         model.populations[agent_class.species] = self
@@ -103,18 +121,17 @@ class Population(ContinuousSpace):
         """Give the first values of some columns: anywhere, at speed 1, in any direction."""
         angle = self.rng.uniform(-np.pi, np.pi, n)
         velocity = np.c_[np.cos(angle), np.sin(angle)]
-        return {"position": self.size * self.rng.random((n, 2)), "velocity": velocity}
+        if self.ndims == 3:  # a sphere's area is even along its axis
+            rise = self.rng.uniform(-1, 1, (n, 1))
+            velocity = np.c_[np.sqrt(1 - rise**2) * velocity, rise]
+        return {"position": self.size * self.rng.random((n, self.ndims)), "velocity": velocity}
 
     def channels(self) -> NDArray[np.integer]:
         """Number the agents that follow the input. Each takes the column of its number, in turn."""
-        return np.arange(self.n)
+        return self.ids()[0].astype(int) - 1 if self.is_mortal else np.arange(self.n)
 
     def check_width(self, n_columns: int) -> None:
         """Refuse inputs with a number of columns that these agents cannot take."""
-
-    @property
-    def n(self) -> int:
-        return len(self.active_agents)
 
     @property
     def hold(self) -> int:
@@ -131,29 +148,55 @@ class Population(ContinuousSpace):
 
         `move(inputs, 1, 1)` shows single ticks.
         """
-        runner, span = self.prepare(inputs.shape[1], first, ticks, sample)
-        return self.track(*runner.run(inputs, span))
+        span = self.prepare(inputs.shape[1], first, ticks, sample)
+        return self.track(*self.runner.run(inputs, span))
 
-    def prepare(self, n_columns: int, first: int, last: int, sample: int) -> tuple[Runner, Span]:
+    def prepare(self, n_columns: int, first: int, last: int, sample: int) -> Span:
         """Get ready for inputs with so many columns, and say which ticks to run."""
-        if n_columns > 1:
-            self.state[CHANNEL, : self.n] = self.channels() % n_columns
-        return self.runner(n_columns == 1), (first, last, sample)
+        for space in (self, self.others) if n_columns > 1 else ():
+            space.state[CHANNEL, : space.n] = space.channels() % n_columns
+        return first, last, sample
 
-    def runner(self, one_column: bool) -> Runner:
-        if not (self._runner and self._runner.plan.is_current(one_column)):
-            self._runner = Runner(self, one_column)
+    @property
+    def runner(self) -> Runner:
+        self._runner = self._runner or Runner(self)
         return self._runner
 
-    def mentions(self, names: set[str]) -> bool:
-        """Whether the agents' rules mention any of these attributes."""
-        runner = self._runner  # which is checked against the code whenever it runs
-        codes = runner.plan.codes if runner else codes_of(tuple(self.kinds), type(self.model))
-        return any(names & code.names for code in codes)
+    def schema(self) -> Schema:
+        model, fields = self.model, {name: (f.row, f.private) for name, f in self.fields.items()}
+        layout = self.layout, len(self.state), fields, frozenset(self.loose)
+        space = self.edges, self.ndims, model.single_precision_sums
+        return Schema(tuple(self.kinds), type(model), *layout, *space)
+
+    def mentions(self, names: set[str]) -> set[str]:
+        """Give those of these attributes that the agents' rules mention."""
+        self._mentions = self._mentions or Mentions(STAGES, self.kinds, [type(self.model)])
+        return names & self._mentions.names
+
+    def check_rule(self) -> None:
+        """Look at the rule as it now is, and refuse one that would not do what its author means."""
+        model, name, self._mentions = self.model, self.kinds[0].__name__, None
+        own_step = Mentions(["step"], [type(model)])
+        methods = (
+            getattr(k, stage) is not getattr(SwarmAgent, stage)
+            for k in self.kinds
+            for stage in STAGES
+        )
+        if not (any(methods) or own_step.names or self.loose & set(STAGES)):
+            raise ValueError(f"{name} has no rule: give it a method step(self)")
+        found = self.mentions(_WAYS_TO_OTHERS)
+        found |= own_step.names & _WAYS_TO_OTHERS if self.mentions(own_step.stored) else set()
+        if found and (not model.interact or self.others is not self):
+            control = "undriven neighbours" if model.interact else "interact=False"
+            raise ValueError(
+                f"{control} cannot make {name} blind to the others, since it reaches them "
+                f"through {min(found)}; use self.neighbors(), whose radius may be math.inf"
+            )
 
     def replan(self) -> None:
-        """Call after a change to anything that a `Plan` is made from."""
-        self._runner = None
+        """Call after a change to anything that a `Schema` is made from."""
+        if self._runner:
+            self._runner.replan()
 
     def separate_fields(self) -> None:
         """Give each agent its own copy of the shared fields, so that it senses only itself."""
@@ -164,7 +207,7 @@ class Population(ContinuousSpace):
 
     def note_attribute(self, name: str) -> None:
         if name not in self.loose:
-            own = [c for c in self.layout.keys() - MOTION.keys() if c not in name]
+            own = [c for c in self.layout.keys() - motion(self.ndims).keys() if c not in name]
             close = difflib.get_close_matches(name, own, n=1, cutoff=0.85)
             if close and not self.mentions({name}):
                 raise AttributeError(
@@ -179,10 +222,20 @@ class Population(ContinuousSpace):
 
     def present(self) -> Track:
         """The agents as they are now, as a track of one row."""
-        return self.track(*self.state[:4, None, : self.n].copy())
+        return self.track(*self.state[list(self.sampled.values()), None, : self.n])
 
-    def track(self, x: Array, y: Array, vx: Array, vy: Array) -> Track:
-        return Track(x, y, vx, vy, self.agent_class.headings(vx, vy), arena=self.arena)
+    def track(self, *samples: Array) -> Track:
+        """Make a track of (T, agents) samples of the rows in `sampled`, or of the first few."""
+        rows = dict(zip(self.sampled, samples, strict=False))
+        values: Any = {name: rows.pop(name) for name in self._axes}
+        heading = self.agent_class.headings(values["vx"], values["vy"])
+        return Track(
+            heading=heading, arena=self.arena, ids=rows.pop("", None), columns=rows, **values
+        )
+
+    @property
+    def _axes(self) -> list[str]:
+        return [kind + axis for kind in ("", "v") for axis in "xyz"[: self.ndims]]
 
     def rows(self, name: str) -> Array:
         """View a column as floats, a row for each agent. Fetch it anew after adding agents."""
@@ -190,37 +243,57 @@ class Population(ContinuousSpace):
 
     def snapshot(self) -> Snapshot:
         """Copy the agents' columns, the fields and the random streams."""
-        stream = json.dumps(self.rng.bit_generator.state)
-        others = {"rng": stream, "clock": self.clock, "reach": min(self.reach, 1e100)}
+        stream, next_id = json.dumps(self.rng.bit_generator.state), self.model.agent_id_counter
+        others = {
+            "rng": stream,
+            "clock": self.clock,
+            "reach": min(self.reach, 1e100),
+            "next_id": next_id,
+        }
         return {name: np.array(value) for name, value in (self._arrays() | others).items()}
 
     def restore(self, snapshot: Snapshot) -> None:
         """Take over a snapshot, adding or removing agents to match it."""
-        n = len(snapshot["position"])
-        for agent in self.active_agents[n:][::-1]:
-            agent.remove()
-        self.agent_class.create_agents(self.model, n - self.n)
+        model, n, n_now = self.model, len(snapshot["position"]), self.n
+        if n > MOST_AGENTS:
+            raise ValueError(f"it has over {MOST_AGENTS:,} agents")
+        if n >= self.state.shape[1]:
+            self.resize(n)
+        self.state[:, n_now:n] = self._defaults[:, None]  # what a later release added starts so
+        self.state[ID, n_now:n] = model.agent_id_counter + np.arange(n - n_now)
+        self.state[INDEX, :n] = np.arange(n)
+        for layers in self.fields.values():
+            for array in (layers.levels, layers.ground) if layers.private else ():
+                array[n:n_now] = 0
+        self.note_births(n)
         for name, array in self._arrays().items():
-            values = snapshot.get(name, array)  # what a later release added starts as it is
+            values = snapshot.get(name, array)
             if values.size != array.size or not np.isfinite(values).all():
                 raise ValueError(f"the agents' {name} does not fit this swarm, or is not finite")
             array[...] = values.reshape(array.shape)
+        ids, kinds = self.state[[ID, KIND], :n]
+        if len(np.unique(ids.astype(int))) < n or not np.isin(kinds, range(len(self.kinds))).all():
+            raise ValueError("the agents' ids or classes do not fit this swarm")
+        model.agent_id_counter = int(
+            snapshot.get("next_id", model.agent_id_counter + max(n - n_now, 0))
+        )
         self.rng.bit_generator.state = json.loads(str(snapshot["rng"]))
         self.clock, self.reach = int(snapshot.get("clock", 0)), abs(float(snapshot.get("reach", 0)))
 
     def _arrays(self) -> dict[str, Array]:
-        arrays = {
-            name: self.rows(name)
-            for name in self.layout
-            if name not in ("x", "y", "vx", "vy", "pos")
-        }
+        arrays = {name: self.rows(name) for name in self.layout if name not in (*self._axes, "pos")}
+        arrays |= {"unique_id": self.state[ID, : self.n], "__class__": self.state[KIND, : self.n]}
         for name, f in self.fields.items():
             arrays |= {name: f.levels[: f.n_layers], f"{name}_ground": f.ground[: f.n_layers]}
         return arrays
 
-    def _add_kind(self, kind: type[SwarmAgent]) -> None:
+    def add_kind(self, kind: type[SwarmAgent]) -> None:
+        if taken := [name for name in ("z", "vz") if self.ndims == 3 and hasattr(kind, name)]:
+            raise ValueError(
+                f"{kind.__name__} cannot define {taken[0]}: in three dimensions every agent has it"
+            )
         self.kinds.append(kind)
-        for name, column in declared([kind], Column).items():
+        for name, column in _own_columns(kind).items():
             size = column.default.size if column.default.ndim else None
             slot = self.layout.get(name) or Slot(self._add_rows(column.default), size, column.type)
             if slot[1:] != (size, column.type):
@@ -232,7 +305,21 @@ class Population(ContinuousSpace):
         self._add_fields(own)
         for name in own:
             self.fields[name].separate(self.state.shape[1])
+        self._mentions = None
+        self.is_mortal |= bool(self.mentions({"spawn", "remove"}))
+        if not self.sampled:
+            self.sampled = {name: self.layout[name].row for name in self._axes}
+            self.sampled |= self._tracked() | {"": ID}
         self.replan()
+
+    def _tracked(self) -> dict[str, int]:
+        """A vector is tracked number by number, as "name[0]" and so on."""
+        slots = {name: slot for name, slot in self.layout.items() if name not in motion(self.ndims)}
+        return {
+            name if slots[name].size is None else f"{name}[{k}]": row
+            for name in self.model.tracked
+            for k, row in enumerate(slots[name].span if name in slots else ())
+        }
 
     def _add_fields(self, fields: dict[str, Field]) -> None:
         for name, field in fields.items():
@@ -240,10 +327,11 @@ class Population(ContinuousSpace):
 
     def _add_rows(self, defaults: Array) -> int:
         self._defaults = np.append(self._defaults, defaults)
-        self._resize(self.state.shape[1] - 1)
+        self.resize(self.state.shape[1] - 1)
+        self.replan()
         return len(self._defaults) - defaults.size
 
-    def _resize(self, n_agents: int) -> None:
+    def resize(self, n_agents: int) -> None:
         require_memory(24 * len(self._defaults) * n_agents, "the columns of so many agents")
         old, self.state = self.state, new_matrix(len(self._defaults), n_agents)
         self.state[:] = self._defaults[:, None]
@@ -252,23 +340,38 @@ class Population(ContinuousSpace):
             if layers.private and len(layers.ground) < self.state.shape[1]:
                 layers.separate(self.state.shape[1])
         self._link()
-        self.replan()
 
-    def _link(self) -> None:
-        self._agent_positions, self._n_agents = self.state[:2].T, self.n
-        self.agent_positions = self._agent_positions[: self.n]
+    def add_child(self, rows: Array, attributes: State) -> None:
+        """Add an agent with these values: at once or, within a tick, when that ends."""
+        self.follow_births()
+        for layers in self.fields.values():
+            rows[layers.row : layers.row + 2] = 0
+        rows[DYING] = 0
+        self.inheritances += [attributes] * bool(self.loose)
+        if self.stepping:
+            self.is_mortal = True
+            rows[INDEX] += PLACES * self.runner.c["stage"]
+            return self.runner.add_child(rows)
+        self._make_room()
+        rows[ID], rows[INDEX] = self.model.agent_id_counter, self.n
+        self.state[:, self.n] = rows
+        self.model.agent_id_counter += 1
+        self.note_births(self.n + 1)
+        return self.follow_births()
+
+    def _make_room(self) -> None:
+        require_within_limit(self.n + 1)
+        if self.n + 1 == self.state.shape[1]:
+            self.resize(self.n + self.n // 4 + 1)
 
     def _add_agent(self, agent: SwarmAgent) -> int:
         index, kind = self.n, type(agent)
         if kind not in self.kinds:
-            self._add_kind(kind)
-        if index + 1 == self.state.shape[1]:
-            self._resize(index + index // 4 + 1)
+            self.add_kind(kind)
+        self._make_room()
         if index >= self._n_placed or kind is not self.agent_class:
             self.state[:, index] = self._defaults
-            for name, column in (
-                declared([kind], Column).items() - declared([SwarmAgent], Column).items()
-            ):
+            for name, column in _own_columns(kind).items():
                 self.state[self.layout[name].rows, index] = column.default
         self.state[ID, index], self.state[KIND, index] = agent.unique_id, self.kinds.index(kind)
         self.state[INDEX, index] = index
@@ -276,6 +379,7 @@ class Population(ContinuousSpace):
             self.note_attribute(name)
         agent._mesa_index = index
         self.active_agents.append(agent)
+        self.n += 1
         self._link()
         return index
 
@@ -288,52 +392,12 @@ class Population(ContinuousSpace):
         for layers in self.fields.values():
             for array in (layers.levels, layers.ground) if layers.private else ():
                 array[index], array[last] = array[last].copy(), 0
-        self.state[INDEX, index] = index
+        self.state[INDEX, index], self.n = index, last
         self._link()
 
     def __getstate__(self) -> State:
-        return vars(self) | {"_runner": None, "_agent_positions": None, "agent_positions": None}
+        return super().__getstate__() | {"_runner": None, "_mentions": None}
 
-    def __setstate__(self, state: State) -> None:
-        self.__dict__.update(state)
-        self.state = new_matrix(len(self.state), self.state.shape[1] - 1)
-        self.state[:] = state["state"]
-        self._link()
 
-    def in_bounds(self, point: ArrayLike) -> bool:
-        if not np.isfinite(point).all():
-            raise ValueError(f"position must be finite, not {point!r}")
-        return self.edges == edge.OPEN or bool(super().in_bounds(point))
-
-    def torus_correct(self, point: ArrayLike) -> Array:
-        (x, y), (width, height) = np.asarray(point, float), self.size
-        return np.array(edge.inside(x, y, self.edges, width, height))
-
-    def calculate_difference_vector(
-        self, point: ArrayLike, agents: Iterable[SwarmAgent] | None = None
-    ) -> Array:
-        """Find the shortest way from a point to each agent."""
-        rows = slice(None) if agents is None else [agent.index for agent in agents]
-        origin = self.torus_correct(point) if self.torus else np.asarray(point, float)
-        return edge.ways(origin, self.agent_positions[rows], self.edges, self.size)
-
-    def calculate_distances(
-        self, point: ArrayLike, agents: Iterable[SwarmAgent] | None = None, **_: object
-    ) -> tuple[Array, list[SwarmAgent]]:
-        agents = list(self.active_agents if agents is None else agents)
-        return np.linalg.norm(self.calculate_difference_vector(point, agents), axis=1), agents
-
-    def _limit(self, axis: int, side: int) -> float:
-        """Mesa draws by these. On the open plane they follow the agents."""
-        middle, extent = self.center[axis], self.size[axis]
-        if self.edges == edge.OPEN and self.n:
-            low, high = self.agent_positions.min(axis=0), self.agent_positions.max(axis=0)
-            middle, extent = (low + high)[axis] / 2, 1.1 * (high - low).max() or 2.0
-        return float(middle + side * extent / 2)
-
-    x_min = property(lambda self: self._limit(0, -1))
-    x_max = property(lambda self: self._limit(0, 1))
-    y_min = property(lambda self: self._limit(1, -1))
-    y_max = property(lambda self: self._limit(1, 1))
-    width = property(lambda self: self.x_max - self.x_min)
-    height = property(lambda self: self.y_max - self.y_min)
+def _own_columns(kind: type[SwarmAgent]) -> dict[str, Column]:
+    return {name: c for name, c in declared([kind], Column).items() if name not in motion(2)}

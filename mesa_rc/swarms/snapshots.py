@@ -57,7 +57,7 @@ def restore(model: SwarmModel, snapshot: Snapshot) -> None:
 
 def has_objects(model: SwarmModel) -> bool:
     """Whether there may be any state beside the populations' arrays."""
-    if not vars(model).keys() <= model._known or model.needs_steps():
+    if not vars(model).keys() <= model._known or model.needs_steps() or model._undriven:
         return True
     populations = model.populations.values()
     return any(p.loose or len(p.kinds) > 1 or p.mentions({"rng"}) for p in populations)

@@ -34,7 +34,7 @@ def test_each_tick_agrees_with_the_oracle(settings, u):
 
 
 def test_threads_do_not_change_a_large_flock(monkeypatch):
-    monkeypatch.setattr("mesa_rc.swarms.engine.runner.THREADS_FROM", 100)
+    monkeypatch.setattr("mesa_rc.swarms.runner.THREADS_FROM", 100)
 
     def run(threads):
         arena = {"width": 3000, "height": 2000, "start_spread": 3000, "cohesion_radius": 80}

@@ -16,11 +16,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import mesa_rc
 from mesa_rc import Column, Field, SwarmAgent, SwarmModel, define, parameter
+from mesa_rc.engine.runtime import trigonometry
 from mesa_rc.swarms import snapshots
-from mesa_rc.swarms.engine import trigonometry
-from mesa_rc.swarms.engine.plan import NotCompiledWarning
+from mesa_rc.swarms.plain import NotCompiledWarning
 
-pytestmark = pytest.mark.filterwarnings("error::mesa_rc.swarms.engine.plan.NotCompiledWarning")
+pytestmark = pytest.mark.filterwarnings("error::mesa_rc.swarms.plain.NotCompiledWarning")
 U = np.random.default_rng(0).random((4, 1))
 EXAMPLES = [f"models/{name}.py" for name in ("vicsek", "couzin", "two_states", "shy_birds")]
 WEIGHTS = np.array([0.5, 0.3, 0.2])

@@ -117,9 +117,8 @@ def _tracks(p: Population, inputs: Array, ticks: list[int]) -> dict[int, Track]:
     """Observe a population after each of these ticks of the hold."""
     if len(ticks) == 1:
         return {ticks[0]: p.move(inputs, p.hold, ticks[0])}
-    runner = p.runner(one_column=True)
     spans = list(zip([0, *ticks[:-1]], [*ticks[:-1], p.hold], ticks, strict=True))
-    samples = [runner.run(row[None], span) for row in inputs for span in spans]
+    samples = [p.runner.run(row[None], span) for row in inputs for span in spans]
     return {t: p.track(*np.hstack(samples[k :: len(ticks)])) for k, t in enumerate(ticks)}
 
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from mesa_rc.checks import Array
 from mesa_rc.swarms.agent import SwarmAgent, Vector
-from mesa_rc.swarms.engine.fields import Field, Layer
-from mesa_rc.swarms.engine.state import Column
+from mesa_rc.swarms.columns import Column
+from mesa_rc.swarms.fields import Field, Layer
 
 CELL, CAP, RESOLUTION = 5.0, 255.0, 2.0**-16  # of both pheromones
 ARRIVAL_RADIUS = 24.0

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from mesa_rc.parameters import parameter
 from mesa_rc.swarms.ants.agents import CAP, CELL, RESOLUTION, Ant
 from mesa_rc.swarms.declaring import ticks_held
-from mesa_rc.swarms.engine.fields import Field
+from mesa_rc.swarms.fields import Field
 from mesa_rc.swarms.population import Population
 from mesa_rc.swarms.thesis import ThesisModel, require_within_arena
 

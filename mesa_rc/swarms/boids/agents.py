@@ -3,7 +3,7 @@
 import math
 
 from mesa_rc.swarms.agent import SwarmAgent, Vector
-from mesa_rc.swarms.engine.state import Column
+from mesa_rc.swarms.columns import Column
 
 INPUT_GAIN = 2.0  # Eq. 3.2
 

@@ -2,7 +2,6 @@
 
 import math
 
-from mesa_rc.compiled import tanh
 from mesa_rc.swarms.agent import SwarmAgent, Vector
 
 MAX_ACCELERATION, SOFTNESS = 200.0, 0.1
@@ -29,8 +28,8 @@ class Prey(SwarmAgent):
     def step(self) -> None:
         """Accelerate by 200 tanh(0.1 F) in each component."""
         (x, y), scale = self.force(), self.model.time_step * MAX_ACCELERATION
-        self.vx += scale * tanh(SOFTNESS * x)
-        self.vy += scale * tanh(SOFTNESS * y)
+        self.vx += scale * math.tanh(SOFTNESS * x)
+        self.vy += scale * math.tanh(SOFTNESS * y)
 
     def force(self) -> Vector:
         a, b, c = self.separation(), self.alignment(), self.homing()

@@ -3,7 +3,7 @@
 import math
 
 from mesa_rc.swarms.agent import SwarmAgent, Vector
-from mesa_rc.swarms.engine.state import Column
+from mesa_rc.swarms.columns import Column
 
 TOUCHING = 1e-20  # a squared distance under this has no direction
 

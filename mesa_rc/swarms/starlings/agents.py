@@ -3,7 +3,7 @@
 import math
 
 from mesa_rc.swarms.agent import SwarmAgent, Vector
-from mesa_rc.swarms.engine.state import Column
+from mesa_rc.swarms.columns import Column
 
 SIGHT = 1000.0  # within this distance a bird sees where the flock is
 TOUCHING = 1e-9  # keeps a distance from being 0

@@ -4,9 +4,9 @@ from numpy.typing import ArrayLike
 
 from mesa_rc.parameters import parameter
 from mesa_rc.swarms.declaring import agent_count, ticks_held
-from mesa_rc.swarms.engine.runner import Runner, Span
 from mesa_rc.swarms.model import BROAD_KERNELS, SwarmModel
 from mesa_rc.swarms.population import Population
+from mesa_rc.swarms.runner import Span
 from mesa_rc.swarms.wave.agents import Goose
 
 # The geese start in a strip this wide, and this long for each goose: dense enough that each
@@ -27,7 +27,7 @@ class Skein(Population):
                 f"raise n_agents to {n_columns + 1} or more, or use the reservoir esn"
             )
 
-    def prepare(self, n_columns: int, first: int, last: int, sample: int) -> tuple[Runner, Span]:
+    def prepare(self, n_columns: int, first: int, last: int, sample: int) -> Span:
         """Give each of the input's columns a whole hold, in turns of one tick."""
         return super().prepare(n_columns, n_columns * first, n_columns * last, n_columns * sample)
 

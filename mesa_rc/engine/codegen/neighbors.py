@@ -1,0 +1,261 @@
+"""Loops over the other agents, and sums over them.
+
+A block's agents meet its candidates together: one candidate at a time, repeated in every lane.
+Each agent thus adds up its neighbours in order, as plain Python does, and no lanes are summed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mesa_rc.engine.codegen.builder import DOUBLE, HALF_WORD, SINGLE, WORD, Lines, Value
+from mesa_rc.engine.codegen.kernel import Kernel, Memory
+from mesa_rc.engine.runtime.cells import SIGN
+from mesa_rc.engine.runtime.space import OPEN, Point, Space, as_point, displacement, joins
+from mesa_rc.engine.runtime.state import ID, X
+
+#: What can be summed: a row of the state, or one of these.
+type Term = int | str
+OFFSETS = ("dx", "dy", "dz")
+COUNT, SQUARE, DISTANCE = "count", "squared_distance", "distance"
+
+
+class Other(NamedTuple):
+    """Another agent for each lane: its place in one of the others' matrices, and the offset to it.
+
+    `matrix` is "seen", "by_leaf" or "state". The place is an integer that all lanes share, or a
+    vector of doubles.
+    """
+
+    matrix: str
+    place: Value
+    offset: Sequence[Value]
+
+
+def squared(offset: Sequence[Any]) -> Value:
+    total = offset[0] * offset[0]
+    for d in offset[1:]:
+        total = total + d * d
+    return total
+
+
+def read(kernel: Kernel, matrix: str, row: Value | int, place: Value) -> Value:
+    """Read a row of the others at a place, which must be valid in all lanes."""
+    b, others = kernel.b, None if matrix == "seen" else kernel.pointer("others")
+    if isinstance(row, int):
+        kernel.reads.add(row)
+    start = kernel.entry("seen_stride") * row
+    if place.is_vector or start.is_vector:
+        index = (place.as_word() if place.is_vector else place) + start
+        return b.load(b.offset(kernel.pointer(matrix, others), index))
+    return b.splat(b.load(b.offset(b.offset(kernel.pointer(matrix, others), start), place)))
+
+
+def _offset(kernel: Kernel, space: Space, wraps: Value, start: Point, end: Point) -> list[Value]:
+    """Emit the displacement. A branch spares the work of the edges where nothing crosses one."""
+    direct = displacement((OPEN, *space[1:]), start, end)[: kernel.dimensions]
+    if not joins(space[0]):
+        return list(direct)
+    results = [kernel.variable(d, d.element) for d in direct]
+    with kernel.b.when(wraps != 0):
+        for result, d in zip(results, displacement(space, start, end), strict=False):
+            result.store(d)
+    return [result.load() for result in results]
+
+
+def other_at(kernel: Kernel, matrix: str, place: Value) -> Other:
+    end = as_point(read(kernel, matrix, X + axis, place) for axis in range(kernel.dimensions))
+    wraps = kernel.entry("wraps") if matrix == "seen" else kernel.b.word(1)
+    return Other(matrix, place, _offset(kernel, kernel.space, wraps, kernel.start_point, end))
+
+
+def is_self(kernel: Kernel, other: Other) -> Value:
+    """By `unique_id`, so that an agent does not see its own undriven twin either."""
+    return read(kernel, other.matrix, ID, other.place) == kernel.start(ID)
+
+
+def _or_nan(value: Value, condition: Value) -> Value:
+    """Turn some lanes into NaN, for which every comparison is false, by setting all their bits."""
+    bits = WORD if value.element == DOUBLE else HALF_WORD
+    return (value.cast("bitcast", bits) | condition.cast("sext", bits)).cast(
+        "bitcast", value.element
+    )
+
+
+class Search:
+    """A neighbourhood for each lane.
+
+    Its sums are asked for one by one as the rule is read, and all found by one pass at the end.
+    """
+
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel, self.sums = kernel, dict[Term, Memory]()
+
+    def each(self, mask: Value) -> AbstractContextManager[tuple[Other, Value]]:
+        """Emit a loop. Its body gets an agent, and the lanes of which it is a neighbour."""
+        raise NotImplementedError
+
+    def sum(self, term: Term) -> Value:
+        if term not in self.sums:
+            self.sums[term] = Memory(self.kernel)
+        return self.sums[term].load()
+
+    def _sum_here(self, mask: Value) -> None:
+        """Reserve the present place for the pass."""
+        kernel, place = self.kernel, self.kernel.b.reserve()
+
+        def add_up() -> None:
+            with kernel.b.at(place):
+                totals = {term: kernel.variable(0.0) for term in self.sums}
+                with self._unfiltered(mask) as (other, near):
+                    _add(
+                        totals,
+                        near,
+                        other.offset,
+                        lambda row: read(kernel, other.matrix, row, other.place),
+                    )
+                for term, total in totals.items():
+                    self.sums[term].store(total.load())
+
+        kernel.epilogues.append(lambda: add_up() if self.sums else None)
+
+    def _unfiltered(self, mask: Value) -> AbstractContextManager[tuple[Other, Value]]:
+        return self.each(mask)
+
+
+def _add(
+    totals: dict[Term, Memory], near: Value, offset: Sequence[Value], row: Callable[[int], Value]
+) -> None:
+    """Add one candidate's terms to the totals, in the lanes that it is near."""
+    for term, total in totals.items():
+        if isinstance(term, int):
+            value: Any = row(term)
+        elif term in OFFSETS:
+            value = offset[OFFSETS.index(term)]
+        elif term == COUNT:
+            value = total.b.constant(1.0, total.element)
+        else:
+            value = squared(offset) if term == SQUARE else np.sqrt(squared(offset))
+        total.store(total.load() + total.b.select(near, value, 0.0))
+
+
+class Within(Search):
+    """The agents closer than a radius."""
+
+    def __init__(self, kernel: Kernel, radius: Value, mask: Value, is_shared: bool = False) -> None:
+        super().__init__(kernel)
+        b, self.limit = kernel.b, radius * abs(radius)
+        kernel.uses.add("uses_radius")
+        kernel.reads.update(range(X, X + kernel.dimensions))
+        # Tell the loop the largest radius in use, so that it can widen the cells and start again.
+        asked = kernel.entry_at("asked")
+        with b.when((wider := mask & (radius > b.load(asked, fixed=False))).any()):
+            b.store(b.greatest(b.select(wider, radius, 0.0)), asked)
+        if not is_shared:  # by way of a variable, where `only_adds_up` sees what it depends on
+            self.limit = kernel.variable(self.limit).load()
+            self._sum_here(mask)
+
+    def _candidate(self, k: Value) -> Value:
+        b = self.kernel.b
+        listed = b.offset(self.kernel.pointer("candidates"), k, HALF_WORD)
+        return b.load(listed, HALF_WORD).cast("zext", WORD)
+
+    def _meet(self, place: Value) -> tuple[Other, Value]:
+        """Give a candidate, and its squared distance; NaN in the lane of the same agent."""
+        other = other_at(self.kernel, "seen", place)
+        return other, _or_nan(squared(other.offset), is_self(self.kernel, other))
+
+    @contextmanager
+    def _unfiltered(self, mask: Value) -> Iterator[tuple[Other, Value]]:
+        with self.kernel.counting(self.kernel.entry("n_candidates")) as k:
+            other, square = self._meet(self._candidate(k))
+            yield other, square < self.limit
+
+    @contextmanager
+    def each(self, mask: Value) -> Iterator[tuple[Other, Value]]:
+        """A first pass, without a branch, drops the candidates that are near none of the lanes."""
+        kernel, b = self.kernel, self.kernel.b
+        kept, n_kept = kernel.growing(WORD, is_vector=False), kernel.counter()
+        limit = b.select(mask, self.limit, -1.0)
+        with kernel.counting(kernel.entry("n_candidates")) as k:
+            other, square = self._meet(self._candidate(k))
+            kept.store(other.place, n_kept.load())
+            n_kept.update(lambda n: n + (square < limit).any().cast("zext", WORD))
+        with kernel.counting(n_kept.load()) as k:
+            other, square = self._meet(kept.load(k))
+            yield other, square < limit
+
+
+class SharedRadii:
+    """The neighbourhoods whose radius follows from constants and the model's numbers alone.
+
+    One pass before the rule finds the sums of all of them, so that each distance is found once.
+    """
+
+    def __init__(self, kernel: Kernel, n_rows: int, in_single_precision: bool) -> None:
+        self.kernel, self.n_rows, self.is_single = kernel, n_rows, in_single_precision
+        self.searches: dict[Value, Within] = {}
+        self._place: Lines = kernel.b.reserve()
+        kernel.epilogues.append(self._add_up)
+
+    def within(self, radius: Value) -> Within:
+        if radius not in self.searches:
+            with self.kernel.b.at(self._place):
+                self.searches[radius] = Within(self.kernel, radius, self.kernel.agents, True)
+        return self.searches[radius]
+
+    def _add_up(self) -> None:
+        kernel, element = self.kernel, SINGLE if self.is_single else DOUBLE
+        if not (searches := [search for search in self.searches.values() if search.sums]):
+            return
+        with kernel.b.at(self._place):
+            totals = [{term: kernel.variable(0.0, element) for term in s.sums} for s in searches]
+            limits = [
+                s.limit.cast("fptrunc", SINGLE) if self.is_single else s.limit for s in searches
+            ]
+            with kernel.counting(kernel.entry("n_candidates")) as k:
+                offset, square, row = (self._single if self.is_single else self._double)(k)
+                for limit, sums in zip(limits, totals, strict=True):
+                    _add(sums, square < limit, offset, row)
+            for search, sums in zip(searches, totals, strict=True):
+                for term, total in sums.items():
+                    value = total.load()
+                    if self.is_single:  # offsets are mirrored for an agent beyond a flipped edge
+                        value = value * self._own_single(SIGN) if term == "dy" else value
+                        value = value.cast("fpext", DOUBLE)
+                    search.sums[term].store(value)
+
+    def _double(self, k: Value) -> tuple[Sequence[Value], Value, Callable[[int], Value]]:
+        search = next(iter(self.searches.values()))
+        other, square = search._meet(search._candidate(k))
+        return other.offset, square, lambda row: read(self.kernel, "seen", row, other.place)
+
+    def _own_single(self, row: int) -> Value:
+        kernel, b = self.kernel, self.kernel.b
+        index = kernel.entry("stride") * row + kernel.entry("first")
+        return b.load(b.offset(kernel.pointer("own_singles"), index, SINGLE), SINGLE, True)
+
+    def _single(self, k: Value) -> tuple[Sequence[Value], Value, Callable[[int], Value]]:
+        """Meet a candidate in the matrices that `copy_as_singles` has filled."""
+        kernel, b, axes = self.kernel, self.kernel.b, range(self.kernel.dimensions)
+        kernel.uses.add("uses_singles")
+
+        def row(number: int, element: str = SINGLE) -> Value:
+            kernel.reads.update([number] * (number < self.n_rows))
+            start = b.offset(
+                kernel.pointer("singles"), kernel.entry("seen_stride") * number, SINGLE
+            )
+            return b.splat(b.load(b.offset(start, k, SINGLE), element))
+
+        space = kernel.space_in(kernel.space[0], lambda side: b.splat(side.cast("fptrunc", SINGLE)))
+        start, end = (
+            as_point(map(self._own_single, axes)),
+            as_point(row(self.n_rows + a) for a in axes),
+        )
+        offset = _offset(kernel, space, kernel.entry("singles_wrap"), start, end)
+        is_same = row(ID, HALF_WORD) == kernel.start(ID).as_word().cast("trunc", HALF_WORD)
+        return offset, _or_nan(squared(offset), is_same), row

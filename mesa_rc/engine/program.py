@@ -1,0 +1,151 @@
+"""A rule as machine code: the front end and the back end, put together."""
+
+import threading
+from collections import deque
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mesa_rc.engine.codegen import machine
+from mesa_rc.engine.codegen.kernel import Kernel
+from mesa_rc.engine.frontend import bytecode, reflection
+from mesa_rc.engine.frontend.agent import Agent, Stage
+from mesa_rc.engine.frontend.assumptions import Assumptions
+from mesa_rc.engine.frontend.interpreter import Interpreter
+from mesa_rc.engine.frontend.translation import DeadEnd, Diagnostic, Schema, Unsupported
+from mesa_rc.engine.frontend.values import branch
+from mesa_rc.engine.runtime.context import IDLE, PLAIN, STAGE
+from mesa_rc.engine.runtime.state import DYING, ID, KIND, STAGES, X
+
+_lock = threading.RLock()
+_programs: deque["Program"] = deque(maxlen=64)  # the latest
+
+
+class Translated(NamedTuple):
+    text: str
+    kernel: Kernel
+    guards: list[Diagnostic]
+
+
+class Program:
+    """The kernels of a population's rule, which serve as long as its `assumptions` hold.
+
+    Attributes
+    ----------
+    stages : ndarray of STAGE records
+        What the loop over ticks is told.
+    refusal : Diagnostic or None
+        Why the rule is not compiled, if it was to be.
+    guards : list of list of Diagnostic
+        Those of each stage.
+    """
+
+    def __init__(self, schema: Schema, model: object, n_columns: int, compiled: bool) -> None:
+        self.schema, self.is_wanted = schema, compiled
+        self.assumptions = Assumptions(model, n_columns)
+        self.lanes = machine.vector_width() * (2 if schema.single_precision else 1)
+        self.stages = np.zeros(len(STAGES), STAGE)
+        self.refusal: Diagnostic | None = None
+        self.guards: list[list[Diagnostic]] = [[] for _ in STAGES]
+        self.n_lists, self.spawns, self.is_mortal = 0, False, False
+        self._rows = np.zeros((len(STAGES), 2, schema.n_rows), bool)
+        self.stages["reads"], self.stages["writes"] = (
+            [r[k].ctypes.data for r in self._rows] for k in (0, 1)
+        )
+        active = [stage for stage, name in enumerate(STAGES) if self._is_defined(name)]
+        self.stages["kernel"], self.stages["writes_position"] = IDLE, 0
+        self.stages["kernel"][active], self.stages["writes_position"][active] = PLAIN, 1
+        translated = {
+            stage: self._translate(stage) for stage in active if compiled and not self.refusal
+        }
+        self.is_compiled = compiled and not self.refusal
+        if self.is_compiled and translated:
+            self._link(translated)  # type: ignore[arg-type]
+        self.assumptions.close()
+
+    def _is_defined(self, name: str) -> bool:
+        found = (
+            self.assumptions.item(vars(base), name, base)
+            for kind in self.schema.kinds
+            for base in kind.__mro__
+            if not reflection.is_built_in(base)
+        )
+        return any(map(reflection.is_own, list(found))) or name in self.schema.loose
+
+    def _translate(self, number: int) -> Translated | None:
+        schema, kernel = self.schema, Kernel(self.lanes, self.schema.edges, self.schema.dimensions)
+        t = Interpreter(kernel, schema, self.assumptions)
+        stage = Stage(t, number)
+
+        def step(kind: type) -> None:
+            t.call(Agent(t, kind, stage).attribute(STAGES[number]))
+
+        try:
+            if not bytecode.IS_KNOWN:
+                raise Unsupported(
+                    "this version of Python is newer than the engine; upgrade mesa-rc"
+                )
+            for owner in (*schema.kinds, schema.model_class):
+                reflection.require_plain_class(t, owner)
+            is_one = len(schema.kinds) == 1
+            branch(
+                t,
+                [
+                    (is_one or kernel.start(KIND) == k, partial(step, kind))
+                    for k, kind in enumerate(schema.kinds)
+                ],
+            )
+        except DeadEnd:  # every agent fails a guard
+            pass
+        except (Unsupported, RecursionError) as error:
+            reason = (
+                str(error) if isinstance(error, Unsupported) else "its calls are nested too deeply"
+            )
+            self.refusal = Diagnostic(*t.place, reason)
+            return None
+        t.mask = kernel.agents
+        stage.columns.check_vectors()
+        return Translated(kernel.finish(STAGES[number]), kernel, t.guards)
+
+    def _link(self, translated: dict[int, Translated]) -> None:
+        texts = {STAGES[stage]: result.text for stage, result in translated.items()}
+        declarations = (
+            line for result in translated.values() for line in result.kernel.b.declarations
+        )
+        addresses = machine.link(texts, declarations, self.lanes)
+        position = set(range(X, X + self.schema.dimensions))
+        for stage, (_, kernel, self.guards[stage]) in translated.items():
+            record = self.stages[stage]
+            record["kernel"], record["writes_position"] = (
+                addresses[STAGES[stage]],
+                bool(position & kernel.written),
+            )
+            for flag in kernel.uses - {"spawns"}:
+                record[flag] = 1
+            self._rows[stage, 0, [*kernel.reads, *position, ID]] = True
+            self._rows[stage, 1, list(kernel.written)] = True
+            self.n_lists = max(self.n_lists, kernel.n_lists)
+            self.spawns |= "spawns" in kernel.uses
+            self.is_mortal |= self.spawns or DYING in kernel.written
+
+    def written_rows(self, stage: int) -> np.ndarray:
+        return np.flatnonzero(self._rows[stage, 1])
+
+    def values_for(self, model: object, n_columns: int) -> list[Any] | None:
+        """Give what travels as data, or None if this program does not fit the model any more."""
+        if not self.assumptions.code_holds(model, n_columns):
+            return None
+        values = self.assumptions.values(model)
+        return values if self.assumptions.forms_hold(values) else None
+
+
+def program_for(schema: Schema, model: object, n_columns: int, compiled: bool) -> Program:
+    """Find a program that fits, or make one."""
+    with _lock:
+        for program in reversed(_programs):
+            fits = (program.schema, program.is_wanted) == (schema, compiled)
+            if fits and program.values_for(model, n_columns) is not None:
+                return program
+        _programs.append(Program(schema, model, n_columns, compiled))
+        return _programs[-1]

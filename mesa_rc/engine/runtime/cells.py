@@ -1,0 +1,253 @@
+"""Neighbour search by cells, so that an agent's cost does not grow with the swarm.
+
+Cells are at least as wide as the largest radius that a rule has asked for, the `reach`. The agents
+are sorted by cell, in *columns* that run along y, and step in *blocks* that follow each other in a
+column. A block's *candidates*, those in the cells around it, are then a few runs of sorted agents.
+Where edges do not join, the grid repeats like tiles: far agents that share a cell are merely out of
+each other's range.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.cpython.unsafe import numbers
+from numpy.typing import NDArray
+
+from mesa_rc.checks import Array
+from mesa_rc.compiled import part
+from mesa_rc.engine.runtime.context import (
+    COMPILING,
+    Indices,
+    Record,
+    array_at,
+    indices_at,
+    matrix_at,
+    space_of,
+)
+from mesa_rc.engine.runtime.space import OPEN, Point, displacement, is_mirrored, joins
+from mesa_rc.engine.runtime.state import ID, X, Y, Z, padded
+
+#: Sorting costs each agent about as much as this many candidates do.
+COST_OF_CELLS = 32
+#: After the rows of the state, the matrix of singles has the three coordinates and this row.
+SIGN = 3
+
+trailing_zeros: Any = numbers.trailing_zeros if COMPILING else lambda n: bin(n)[::-1].index("1")
+
+
+@part
+def bounds(values: NDArray[np.floating], n: int) -> tuple[float, float]:
+    low = high = values[0]
+    for a in range(n):
+        low, high = min(low, values[a]), max(high, values[a])
+    return low, high
+
+
+@part
+def _may_wrap(c: Record, extent: float, side: float) -> bool:
+    """Whether two agents of a group of this extent could see each other across an edge."""
+    return bool(extent > max(side - c.reach, side / 2))
+
+
+@part
+def _extent(c: Record, others: Record, axis: int, side: float) -> float:
+    """Measure all agents along an axis, and note whether edges matter to them."""
+    if axis >= c.dimensions:
+        return 0.0
+    low, high = bounds(matrix_at(c.state, c)[axis], c.n)
+    if others.address != c.address:
+        least, most = bounds(matrix_at(others.state, others)[axis], others.n)
+        low, high = min(low, least), max(high, most)
+    c.is_outside |= low < 0 or high > side
+    c.wraps |= _may_wrap(c, high - low, side)
+    return high - low
+
+
+@part
+def choose_grid(c: Record, others: Record) -> Point:
+    """Set `c.nx`, `c.ny` and `c.nz`, for at most a cell for each agent. Give the grid's size."""
+    c.is_outside = c.wraps = 0
+    size, side, most = (c.width, c.height, c.depth), max(c.reach, 1e-9), min(c.n, others.n)
+    extents = array_at(c.scratch, (3,), np.float64)
+    share_in_sight = 1.0
+    for axis in range(3):
+        extents[axis] = _extent(c, others, axis, size[axis])
+        share_in_sight *= 3 * side / max(extents[axis], 3 * side)
+    if not others.n * (1 - share_in_sight) >= COST_OF_CELLS * (2 if c.singles else 1):
+        return size
+    side *= 1.001  # for rounding
+    counts = array_at(c.scratch + 24, (3,), np.float64)
+    for axis in range(3):
+        tile = extents[axis] + 3 * side  # with an empty cell between the tiles
+        counts[axis] = min(np.floor((size[axis] if joins(c.edges) else tile) / side), most)
+        counts[axis] = counts[axis] if axis < c.dimensions and counts[axis] > 1 else 1
+    while counts[X] * counts[Y] * counts[Z] > most:
+        longest = X if counts[X] >= max(counts[Y], counts[Z]) else Y if counts[Y] > counts[Z] else Z
+        counts[longest] = np.floor(0.9 * counts[longest])
+    for axis in range(3):
+        counts[axis] = counts[axis] if counts[axis] >= 3 else 1  # of two, each borders itself
+    c.nx, c.ny, c.nz = int(counts[X]), int(counts[Y]), int(counts[Z])
+    if c.nx == 1 and is_mirrored(c.edges, 1.0):  # a column would border its own mirror image
+        c.ny = 1
+    return size if joins(c.edges) else (side * c.nx, side * c.ny, side * c.nz)
+
+
+@part
+def _cell(position: float, size: float, n_cells: int) -> int:
+    share = position * (1 / size)
+    place = (share - np.floor(share)) * n_cells
+    return np.int32(place if 0 <= place < n_cells else 0.0)  # type: ignore[return-value]
+
+
+@part
+def copy_in_order(p: Record, rows: NDArray[np.bool_], order: Indices, address: int) -> None:
+    state, out = matrix_at(p.state, p), matrix_at(address, p)
+    for row in range(len(rows)):
+        for k in range(p.n if rows[row] else 0):
+            out[row, k] = state[row, order[k]]
+
+
+@part
+def sort_into_cells(c: Record, size: Point, p: Record, rows: NDArray[np.bool_]) -> None:
+    """Sort a population `p` into the grid of `c` by counting, and copy some rows in that order."""
+    order, starts = indices_at(p.cell_order, p), indices_at(p.cell_starts, p)
+    cells, state = indices_at(p.agent_cells, p), matrix_at(p.state, p)
+    n, nx, ny, nz = p.n, c.nx, c.ny, c.nz
+    x, y, z = state[X], state[Y], state[Z]
+    for cell in range(nx * ny * nz + 2):
+        starts[cell] = 0
+    for a in range(padded(n)):
+        column = _cell(x[a], size[X], nx) * nz + (_cell(z[a], size[Z], nz) if nz > 1 else 0)
+        cells[a] = column * ny + _cell(y[a], size[Y], ny)
+    counts, places = starts[2:], starts[1:]
+    for a in range(n):
+        counts[cells[a]] += 1
+    total = 0
+    for cell in range(nx * ny * nz):
+        total += counts[cell]
+        counts[cell] = total
+    for a in range(n):
+        order[places[cells[a]]] = a
+        places[cells[a]] += 1
+    copy_in_order(p, rows, order, p.by_cell)
+
+
+@part
+def _append(candidates: Indices, count: int, begin: int, end: int) -> int:
+    """List a run of places, eight at a time. What is written past its end is overwritten."""
+    for start in range(begin, end, 8):
+        out = candidates[np.uint64(count + start - begin) :]
+        for k in range(8):
+            out[k] = start + k
+    return count + end - begin
+
+
+@part
+def list_candidates(c: Record, others: Record) -> None:
+    """End the block that begins at `c.first` with its column, and list its candidates."""
+    order, cells = indices_at(c.cell_order, c), indices_at(c.agent_cells, c)
+    nx, ny, nz, first_cell = c.nx, c.ny, c.nz, cells[order[c.first]]
+    column = np.int64(first_cell // np.uint32(ny))
+    c.last = min(c.last, indices_at(c.cell_starts, c)[(column + 1) * ny])
+    low, high = first_cell - column * ny - 1, cells[order[c.last - 1]] - column * ny + 2
+    x = np.int64(np.uint32(column) // np.uint32(nz))
+    z = column - x * nz
+    c.wraps = c.is_outside or x == 0 or x == nx - 1 or low < 0 or high > ny
+    c.wraps |= c.dimensions == 3 and (z == 0 or z == nz - 1)
+    starts, count = indices_at(others.cell_starts, others), 0
+    candidates = array_at(c.candidates, (others.stride + 8,), np.uint32)
+    for i in range(x - (nx > 1), x + (nx > 1) + 1):
+        laps = (i >= nx) - (i < 0)
+        begin, end = (ny - high, ny - low) if laps and is_mirrored(c.edges, 1.0) else (low, high)
+        begin, end = (0, ny) if end - begin >= ny else (begin, end)
+        for k in range(z - (nz > 1), z + (nz > 1) + 1):
+            base = ((i - laps * nx) * nz + k - ((k >= nz) - (k < 0)) * nz) * ny
+            count = _append(
+                candidates, count, starts[base + max(begin, 0)], starts[base + min(end, ny)]
+            )
+            if begin < 0 or end > ny:  # the cell at the column's other end
+                cell = base + (ny - 1 if begin < 0 else 0)
+                count = _append(candidates, count, starts[cell], starts[cell + 1])
+    c.n_candidates = count
+
+
+@part
+def sort_candidates(c: Record, others: Record) -> None:
+    """Put the candidates in the order of the state, in which plain Python meets them.
+
+    Each marks its index in a bitmap, and that word of the bitmap in a second, small one.
+    """
+    n_words = others.stride // 64 + 1
+    words = array_at(c.marks, (n_words,), np.uint64)
+    summary = array_at(c.marks + 8 * n_words, (n_words // 64 + 1,), np.uint64)
+    places = indices_at(c.marks + 16 * n_words, others)
+    order, candidates = indices_at(others.cell_order, others), indices_at(c.candidates, others)
+    one, count = np.uint64(1), 0
+    for k in range(c.n_candidates):
+        index = np.uint64(order[candidates[k]])
+        word = index >> np.uint64(6)
+        places[index] = candidates[k]
+        words[word] |= one << (index & np.uint64(63))
+        summary[word >> np.uint64(6)] |= one << (word & np.uint64(63))
+    for group in range(len(summary)):
+        while summary[group]:
+            used = 64 * group + np.int64(trailing_zeros(summary[group]))
+            summary[group] &= summary[group] - one
+            bits, words[used] = words[used], 0
+            while bits:
+                candidates[count] = places[64 * used + np.int64(trailing_zeros(bits))]
+                bits, count = bits & (bits - one), count + 1
+
+
+@part
+def _offsets(c: Record, origin: Point, points: Array, n: int, out: NDArray[np.float32]) -> None:
+    """Write where some points are as seen from the origin, and -1 for those that are mirrored."""
+    space = space_of(c)
+    space = space if c.wraps else (OPEN, space[1], space[2])
+    for k in range(n):
+        point = points[X, k], points[Y, k], points[Z, k]
+        dx, dy, dz = displacement(space, origin, point)
+        laps = np.rint((point[X] - origin[X] - dx) * c.inverse_width)
+        out[X, k], out[Y, k], out[Z, k] = dx, dy, dz
+        out[SIGN, k] = -1.0 if is_mirrored(space[0], laps) else 1.0
+
+
+@part
+def copy_as_singles(
+    c: Record, others: Record, rows: NDArray[np.bool_], first: int, last: int
+) -> None:
+    """Copy the candidates, and the agents from `first` to `last`, in single precision.
+
+    Coordinates become offsets from the first agent. These lose few digits, and keep a group
+    together that straddles an edge, so that its sums can ignore the edges. A group that is too
+    wide for that keeps its coordinates, and sets `singles_wrap`.
+    """
+    n, n_own, stride = c.n_candidates, last - first, others.stride
+    seen, own = matrix_at(c.seen, others), matrix_at(c.own + 8 * first, c)
+    if c.nx * c.ny * c.nz > 1:
+        candidates, copied = indices_at(c.candidates, others), matrix_at(c.scratch, others)
+        for row in range(len(rows)):
+            for k in range(n if rows[row] else 0):
+                copied[row, k] = seen[row, candidates[k]]
+        seen = copied
+    singles = array_at(c.singles, (len(rows) + SIGN + 1, stride), np.float32)
+    for row in range(len(rows)):
+        for k in range(padded(n) if rows[row] else 0):
+            singles[row, k] = seen[row, k]
+    ids = array_at(c.singles + 4 * ID * stride, (stride,), np.uint32)
+    for k in range(n):
+        ids[k] = np.int64(seen[ID, k]) & 0xFFFFFFFF
+    theirs = array_at(c.singles + 4 * len(rows) * stride, (SIGN + 1, stride), np.float32)
+    ours = array_at(c.own_singles + 4 * first, (SIGN + 1, c.stride), np.float32)
+    origin, size = (own[X, 0], own[Y, 0], own[Z, 0]), (c.width, c.height, c.depth)
+    _offsets(c, origin, seen, padded(n), theirs)
+    _offsets(c, origin, own, n_own, ours)
+    c.singles_wrap = 0
+    for axis in range(c.dimensions if c.wraps and joins(c.edges) else 0):
+        (low, high), (least, most) = bounds(theirs[axis], n), bounds(ours[axis], n_own)
+        c.singles_wrap |= _may_wrap(c, max(high, most) - min(low, least), size[axis])
+    for axis in range(SIGN + 1 if c.singles_wrap else 0):
+        for k in range(n):
+            theirs[axis, k] = seen[axis, k]
+        for k in range(n_own):
+            ours[axis, k] = own[axis, k] if axis < SIGN else 1.0

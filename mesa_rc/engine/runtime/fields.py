@@ -1,0 +1,113 @@
+"""What a tick does to a field, such as a pheromone: a value in each cell of a grid.
+
+Evaporation is at a constant rate, so it needs no sweep of the grid. A layer stores *levels* above a
+*ground* that rises by the evaporation at each tick, and a cell's value is whatever stands above the
+ground. Raising the ground by the cap wipes a layer clean. Diffusion and decay do sweep the grid.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mesa_rc.checks import Array
+from mesa_rc.compiled import formula, part
+from mesa_rc.engine.runtime.context import Record, array_at, indices_at, matrix_at, space_of
+from mesa_rc.engine.runtime.space import Space, clamp, joins, shift
+from mesa_rc.engine.runtime.state import STEP, X, Y, padded
+
+
+@formula
+def cell_at(space: Space, x: Any, y: Any, per_length: Any, nx: Any, ny: Any) -> Any:
+    """Number the cell at a point, as a float; beyond a wall, the nearest cell."""
+    if joins(space[0]):
+        x, y, _ = shift(space, (x, y, 0.0))
+    i, j = clamp(x * per_length, nx - 1.0), clamp(y * per_length, ny - 1.0)
+    return np.floor(i) * ny + np.floor(j)
+
+
+@part
+def _rounded(amount: float, resolution: float) -> float:
+    return np.floor(amount * (1 / resolution) + 0.5) * resolution
+
+
+@part
+def _deposit(c: Record, f: Record, state: Array, levels: Array, ground: Array) -> None:
+    """Add what the agents have left in the state to the cells under them."""
+    amounts, nx, ny, per_length, cap = state[f.row], 1.0 * f.nx, 1.0 * f.ny, f.per_length, f.cap
+    space, private, cells = space_of(c), np.uint64(f.private), indices_at(c.agent_cells, c)
+    x, y, resolution = state[X], state[Y], f.resolution
+    for a in range(padded(c.n)):  # apart, so that it is vectorised
+        cells[a] = np.int32(cell_at(space, x[a], y[a], per_length, nx, ny))
+    for a in range(padded(c.n) if resolution else 0):
+        amounts[a] = _rounded(amounts[a], resolution)
+    for a in range(np.uint64(c.n)):
+        if amounts[a] != 0:
+            layer, cell = a * private, cells[a]
+            floor = ground[layer]
+            levels[layer, cell] = min(max(levels[layer, cell], floor) + amounts[a], floor + cap)
+            amounts[a] = 0.0
+
+
+@part
+def _clear(c: Record, f: Record, state: Array, levels: Array, ground: Array) -> None:
+    wishes, n_wishes = state[f.row + 1], 0
+    for a in range(c.n):
+        n_wishes += wishes[a] != 0
+    for a in range(c.n if n_wishes else 0):
+        if wishes[a] != 0:
+            layer, wishes[a] = a * f.private, 0.0
+            if f.cap < 2**32 * f.resolution:  # the ground can then rise by the cap without a loss
+                ground[layer] += f.cap
+            else:
+                for cell in range(f.nx * f.ny):
+                    levels[layer, cell] = 0.0
+
+
+@part
+def _spread(c: Record, f: Record, levels: Array, floor: float) -> None:
+    """Let a layer diffuse to the eight cells around each, and decay. Its ground becomes 0.
+
+    The values are copied into a grid with a border, which shows what lies beyond each edge: the
+    far side or, at a wall, the cells along it. So diffusion loses nothing.
+    """
+    nx, ny = f.nx, f.ny
+    grid = array_at(f.bordered, (nx + 2, ny + 2), np.float64)
+    in_cells = c.edges, (1.0 * nx, 1.0 * ny, 1.0), (1 / nx, 1 / ny, 1.0)
+    for i in range(nx + 2):
+        is_border = i == 0 or i == nx + 1
+        for j in range(0, ny + 2, 1 if is_border else ny + 1):
+            cell = int(cell_at(in_cells, i - 0.5, j - 0.5, 1.0, 1.0 * nx, 1.0 * ny))
+            grid[i, j] = max(levels[cell] - floor, 0.0)
+        inner, source = grid[i, 1:], levels[max(i - 1, 0) * ny :]
+        for j in range(0 if is_border else ny):
+            inner[j] = max(source[j] - floor, 0.0)
+    given = (1 - f.decay) * f.diffusion / 8
+    kept = (1 - f.decay) * (1 - f.diffusion)
+    for i in range(nx):
+        left, middle, right, out = grid[i], grid[i + 1], grid[i + 2], levels[i * ny :]
+        for j in range(ny):
+            around = left[j] + left[j + 1] + left[j + 2] + middle[j] + middle[j + 2]
+            around += right[j] + right[j + 1] + right[j + 2]
+            value = kept * middle[j + 1] + given * around
+            out[j] = value if value > 1e-200 else 0.0  # subnormal numbers are very slow
+
+
+@part
+def update(c: Record, f: Record, written: NDArray[np.bool_]) -> None:
+    """Bring a field up to date after a stage, which may have `written` some rows of the state."""
+    state, n_layers = matrix_at(c.state, c), c.n if f.private else 1
+    levels = array_at(f.levels, (n_layers, f.nx * f.ny), np.float64)
+    ground = array_at(f.ground, (n_layers,), np.float64)
+    if written[f.row]:
+        _deposit(c, f, state, levels, ground)
+    if written[f.row + 1]:
+        _clear(c, f, state, levels, ground)
+    if c.stage != STEP:
+        return
+    for layer in range(n_layers if f.diffusion or f.decay else 0):
+        _spread(c, f, levels[layer], ground[layer])
+        ground[layer] = 0.0
+    rate = _rounded(f.evaporation, f.resolution) if f.resolution else f.evaporation
+    for layer in range(n_layers):
+        ground[layer] += rate

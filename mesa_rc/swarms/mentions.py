@@ -1,0 +1,75 @@
+"""The attributes that a method mentions, in itself or in what it calls.
+
+This serves rules that run as plain Python too. It errs towards too many, and only decides between
+ways of running and which mistakes to point out. What is compiled never depends on it.
+"""
+
+import dis
+import functools
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+from mesa_rc.engine.frontend.reflection import is_built_in, python_function
+
+
+@functools.lru_cache(1024)
+def _names(code: CodeType) -> tuple[set[str], set[str], set[str]]:
+    """The attributes that some code mentions, those that it assigns, and its globals."""
+    found = set[str](), set[str](), set[str]()
+    for op in dis.get_instructions(code):
+        for names, ending in zip(found, ("_ATTR", "STORE_ATTR", "LOAD_GLOBAL"), strict=True):
+            names.update([op.argval] * op.opname.endswith(ending))
+        if isinstance(op.argval, CodeType):
+            for names, inner in zip(found, _names(op.argval), strict=True):
+                names.update(inner)
+    return found
+
+
+class Mentions:
+    """What some methods of the `owners` reach, by name, in them and in the `others` classes.
+
+    Attributes
+    ----------
+    names, stored : set of str
+        The attributes that are mentioned, and those of them that are assigned.
+    """
+
+    def __init__(
+        self, methods: Iterable[str], owners: Iterable[type], others: Iterable[type] = ()
+    ) -> None:
+        self.names, self.stored = set[str](), set[str]()
+        self._spaces = [*_namespaces(owners), *_namespaces(others)]
+        self._seen: set[FunctionType] = set()
+        for namespace in _namespaces(owners):
+            for name in methods:
+                self._follow(namespace.get(name))
+
+    def _follow(self, value: Any) -> None:
+        for part in (
+            ("__stage__", "fget", "fset", "__func__") if hasattr(type(value), "__get__") else ()
+        ):
+            self._follow(getattr(value, part, None))
+        if (
+            (function := python_function(value)) is None
+            or function in self._seen
+            or hasattr(value, "__stage__")
+        ):
+            return
+        self._seen.add(function)
+        names, stored, outer = _names(function.__code__)
+        new, self.names, self.stored = names - self.names, self.names | names, self.stored | stored
+        reached = [space[name] for space in self._spaces for name in new if name in space]
+        reached += [function.__globals__.get(name) for name in outer]
+        for cell in function.__closure__ or ():
+            with suppress(ValueError):  # it is empty
+                reached.append(cell.cell_contents)
+        for item in reached:
+            is_holder = isinstance(item, ModuleType | type)
+            for inner in [vars(item).get(name) for name in names] if is_holder else [item]:
+                self._follow(inner)
+
+
+def _namespaces(classes: Iterable[type]) -> Iterator[Any]:
+    return (vars(base) for kind in classes for base in kind.__mro__ if not is_built_in(base))
