@@ -38,7 +38,13 @@ KNOWN = {
     "u(9) + u(2) u(3)": lambda u: u(9) + u(2) * u(3),
     "u(11) + u(0) u(1)": lambda u: u(11) + u(0) * u(1),
 }
-NEW = {}
+NEW = {
+    "u(13) + 1.5 u(0) u(2)": lambda u: u(13) + 1.5 * u(0) * u(2),
+    "u(15) − u(2)²": lambda u: u(15) - u(2) ** 2,
+    "0.7 (u(6) + u(12)) + u(1) u(4)": lambda u: 0.7 * (u(6) + u(12)) + u(1) * u(4),
+    "u(9) + 2 u(3) u(4)": lambda u: u(9) + 2 * u(3) * u(4),
+    "u(10) + 0.5 cos 3u(1)": lambda u: u(10) + 0.5 * np.cos(3 * u(1)),
+}
 PREDATOR = mesa_rc.define("predator", n_agents=50, n_kernels=50)
 
 
@@ -64,7 +70,7 @@ class Pendulums(mesa_rc.SwarmModel):
     """A rule as a user would write it, with rough ranges or none."""
 
     Agent = Pendulum
-    n_agents = 40
+    n_agents = 20
     width = height = 10.0
     radius = 1.0
     stiffness, coupling, gain = 0.2, 0.1, 0.3
@@ -79,13 +85,14 @@ class Pendulums(mesa_rc.SwarmModel):
 
 
 def problems():
-    mixed = partial(on_noise, lambda u: u(6) + u(1) * u(2))
+    """Each reservoir is small for its task, so that there is a shortfall to compare."""
+    mixed = partial(on_noise, lambda u: u(8) + u(1) * u(2))
+    recall = partial(on_noise, lambda u: u(5) + u(10) + u(15))
+    flock = {"n_agents": 20, "n_kernels": 10, "settling": 300, "tracking_error": 0.02}
     return {
         "a user's rule": mesa_rc.define(Pendulums, observe="raw", hold=1).for_task(mixed),
-        "starlings": mesa_rc.define("starlings", n_agents=30, n_kernels=15).for_task(
-            partial(on_noise, lambda u: u(5) + u(10) + u(15))
-        ),
-        "ESN": mesa_rc.define("esn", n_units=50).for_task(mixed),
+        "starlings": mesa_rc.define("starlings", **flock).for_task(recall),
+        "ESN": mesa_rc.define("esn", n_units=20).for_task(mixed),
     }
 
 
