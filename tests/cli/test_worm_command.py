@@ -37,6 +37,7 @@ def calls(monkeypatch):
     return made
 
 
+@pytest.mark.slow
 def test_bench_reproduces_the_winner_on_the_fresh_seeds(cli):
     result = cli(*SMALL, "--seeds", 2, "--json").json  # four fresh ones have a median of their own
     assert result["found"] and max(result["nrmse"], result["confirmed"]) <= 0.6
@@ -47,6 +48,7 @@ def test_bench_reproduces_the_winner_on_the_fresh_seeds(cli):
     assert Path(result["plot"]).read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
 def test_no_arguments_give_the_papers_example_and_a_miss_is_said(cli):
     result = cli("worm", "--budget", 1, "--seeds", 1)
     assert "Target NOT met: mse at most 1e-06 on switch" in result.out
@@ -116,12 +118,14 @@ def test_a_second_worm_cannot_share_the_folder(cli, calls, monkeypatch):
     assert [(result.status, "in use" in result.err) for result in second] == [(1, True)]
 
 
+@pytest.mark.slow
 def test_a_size_too_small_for_the_task_is_forbidden(cli):
     search = "--task lorenz --metric score --target 0.3 --seeds 1 --vary n_agents=2:3 --budget 2"
     result = cli("worm", "wave", *search.split())
     assert result.status == 0 and ": forbidden: " in result.err
 
 
+@pytest.mark.slow
 def test_a_users_own_model(cli):
     shutil.copy(Path(__file__).parents[2] / "models/springs.py", ".")
     search = ["--task", "stm1", "--target", 2, "--vary", "n_segments=1:3", "--seeds", 1]

@@ -29,7 +29,8 @@ def test_a_narrow_range_still_has_an_allowed_start(reservoir, vary, start):
     assert starts(reservoir, vary=vary) == start
 
 
-def test_the_error_is_a_mean_over_seeds_and_the_winner_meets_fresh_ones():
+@pytest.mark.slow
+def test_the_score_is_a_mean_over_seeds_and_the_winner_meets_fresh_ones():
     search = ReservoirSearch("boids", "stm1", target=0.01, metric="score", seeds=[5, 7])
     result = search.run(budget=1)
     own, fresh = (

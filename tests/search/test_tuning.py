@@ -62,6 +62,7 @@ def tuned():
     return tune(Mixer, echo, budget=BUDGET, workers=1)
 
 
+@pytest.mark.slow
 def test_it_finds_the_optimum_past_settings_that_fail(tuned):
     assert tuned.best.settings["pitch"] == pytest.approx(0.1, rel=0.3)
     failed = tuned.trials.error.notna()
@@ -70,6 +71,7 @@ def test_it_finds_the_optimum_past_settings_that_fail(tuned):
     assert importances(tuned)["pitch"] > 0.8
 
 
+@pytest.mark.slow
 def test_the_score_is_the_benchmarks_on_seeds_that_the_search_never_saw(tuned):
     assert tuned.score == pytest.approx(benchmark(tuned.best, workers=1).score.mean())
     assert not set(tuned.scores.seed) & set(tuned.trials.seed)
@@ -173,6 +175,7 @@ def test_a_winner_at_an_edge_that_could_be_moved_comes_with_a_wider_range():
     assert further.score > result.score + 0.01
 
 
+@pytest.mark.slow
 def test_searches_that_disagree_are_reported_and_others_are_not(tuned):
     def notes(*scores):
         return " ".join(replace(tuned, searches=pd.Series(scores, dtype=float)).notes)
@@ -247,6 +250,7 @@ def test_the_test_rows_of_fixed_data_have_no_part_in_the_choice():
     assert a.score > 0.3 and b.score == 0
 
 
+@pytest.mark.slow
 def test_for_the_controls_an_esn_gets_as_many_features_and_trials():
     result = tune(Mixer, echo, budget=4, controls=True, copies=3, workers=1)
     assert (result.rival.best.settings["n_units"], len(result.rival.trials)) == (3, 4)
@@ -268,6 +272,7 @@ def test_the_blind_swarm_is_tuned_too_from_the_winners_values(tmp_path):
     assert means["no interaction"] == pytest.approx(blind.score)
 
 
+@pytest.mark.slow
 def test_sizes_noise_and_settings_are_not_varied(tuned):
     assert list(tuned.ranges) == ["pitch", "idle"]
     assert (tuned.ranges["idle"].low, tuned.ranges["idle"].high) == (0.2, 20)
@@ -299,6 +304,7 @@ def test_mistakes_are_refused(options, message):
         tune(Mixer, echo, workers=1, **options)
 
 
+@pytest.mark.slow
 def test_the_command_writes_a_definition_that_bench_scores_alike(cli, tmp_path):
     command = "tune", "esn", "--task", "narma2", "--set", "n_units=4", "--budget", 5
     command += "--vary", "leak_rate"

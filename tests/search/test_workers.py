@@ -9,6 +9,7 @@ from mesa_rc.parallel import parallel_map
 from mesa_rc.search.runs.workers import Cluster, Cores, WorkerCrash
 
 
+@pytest.mark.slow
 def test_only_the_item_that_crashes_its_process_is_blamed():
     with Cores(2, processes=True) as cores:
         outcomes = dict(cores.map(lambda n: os._exit(1) if n == 1 else -n, range(4)))
@@ -16,6 +17,7 @@ def test_only_the_item_that_crashes_its_process_is_blamed():
     assert outcomes == {0: 0, 2: -2, 3: -3}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_processes_that_are_stopped_with_work_in_the_queue_print_no_traceback(tmp_path):
     def work(n):
@@ -49,6 +51,7 @@ def local_cluster(folder, **options):
     )
 
 
+@pytest.mark.slow
 def test_on_a_cluster_too_only_the_item_that_crashes_is_blamed(tmp_path):
     with (
         local_cluster(tmp_path, n_workers=1) as cluster,
@@ -59,6 +62,7 @@ def test_on_a_cluster_too_only_the_item_that_crashes_is_blamed(tmp_path):
     assert outcomes == {0: 0, 2: -2, 3: -3}
 
 
+@pytest.mark.slow
 def test_a_cluster_without_workers_says_so_and_goes_on_when_one_comes(tmp_path, monkeypatch):
     said = []
 
