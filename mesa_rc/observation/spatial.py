@@ -104,9 +104,10 @@ class Spatial(Observation):
         #: Rows of the centres' x, y and any z; of the variances; and of 1 if they follow the group.
         self.kernels = kernels = np.array(snapshot["kernels"], float, order="C")
         #: The arena's `seams`. Files of format 1 have none of them, and of format 2 no depth.
-        self.edges = np.r_[np.ravel(snapshot.get("edges", ())), np.zeros(4)][:4]
+        edges = np.array(snapshot.get("edges", np.zeros(4)), float)
+        self.edges = np.append(edges, 0.0) if edges.shape == (3,) else edges
         n = self.parameters.n_kernels
-        shaped = kernels.shape in ((4, n), (5, n))
+        shaped = kernels.shape in ((4, n), (5, n)) and self.edges.shape == (4,)
         if not (shaped and np.isfinite(kernels.sum() + self.edges.sum()) and kernels[-2].min() > 0):
             raise ValueError(f"expected {n} spatial kernels, finite and with variances above 0")
         # Lengths are taken from amid the kernels and in their own unit, which singles can hold.
