@@ -59,8 +59,6 @@ class Entrant:
         reservoir = definition.build(seed, trial)
         for swarm in swarms_in(reservoir) if self.is_undriven else ():
             mean_input = trial.inputs[trial.washout : trial.test_start].mean(axis=0)
-            if not hasattr(swarm.model, "surround_with_undriven"):
-                raise ValueError("the engine has no undriven neighbours")
             swarm.model.surround_with_undriven(mean_input)
         return reservoir
 

@@ -74,18 +74,12 @@ def test_interaction_is_switched_off_in_every_part(reservoir):
     assert frame.attrs["collective"] is None  # undriven neighbours take a SwarmModel
 
 
-needs_twin = pytest.mark.skipif(
-    not hasattr(known.Row, "surround_with_undriven"), reason="the engine has no undriven neighbours"
-)
-
-
 def judged(swarm, task=known.recall, **options):
     return benchmark(swarm, task, seeds=3, controls=True, rival="esn", workers=1, **options)
 
 
 @pytest.mark.slow
-@needs_twin
-@pytest.mark.filterwarnings("ignore:.*plain Python")
+@pytest.mark.filterwarnings("ignore::mesa_rc.NotCompiledWarning")
 @pytest.mark.parametrize(("swarm", "truth"), known.TRUTHS.items())
 def test_a_swarm_of_known_truth_gets_its_verdict(swarm, truth):
     frame = judged(swarm)
@@ -94,13 +88,12 @@ def test_a_swarm_of_known_truth_gets_its_verdict(swarm, truth):
 
 
 @pytest.mark.slow
-@needs_twin
 @pytest.mark.parametrize(
     ("parts", "truth"),
     [
         ([known.Chain, known.Chain], True),
         ([define("esn", n_units=1), known.Chain], True),
-        ([known.Chain, known.Sociable], False),  # either part would do
+        ([known.Sociable, known.Anchored], False),
     ],
 )
 def test_the_controls_reach_every_swarm_side_by_side(parts, truth):
