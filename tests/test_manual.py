@@ -18,7 +18,9 @@ from nbclient import NotebookClient
 from mesa_rc import read_definition
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+README, GUIDES = ROOT / "README.md", sorted(ROOT.glob("docs/*.md"))
+PAGES = sorted([*ROOT.glob("*.md"), *GUIDES, *ROOT.glob("benchmarks/*.md")])
+NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 BLOCK = re.compile(r"((?:^<!--[^\n]*-->\n)*)^```(\w+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 
 
@@ -36,7 +38,12 @@ def examples(page):
             yield language, code
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
+def label(path):
+    return path.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [p for p in (README, *GUIDES) if any(examples(p))], ids=label)
 def test_examples_run(page, cli, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "models", tmp_path / "models")
     monkeypatch.chdir(tmp_path)
@@ -52,7 +59,7 @@ def test_examples_run(page, cli, tmp_path, monkeypatch):
             assert result.status == 0, (example, result.err)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES + NOTEBOOKS, ids=label)
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text()):
         path = page.parent / target if target else page
@@ -63,7 +70,13 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_readme_lists_every_page():
-    assert [p.name for p in PAGES[1:] if f"(docs/{p.name})" not in PAGES[0].read_text()] == []
+    table = README.read_text().partition("## Manual")[2]
+    assert [page.name for page in GUIDES if f"({label(page)})" not in table] == []
+
+
+def test_the_manual_leads_to_every_page_of_figures():
+    manual = "".join(page.read_text() for page in GUIDES)
+    assert [p.name for p in ROOT.glob("benchmarks/*.md") if f"(../{label(p)}" not in manual] == []
 
 
 def test_the_parameter_reference_is_current():
@@ -79,7 +92,8 @@ def jupyter():
         yield client
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda p: p.name)
+@pytest.mark.slow
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=label)
 def test_notebooks_are_clean_and_draw_pictures(path, jupyter, tmp_path):
     shutil.copytree(ROOT / "models", tmp_path / "models")
     (folder := tmp_path / "notebooks").mkdir()

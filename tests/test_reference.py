@@ -25,7 +25,8 @@ def sections(docstring):
 
 def arguments(public):
     """Those of the call. A swarm's are its declared parameters, and only a swarm makes agents."""
-    if isinstance(public, type) and issubclass(public, mesa_rc.SwarmAgent | mesa_rc.SwarmModel):
+    without_any = mesa_rc.SwarmAgent | mesa_rc.SwarmModel | Warning
+    if isinstance(public, type) and issubclass(public, without_any):
         return set()
     return set(inspect.signature(public).parameters)
 
@@ -40,6 +41,12 @@ def test_a_public_name_has_its_parameters_and_an_example(name):
     assert arguments(public) - set(re.findall(r"\w+", " ".join(entries))) == set()
 
 
+def test_the_reference_lists_every_public_name():
+    table = (Path(__file__).parents[1] / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in mesa_rc.__all__ if f"`{name}`" not in table] == []
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_examples_run(module, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -217,7 +217,7 @@ class Population(MatrixSpace):
             self.replan()
 
     def ids(self) -> Array:
-        """View the agents' `unique_id`s, as a row of floats."""
+        """View each agent's `unique_id`, as a row of floats."""
         return self.state[ID, None, : self.n]
 
     def present(self) -> Track:

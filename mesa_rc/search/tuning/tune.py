@@ -56,7 +56,7 @@ def tune(
         fewer once the score passes 0.99.
     rng : int or Generator
         Seeds the search, and is the first fresh seed.
-    vary : names or `Dimension`s, or a dict of (low, high), optional
+    vary : list of str or Dimension, or a dict of (low, high), optional
         The parameters to tune. By default every number that is not set, but for sizes and noise.
     metric : {"score", "nrmse", "mse"}
         What to tune for.

@@ -46,7 +46,7 @@ class ReservoirSearch:
         on `switch` has a default, 1e-6.
     metric : {"mse", "nrmse", "score"}
         By default `mse` on `switch`, and `nrmse` on other tasks.
-    vary : names or `Dimension`s, or a dict of (low, high)
+    vary : list of str or Dimension, or a dict of (low, high)
         Parameters to search. Size and connectivity are searched too, unless the definition sets
         them; with nothing to vary, the size always is.
     seeds : int or iterable of int

@@ -56,7 +56,7 @@ class Prey(SwarmAgent):
         return -self.model.homing_factor * self.x, -self.model.homing_factor * self.y
 
     def friction(self) -> Vector:
-        """-(|v| - s) v / |v|, for the cruise speed s."""
+        """`-(|v| - s) v / |v|`, for the cruise speed s."""
         speed = math.sqrt(self.vx * self.vx + self.vy * self.vy + TOUCHING)
         drag = self.model.friction * (1 - self.model.cruise_speed / speed)
         return -drag * self.vx, -drag * self.vy
