@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from mesa_rc import Field, SwarmAgent, SwarmModel, parameter
+from mesa_rc import Column, Field, SwarmAgent, SwarmModel, parameter
 from mesa_rc.dashboard.live.frames import Camera, pack
 from mesa_rc.dashboard.live.run import LiveRun
 from mesa_rc.dashboard.setting import swarms
@@ -181,30 +181,57 @@ def test_your_own_field_is_drawn_where_it_lies():
 
 
 class Mayfly(SwarmAgent):
+    """It breeds and dies at random, and all die at the model's `doom`, which is in ticks."""
+
+    age = Column(0.0)  # of its line
+
     def step(self):
-        self.heading = self.input
+        self.age += 1
+        self.heading = 0.5 * self.heading + self.input
+        crowd, luck = len(self.neighbors(1000.0)), self.random.random()
+        if self.age > self.model.doom or (luck < 0.05 and crowd > 3):
+            self.remove()
+        elif luck > 0.9 and crowd < 12:
+            self.spawn()
 
 
 class Mayflies(SwarmModel):
-    Agent, n_agents, compiled, edges = Mayfly, 2, False, "open"
-    lifetime = 1022
-
-    def step(self):
-        if self.steps >= self.lifetime and self.agents:
-            self.agents[0].remove()
-        super().step()
+    Agent, n_agents, hold, edges = Mayfly, 6, 3, "open"
+    doom = 1e9
 
 
-@pytest.mark.parametrize(("lifetime", "counts"), [(1022, [1, 0, 0]), (5, [0, 0, 0])])
-def test_a_swarm_that_dies_out_plays_on_and_comes_back_with_a_reset(lifetime, counts):
-    run = LiveRun(define(Mayflies, lifetime=lifetime), "stm1", 0)
+class Cloud(Mayflies):
+    dimensions, edges = 3, "torus"
+
+
+@pytest.mark.parametrize("Model", [Mayflies, Cloud])
+def test_a_swarm_with_births_and_deaths_plays_as_it_is_scored_and_again_after_a_reset(Model):
+    expected, run = predict(define(Model), "stm1", 0)["stm1"], LiveRun(define(Model), "stm1", 0)
+    camera, counts = Camera(run), set()
+    for output in 2 * [*expected.output[:15]]:
+        if run.row == run.trial.test_start + 15:
+            run.reset()
+        run.play(0.5)
+        frame = camera.frame()
+        (flies,) = [layer for layer in frame["layers"] if "mayfly" in layer.get("label", "")]
+        assert len(flies["x"]) == len(run.reservoir.model.agents)
+        counts.add(frame["count"])
+        run.step()
+        assert run.history[-1].output == pytest.approx(output)
+    assert len(counts) > 1 and frame["inPerspective"] == (Model is Cloud)
+
+
+@pytest.mark.parametrize("Model", [Mayflies, Cloud])
+@pytest.mark.parametrize("doom", [3 * 1021, 900])  # just after training, and within it
+def test_a_swarm_that_dies_out_plays_on_and_comes_back_with_a_reset(Model, doom):
+    run = LiveRun(define(Model, doom=doom), "stm1", 0)
     camera = Camera(run)
     first = camera.frame()["count"]
-    run.step()
-    for count in counts:
+    assert (first > 0) == (doom > 900)
+    for _ in range(4):
         run.step()
-        assert (frame := camera.frame())["count"] == count
-    assert frame["layers"][-1]["text"] == "the swarm has died out"
+    frame = camera.frame()
+    assert (frame["count"], frame["layers"][-1]["text"]) == (0, "the swarm has died out")
     assert np.isfinite(frame["corners"]).all() and np.isfinite(frame["output"]).all()
     run.reset()
     assert camera.frame()["count"] == first

@@ -109,6 +109,22 @@ def test_every_swarm_is_drawn(visit):
         assert_fits(tab)
 
 
+def test_a_flock_in_three_dimensions_is_turned_by_hand_while_paused(server, open_tab, mine):
+    mine.write_text(MINE + "    dimensions = 3\n")
+    tab = paused(open_tab(server.url))
+    mine.write_text(MINE)
+    handle, first = tab.get_by_text("Drag to turn"), pixels(tab)
+    handle.press("ArrowLeft")
+    wait_until(lambda: pixels(tab) != first)
+    handle.press("ArrowRight")
+    wait_until(lambda: pixels(tab) == first)
+    handle.drag_to(handle, source_position={"x": 90, "y": 90}, target_position={"x": 190, "y": 60})
+    wait_until(lambda: pixels(tab) != first)
+    expect(shown(tab, "rows")).to_have_text("0")
+    fill(tab, {"Swarm": "wave"})
+    expect(handle).to_have_count(0)
+
+
 def test_a_setting_is_its_tabs_own_and_lives_in_the_address(visit, open_tab, server, cli):
     other, tab = paused(visit("boids")), paused(visit("boids"))
     untouched = shown(other, "score").inner_text()
@@ -435,6 +451,14 @@ def test_the_worm_finds_the_commands_winner(visit, cli, tmp_path):
     expect(tab.get_by_role("button", name="Download winner")).to_have_count(0)
     runs(tab).last.click()
     expect(outcome(tab)).to_contain_text("wave on stm6. Finished.")
+
+
+def test_the_worms_error_is_that_of_bench_on_its_winner(visit, cli, monkeypatch, tmp_path):
+    tab = visit(view="Worm", score_on="stm", observe="raw", heading_noise=0.05, n_agents=8)
+    fill(tab, {"over n_agents and": "nothing", "for": "mse", "Budget": 2})
+    press(tab, "Start search")
+    found = repeated(tab, "Download winner", cli, monkeypatch, tmp_path)
+    expect(outcome(tab)).to_contain_text(f"with {found['mse']:#.3g} on fresh seeds")
 
 
 def test_the_worm_ends_with_a_result(visit):

@@ -108,3 +108,36 @@ class Garden(mesa_rc.SwarmModel):
 def test_a_field_that_decays_is_seen_to_fade():
     film = scenes(mesa_rc.make_reservoir(Garden, rng=0), np.eye(5, 1), [1, 4, 5])
     assert [labelled(scene, "slime")["levels"].max() for scene in film] == [255, 127, 0]
+
+
+class Pond(Garden):
+    slime = mesa_rc.Field(cell=10.0, diffusion=0.5)
+
+
+@pytest.mark.slow
+def test_a_field_that_diffuses_is_drawn_as_the_model_holds_it():
+    swarm = mesa_rc.make_reservoir(Pond, rng=0)
+    (scene,) = scenes(swarm, np.eye(3, 1), [3])
+    held = swarm.model.slime.data.T[::-1]
+    assert np.count_nonzero(held) > 4
+    levels = labelled(scene, "slime")["levels"]
+    np.testing.assert_allclose(levels, 255 * np.sqrt(held / held.max()), atol=1.001)
+
+
+class Lift(mesa_rc.SwarmAgent):
+    def step(self):
+        self.vx, self.vy, self.vz = 0.0, 0.0, self.model.pace * (2 * self.input - 1)
+
+
+class Shaft(mesa_rc.SwarmModel):
+    Agent, n_agents, dimensions, compiled, edges = Lift, 4, 3, False, "walls"
+    pace = 10.0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pace", [10, 1e-4])  # the second is magnified
+def test_a_film_shows_motion_in_z_alone(pace, tmp_path):
+    u = np.arange(100.0)[:, None] % 2
+    low, high = scenes(mesa_rc.make_reservoir(Shaft, rng=0, pace=pace), u, [1, 2])
+    assert labelled(high, "lift")["y"].mean() > labelled(low, "lift")["y"].mean() + 2
+    mesa_rc.animate(Shaft, u, tmp_path / "a.gif", seconds=0.1, pixels=320, pace=pace)
