@@ -23,11 +23,14 @@ default_role = "literal"  # in a docstring, `this` is code
 autodoc_typehints = "none"  # the docstrings give the types, in words
 autodoc_member_order = "bysource"
 autodoc_inherit_docstrings = False
-napoleon_use_ivar = True
+# Types stay text, or a word such as "path" would link to any attribute of that name.
+napoleon_use_param = False
+napoleon_custom_sections = [("Attributes", "params_style")]
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"
 html_title = f"mesa-rc {release}"
+html_static_path = html_css_files = ["site.css"]
 html_copy_source = html_show_copyright = False
 html_show_search_summary = False  # excerpts are fetched, which a browser refuses to do from files
 
@@ -42,8 +45,8 @@ def navigation(readme: str) -> str:
     for row in re.findall(r"^\|.*", readme.partition("\n## Manual\n")[2], re.MULTILINE):
         if title := re.match(r"\| \*\*(.+?)\*\*", row):
             pages = sections[title[1]] = []
-        if sections:
-            pages += re.findall(r"\]\(([^)#]+)\.md\)", row)
+        for text, page in re.findall(r"\[(.+?)\]\(([^)#]+)\.md\)", row):
+            pages.append(f"{text[0].upper()}{text[1:]} <{page}>")
     sections["Benchmarks"] = ["benchmarks/*"]
     return "".join(
         directive("toctree", ":hidden:", ":glob:", f":caption: {title}", "", *pages)
@@ -54,7 +57,9 @@ def navigation(readme: str) -> str:
 def result_classes() -> list[type]:
     """The classes that users get from a public function or method, and need not import."""
     public = [getattr(mesa_rc, name) for name in mesa_rc.__all__]
-    methods = [m for kind in public if isinstance(kind, type) for m in vars(kind).values()]
+    # A swarm's methods hand out parts of the engine, which are no results.
+    owners = [k for k in public if isinstance(k, type) and not issubclass(k, mesa_rc.SwarmModel)]
+    methods = [method for kind in owners for method in vars(kind).values()]
     calls = [f for f in public + methods if inspect.isfunction(f) and f.__name__[0] != "_"]
     kinds = {inspect.signature(call).return_annotation for call in calls}
     ours = [k for k in kinds if isinstance(k, type) and k.__module__.startswith("mesa_rc")]
