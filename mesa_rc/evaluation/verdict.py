@@ -97,8 +97,8 @@ class Verdict:
             return None, f'{untested}: the control "{missing[0]}" could not be run ({reason}).'
         if self.has_back_door and unbeaten != [INPUT]:
             return None, (
-                f"{untested}: the controls do not lower its {self._unit}, but its model's own step "
-                "or a rule in plain Python could couple the agents where they do not reach."
+                f"{untested}: it is not ahead of {CONTROLS[unbeaten[0]]}, but its model's own step "
+                "or a rule in plain Python could couple the agents where no control reaches."
             )
         if ruled_out := [CONTROLS[c] for c in unbeaten if leads[c].ruled_out]:
             return False, f"{name} is not collective here: {ruled_out[0]} does at least as well."

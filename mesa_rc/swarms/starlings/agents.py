@@ -7,9 +7,9 @@ from mesa_rc.swarms.columns import Column
 
 SIGHT = 1000.0  # within this distance a bird sees where the flock is
 TOUCHING = 1e-9  # keeps a distance from being 0
-#: What a bird's own motion counts for beside its neighbours', of which one that touches it counts
-#: about 0.3. It lets the pull of a last neighbour fade, and not snap, at the edge of the radius.
-OWN_WEIGHT = 0.03
+#: What a bird's own motion counts for in the mean of its neighbours', so that a lone bird has one.
+#: More would give birds with few neighbours a frequency, and so a memory, of their own.
+OWN_WEIGHT = 0.001
 #: The most that course (rad) and pace change in a tick. Only a far too strong input reaches it.
 AGILITY = 0.5
 
