@@ -178,7 +178,8 @@ class SwarmReservoir(ModelReservoir):
             for species, track in self._model.warm_up(rng, n_inputs).items():
                 self._observation(species).fit(track, rng)
                 if self.trackers:
-                    duration = self._model.populations[species].hold * self._model.time_step
+                    tick = self._model.time_step or 1  # it is 0 where the rule moves the agents
+                    duration = self._model.populations[species].hold * tick
                     self.trackers[species].fit(track, duration)
 
     def advance(self, inputs: Array) -> Array:
