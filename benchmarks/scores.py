@@ -50,7 +50,8 @@ def parity():
 
 def diagnostics():
     for label, definition in [*((name, name) for name in SWARMS), ("tuned ESN 80", TUNED_ESN)]:
-        found = diagnose(definition, rng=0)
+        low = -1 if label in ("starlings", "shoal") else 0
+        found = diagnose(definition, rng=0, input_range=(low, 1))
         capacity, ranks, echo = found.capacity, found.ranks, found.echo
         row(
             label,
