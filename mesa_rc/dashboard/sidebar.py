@@ -19,7 +19,7 @@ from mesa_rc.dashboard.widgets import Button, Fields, FormField, OnEdit, choice,
 from mesa_rc.reservoirs.definition import Definition
 
 #: What every swarm has, and so stands below its own parameters.
-LAST = ("width", "height", "heading_noise", "interact", "compiled")
+LAST = ("width", "height", "depth", "heading_noise", "interact", "compiled")
 
 
 def parameter_fields(definition: Definition) -> list[FormField]:

@@ -137,7 +137,7 @@ class Frames:
                 for x, y, text in zip(layer["x"], layer["y"], layer["texts"], strict=True):
                     yield axes.text(x, y, text, color=GREY, ha="center", va="center")
             case "note":
-                yield axes.text(0.98, 0.95, layer["text"], ha="right", transform=axes.transAxes)
+                yield axes.text(1, 1.015, layer["text"], ha="right", transform=axes.transAxes)
             case "discs":
                 radius, fill = max(layer["radius"], size / 2), to_rgba(colour, 0.22)
                 for centre in zip(layer["x"], layer["y"], strict=True):

@@ -87,7 +87,7 @@ class Video:
 def _palette() -> Image.Image:
     """Tints and blends of the figures' colours. With one palette, no colour flickers."""
     inks = np.array([to_rgb(colour) for colour in (*COLOURS, GREY, INK)])
-    tints = [np.linspace(np.ones(3), ink, 13) for ink in inks]
+    tints = [np.linspace(np.ones(3), ink, 18) for ink in inks]
     blends = [np.linspace(a, b, 6) for a, b in combinations(inks, 2)]
     colours = np.unique(np.rint(255 * np.vstack(tints + blends)).astype(np.uint8), axis=0)
     palette = Image.new("P", (1, 1))

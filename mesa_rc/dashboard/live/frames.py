@@ -12,6 +12,7 @@ from mesa_rc.plots.figures import BLUE
 from mesa_rc.plots.perspective import Viewpoint
 from mesa_rc.plots.scene import INK, around
 from mesa_rc.plots.stage import require_few
+from mesa_rc.swarms.ants.model import Colony
 
 MOST_CHANNELS = 200  # rows of the heat map
 HAND_REACH = 0.5  # how far beyond the task's inputs the hand may steer
@@ -59,7 +60,7 @@ class Camera:
         }
 
     def frame(self) -> dict[str, object]:
-        run = self.run
+        run, populations = self.run, self.run.ticker.populations
         require_few(run.stage.n_agents, MOST_AGENTS, "the live view")
         scene = run.stage.scene(run.input, self.viewpoint)
         inputs, features, target, output = map(np.array, zip(*run.history, strict=True))
@@ -74,7 +75,10 @@ class Camera:
             "inPerspective": scene.in_perspective,
             "count": run.stage.n_agents,
             "species": [
-                {"label": species, "colour": INK if species == "ant" else BLUE}
+                {
+                    "label": species,
+                    "colour": INK if isinstance(populations[species], Colony) else BLUE,
+                }
                 | {"headings": headings, "density": kde(headings[None], self.density)}
                 for species, headings in self._headings().items()
             ],

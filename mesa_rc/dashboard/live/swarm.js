@@ -43,8 +43,11 @@ const PAINTERS = {
     layer.texts.forEach((text, i) => pen.fillText(text, x(layer.x[i]), y(layer.y[i])));
   },
   note(pen, x, y, { text }) {
-    Object.assign(pen, { fillStyle: "#1c2530", textAlign: "right", font: "13px Roboto, sans-serif" });
-    pen.fillText(text, pen.canvas.clientWidth - MARGIN.right - 8, MARGIN.top + 14);
+    const place = [pen.canvas.clientWidth - MARGIN.right - 8, MARGIN.top + 14];
+    Object.assign(pen, { fillStyle: "#1c2530", strokeStyle: "white", lineWidth: 5, lineJoin: "round" });
+    Object.assign(pen, { textAlign: "right", font: "13px Roboto, sans-serif" });
+    pen.strokeText(text, ...place);
+    pen.fillText(text, ...place);
   },
   discs(pen, x, y, layer) {
     Object.assign(pen, { fillStyle: layer.colour + "38", strokeStyle: layer.colour, lineWidth: 1.5 });
