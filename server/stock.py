@@ -8,6 +8,7 @@ import os
 import solara
 from mesa.visualization import SolaraViz, make_space_component
 from mesa.visualization.components import AgentPortrayalStyle
+from mesa.visualization.utils import update_counter
 from solara.server.kernel_context import get_current_context
 
 from mesa_rc.dashboard.page import OWN_SWARM
@@ -21,6 +22,13 @@ def portray(agent):
 
 # This follows a swarm over its open plane; a SpaceRenderer keeps the limits it starts with.
 space = make_space_component(portray)
+
+
+@solara.component
+def Space(model):
+    """Mesa cannot draw a space with no agents."""
+    update_counter.get()  # renders this again after each step
+    return space(model) if len(model.agents) else solara.Text("The swarm has died out.")
 
 
 def checked(definition, on_error):
@@ -74,7 +82,7 @@ def route(definition):
             with solara.Div():
                 if error:
                     solara.Error(error)
-            SolaraViz(model, components=[space], model_params=controls, name=name)
+            SolaraViz(model, components=[Space], model_params=controls, name=name)
 
     return solara.Route(name.replace(" ", "-"), component=Page, label=name)
 

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.harness import ROOT, Server, enter, press, wait_until
-from tests.dashboard.page import MINE
+from tests.dashboard.page import MINE, fill
 
 pytestmark = pytest.mark.slow
 
@@ -27,11 +27,16 @@ save, start = Figure.savefig, Thread.start
 Figure.savefig = lambda *arguments, **keywords: save(*arguments, **keywords) or time.sleep(0.2)
 Thread.start = lambda thread: start(thread) or thread.daemon or time.sleep(0.3)
 """
+#: Three agents or fewer cannot live.
+MORTAL = MINE.replace(
+    "        angle =",
+    "        if self.model.n_agents < 4:\n            self.remove()\n        angle =",
+)
 
 
 @pytest.fixture(scope="module")
 def stock(context, tmp_path_factory):
-    (path := tmp_path_factory.mktemp("stock") / "slow.py").write_text(MINE + SLOW_TO_DRAW)
+    (path := tmp_path_factory.mktemp("stock") / "slow.py").write_text(MORTAL + SLOW_TO_DRAW)
     with Server.of_app(ROOT / "server" / "stock.py", MESA_RC_SWARM=str(path)) as running:
         yield running
 
@@ -82,3 +87,8 @@ def test_swarms_and_yours_run_in_mesas_solaraviz(stock, open_tab):
     enter(tab, "Seed", "")
     press(tab, "Reset")
     expect(tab.get_by_text("the seed is empty")).to_be_visible()
+    fill(tab, {"Seed": 0, "Agents": 3})
+    press(tab, "Reset")
+    expect(tab.get_by_text("the seed is empty")).to_be_hidden()
+    press(tab, "Step")
+    expect(tab.get_by_text("The swarm has died out.")).to_be_visible()
