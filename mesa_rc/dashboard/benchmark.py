@@ -93,7 +93,7 @@ def legend(drawn: Sequence[Result[Outcome]]) -> list[str]:
         lines = [f"{k}={v}" for k, v in own.items() if any(o.get(k) != v for o in alike)]
         name = f"{result.number}. {result.origin.name}"
         more = f" and {len(lines) - 1} more" * (len(lines) > 1)
-        texts.append(f"{name}\n{lines[0]}{more}" if lines else name)
+        texts.append(f"{name}, {lines[0]}{more}" if lines else name)
     return texts
 
 

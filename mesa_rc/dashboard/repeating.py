@@ -24,7 +24,7 @@ def command(name: str, definition: Definition, options: str) -> str:
     """The line that does the same in a terminal."""
     table = _table(definition)
     settings = [word for k, v in definition.settings.items() for word in ("--set", f"{k}={v}")]
-    task = ["--task", str(table["task"])] if name == "bench" and "task" in table else []
+    task = ["--task", str(table["task"])] if name != "diagnose" and "task" in table else []
     return f"{shlex.join(['mesa-rc', name, str(table['reservoir']), *settings, *task])} {options}"
 
 

@@ -31,7 +31,7 @@ class Outcome:
     Attributes
     ----------
     text, warning : str
-        The finding in words, and what went wrong on the way.
+        The finding in words, and what to know before relying on it.
     draw : callable
         Makes its figure, from the options that the view gives to `Results`.
     cells, details : mapping
@@ -178,7 +178,7 @@ def Results(
         with solara.Div(classes=["rc-toolbar"]):
             solara.Text(outcome.text, classes=["rc-outcome"])
             (buttons or partial(_Buttons, outcome, view))()
-        ui.Message(outcome.warning)
+        solara.Text(outcome.warning, classes=["rc-warning" if outcome.warning else "rc-hidden"])
         Picture(chosen, options).key("picture")
         solara.Text(outcome.command, classes=["rc-command"])
 

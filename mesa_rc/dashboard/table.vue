@@ -12,6 +12,7 @@
         </tr>
       </tbody>
       <tfoot>
+        <tr v-if="beside.length && rows.length > 1"><th :colspan="header.length + 1">Beside run {{ chosen }}</th></tr>
         <tr v-for="cells in beside"><td v-for="cell in cells">{{ cell }}</td><td></td></tr>
       </tfoot>
     </table>

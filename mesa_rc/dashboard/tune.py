@@ -8,7 +8,7 @@ import solara
 from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.forms import Explanation, span, task_field, use_form
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.repeating import seed_options
+from mesa_rc.dashboard.repeating import command, seed_options
 from mesa_rc.dashboard.results import Outcome, Results, View
 from mesa_rc.dashboard.setting import Origin, number, numeric
 from mesa_rc.plots.tuning import plot_tuning
@@ -25,19 +25,21 @@ ALL = "all not set"
 
 def run(job: Job[Outcome], origin: Origin, vary: str, form: Mapping[str, str]) -> Outcome:
     budget, seed = number("Trials", form["trials"], int, 1, MOST_TRIALS), origin.seed
-    names = None if vary == ALL else [vary]
+    names, only = (None, "") if vary == ALL else ([vary], f" --vary {vary}")
     result = tune(origin.definition, budget=budget, rng=seed, vary=names, progress=job.progress)
     best, seeds = result.best, range(seed, seed + len(result.scores))
     point = describe({name: best.settings[name] for name in result.ranges})
     cells = {"Task": str(best.task), "Seeds": span(seeds), "Varied": vary, "Trials": str(budget)}
     found = f"{origin.name} on {best.task} scores {result.score:.3f} on fresh seeds, with {point}."
     return Outcome(
-        " ".join([found, *result.notes]),
+        found,
         partial(plot_tuning, result),
         cells | {"Score": f"{result.score:.3f}"},
         rows=result.trials,
         winner=best,
         options=seed_options(seeds),
+        command=command("tune", origin.definition, f"--seed {seed} --budget {budget}{only}"),
+        warning=" ".join(result.notes),
     )
 
 

@@ -400,8 +400,8 @@ def test_tuning_finds_the_commands_winner(visit, cli, tmp_path):
     tab = visit(view="Tune", n_agents=5, observe="raw")
     fill(tab, {"Score on": "narma2", "Vary": "input_gain", "Trials": 3})
     press(tab, "Start tuning")
-    options = "--set", "n_agents=5", "--set", "observe=raw", "--vary", "input_gain", "--budget", 3
-    found = cli("tune", "wave", "--task", "narma2", *options, "--out", tmp_path, "--json").json
+    expect(line := tab.locator(".rc-view .rc-command")).to_contain_text("--vary input_gain")
+    found = cli(*shlex.split(line.inner_text())[1:], "--out", tmp_path, "--json").json
     expect(outcome(tab)).to_contain_text(f"scores {found['score']:.3f} on fresh seeds")
     assert_fits(tab)
     enter(tab, "Trials", 0)
