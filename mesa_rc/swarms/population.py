@@ -30,6 +30,7 @@ from mesa_rc.engine.runtime.state import (
     motion,
     new_matrix,
 )
+from mesa_rc.engine.runtime.trigonometry import angles
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.columns import Column, declared
 from mesa_rc.swarms.fields import Field, Layers
@@ -228,7 +229,9 @@ class Population(MatrixSpace):
         """Make a track of (T, agents) samples of the rows in `sampled`, or of the first few."""
         rows = dict(zip(self.sampled, samples, strict=False))
         values: Any = {name: rows.pop(name) for name in self._axes}
-        heading = self.agent_class.headings(values["vx"], values["vy"])
+        vx, vy, headings = values["vx"], values["vy"], self.agent_class.headings
+        is_usual = headings is SwarmAgent.headings
+        heading = angles(*map(np.ascontiguousarray, (vy, vx))) if is_usual else headings(vx, vy)
         return Track(
             heading=heading, arena=self.arena, ids=rows.pop("", None), columns=rows, **values
         )

@@ -23,7 +23,6 @@ import numpy as np
 from mesa_rc.engine.codegen.builder import (
     BIT,
     DOUBLE,
-    HALF_WORD,
     POINTER,
     WORD,
     Builder,
@@ -37,7 +36,8 @@ from mesa_rc.engine.runtime.state import X
 #: The work, in instructions, after which a block's loops give up and leave the stage to Python,
 #: where Ctrl-C is heard. It takes about a second.
 FUEL = 2**32
-_NO_FAILURE = 2**30
+#: A failed guard leaves this less its number, so that the greatest tells of the first.
+_FAILED = 2.0**30
 
 
 class Write(NamedTuple):
@@ -79,7 +79,9 @@ class Memory:
         if pointer.is_vector:
             b.store(value, pointer, b.true if mask is None else mask)
         else:
-            b.store(value if mask is None else b.select(mask, value, self._load(pointer)), pointer)
+            value = value if mask is None else b.select(mask, value, self._load(pointer))
+            # LLVM would turn a blend with what is there into a masked store, which AMD does slowly.
+            b.do(f"store {'volatile ' * self.grows}{value}, {pointer}, align 4")
 
     def update(self, change: Callable[[Value], Any], mask: Value | None = None) -> None:
         self.store(change(self.load()), mask=mask)
@@ -124,7 +126,7 @@ class Kernel:
         self.lane_numbers = Value(b, f"<{numbers}>", WORD, True, True)
         self.agents = self.lane_numbers < self.entry("last") - self.entry("first")
         self.space = self.space_in(edges, b.splat)
-        self.failure, self.work = self.variable(_NO_FAILURE, HALF_WORD), self.counter()
+        self.failure, self.work = self.variable(0.0), self.counter()
         self.prologue = b.reserve()
 
     def entry(self, name: str, record: Value | None = None, kind: np.dtype = CONTEXT) -> Value:
@@ -187,11 +189,11 @@ class Kernel:
 
     def guard(self, failing: Value, number: int) -> None:
         """Leave the stage to Python if any lane is failing. It is a flag, and not a branch."""
-        flagged = self.b.select(failing, self.b.constant(number, HALF_WORD), _NO_FAILURE)
-        self.failure.update(lambda earlier: self.b.intrinsic("smin", earlier, flagged))
+        mark, earlier = self.b.select(failing, _FAILED - number, 0.0), self.failure.load()
+        self.failure.store(self.b.select(mark > earlier, mark, earlier))
 
     def has_failed(self) -> Value:
-        return (self.failure.load() != _NO_FAILURE).any()
+        return (self.failure.load() > 0.0).any()
 
     def start(self, row: int) -> Value:
         """A row of the block's agents, as it was when the stage began."""
@@ -231,9 +233,10 @@ class Kernel:
             self._connect(rows, memory)
         work = self.entry_at("work")
         b.store(b.load(work, WORD, fixed=False) + self.work.load() + b.size // 8, work)
-        failure, least = self.failure.load(), f"llvm.vector.reduce.smin.v{b.lanes}i32"
-        first = b.call(least, HALF_WORD, failure, is_vector=False)
-        b.do(f"ret {(first & (_NO_FAILURE - 1)).cast('zext', WORD)}")
+        number = self.counter()
+        with b.when(self.has_failed()):
+            number.store((_FAILED - b.greatest(self.failure.load())).cast("fptosi", WORD))
+        b.do(f"ret {number.load()}")
         return "\n".join(
             [
                 f"define i64 @{name}(i64 %address) #0 {{",

@@ -6,32 +6,48 @@ while stack:
     node = stack.pop()
     if any lane is no further from the node's box than from its best[-1]:
         if node is a leaf:
-            for other in node: insert it into best, in the lanes that it belongs in
+            for other in node: insert it into best, in each lane
         else:
             push its children, the nearer one last
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
-from mesa_rc.engine.codegen.builder import DOUBLE, WORD, Value
+from mesa_rc.engine.codegen.builder import BIT, DOUBLE, WORD, Value
 from mesa_rc.engine.codegen.kernel import Kernel, Memory
-from mesa_rc.engine.codegen.neighbors import Other, Search, is_self, other_at, read, squared
+from mesa_rc.engine.codegen.neighbors import Other, Search, is_self, or_nan, other_at, read, squared
 from mesa_rc.engine.runtime.space import as_point, gaps
 from mesa_rc.engine.runtime.state import ID, PLACES, X
 from mesa_rc.engine.runtime.tree import AXIS, CENTRE, HALF, LEAF, NODE_SIZE, SPLIT
 
+type Insert = Callable[[Value, Value], None]  # takes a place, and the squared distances to it
+
 _STACK_SIZE = 32  # the walk keeps at most one node for each level
+_ROUNDING = 1 + 2.0**-30  # more than the low bits of a squared distance are worth
+
+
+def _place_in(entry: Value) -> Value:
+    """Read the low bits of a double as a whole number."""
+    bits = entry.cast("bitcast", WORD) & (PLACES - 1) | entry.b.constant(2.0**52).cast(
+        "bitcast", WORD
+    )
+    return bits.cast("bitcast", DOUBLE) - 2.0**52
+
+
+def _with_place(value: Value, place: Value | int) -> Value:
+    return (value.cast("bitcast", WORD) & -PLACES | place).cast("bitcast", DOUBLE)
 
 
 class Nearest(Search):
     """The k nearest agents, nearest first.
 
-    Each has its squared distance and a *key*: its `unique_id`, which settles a tie, and then its
-    place, as the low bits.
+    An entry of `best` is a squared distance whose low bits are replaced by the agent's place, so
+    that inserting one takes only a minimum and a maximum at each rank. If two entries then differ
+    in those bits alone, they may be tied, and a second walk ranks by exact distance and by id.
     """
 
     def __init__(self, kernel: Kernel, k: Value, mask: Value) -> None:
@@ -42,16 +58,18 @@ class Nearest(Search):
         k = b.intrinsic("minnum", k, self._n_others.cast("sitofp", DOUBLE))
         self._k = kernel.variable(k).load()  # where `only_adds_up` sees what it depends on
         self._size = b.greatest(b.select(mask, self._k, 0.0)).cast("fptosi", WORD)
-        self._squares, self._keys = kernel.growing(), kernel.growing()
-        with kernel.counting(self._size) as i:
-            self._squares.store(math.inf, i)
-            self._keys.store(0.0, i)
+        self._best, self._squares, self._ids = (kernel.growing() for _ in range(3))
         with b.when(self._size > 0):
-            self._walk(mask)
+            self._walk(mask, self._insert, self._best)
+            with b.when((self._near_ties() & mask).any()):
+                self._walk(mask, self._insert_exactly, self._best, self._squares, self._ids)
         self._sum_here(mask)
 
-    def _walk(self, mask: Value) -> None:
+    def _walk(self, mask: Value, insert: Insert, *lists: Memory) -> None:
         kernel, b = self.kernel, self.kernel.b
+        with kernel.counting(self._size + 1) as i:  # one more, to see a tie for the last rank
+            for items in lists:
+                items.store(math.inf, i)
         stack, height = Memory(kernel, WORD, _STACK_SIZE, is_vector=False), kernel.counter(1)
         stack.store(1)
         bound = kernel.variable(b.select(mask, math.inf, -1.0))  # best[-1]; idle lanes want nothing
@@ -70,8 +88,8 @@ class Nearest(Search):
                 with b.when(node >= n_leaves):
                     first = (node - n_leaves) * LEAF
                     last = b.intrinsic("smin", first + LEAF, self._n_others)
-                    with kernel.counting(last, first) as place:
-                        self._consider(other_at(kernel, "by_leaf", place), bound, mask)
+                    self._search_leaf(first, last, bound, insert)
+                    bound.store(self._best.load(self._size - 1) * _ROUNDING + 1e-300, mask=mask)
                 with b.when(node < n_leaves):
                     axis = b.load(b.offset(record, AXIS)).cast("fptosi", WORD)
                     own = kernel.entry("stride") * (axis + X) + kernel.entry("first")
@@ -83,29 +101,48 @@ class Nearest(Search):
                     stack.store(nearer, top + 1)
                     height.store(top + 2)
 
-    def _consider(self, other: Other, bound: Memory, mask: Value) -> None:
-        """Insert an agent: each of the best stays, gives way to it, or to the one before."""
-        kernel, b = self.kernel, self.kernel.b
-        square = b.select(is_self(kernel, other), math.nan, squared(other.offset))
-        with b.when((square <= bound.load()).any()):
-            key = read(kernel, "by_leaf", ID, other.place) * PLACES + other.place.cast(
-                "sitofp", DOUBLE
-            )
-            moved = kernel.variable(square), kernel.variable(key)
-            with kernel.counting(self._size) as i:
-                held = self._squares.load(i), self._keys.load(i)
-                is_better = (square < held[0]) | ((square == held[0]) & (key < held[1]))
-                for best, incoming, old, new in zip(
-                    (self._squares, self._keys), moved, held, (square, key), strict=True
-                ):
-                    best.store(b.select(is_better, incoming.load(), old), i)
-                    incoming.store(b.select(is_better, old, new))
-            bound.store(self._squares.load(self._size - 1), mask=mask)
+    def _search_leaf(self, first: Value, last: Value, bound: Memory, insert: Insert) -> None:
+        """List those that some lane wants, without a branch to mispredict, and insert them."""
+        kernel, n_wanted = self.kernel, self.kernel.counter()
+        places, squares = Memory(kernel, WORD, LEAF, is_vector=False), Memory(kernel, size=LEAF)
+        with kernel.counting(last, first) as place:
+            other, n = other_at(kernel, "by_leaf", place), n_wanted.load()
+            square = or_nan(squared(other.offset), is_self(kernel, other))
+            places.store(place, n)
+            squares.store(square, n)
+            n_wanted.store(n + (square <= bound.load()).any().cast("zext", WORD))
+        with kernel.counting(n_wanted.load()) as i:
+            insert(places.load(i), squares.load(i))
+
+    def _insert(self, place: Value, square: Value) -> None:
+        """Each rank keeps the lesser entry, and passes on the greater. NaN passes through."""
+        b, passing = self.kernel.b, self.kernel.variable(_with_place(square, place))
+        with self.kernel.counting(self._size + 1) as i:
+            new, old = passing.load(), self._best.load(i)
+            self._best.store(b.select(new < old, new, old), i)
+            passing.store(b.select(old > new, old, new))
+
+    def _near_ties(self) -> Value:
+        found = self.kernel.variable(self.kernel.b.false, BIT)
+        with self.kernel.counting(self._size) as i:
+            first, second = (_with_place(self._best.load(rank), 0) for rank in (i, i + 1))
+            found.store(found.load() | ((first == second) & (first < math.inf)))
+        return found.load()
+
+    def _insert_exactly(self, place: Value, square: Value) -> None:
+        kernel, b, lists = self.kernel, self.kernel.b, (self._best, self._squares, self._ids)
+        unique_id = read(kernel, "by_leaf", ID, place)
+        passing = [kernel.variable(v) for v in (_with_place(square, place), square, unique_id)]
+        with kernel.counting(self._size) as i:
+            new, old = [v.load() for v in passing], [items.load(i) for items in lists]
+            is_better = (new[1] < old[1]) | ((new[1] == old[1]) & (new[2] < old[2]))
+            for items, variable, better, held in zip(lists, passing, new, old, strict=True):
+                items.store(b.select(is_better, better, held), i)
+                variable.store(b.select(is_better, held, better))
 
     @contextmanager
     def each(self, mask: Value) -> Iterator[tuple[Other, Value]]:
         with self.kernel.counting(self._size) as i:
-            key = self._keys.load(i)
-            place = key - np.floor(key * (1 / PLACES)) * PLACES
-            is_found = (self._squares.load(i) < math.inf) & (self._k > i.cast("sitofp", DOUBLE))
-            yield other_at(self.kernel, "by_leaf", place), mask & is_found
+            entry = self._best.load(i)
+            is_found = (entry < math.inf) & (self._k > i.cast("sitofp", DOUBLE))
+            yield other_at(self.kernel, "by_leaf", _place_in(entry)), mask & is_found

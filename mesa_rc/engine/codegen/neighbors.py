@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mesa_rc.engine.codegen.builder import DOUBLE, HALF_WORD, SINGLE, WORD, Lines, Value
+from mesa_rc.engine.codegen.builder import DOUBLE, HALF_WORD, POINTER, SINGLE, WORD, Lines, Value
 from mesa_rc.engine.codegen.kernel import Kernel, Memory
 from mesa_rc.engine.runtime.cells import SIGN
 from mesa_rc.engine.runtime.space import OPEN, Point, Space, as_point, displacement, joins
@@ -78,7 +78,7 @@ def is_self(kernel: Kernel, other: Other) -> Value:
     return read(kernel, other.matrix, ID, other.place) == kernel.start(ID)
 
 
-def _or_nan(value: Value, condition: Value) -> Value:
+def or_nan(value: Value, condition: Value) -> Value:
     """Turn some lanes into NaN, for which every comparison is false, by setting all their bits."""
     bits = WORD if value.element == DOUBLE else HALF_WORD
     return (value.cast("bitcast", bits) | condition.cast("sext", bits)).cast(
@@ -159,35 +159,56 @@ class Within(Search):
             self.limit = kernel.variable(self.limit).load()
             self._sum_here(mask)
 
-    def _candidate(self, k: Value) -> Value:
+    def _listed(self, places: Value, k: Value) -> Value:
         b = self.kernel.b
-        listed = b.offset(self.kernel.pointer("candidates"), k, HALF_WORD)
-        return b.load(listed, HALF_WORD).cast("zext", WORD)
+        return b.load(b.offset(places, k, HALF_WORD), HALF_WORD, fixed=False).cast("zext", WORD)
+
+    def meet_candidate(self, k: Value) -> tuple[Other, Value]:
+        return self._meet(self._listed(self.kernel.pointer("candidates"), k))
 
     def _meet(self, place: Value) -> tuple[Other, Value]:
         """Give a candidate, and its squared distance; NaN in the lane of the same agent."""
         other = other_at(self.kernel, "seen", place)
-        return other, _or_nan(squared(other.offset), is_self(self.kernel, other))
+        return other, or_nan(squared(other.offset), is_self(self.kernel, other))
 
     @contextmanager
     def _unfiltered(self, mask: Value) -> Iterator[tuple[Other, Value]]:
         with self.kernel.counting(self.kernel.entry("n_candidates")) as k:
-            other, square = self._meet(self._candidate(k))
+            other, square = self.meet_candidate(k)
             yield other, square < self.limit
 
     @contextmanager
     def each(self, mask: Value) -> Iterator[tuple[Other, Value]]:
-        """A first pass, without a branch, drops the candidates that are near none of the lanes."""
-        kernel, b = self.kernel, self.kernel.b
-        kept, n_kept = kernel.growing(WORD, is_vector=False), kernel.counter()
-        limit = b.select(mask, self.limit, -1.0)
-        with kernel.counting(kernel.entry("n_candidates")) as k:
-            other, square = self._meet(self._candidate(k))
-            kept.store(other.place, n_kept.load())
-            n_kept.update(lambda n: n + (square < limit).any().cast("zext", WORD))
-        with kernel.counting(n_kept.load()) as k:
-            other, square = self._meet(kept.load(k))
+        places, n_places = self._shortlist(limit := self.kernel.b.select(mask, self.limit, -1.0))
+        with self.kernel.counting(n_places) as k:
+            other, square = self._meet(self._listed(places, k))
             yield other, square < limit
+
+    def _shortlist(self, limit: Value) -> tuple[Value, Value]:
+        """Drop the candidates that are near none of the lanes, in a pass without a branch.
+
+        In a crowd that drops few. The loop then notes so in the context, and the pass is left
+        out for all but every eighth block. The result is the same either way.
+        """
+        kernel, b = self.kernel, self.kernel.b
+        candidates, n_candidates = kernel.pointer("candidates"), kernel.entry("n_candidates")
+        kept, n_kept = kernel.growing(HALF_WORD, is_vector=False), kernel.counter(n_candidates)
+        places = kernel.variable(candidates, POINTER, is_vector=False)
+        bit, crowded = (
+            1 << kernel.n_lists % 63,
+            b.load(kernel.entry_at("crowded"), WORD, fixed=False),
+        )
+        with b.when((crowded & bit == 0) | (kernel.entry("first") & 7 * b.lanes == 0)):
+            places.store(kept.pointer)
+            n_kept.store(0)
+            with kernel.counting(n_candidates) as k:
+                place = self._listed(candidates, k)
+                kept.store(place.cast("trunc", HALF_WORD), n_kept.load())
+                is_near = (self._meet(place)[1] < limit).any()
+                n_kept.store(n_kept.load() + is_near.cast("zext", WORD))
+            is_crowded = n_kept.load() * 2 > n_candidates
+            b.store(b.select(is_crowded, crowded | bit, crowded & ~bit), kernel.entry_at("crowded"))
+        return places.load(), n_kept.load()
 
 
 class SharedRadii:
@@ -230,8 +251,7 @@ class SharedRadii:
                     search.sums[term].store(value)
 
     def _double(self, k: Value) -> tuple[Sequence[Value], Value, Callable[[int], Value]]:
-        search = next(iter(self.searches.values()))
-        other, square = search._meet(search._candidate(k))
+        other, square = next(iter(self.searches.values())).meet_candidate(k)
         return other.offset, square, lambda row: read(self.kernel, "seen", row, other.place)
 
     def _own_single(self, row: int) -> Value:
@@ -258,4 +278,4 @@ class SharedRadii:
         )
         offset = _offset(kernel, space, kernel.entry("singles_wrap"), start, end)
         is_same = row(ID, HALF_WORD) == kernel.start(ID).as_word().cast("trunc", HALF_WORD)
-        return offset, _or_nan(squared(offset), is_same), row
+        return offset, or_nan(squared(offset), is_same), row

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from mesa_rc.engine.codegen.builder import BIT, Value
@@ -16,7 +17,7 @@ from mesa_rc.engine.codegen.kernel import Memory
 from mesa_rc.engine.frontend import operations
 from mesa_rc.engine.frontend.bytecode import Bytecode, Instruction
 from mesa_rc.engine.frontend.translation import DeadEnd, Translation, Unsupported
-from mesa_rc.engine.frontend.values import LOST, UNBOUND, Local, Union, Variable, merge
+from mesa_rc.engine.frontend.values import LOST, UNBOUND, Local, Variable, merge
 
 _serials = itertools.count()
 
@@ -117,6 +118,15 @@ class Flow:
             t.mask = whole
 
 
+class _Exit(NamedTuple):
+    """The lanes that have left a loop for one place, and what they held."""
+
+    lanes: Memory
+    names: list[str]
+    variables: list[Variable]  # for those names, and then for what was on top of the `stack`
+    stack: list[Any]
+
+
 class _Loop:
     """A `for` or a `while`. What its body assigns is kept in variables that outlast a turn.
 
@@ -134,8 +144,7 @@ class _Loop:
         }
         self.is_for = flow.code.instructions[start].name == "FOR_ITER"
         self.loops, self.depth, self.place = self.t.loops, self.t.b.depth, self.t.b.reserve()
-        #: For each index that a `break` or a `return` leads to: its lanes, variables and stack.
-        self.exits: dict[int, tuple[Memory, dict[str, Variable], list[Any]]] = {}
+        self.exits: dict[int, _Exit] = {}  # by the index that a `break` or a `return` leads to
         self.left: Memory | None = None  # the lanes that do not get to the end of a `for`
 
     def run(self) -> None:
@@ -143,15 +152,8 @@ class _Loop:
         if self.is_for:
             # A generator must not read this frame's variables while they are in the loop's care.
             flow.variables = self.before | dict.fromkeys(self.assigned, LOST)
-            iterable = self.stack[-1]
-            for condition, items in (
-                iterable.alternatives if isinstance(iterable, Union) else [(t.b.true, iterable)]
-            ):
-                t.mask = self.mask & condition
-                if items is None:
-                    t.guard(t.b.true, "it loops over None")
-                else:
-                    operations.each(t, items, self._turn)
+            with suppress(DeadEnd):
+                operations.each(t, self.stack[-1], self._turn)
             t.mask = self.mask
             flow.variables = self.before | {name: v.get() for name, v in self.carried.items()}
             flow.stack = [*self.stack, None]
@@ -159,8 +161,10 @@ class _Loop:
             flow.jump(target, self.mask & ~self.left.load() if self.left else self.mask)
         else:
             t.repeat(self._turn)
-        for target, (lanes, variables, flow.stack) in self.exits.items():
-            flow.variables = self.before | {name: v.read() for name, v in variables.items()}
+        for target, (lanes, names, variables, stack) in self.exits.items():
+            values = [variable.read() for variable in variables]
+            flow.variables = self.before | dict(zip(names, values, strict=False))
+            flow.stack = stack + values[len(names) :]
             flow.jump(target, lanes.load())
 
     def _turn(self, *item: Any) -> None:
@@ -189,19 +193,20 @@ class _Loop:
 
     def _leave(self, target: int, edge: Edge) -> None:
         """Keep what the lanes of an edge hold, while the others go on."""
-        self._require_same(edge.stack)
+        depth = len(self.stack)
+        self._require_same(edge.stack[:depth])
+        names = sorted(self.assigned & self.flow.code.live[target])
+        values = [*(edge.variables.get(name, UNBOUND) for name in names), *edge.stack[depth:]]
         if target not in self.exits:
-            names = sorted(self.assigned & self.flow.code.live[target])
-            variables = {name: Variable(self.t) for name in names}
-            for variable in variables.values():
+            variables = [Variable(self.t) for _ in values]
+            for variable in variables:
                 variable.move_out(self.loops, self.depth)
-            self.exits[target] = self._no_lanes(), variables, edge.stack
-        lanes, variables, _ = self.exits[target]
-        lanes.update(lambda earlier: earlier | edge.mask)
+            self.exits[target] = _Exit(self._no_lanes(), names, variables, edge.stack[:depth])
+        self.exits[target].lanes.update(lambda earlier: earlier | edge.mask)
         copied: set[object] = set()
-        for name, variable in variables.items():
+        for variable, value in zip(self.exits[target].variables, values, strict=True):
             variable.copied = copied
-            variable.write(edge.variables.get(name, UNBOUND), edge.mask)
+            variable.write(value, edge.mask)
 
     def _no_lanes(self) -> Memory:
         """Make a mask that is emptied before the loop begins."""

@@ -3,6 +3,7 @@
 import difflib
 import itertools
 import math
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -77,11 +78,8 @@ class Model(operations.Individual):
         if name in self.fields and hasattr(owner, name):
             return self.fields[name]
         value, place = t.assumptions.of_model(name)
-        if (
-            value is MISSING
-            or name in REMEDIES
-            or (callable(value) and hasattr(value, "__self__") and hasattr(owner, name))
-        ):
+        is_mesas = name in REMEDIES or isinstance(value, MethodType)
+        if value is MISSING or (is_mesas and not is_supported(value)):
             raise unknown_attribute(owner, name, list(owner.Parameters.declared()))  # type: ignore[attr-defined]
         if not is_supported(value):
             raise Unsupported(

@@ -24,6 +24,7 @@ from mesa_rc.engine.frontend.values import (
     distributed,
     is_number,
     lanes,
+    reject,
     type_of,
 )
 from mesa_rc.engine.frontend.vectors import Vector, elementwise
@@ -62,7 +63,7 @@ def negation(t: Translation, value: Any) -> Any:
 @distributed
 def unary(t: Translation, function: Callable[[Any], Any], value: Any) -> Any:
     if not (is_number(value) or isinstance(value, Vector)):
-        raise Unsupported(f"it does arithmetic on {described(value)}")
+        reject(t, "does arithmetic on", value)
     return elementwise(t, functools.partial(numbers.unary, t, function), value)
 
 
@@ -97,9 +98,10 @@ def binary(t: Translation, symbol: str, left: Any, right: Any) -> Any:
         differ = any(is_number(v) or isinstance(v, str | tuple) for v in (left, right))
         same = False if differ else identical(t, left, right)
         return same if symbol == "==" else negation(t, same)
-    if isinstance(left, Individual) and isinstance(right, Individual):
-        t.fail("it compares two agents")  # as a sort of (distance, other) does only on a tie
-    raise Unsupported(f"it applies {symbol} to {described(left)} and {described(right)}")
+    reason = f"it applies {symbol} to {described(left)} and {described(right)}"
+    if any(value is None or isinstance(value, Individual) for value in (left, right)):
+        t.fail(reason)  # a sort of (distance, other) gets here only on a tie
+    raise Unsupported(reason)
 
 
 def _in_place(t: Translation, symbol: str, left: Any, right: Any) -> Any:
@@ -166,7 +168,7 @@ def contains(t: Translation, container: Any, value: Any) -> Any:
     if isinstance(container, frozenset):  # as Python makes of `x in {1, 2}`
         container = tuple(sorted(container, key=repr))
     if isinstance(container, Vector) or not isinstance(container, tuple | Object):
-        raise Unsupported(f"it looks for an item in {described(container)}")
+        reject(t, "looks for an item in", container)
     return t.call(prelude.contains, container, value)
 
 
@@ -175,7 +177,7 @@ def length(t: Translation, value: Any) -> Any:
     if isinstance(value, tuple | str):
         return len(value)
     if not isinstance(value, Object):
-        raise Unsupported(f"it asks for the length of {described(value)}")
+        reject(t, "asks for the length of", value)
     return value.length()
 
 
@@ -184,7 +186,7 @@ def item(t: Translation, container: Any, key: Any) -> Any:
     if isinstance(container, Object):
         return container.item(key)
     if not isinstance(container, tuple):
-        raise Unsupported(f"it indexes {described(container)}")
+        reject(t, "indexes", container)
     if isinstance(key, slice) and is_constant_slice(key):
         return numbers.fold(t, operator.getitem, container, key)
     if isinstance(index := numbers.as_index(t, key, len(container)), int):
@@ -195,15 +197,16 @@ def item(t: Translation, container: Any, key: Any) -> Any:
 @distributed
 def set_item(t: Translation, container: Any, key: Any, value: Any) -> None:
     if not isinstance(container, Object):
-        raise Unsupported(f"it changes an item of {described(container)}")
+        reject(t, "changes an item of", container)
     container.set_item(key, value)
 
 
+@distributed
 def each(t: Translation, iterable: Any, body: Callable[[Any], None]) -> None:
     if isinstance(iterable, tuple):
         return unroll(t, iterable, len(iterable), body)
     if not isinstance(iterable, Object):
-        raise Unsupported(f"it loops over {described(iterable)}")
+        reject(t, "loops over", iterable)
     return iterable.each(body)
 
 

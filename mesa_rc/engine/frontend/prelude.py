@@ -216,21 +216,22 @@ def _rows(a: Any, axis: int | None) -> Iterator[Any]:
 def array_sum(a: Any, axis: int | None = None) -> Any:
     if isinstance(a, list) and not a and axis is None:
         return np.float64(0.0)
-    return sum_(_rows(a, axis), np.int64(0))
+    total = None
+    for row in _rows(a, axis):
+        total = (np.int64(0) if total is None else total) + row
+    return total
 
 
 def array_mean(a: Any, axis: int | None = None) -> Any:
-    total, count = np.float64(0.0), 0
+    total, count = None, 0
     for row in _rows(a, axis):
-        total, count = total + row, count + 1
-    return total / count
+        total, count = (0.0 if total is None else total) + row, count + 1
+    return total / count  # type: ignore[operator]
 
 
 def array_var(a: Any, axis: int | None = None) -> Any:
-    mean, total, count = array_mean(a, axis), np.float64(0.0), 0
-    for row in _rows(a, axis):
-        total, count = total + (row - mean) ** 2, count + 1
-    return total / count
+    mean = array_mean(a, axis)
+    return array_mean([(row - mean) ** 2 for row in _rows(a, axis)], None if axis is None else 0)
 
 
 def array_std(a: Any, axis: int | None = None) -> Any:

@@ -20,7 +20,7 @@ from mesa_rc.engine.frontend.assumptions import MISSING, is_data
 from mesa_rc.engine.frontend.lists import Method
 from mesa_rc.engine.frontend.operations import python_type
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
-from mesa_rc.engine.frontend.values import Number, Object, described, distributed
+from mesa_rc.engine.frontend.values import Number, Object, described, distributed, is_number, reject
 from mesa_rc.engine.frontend.vectors import table
 from mesa_rc.engine.runtime.state import Stored
 from mesa_rc.source import is_library
@@ -133,8 +133,8 @@ def attribute(t: Translation, holder: Any, name: str) -> Any:
             return bind(t, found, name, None, holder)
     elif isinstance(holder, random.Random | np.random.Generator | np.random.RandomState):
         raise Unsupported("it draws numbers that do not follow the model's seed; use self.random")
-    elif isinstance(holder, Number | int | float | str | None):
-        found = MISSING
+    elif holder is None or isinstance(holder, str) or is_number(holder):
+        reject(t, f"uses the {name} of", holder)
     else:  # an object that holds settings, or a named tuple
         stored = inspect.getattr_static(holder, name, MISSING)
         if stored is lookup(t, type(holder), name) and isinstance(stored, FunctionType | property):

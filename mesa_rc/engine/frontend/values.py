@@ -16,7 +16,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Concatenate
+from typing import Any, Concatenate, NoReturn
 
 import numpy as np
 
@@ -136,7 +136,7 @@ def lanes(t: Translation, number: Any) -> Value:
     if isinstance(number, Number):
         return number.value
     if not is_number(number):
-        raise Unsupported(f"it needs a number, and has {described(number)}")
+        reject(t, "needs a number, and has", number)
     if not is_data(int(number) if isinstance(number, int) else number):
         raise Unsupported("compiled numbers are floats, or whole numbers up to 2**52")
     return t.b.constant(number)
@@ -151,6 +151,18 @@ def described(value: Any) -> str:
         return value.description
     name = type_of(value).__name__
     return "None" if value is None else f"{'an' if name[0] in 'aeiou' else 'a'} {name}"
+
+
+def reject(t: Translation, action: str, value: Any) -> NoReturn:
+    """Give up on an operation that a value does not have.
+
+    For None or a number that is only a guard, since the rule has most likely ruled this path out,
+    as with ``if closest is not None``.
+    """
+    reason = f"it {action} {described(value)}"
+    if value is None or is_number(value):
+        t.fail(reason)
+    raise Unsupported(reason)
 
 
 def branch(t: Translation, paths: Iterable[tuple[Value | bool, Callable[[], Any]]]) -> Any:
@@ -187,21 +199,10 @@ def distributed[**P](
     @functools.wraps(operation)
     def on_each(t: Translation, *operands: Any) -> Any:
         k = next((k for k, operand in enumerate(operands) if isinstance(operand, Union)), None)
-        if k is not None:
-            before, after = operands[:k], operands[k + 1 :]
-            paths = operands[k].alternatives
-            return branch(
-                t, [(c, functools.partial(on_each, t, *before, v, *after)) for c, v in paths]
-            )
-        start = len(t.b.lines)
-        try:
+        if k is None:
             return operation(t, *operands)  # type: ignore[call-arg]
-        except Unsupported as error:
-            if "None" not in str(error) or not any(operand is None for operand in operands):
-                raise
-        # Most likely the rule has ruled this out, as with `if closest is not None`.
-        t.b.discard(start)
-        t.fail("it uses None as if it were something")
+        before, after, paths = operands[:k], operands[k + 1 :], operands[k].alternatives
+        return branch(t, [(c, functools.partial(on_each, t, *before, v, *after)) for c, v in paths])
 
     return on_each  # type: ignore[return-value]
 

@@ -25,10 +25,10 @@ from mesa_rc.engine.frontend.values import (
     Union,
     Variable,
     choose,
-    described,
     distributed,
     is_number,
     lanes,
+    reject,
     type_of,
 )
 
@@ -279,7 +279,7 @@ def as_vector(t: Translation, value: Any, dtype: Any = None, copy: bool = False)
             else value
         )
     if not isinstance(value, tuple | List):
-        raise Unsupported(f"it makes an array of {described(value)}")
+        reject(t, "makes an array of", value)
     items = _nested(value)
     if dtype is not None or not items.size:
         return new_vector(t, items, as_dtype(dtype or float))

@@ -1,8 +1,9 @@
 """Neighbour search by cells, so that an agent's cost does not grow with the swarm.
 
-Cells are at least as wide as the largest radius that a rule has asked for, the `reach`. The agents
-are sorted by cell, in *columns* that run along y, and step in *blocks* that follow each other in a
-column. A block's *candidates*, those in the cells around it, are then a few runs of sorted agents.
+*Columns* run along y, and are at least as wide as the largest radius that a rule has asked for, the
+`reach`. Each is cut into thin cells. The agents are sorted by cell, and step in *blocks* that follow
+each other in a column. A block's *candidates*, those in the cells within reach of it, are then a
+few runs of sorted agents.
 Where edges do not join, the grid repeats like tiles: far agents that share a cell are merely out of
 each other's range.
 """
@@ -14,9 +15,10 @@ from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
-from mesa_rc.compiled import part
+from mesa_rc.compiled import part, where
 from mesa_rc.engine.runtime.context import (
     COMPILING,
+    SLICES,
     Indices,
     Record,
     array_at,
@@ -37,9 +39,9 @@ trailing_zeros: Any = numbers.trailing_zeros if COMPILING else lambda n: bin(n)[
 
 @part
 def bounds(values: NDArray[np.floating], n: int) -> tuple[float, float]:
-    low = high = values[0]
-    for a in range(n):
-        low, high = min(low, values[a]), max(high, values[a])
+    low = high = np.float64(values[0])
+    for a in range(n):  # `min` and `max` would take several instructions each, for NaN's sake
+        low, high = where(values[a] < low, values[a], low), where(values[a] > high, values[a], high)
     return low, high
 
 
@@ -65,7 +67,7 @@ def _extent(c: Record, others: Record, axis: int, side: float) -> float:
 
 @part
 def choose_grid(c: Record, others: Record) -> Point:
-    """Set `c.nx`, `c.ny` and `c.nz`, for at most a cell for each agent. Give the grid's size."""
+    """Set `c.nx`, `c.ny` and `c.nz`, for at most `SLICES` cells an agent. Give the grid's size."""
     c.is_outside = c.wraps = 0
     size, side, most = (c.width, c.height, c.depth), max(c.reach, 1e-9), min(c.n, others.n)
     extents = array_at(c.scratch, (3,), np.float64)
@@ -85,11 +87,18 @@ def choose_grid(c: Record, others: Record) -> Point:
         longest = X if counts[X] >= max(counts[Y], counts[Z]) else Y if counts[Y] > counts[Z] else Z
         counts[longest] = np.floor(0.9 * counts[longest])
     for axis in range(3):
-        counts[axis] = counts[axis] if counts[axis] >= 3 else 1  # of two, each borders itself
-    c.nx, c.ny, c.nz = int(counts[X]), int(counts[Y]), int(counts[Z])
+        # Of two columns, each would be the other's neighbour on both sides.
+        counts[axis] = counts[axis] if counts[axis] >= 3 or axis == Y else 1
+    c.nx, c.ny, c.nz = (
+        int(counts[X]),
+        int(counts[Y]) * (SLICES if counts[Y] > 1 else 1),
+        int(counts[Z]),
+    )
     if c.nx == 1 and is_mirrored(c.edges, 1.0):  # a column would border its own mirror image
         c.ny = 1
-    return size if joins(c.edges) else (side * c.nx, side * c.ny, side * c.nz)
+    size = size if joins(c.edges) else (side * counts[X], side * counts[Y], side * counts[Z])
+    c.cells_in_reach = np.ceil(min(side / size[Y], 1.0) * c.ny - 1e-6)
+    return size
 
 
 @part
@@ -149,7 +158,8 @@ def list_candidates(c: Record, others: Record) -> None:
     nx, ny, nz, first_cell = c.nx, c.ny, c.nz, cells[order[c.first]]
     column = np.int64(first_cell // np.uint32(ny))
     c.last = min(c.last, indices_at(c.cell_starts, c)[(column + 1) * ny])
-    low, high = first_cell - column * ny - 1, cells[order[c.last - 1]] - column * ny + 2
+    low = first_cell - column * ny - c.cells_in_reach
+    high = cells[order[c.last - 1]] - column * ny + c.cells_in_reach + 1
     x = np.int64(np.uint32(column) // np.uint32(nz))
     z = column - x * nz
     c.wraps = c.is_outside or x == 0 or x == nx - 1 or low < 0 or high > ny
@@ -165,9 +175,9 @@ def list_candidates(c: Record, others: Record) -> None:
             count = _append(
                 candidates, count, starts[base + max(begin, 0)], starts[base + min(end, ny)]
             )
-            if begin < 0 or end > ny:  # the cell at the column's other end
-                cell = base + (ny - 1 if begin < 0 else 0)
-                count = _append(candidates, count, starts[cell], starts[cell + 1])
+            if begin < 0 or end > ny:  # the cells at the column's other end
+                start, stop = (ny + begin, ny) if begin < 0 else (0, end - ny)
+                count = _append(candidates, count, starts[base + start], starts[base + stop])
     c.n_candidates = count
 
 

@@ -63,6 +63,7 @@ CONTEXT = _record(
 
     # The arrangement of the agents for a stage
     nx  ny  nz  is_outside      # the grid of cells; whether any agent is beyond an edge
+    cells_in_reach              # along y
     by_cell  cell_order  cell_starts  agent_cells
     by_leaf  leaf_order  nodes  n_leaves  n_in_tree  grow_tree
     ranking  n_ranked           # the agents from front to back
@@ -75,6 +76,7 @@ CONTEXT = _record(
     candidates  n_candidates  marks
     wraps                       # whether a displacement may cross an edge
     singles  own_singles  singles_wrap
+    crowded                     # a bit for each loop over neighbours: whether most are in range
     scratch  list_room          # for a kernel's lists, each of up to so many items
     """,
     """
@@ -102,6 +104,7 @@ FIELD = _record(
     "per_length  cap  resolution  evaporation  diffusion  decay",
 )
 IDLE, PLAIN = 0, -1
+SLICES = 3  # cells along y for each width of a column
 
 
 def array_at(address: int, shape: tuple[int, ...], dtype: Any) -> Any:
@@ -177,7 +180,7 @@ def matrix_at(address: int, c: Record) -> Array:
 @formula
 def indices_at(address: int, c: Record) -> Indices:
     """View one of the arrays that have a number for each agent or cell."""
-    return array_at(address, (c.stride + 2,), np.uint32)
+    return array_at(address, (SLICES * c.stride + 2,), np.uint32)
 
 
 @formula

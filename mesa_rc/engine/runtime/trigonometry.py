@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
-from mesa_rc.compiled import formula, inlined, where
+from mesa_rc.checks import Array
+from mesa_rc.compiled import formula, inlined, kernel, where
 
 # π/2 in parts, of which the first two have few enough bits for their multiples to be exact.
 _HALF_PI = 1.57079632673412561417, 6.07710050630396597660e-11, 2.02226624879595063154e-21
@@ -68,6 +69,16 @@ def sine_and_cosine(angle: float) -> tuple[float, float]:
 @inlined
 def sin(angle: float) -> float:
     return sine_and_cosine(angle)[0]
+
+
+@kernel
+def angles(y: Array, x: Array) -> Array:
+    """`np.arctan2` of (T, agents) velocities, which on most processors is not vectorised."""
+    out = np.empty(x.shape)
+    for t in range(len(x)):
+        for a in range(x.shape[1]):
+            out[t, a] = quick_atan2(y[t, a], x[t, a])
+    return out
 
 
 @inlined

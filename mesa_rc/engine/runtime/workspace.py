@@ -6,7 +6,7 @@ import numpy as np
 
 from mesa_rc.checks import Array, require_memory
 from mesa_rc.engine.runtime.cells import SIGN
-from mesa_rc.engine.runtime.context import CONTEXT
+from mesa_rc.engine.runtime.context import CONTEXT, SLICES
 from mesa_rc.engine.runtime.state import PADDING, new_matrix
 from mesa_rc.engine.runtime.tree import LEAF, NODE_SIZE
 
@@ -37,7 +37,7 @@ class Workspace:
         for name in ("by_cell", "by_leaf", "earlier"):
             self.hold(name, new_matrix(n_rows, stride - 1))
         for name in ("cell_order", "cell_starts", "agent_cells", "leaf_order", "ranking"):
-            self.hold(name, np.zeros(stride + 2, np.uint32))
+            self.hold(name, np.zeros(SLICES * stride + 2, np.uint32))
         self.hold("nodes", np.zeros((4 * stride // LEAF, NODE_SIZE)))
         self.c["n_in_tree"], self.c["n_ranked"] = -1, 0
         self.fit_nursery(max(self.c["nursery_room"], PADDING))
