@@ -111,6 +111,7 @@ def _describe(code: FunctionType | type | ModuleType | DataclassInstance) -> Ite
             name: value
             for name, value in vars(code).items()
             if not name.startswith("_") or _is_users_function(value)
+            if not name.startswith("__annotat")  # Python 3.14 keeps these as a function
         }
         return
     yield code.__code__, code.__defaults__, code.__kwdefaults__

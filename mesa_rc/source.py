@@ -5,11 +5,13 @@ that name, and pickle can refer to its classes and functions.
 """
 
 import ast
+import functools
 import hashlib
 import importlib
+import importlib.metadata
+import inspect
 import linecache
 import os
-import site
 import sys
 import sysconfig
 import threading
@@ -27,17 +29,43 @@ import psutil
 
 __path__: list[str] = []  # only a package has modules under it
 PREFIX = f"{__name__}.file_"
-_FOLDERS = sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages()
-_LIBRARIES = ("<frozen", *(f"{folder}{os.sep}" for folder in (*_FOLDERS, Path(__file__).parent)))
 
 _lock = threading.RLock()
 _added_folders: list[str] = []  # to the end of sys.path, so that they hide no library
 _loaded: dict[Path, bytes] = {}  # the text of each file when it was last imported
 
 
+@functools.cache
+def _library_paths() -> tuple[str, ...]:
+    """Python's own folder, ours, and wherever an installer has put a package on the import path."""
+    paths = {Path(sysconfig.get_path("stdlib")), Path(__file__).parent}
+    for package in importlib.metadata.distributions():
+        folder = Path(str(package.locate_file("")))
+        if folder.name.endswith("-packages"):
+            paths.add(folder)
+        elif package.read_text("INSTALLER"):  # with --target, perhaps beside the user's own files
+            paths.update(
+                folder / file.parts[0] for file in package.files or () if file.parts[0] != ".."
+            )
+    return tuple(f"{os.path.realpath(path)}{os.sep}" for path in paths)
+
+
+@functools.lru_cache(4096)
 def is_library(file: str) -> bool:
     """Whether a file belongs to Python, to an installed package or to mesa-rc."""
-    return f"{file}{os.sep}".startswith(_LIBRARIES)
+    if not os.path.isabs(file):  # noqa: PTH117 (a name such as <stdin> is no path)
+        return file.startswith("<frozen")
+    return f"{os.path.realpath(file)}{os.sep}".startswith(_library_paths())
+
+
+# From Python 3.14 annotations are evaluated when asked for, and may name what was never imported.
+if sys.version_info >= (3, 14):
+    from annotationlib import Format
+
+    annotations_of = functools.partial(inspect.get_annotations, format=Format.FORWARDREF)
+    signature_of = functools.partial(inspect.signature, annotation_format=Format.FORWARDREF)
+else:
+    annotations_of, signature_of = inspect.get_annotations, inspect.signature
 
 
 @contextmanager

@@ -67,3 +67,27 @@ def test_a_pickle_outlives_an_edit_and_its_undoing(tmp_path):
     del sys.modules[first.__name__]  # as in a new process
     assert pickle.loads(sent)() == 2
     assert import_file(write(tmp_path, main="def value(): return 1")).value() == 1
+
+
+@pytest.mark.slow
+def test_what_is_installed_is_a_library_wherever_it_is(tmp_path):
+    """As under `uv run --with`, which puts another folder first, and with a path that has `..`."""
+    for folder in ("overlay/site-packages", "target"):
+        (about := tmp_path / folder / "extra-1.dist-info").mkdir(parents=True)
+        for name, text in {
+            "METADATA": "Name: extra",
+            "INSTALLER": "uv",
+            "RECORD": "extra.py,,",
+        }.items():
+            (about / name).write_text(text)
+        (about.parent / "extra.py").touch()
+    files = ["overlay/site-packages/extra.py", "target/extra.py", "target/own.py", "own.py"]
+    script = f"""
+import site, sys, numpy
+site.getsitepackages = lambda: []
+sys.path[:0] = [r"{tmp_path}/target/../overlay/site-packages", r"{tmp_path}/target"]
+from mesa_rc.source import is_library
+print(*(is_library(r"{tmp_path}/" + file) for file in {files}), is_library(numpy.__file__))
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["True", "True", "False", "False", "True"]

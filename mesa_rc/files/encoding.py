@@ -7,11 +7,12 @@ file format: a class may move, and its line in `MODELS` with it, but they must s
 import math
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mesa_rc.checks import State
+from mesa_rc.checks import Snapshot, State
 from mesa_rc.files import format1
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.composite import SideBySide
@@ -43,6 +44,10 @@ MODELS = {
 _TAGS = {place: tag for tag, place in MODELS.items()}
 
 
+class WrongClass(ValueError):
+    """A file holds a user's swarm, whose class was not given or does not fit."""
+
+
 def is_model(value: object) -> bool:
     return isinstance(value, Reservoir) or _place(type(value)) in _TAGS
 
@@ -54,6 +59,10 @@ def encode(value: Any, arrays: Arrays) -> object:
         return [encode(item, arrays) for item in items]
 
     def named(items: Mapping[str, object]) -> State:
+        if (
+            "reservoir" in items
+        ):  # an estimator's may name a Python file, for which its class stands
+            items = {**items, "reservoir": _without_files(items["reservoir"])}
         return dict(zip(items, each(items.values()), strict=True))
 
     if tag := _TAGS.get(_place(type(value))):
@@ -88,7 +97,7 @@ def encode(value: Any, arrays: Arrays) -> object:
             return {"type": "side by side", "parts": named(value.parts), **state}
         case Reservoir():
             kind = _described(kind_of(value), dict(value.parameters), value.settings)
-            snapshot = named(value.snapshot())
+            snapshot = named(_snapshot(value))
             return {"type": "reservoir", **kind, "seed": value.seed, "state": snapshot}
         case Definition() if value.original is not None or not isinstance(value.task, str):
             raise ValueError("cannot save a definition that holds your own model, edits or task")
@@ -102,11 +111,11 @@ def encode(value: Any, arrays: Arrays) -> object:
     raise _refusal(type(value))
 
 
-def decode(node: Any, arrays: Arrays) -> Any:
-    """Rebuild a value from its JSON form."""
+def decode(node: Any, arrays: Arrays, swarms: Iterable[type] = ()) -> Any:
+    """Rebuild a value from its JSON form. `swarms` are the classes of the user's own that it names."""
 
     def each(items: Iterable[object]) -> list[object]:
-        return [decode(item, arrays) for item in items]
+        return [decode(item, arrays, swarms) for item in items]
 
     def named(items: Mapping[str, object]) -> State:
         return _without_code(dict(zip(items, each(items.values()), strict=True)))
@@ -143,13 +152,17 @@ def decode(node: Any, arrays: Arrays) -> Any:
             joint.n_inputs = node["n_inputs"]
             return joint
         case "reservoir":
-            reservoir = _definition(node).build(node["seed"])
-            reservoir.restore(format1.snapshot(named(node["state"])))
+            reservoir = _definition(node, swarms).build(node["seed"])
+            reservoir.restore(snapshot := format1.snapshot(named(node["state"])))
+            if isinstance(node["name"], dict):
+                _require_same_columns(reservoir, snapshot)
             return reservoir
         case "joint definition":
             return define(resolved(named(node["parts"]), None)).for_task(named_task(node["task"]))
         case "definition":
-            return _definition(node).for_task(named_task(node["task"]))
+            return _definition(node, swarms).for_task(named_task(node["task"]))
+        case "swarm":
+            return _own_swarm(node["name"], swarms)
         case tag if tag in MODELS:
             old = "attributes" in node
             state = format1.upgrade(tag, named(node["attributes"])) if old else named(node["state"])
@@ -175,27 +188,65 @@ def _described(kind: Kind, values: Mapping[str, object], settings: Iterable[str]
     return {"name": _registered(kind), "parameters": values, "set": list(settings)}
 
 
-def _definition(node: State) -> Definition:
+def _definition(node: State, swarms: Iterable[type]) -> Definition:
     """Set what the user had set, and whatever had another default when it was saved."""
-    if node["name"] not in RESERVOIRS:
+    if isinstance(node["name"], dict):
+        plain = define(_own_swarm(node["name"]["name"], swarms))
+    elif node["name"] in RESERVOIRS:
+        plain = define(node["name"])
+    else:
         raise ValueError(f"it holds an unknown reservoir, {node['name']!r}")
-    plain = define(node["name"])
     defaults, values = plain.values, node["parameters"]
     changed = [name for name in values if name not in defaults or values[name] != defaults[name]]
     return plain.updated(**{name: values[name] for name in [*node["set"], *changed]})
 
 
-def _registered(kind: Kind) -> str:
-    if not is_built_in(kind):
-        raise _refusal(class_of(kind))
-    return kind.name
+def _registered(kind: Kind) -> str | State:
+    """Name a built-in reservoir, or the class of a user's swarm, which `load` must then be given."""
+    if is_built_in(kind):
+        return kind.name
+    if not is_swarm(own := class_of(kind)):
+        raise _refusal(own)
+    return {"type": "swarm", "name": own.__name__}
+
+
+def _own_swarm(name: str, swarms: Iterable[type]) -> type:
+    found = [kind for kind in swarms if kind.__name__ == name]
+    if len(found) != 1:
+        raise WrongClass(f"holds the swarm {name}, but not its code: call load(path, {name})")
+    return found[0]
+
+
+def _snapshot(reservoir: Reservoir) -> Snapshot:
+    if not is_swarm(class_of(kind_of(reservoir))):
+        return reservoir.snapshot()
+    from mesa_rc.swarms.snapshots import as_data  # Mesa takes a second to import
+
+    return as_data(reservoir.snapshot())
+
+
+def _require_same_columns(reservoir: Reservoir, saved: Snapshot) -> None:
+    """A user's class may have been edited since. Nothing may then be lost, or made up."""
+    keys = {key for key in saved.keys() ^ reservoir.snapshot().keys() if "/" in key}
+    if keys:
+        raise WrongClass(
+            f"was saved from another {reservoir.name}: only one of them has {min(keys)}"
+        )
+
+
+def _without_files(reference: object) -> object:
+    try:
+        resolved(reference, None)
+    except ValueError:
+        return resolved(reference, Path.cwd())
+    return reference
 
 
 def _refusal(kind: type) -> ValueError:
     if issubclass(kind, Reservoir) or is_swarm(kind) or hasattr(kind, "run"):
         return ValueError(
             f"cannot save your own model or reservoir ({getattr(kind, 'name', kind.__name__)}): "
-            f"loading would have to run its code. Those that can be saved: {', '.join(RESERVOIRS)}"
+            "loading would have to run its code. A built-in reservoir, or one of a SwarmModel, can be saved"
         )
     if hasattr(kind, "predict"):
         return ValueError(

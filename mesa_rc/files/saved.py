@@ -13,7 +13,8 @@ import numpy as np
 import mesa_rc
 from mesa_rc.atomic import MODEL_FILE, write_atomically
 from mesa_rc.checks import require_memory
-from mesa_rc.files.encoding import Arrays, decode, encode, is_model
+from mesa_rc.files.encoding import Arrays, WrongClass, decode, encode, is_model
+from mesa_rc.reservoirs.registry import is_swarm
 
 FORMAT = 2
 MANIFEST = "model.json"
@@ -27,7 +28,7 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
     Parameters
     ----------
     model : reservoir, estimator, forecaster or readout
-        One that holds no code of your own.
+        It may hold swarms of your own, but no other code of yours.
     path : str or Path
         An earlier model there is replaced, and a file of another kind is refused.
 
@@ -55,12 +56,14 @@ def save(model: object, path: str | os.PathLike[str]) -> None:
                 np.save(member, array, allow_pickle=False)
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: str | os.PathLike[str], *swarms: type) -> Any:
     """Read what `save` wrote, in this or any earlier version. No code is run from the file.
 
     Parameters
     ----------
     path : str or Path
+    *swarms : subclasses of SwarmModel
+        The class of each swarm of your own that the model holds.
 
     Returns
     -------
@@ -74,6 +77,10 @@ def load(path: str | os.PathLike[str]) -> Any:
     >>> load("network.mrc")
     make_reservoir('esn', n_units=5, rng=0)
     """
+    if not all(map(is_swarm, swarms)):
+        raise ValueError(
+            "after the path, load takes the classes of your swarms: SwarmModel's subclasses"
+        )
     members = _members(Path(path))
     try:
         manifest = json.loads(members.pop(MANIFEST))
@@ -92,9 +99,11 @@ def load(path: str | os.PathLike[str]) -> Any:
             for name in list(members)
             if name.startswith("arrays/") and name.endswith(".npy")
         }
-        model = decode(node, arrays)
+        model = decode(node, arrays, swarms)
         if not is_model(model):
             raise ValueError("it holds no model")
+    except WrongClass as error:
+        raise ValueError(f"{path} {error}") from None
     except (ValueError, RecursionError, *_CONTENT_FAULTS) as error:
         cause = error if isinstance(error, ValueError) else repr(error)
         raise ValueError(

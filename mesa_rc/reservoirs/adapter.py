@@ -18,7 +18,7 @@ from mesa_rc.parameters import Parameters, as_python, parameter
 from mesa_rc.reservoirs.base import allocate_features
 from mesa_rc.reservoirs.generators import GlobalGenerators
 from mesa_rc.reservoirs.modelled import ModelReservoir
-from mesa_rc.source import users_code
+from mesa_rc.source import annotations_of, signature_of, users_code
 from mesa_rc.swarms.declaring import Attribute, Declared, attributes_of, declare
 from mesa_rc.swarms.track import Arena, Track
 from mesa_rc.tasks.trial import signal_rng
@@ -99,7 +99,7 @@ class MesaReservoir(ModelReservoir):
             raise ValueError(f"{self.name} needs a line such as Model = MyModel, or make_model")
         if self.Scenario:
             return Model(scenario=self.Scenario(rng=rng, **arguments))
-        accepted = inspect.signature(Model).parameters
+        accepted = signature_of(Model).parameters
         if "scenario" in accepted and "rng" not in accepted:
             raise ValueError("the model takes a scenario: name its class, as Scenario = MyScenario")
         if not any(p.name in SEEDING or p.kind is p.VAR_KEYWORD for p in accepted.values()):
@@ -319,10 +319,10 @@ def _arguments(kind: type[MesaReservoir]) -> dict[str, tuple[object, object]]:
     found = {}
     if kind.Scenario:
         for base in reversed(kind.Scenario.__mro__):
-            for name, annotation in inspect.get_annotations(base).items():
+            for name, annotation in annotations_of(base).items():
                 found[name] = annotation, getattr(kind.Scenario, name, REQUIRED)
     elif kind.Model:
-        for name, given in inspect.signature(kind.Model).parameters.items():
+        for name, given in signature_of(kind.Model).parameters.items():
             if given.kind not in (given.VAR_POSITIONAL, given.VAR_KEYWORD):
                 found[name] = given.annotation, given.default
     return {k: v for k, v in found.items() if k not in SEEDING and not k.startswith("_")}

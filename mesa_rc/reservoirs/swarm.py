@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import inspect
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from mesa_rc.observation.tracker import Tracker, add_errors
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.reservoirs.base import allocate_features
 from mesa_rc.reservoirs.modelled import ModelReservoir
+from mesa_rc.source import signature_of
 from mesa_rc.swarms import snapshots
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.declaring import Version, declare
@@ -62,7 +62,7 @@ class SwarmKind:
 def _joined(Model: type[SwarmModel], version: Version) -> type[Parameters]:
     """Join a swarm's own parameters with the observations'."""
     Own = Model.Parameters
-    arguments = inspect.signature(Model.__init__).parameters.values()
+    arguments = signature_of(Model.__init__).parameters.values()
     if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
         raise ValueError(
             f"{Model.__name__}.__init__ must take **kwargs and pass them to super().__init__; "

@@ -10,6 +10,7 @@ from pydantic.fields import FieldInfo
 
 from mesa_rc.engine.runtime.state import MOST_AGENTS
 from mesa_rc.parameters import PLAIN, Parameters, as_python, parameter
+from mesa_rc.source import annotations_of
 
 #: A name, its value, and its annotation if that is one of the `NUMBERS`.
 type Attribute = tuple[str, object, type | None]
@@ -78,7 +79,7 @@ def declare(
 
 def attributes_of(cls: type) -> Iterator[Attribute]:
     """The public attributes that a class sets itself."""
-    annotations = inspect.get_annotations(cls)
+    annotations = annotations_of(cls)
     for name, value in vars(cls).items():
         if name[0] != "_":
             yield name, as_python(value), NUMBERS.get(annotations.get(name))

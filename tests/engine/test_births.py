@@ -23,7 +23,7 @@ class Cell(SwarmAgent):
         )
         if self.energy > 2:
             self.energy = 1.0
-            for share in (0.5, 0.25)[:2]:
+            for share in (0.5, 0.25):
                 self.spawn(energy=share, age=0, parent=self.unique_id)
         if self.energy < 0 or self.age > 5:
             self.remove()

@@ -15,8 +15,6 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import numpy as np
-
 from mesa_rc.engine.codegen.builder import BIT, DOUBLE, WORD, Value
 from mesa_rc.engine.codegen.kernel import Kernel, Memory
 from mesa_rc.engine.codegen.neighbors import Other, Search, is_self, or_nan, other_at, read, squared

@@ -147,6 +147,12 @@ def _extreme(is_least: bool, t: Translation, *items: Any, **keywords: Any) -> An
     return best
 
 
+def _round(t: Translation, *arguments: Any, **keywords: Any) -> Any:
+    if not keywords and numbers.are_constants(*arguments):
+        return numbers.fold(t, round, *arguments)
+    return t.call(prelude.round_, *arguments, **keywords)
+
+
 def _isinstance(t: Translation, value: Any, classes: Any, /) -> Any:
     def check(kind: type) -> bool:
         return bool(numbers.fold(t, issubclass, kind, classes))
@@ -210,7 +216,6 @@ _PRELUDE: dict[object, Callable[..., Any]] = {
         map,
         pow,
         reversed,
-        round,
         sorted,
         sum,
         zip,
@@ -233,6 +238,8 @@ def find(function: Any) -> Callable[..., Any] | None:
         return partial(_extreme, function is min)
     if not callable(function) or type(function).__hash__ is None:
         return None
+    if function is round:
+        return _round
     if function in _PRELUDE:
         return lambda t, *arguments, **keywords: t.call(_PRELUDE[function], *arguments, **keywords)
     if function in _TRANSLATED:

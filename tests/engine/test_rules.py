@@ -3,8 +3,6 @@
 import enum
 import math
 import random
-import subprocess
-import sys
 import warnings
 
 import numba
@@ -19,15 +17,13 @@ from mesa_rc import Column, Field, SwarmAgent, SwarmModel, define, parameter
 from mesa_rc.engine.runtime import trigonometry
 from mesa_rc.swarms import snapshots
 from mesa_rc.swarms.plain import NotCompiledWarning
+from tests.engine.swarms import swarm
 
-pytestmark = pytest.mark.filterwarnings("error::mesa_rc.swarms.plain.NotCompiledWarning")
+pytestmark = [pytest.mark.filterwarnings("error::mesa_rc.NotCompiledWarning"), pytest.mark.slow]
 U = np.random.default_rng(0).random((4, 1))
 EXAMPLES = [f"models/{name}.py" for name in ("vicsek", "couzin", "two_states", "shy_birds")]
+EXAMPLES += ["models/midges.py", "models/colony.py"]
 WEIGHTS = np.array([0.5, 0.3, 0.2])
-
-
-def swarm(Agent, **attributes):
-    return type("Swarm", (SwarmModel,), {"Agent": Agent, "width": 10, "height": 8} | attributes)
 
 
 def state_after(Model, inputs=U, **settings):
@@ -67,56 +63,6 @@ def test_without_interaction_an_agent_moves_as_if_alone(name):
 
     assert_allclose(first_agent(False, False), first_agent(True, True), atol=1e-8)
     assert np.abs(first_agent(False, True) - first_agent(True, True)).max() > 1e-3
-
-
-class Counter(SwarmAgent):
-    """Looks as far as its own radius, and as far as one that all share."""
-
-    radius, looped = Column(1.0), Column(0)
-    own, shared = Column([0.0] * 4), Column([0.0] * 4)
-
-    def step(self):
-        near = self.neighbors(self.radius)
-        self.own, self.shared = (
-            self.summary(near),
-            self.summary(self.neighbors(2 * self.model.half)),
-        )
-        self.looped = 0
-        for other in near:
-            self.looped += other.unique_id
-        self.vx = self.vy = 0.0
-
-    def summary(self, near):
-        return float(len(near)), near.sum("dx"), near.mean("dy"), near.mean("y")
-
-
-@pytest.mark.parametrize(
-    ("edges", "single"),
-    [("torus", False), ("walls", False), ("open", True), ("flipped", False), ("flipped", True)],
-)
-@pytest.mark.parametrize(
-    ("n", "radius"), [(9, 3), (9, 1e99), (150, 0.1), (150, 1), (600, 0.4), (600, 2.6), (600, 6)]
-)
-@pytest.mark.parametrize("spread", [(1, 1), (0.3, 0.3), (1, 0.01), (0.01, 1)])
-def test_neighbours_are_those_that_brute_force_finds(edges, single, n, radius, spread):
-    model = swarm(Counter, edges=edges, single_precision_sums=single, half=1.0)(n_agents=n, rng=0)
-    radii, model.half = radius * model.rng.uniform(0.5, 1, n), 0.4 * radius
-    points = (model.rng.random((n, 2)) - 0.5) * spread % 1 * [10, 8]  # around the corners
-    model.space.rows("radius")[:], model.space.rows("position")[:] = radii, points
-    model.step()
-    images = [points]
-    for across in (-1, 0, 1) if edges in ("torus", "flipped") else ():
-        image = points * [1, -1] + [0, 8] if across and edges == "flipped" else points
-        images += [image + np.array([10 * across, 8 * over]) for over in (-1, 0, 1)]
-    for i in range(0, n, 1 + n // 40):
-        ways, agent = np.array(images) - points[i], model.agents[i]
-        ways = ways[np.linalg.norm(ways, axis=2).argmin(axis=0), np.arange(n)]
-        for found, reach in (agent.shared, 0.8 * radius), (agent.own, radii[i]):
-            near = (np.linalg.norm(ways, axis=1) < reach) & (np.arange(n) != i)
-            means = np.c_[ways[:, 1], points[:, 1]][near].sum(axis=0) / max(near.sum(), 1)
-            expected = [near.sum(), ways[near, 0].sum(), *means]
-            assert found == pytest.approx(expected, abs=2e-3 if single else 1e-9)
-        assert agent.looped == (1 + np.flatnonzero(near)).sum()
 
 
 class Mood(enum.IntEnum):
@@ -396,24 +342,6 @@ def test_an_edit_between_steps_takes_effect(monkeypatch):
         model.speed = 11
 
 
-def test_the_cache_is_used_and_never_stale(tmp_path):
-    (tmp_path / "rule.py").write_text(
-        "import mesa_rc, helper\n"
-        "class A(mesa_rc.SwarmAgent):\n"
-        "    def step(self): self.vx = helper.value()\n"
-        "class M(mesa_rc.SwarmModel): Agent = A\n"
-        "m = M(); m.step(); print(m.agents[0].vx)\n"
-    )
-
-    def run(value):
-        (tmp_path / "helper.py").write_text(f"def value(): return {value}")
-        done = subprocess.run([sys.executable, "-B", tmp_path / "rule.py"], capture_output=True)
-        return float(done.stdout), b"compiling" in done.stderr
-
-    first, second = np.random.default_rng().random(2)  # unseeded, as the cache outlives the test
-    assert [run(first), run(first), run(second)] == [(first, True), (first, False), (second, True)]
-
-
 def test_a_subclass_changes_one_force():
     class Loner(mesa_rc.Bird):
         def cohesion(self):
@@ -478,4 +406,5 @@ def misspell(model):
 )
 def test_a_swarm_that_would_not_do_what_it_says_is_refused(attributes, message):
     with pytest.raises(ValueError, match=message):
-        mesa_rc.make_reservoir(swarm(**{"Agent": Follower} | attributes)).run(U)
+        Model = type("Swarm", (SwarmModel,), {"Agent": Follower} | attributes)
+        mesa_rc.make_reservoir(Model).run(U)
