@@ -28,9 +28,6 @@ class Cell(SwarmAgent):
         self.value, self.before = self.next_value(), self.value
         self.vy = self.value
 
-    def advance(self):
-        self.y = 5.5
-
     def next_value(self):
         return 1.5 * math.cos(self.pace) * self.value - 0.56 * self.before + self.drive()
 
@@ -41,6 +38,7 @@ class Cell(SwarmAgent):
 class Row(SwarmModel):
     Agent = Cell
     n_agents, width, height, edges = 8, 12.0, 11.0, "walls"
+    time_step = 0
     observation = {"observe": "raw"}  # noqa: RUF012
 
     def place(self):
@@ -185,7 +183,6 @@ class SociableBoard(Board):
 
 class WritingLink(BoardLink):
     def advance(self):
-        super().advance()
         self.model.board[self.index] = self.value
 
 

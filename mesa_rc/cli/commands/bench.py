@@ -195,4 +195,5 @@ def _record(scores: pd.DataFrame) -> dict[str, object]:
 
 
 def _say(text: str) -> None:
-    print(f"\n{textwrap.fill(text, 96)}")
+    """Print a paragraph, in which no line ends between a number and its interval."""
+    print("\n" + textwrap.fill(text.replace(" ± ", "\0±\0"), 96).replace("\0", " "))
