@@ -63,6 +63,7 @@ def swarms():
         ("wave", (80,), 5000),
         ("predator", (200,), 500),
         ("shoal", (100,), 500),
+        ("starlings", (200,), 200),
     ]:
         for n in sizes:
             yield Case(f"{name}, {n}", "agent-tick", swarm_run(name, n, rows), mesa_flock(n))

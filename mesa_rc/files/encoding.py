@@ -112,7 +112,7 @@ def encode(value: Any, arrays: Arrays) -> object:
 
 
 def decode(node: Any, arrays: Arrays, swarms: Iterable[type] = ()) -> Any:
-    """Rebuild a value from its JSON form. `swarms` are the classes of the user's own that it names."""
+    """Rebuild a value from its JSON form. `swarms` are the user's classes that it names."""
 
     def each(items: Iterable[object]) -> list[object]:
         return [decode(item, arrays, swarms) for item in items]
@@ -202,7 +202,7 @@ def _definition(node: State, swarms: Iterable[type]) -> Definition:
 
 
 def _registered(kind: Kind) -> str | State:
-    """Name a built-in reservoir, or the class of a user's swarm, which `load` must then be given."""
+    """Name a built-in reservoir, or a user's swarm, whose class `load` must then be given."""
     if is_built_in(kind):
         return kind.name
     if not is_swarm(own := class_of(kind)):
@@ -246,7 +246,7 @@ def _refusal(kind: type) -> ValueError:
     if issubclass(kind, Reservoir) or is_swarm(kind) or hasattr(kind, "run"):
         return ValueError(
             f"cannot save your own model or reservoir ({getattr(kind, 'name', kind.__name__)}): "
-            "loading would have to run its code. A built-in reservoir, or one of a SwarmModel, can be saved"
+            "loading would have to run its code. Built-in reservoirs and swarms can be saved"
         )
     if hasattr(kind, "predict"):
         return ValueError(

@@ -6,6 +6,8 @@ Each rule is run compiled and as plain Python, from the same start. The two must
 state, or raise the same error. A rule records the value and the type of all that it computes.
 """
 
+# ruff: noqa: E501 (it holds Python as text)
+
 import collections
 import random
 import re

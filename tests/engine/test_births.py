@@ -30,7 +30,7 @@ class Cell(SwarmAgent):
 
 
 def by_hand(n, inputs):
-    """Give {id: (energy, age, parent)} after each input. The last agent takes a dead one's place."""
+    """Give {id: (energy, age, parent)} after each input. The last takes a dead one's place."""
     cells, next_id, rows = [[i + 1, 1.0, 0, 0] for i in range(n)], n + 1, []
     for u in inputs:
         children = []

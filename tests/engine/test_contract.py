@@ -1,4 +1,4 @@
-"""A compiled rule gives what plain Python gives, raises where it raises, or says that it falls back."""
+"""A compiled rule gives what plain Python gives and raises where it raises, or it falls back."""
 
 import math
 import re

@@ -1,5 +1,7 @@
 """No stale code, whatever is edited; a damaged cache; and Ctrl-C."""
 
+# ruff: noqa: E501 (it holds Python as text)
+
 import os
 import signal
 import subprocess

@@ -78,7 +78,7 @@ def _tanh(x: Any) -> tuple[Value, Value]:
     """By e⁻²ˣ - 1, which keeps the digits of a small x."""
     power, p = _exponential(-2 * np.where(abs(x) > 20.0, 20.0, abs(x)))
     less_one = power * p + (power - 1)
-    return np.copysign(less_one / (less_one + 2), x), x.b.true
+    return x.b.intrinsic("copysign", less_one / (less_one + 2), x), x.b.true
 
 
 _QUICK: dict[str, Any] = {"sin": _sin, "cos": _cos, "atan2": _atan2, "hypot": _hypot}

@@ -1,9 +1,9 @@
 """Neighbour search by cells, so that an agent's cost does not grow with the swarm.
 
 *Columns* run along y, and are at least as wide as the largest radius that a rule has asked for, the
-`reach`. Each is cut into thin cells. The agents are sorted by cell, and step in *blocks* that follow
-each other in a column. A block's *candidates*, those in the cells within reach of it, are then a
-few runs of sorted agents.
+`reach`. Each is cut into thin cells. The agents are sorted by cell, and step in *blocks* that
+follow each other in a column. A block's *candidates*, those in the cells within reach of it, are
+then a few runs of sorted agents.
 Where edges do not join, the grid repeats like tiles: far agents that share a cell are merely out of
 each other's range.
 """
