@@ -42,7 +42,7 @@ def intervals(scores: pd.DataFrame, unit: Unit = "score") -> pd.DataFrame:
 
     `scores` comes from `benchmark(..., controls=True)`. With one seed the margin is NaN.
     """
-    return over_seeds(by_seed(scores, unit))
+    return over_seeds(by_seed(scores, unit))[["mean", "margin"]]
 
 
 def with_interval(scores: pd.DataFrame, unit: Unit = "score") -> str:
