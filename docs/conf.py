@@ -79,6 +79,7 @@ def with_docstrings(page: str) -> str:
 
 
 def complete(app: Sphinx, name: str, source: list[str]) -> None:
+    source[0] = source[0].replace(" ± ", "\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}")
     if name == root_doc:
         source[0] += navigation(source[0])
     elif name == "docs/api":
