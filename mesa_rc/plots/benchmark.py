@@ -46,6 +46,7 @@ def draw_prediction(axes: Axes, name: str, prediction: Prediction) -> None:
         column = prediction.scores.argsort()[(target.shape[1] - 1) // 2]
         if prediction.scoring == "capacity":
             column = int(prediction.capacity / 2)
+            title = f"{literal(name)}: capacity {prediction.capacity:.1f}"
         title += f"; output {column + 1} of {target.shape[1]}: {prediction.scores[column]:.2f}"
     smooth = np.abs(np.diff(target[:, column])).mean() < 0.1 * target[:, column].std()
     rows = slice(1000 if smooth else 60 if set(target.flat) <= {0, 1} else 200)

@@ -12,6 +12,7 @@ import mesa_rc
 from mesa_rc import benchmark
 
 
+@pytest.mark.slow
 def test_json_holds_the_score_of_the_seeds_asked_for(cli):
     result = cli("bench", "boids", "--set", "n_agents=6", "--seeds", 2, "--seed", 5, "--json").json
     expected = benchmark("boids", n_agents=6, seeds=[5, 6])
@@ -21,6 +22,7 @@ def test_json_holds_the_score_of_the_seeds_asked_for(cli):
     assert result["baselines"]["input only"]["score"] < result["score"]
 
 
+@pytest.mark.slow
 def test_a_definition_names_its_task_and_the_option_overrides_it(cli):
     def subtasks(*options):
         arguments = "models/ants.toml", "--set", "n_agents=2", "--seeds", 1, "--json"
@@ -31,6 +33,7 @@ def test_a_definition_names_its_task_and_the_option_overrides_it(cli):
 
 
 @pytest.mark.parametrize("task", ["suite", "mg17"])
+@pytest.mark.slow
 def test_table_and_plot(cli, tmp_path, task):
     result = cli("bench", "esn", "--task", task, "--seeds", 1, "--plot", tmp_path / "plot.png")
     assert f"{benchmark('esn', task, seeds=1)['score'].mean():.3f}" in result.out
@@ -60,6 +63,7 @@ def test_a_mistake_gets_one_line(cli, arguments, cause):
     assert cause in result.err
 
 
+@pytest.mark.slow
 def test_help_and_bench_load_no_library_that_they_do_not_need():
     script = """
 import atexit, sys, mesa_rc.cli
@@ -72,6 +76,7 @@ mesa_rc.cli.main("bench boids --task narma2 --seeds 1 --set n_agents=2".split())
     assert (lines[0], lines[-1]) == ("set()", "set()")
 
 
+@pytest.mark.slow
 def test_controls_on_a_table_say_what_was_read_and_what_follows(cli, tmp_path):
     u = np.random.default_rng(0).uniform(-1, 1, 300)
     pd.DataFrame({"y": np.roll(u, 2), "u": u}).to_csv(tmp_path / "Data.csv", index=False)
@@ -82,6 +87,7 @@ def test_controls_on_a_table_say_what_was_read_and_what_follows(cli, tmp_path):
     assert cli(*arguments, "--json").json["controls"]["delay line"]["score"] == pytest.approx(1)
 
 
+@pytest.mark.slow
 def test_a_memory_has_one_unit_and_one_interval_in_the_tables_and_the_verdict(cli, tmp_path):
     (tmp_path / "rival.toml").write_text('reservoir = "esn"')
     arguments = "bench", "esn", "--set", "n_units=8", "--task", "memory", "--seeds", 3

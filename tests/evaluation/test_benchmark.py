@@ -27,6 +27,7 @@ from mesa_rc.evaluation.metrics import Prediction
         ),
     ],
 )
+@pytest.mark.slow
 def test_matches_an_independent_implementation(name, settings, reference):
     seeds = {"stm+pc+narma": 25, "mg": 100}  # a closed loop varies far more
     scores = pd.concat(benchmark(name, task, seeds=n, **settings) for task, n in seeds.items())
@@ -36,6 +37,7 @@ def test_matches_an_independent_implementation(name, settings, reference):
 
 
 @pytest.mark.parametrize("name", ["boids", "ants"])
+@pytest.mark.slow
 def test_large_swarms_compute_and_the_kde_helps(name):
     kde, raw = (benchmark(name, seeds=1, n_agents=60, observe=how) for how in ("kde", "raw"))
     assert kde["score"].mean() > max(raw["score"].mean(), 2 * 0.071)
@@ -82,6 +84,7 @@ def test_measures_by_hand():
     assert Prediction(target, np.full(4, 0.5)).nrmse == 1
 
 
+@pytest.mark.slow
 def test_a_collected_frame_scores_like_the_benchmark():
     model = CombinedModel(n_agents=5, task="stm", rng=3)
     model.run_model()
@@ -92,6 +95,7 @@ def test_a_collected_frame_scores_like_the_benchmark():
     np.testing.assert_array_equal(result.features[0], features)
 
 
+@pytest.mark.slow
 def test_a_collected_frame_goes_through_spatial_kernels():
     model = BoidsModel(n_agents=4, task="narma2", rng=0)
     model.run_model()
@@ -108,6 +112,7 @@ def batch(**options):
     return mesa.batch_run(BoidsModel, parameters, rng=[1], display_progress=False, **options)
 
 
+@pytest.mark.slow
 def test_batch_run_rows_are_scored_run_by_run():
     scores = score_collected(batch(data_collection_period=1, max_steps=2000), observe="raw").scores
     assert scores["n_agents"].tolist() == [2, 3]

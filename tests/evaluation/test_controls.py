@@ -26,6 +26,7 @@ def test_a_delay_lines_memory_capacity_is_its_length(n, expected):
     assert found.tolist() == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_each_control_solves_what_it_should():
     frame = benchmark(DelayLine, (U, TARGETS), seeds=2, controls=True, n_features=30)
     solved = frame.groupby(["reservoir", "subtask"], sort=False)["score"].mean().round()
@@ -37,6 +38,7 @@ def test_each_control_solves_what_it_should():
     assert "All seeds share one signal" in frame.attrs["verdict"]
 
 
+@pytest.mark.slow
 def test_the_esn_is_chosen_without_the_test_rows():
     spoilt = {name: np.r_[y[:450], U[:150]] for name, y in TARGETS.items()}
     first, second = (
