@@ -1,6 +1,7 @@
 """Imports run one way."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -34,3 +35,26 @@ def test_a_part_imports_only_from_the_parts_before_it():
 @pytest.mark.parametrize("name", mesa_rc.__all__)
 def test_each_public_name_loads(name):
     assert callable(getattr(mesa_rc, name))
+
+
+def test_the_engine_has_no_circle_of_imports():
+    modules = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): ast.parse(
+            path.read_text()
+        )
+        for path in PACKAGE.glob("engine/**/*.py")
+    }
+    imports = {
+        module: {
+            name
+            for node in ast.walk(tree)
+            if isinstance(node, ast.ImportFrom)
+            for name in (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
+            if name in modules
+        }
+        for module, tree in modules.items()
+    }
+    graphlib.TopologicalSorter(imports).prepare()  # raises at a circle
+    layer = ["runtime", "codegen", "frontend", "program", "__init__"].index
+    for module, others in imports.items():
+        assert all(layer(other.split(".")[2]) <= layer(module.split(".")[2]) for other in others)
