@@ -14,7 +14,7 @@ from mesa_rc.engine.frontend.agent import Agent, Stage
 from mesa_rc.engine.frontend.assumptions import Assumptions
 from mesa_rc.engine.frontend.interpreter import Interpreter
 from mesa_rc.engine.frontend.translation import DeadEnd, Diagnostic, Schema, Unsupported
-from mesa_rc.engine.frontend.values import branch
+from mesa_rc.engine.frontend.unions import branch
 from mesa_rc.engine.runtime.context import IDLE, PLAIN, STAGE
 from mesa_rc.engine.runtime.state import DYING, ID, KIND, STAGES, X
 

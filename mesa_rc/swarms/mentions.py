@@ -12,6 +12,12 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from mesa_rc.engine.frontend.reflection import is_built_in, python_function
+from mesa_rc.engine.runtime.state import STAGES
+from mesa_rc.swarms.agent import SwarmAgent
+
+#: What reaches other agents past `neighbors`, where no control can stand in between.
+_WAYS_TO_OTHERS = {"agents", "agents_by_type", "active_agents", "agent_positions", "tracks"}
+_WAYS_TO_OTHERS |= {"get_neighbors_in_radius", "get_nearest_neighbors", "get_agents_in_radius"}
 
 
 @functools.lru_cache(1024)
@@ -73,3 +79,22 @@ class Mentions:
 
 def _namespaces(classes: Iterable[type]) -> Iterator[Any]:
     return (vars(base) for kind in classes for base in kind.__mro__ if not is_built_in(base))
+
+
+def require_sound_rule(space: Any) -> None:
+    """Refuse a population that has no rule, or one that a control could not cut off."""
+    model, name = space.model, space.kinds[0].__name__
+    own_step = Mentions(["step"], [type(model)])
+    methods = (
+        getattr(k, stage) is not getattr(SwarmAgent, stage) for k in space.kinds for stage in STAGES
+    )
+    if not (any(methods) or own_step.names or space.loose & set(STAGES)):
+        raise ValueError(f"{name} has no rule: give it a method step(self)")
+    found = space.mentions(_WAYS_TO_OTHERS)
+    found |= own_step.names & _WAYS_TO_OTHERS if space.mentions(own_step.stored) else set()
+    if found and (not model.interact or space.others is not space):
+        control = "undriven neighbours" if model.interact else "interact=False"
+        raise ValueError(
+            f"{control} cannot make {name} blind to the others, since it reaches them "
+            f"through {min(found)}; use self.neighbors(), whose radius may be math.inf"
+        )

@@ -1,6 +1,6 @@
 """The Mesa model that every swarm builds on."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, ClassVar, Self
 
@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from mesa_rc import tasks
 from mesa_rc.checks import Array, Seed, State, as_seed, as_signal, unknown
-from mesa_rc.copying import duplicate
 from mesa_rc.engine.runtime.state import motion
 from mesa_rc.parameters import parameter
 from mesa_rc.source import users_code
@@ -21,7 +20,8 @@ from mesa_rc.swarms.collector import SwarmCollector
 from mesa_rc.swarms.declaring import Declared, Described, agent_count, ticks_held
 from mesa_rc.swarms.mentions import Mentions
 from mesa_rc.swarms.population import Population
-from mesa_rc.swarms.track import Track, Tracks
+from mesa_rc.swarms.track import Tracks, joined
+from mesa_rc.swarms.undriven import Undriven
 from mesa_rc.tasks.trial import Trial
 
 #: With narrower spatial kernels, the thesis's small penalty overfits.
@@ -147,8 +147,7 @@ class SwarmModel(mesa.Model):
         self.populations: dict[str, Population] = {}
         self._row, self._driven = 0, False
         self._set_later: set[str] = set()  # parameters
-        self._undriven: SwarmModel | None = None  # the twin whose agents these see
-        self._move_with_driven: Callable[[], Tracks] | None = None  # set on that twin
+        self._undriven: Undriven | None = None
         self._known = {*vars(self), "_known", "datacollector"} - (earlier.keys() - given.keys())
         if isinstance(self.tracked, str):
             raise ValueError(f'{self.name}.tracked is a tuple of names: write ("{self.tracked}",)')
@@ -198,7 +197,8 @@ class SwarmModel(mesa.Model):
 
     def step(self) -> None:
         """Hold the input for `hold` ticks, and collect the agents' headings."""
-        self.tracks = self._move_in_step()
+        inputs, twin = self._checked([self.input]), self._undriven
+        self.tracks = twin.move(self, inputs) if twin and self.needs_steps() else self._move(inputs)
         self._follow_births()
         # A collector that the user has put in the place of ours is the user's to call.
         if not self._driven and isinstance(self.datacollector, SwarmCollector):
@@ -225,7 +225,7 @@ class SwarmModel(mesa.Model):
                 samples.append(self.tracks)
         finally:
             self._driven = False
-        return {name: _joined([tracks[name] for tracks in samples]) for name in self.populations}
+        return {name: joined([tracks[name] for tracks in samples]) for name in self.populations}
 
     def surround_with_undriven(self, row: Array | float) -> None:
         """From now on, let the agents see those of a twin, which gets a constant input.
@@ -234,36 +234,8 @@ class SwarmModel(mesa.Model):
         in place of this model's. So an agent keeps its company, but nothing about the input can
         pass from one to another.
         """
-        row = self._checked(np.atleast_1d(row)[None])[0].copy()
-        self._undriven, twin = None, duplicate(self)
-        twin.take_input(row, 0)
-        twin._driven = True
-        for species, population in self.populations.items():
-            population.others = twin.populations[species]
-            population.check_rule()
-            population.replan()
-        self._undriven = twin
-
-    def _move_in_step(self) -> Tracks:
-        """Move by the present input. An undriven twin's own `step` runs around the move."""
-        if self._move_with_driven:
-            return self._move_with_driven()
-        inputs, twin, tracks = self._checked([self.input]), self._undriven, dict[str, Track]()
-        if twin is None or not self.needs_steps():
-            return self._move(inputs)
-
-        def move_both() -> Tracks:
-            twin.take_input(twin._checked([twin.input])[0], 0)
-            tracks.update(self._move(inputs))
-            return {name: p.track(*p.runner.samples()) for name, p in twin.populations.items()}
-
-        row, twin._move_with_driven = twin.input_row, move_both
-        try:
-            twin.step()
-        finally:
-            twin._move_with_driven = None
-            twin.take_input(row, 0)
-        return tracks
+        self._undriven = None  # a copy must not hold an earlier twin
+        self._undriven = Undriven(self, self._checked(np.atleast_1d(row)[None])[0].copy())
 
     def take_input(self, row: Array, tick: int) -> None:
         """Show an input as rules see it: `input` is a float or a tuple, `input_row` an array."""
@@ -331,7 +303,7 @@ class SwarmModel(mesa.Model):
         """Make a fresh model of the same class, parameters, seed and neighbours."""
         twin = type(self)(rng=self.seed, **self.parameters.model_dump(exclude_unset=True))
         if self._undriven:
-            twin.surround_with_undriven(self._undriven.input_row)
+            twin.surround_with_undriven(self._undriven.row)
         return twin
 
     def warm_up(self, rng: np.random.Generator, n_columns: int = 1) -> Tracks:
@@ -412,12 +384,3 @@ class SwarmModel(mesa.Model):
         signal = as_signal(inputs)
         self.check_width(signal.shape[1])
         return signal
-
-
-def _joined(tracks: list[Track]) -> Track:
-    """Join tracks of one row each, with NaN where there were fewer agents than at most."""
-    rows = [np.vstack([*track.arrays, track.ids]) for track in tracks]  # type: ignore[list-item]
-    arrays = np.full((len(rows[0]), len(rows), max(row.shape[1] for row in rows)), np.nan)
-    for t, row in enumerate(rows):
-        arrays[:, t, : row.shape[1]] = row
-    return tracks[0].with_arrays(list(arrays[:-1]))._replace(ids=arrays[-1])

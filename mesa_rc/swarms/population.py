@@ -34,15 +34,11 @@ from mesa_rc.engine.runtime.trigonometry import angles
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.columns import Column, declared
 from mesa_rc.swarms.fields import Field, Layers
-from mesa_rc.swarms.mentions import Mentions
+from mesa_rc.swarms.mentions import Mentions, require_sound_rule
 from mesa_rc.swarms.neighbors import Before
 from mesa_rc.swarms.runner import Runner, Span, require_within_limit
 from mesa_rc.swarms.space import MatrixSpace
 from mesa_rc.swarms.track import Arena, Track
-
-#: What reaches other agents past `neighbors`, where no control can stand in between.
-_WAYS_TO_OTHERS = {"agents", "agents_by_type", "active_agents", "agent_positions", "tracks"}
-_WAYS_TO_OTHERS |= {"get_neighbors_in_radius", "get_nearest_neighbors", "get_agents_in_radius"}
 
 
 class Population(MatrixSpace):
@@ -176,23 +172,8 @@ class Population(MatrixSpace):
 
     def check_rule(self) -> None:
         """Look at the rule as it now is, and refuse one that would not do what its author means."""
-        model, name, self._mentions = self.model, self.kinds[0].__name__, None
-        own_step = Mentions(["step"], [type(model)])
-        methods = (
-            getattr(k, stage) is not getattr(SwarmAgent, stage)
-            for k in self.kinds
-            for stage in STAGES
-        )
-        if not (any(methods) or own_step.names or self.loose & set(STAGES)):
-            raise ValueError(f"{name} has no rule: give it a method step(self)")
-        found = self.mentions(_WAYS_TO_OTHERS)
-        found |= own_step.names & _WAYS_TO_OTHERS if self.mentions(own_step.stored) else set()
-        if found and (not model.interact or self.others is not self):
-            control = "undriven neighbours" if model.interact else "interact=False"
-            raise ValueError(
-                f"{control} cannot make {name} blind to the others, since it reaches them "
-                f"through {min(found)}; use self.neighbors(), whose radius may be math.inf"
-            )
+        self._mentions = None
+        require_sound_rule(self)
 
     def replan(self) -> None:
         """Call after a change to anything that a `Schema` is made from."""

@@ -101,3 +101,12 @@ class Track(NamedTuple):
 
 
 type Tracks = Mapping[str, Track]  # by species
+
+
+def joined(tracks: list[Track]) -> Track:
+    """Join tracks of one row each, with NaN where there were fewer agents than at most."""
+    rows = [np.vstack([*track.arrays, track.ids]) for track in tracks]  # type: ignore[list-item]
+    arrays = np.full((len(rows[0]), len(rows), max(row.shape[1] for row in rows)), np.nan)
+    for t, row in enumerate(rows):
+        arrays[:, t, : row.shape[1]] = row
+    return tracks[0].with_arrays(list(arrays[:-1]))._replace(ids=arrays[-1])

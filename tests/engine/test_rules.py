@@ -148,6 +148,7 @@ class Busyness(swarm(Busy)):
         return k * self.decay
 
 
+@pytest.mark.filterwarnings("ignore:.*Busy moves itself")
 @pytest.mark.parametrize("interact", [True, False])
 def test_a_rule_may_use_much_of_python(interact):
     assert_compiled_as_plain(Busyness, hold=3, interact=interact)

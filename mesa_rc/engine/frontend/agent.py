@@ -20,7 +20,8 @@ from mesa_rc.engine.frontend.neighbors import (
     refuse_loose,
 )
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
-from mesa_rc.engine.frontend.values import Builtin, Number, distributed, lanes, type_of
+from mesa_rc.engine.frontend.unions import Builtin, distributed
+from mesa_rc.engine.frontend.values import Number, lanes, type_of
 from mesa_rc.engine.frontend.vectors import Buffer, Vector, as_operand
 from mesa_rc.engine.runtime.space import OPEN, WALLS, as_point, joins, shift
 from mesa_rc.engine.runtime.state import (

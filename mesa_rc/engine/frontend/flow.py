@@ -17,7 +17,8 @@ from mesa_rc.engine.codegen.kernel import Memory
 from mesa_rc.engine.frontend import operations
 from mesa_rc.engine.frontend.bytecode import Bytecode, Instruction
 from mesa_rc.engine.frontend.translation import DeadEnd, Translation, Unsupported
-from mesa_rc.engine.frontend.values import LOST, UNBOUND, Local, Variable, merge
+from mesa_rc.engine.frontend.values import LOST, UNBOUND
+from mesa_rc.engine.frontend.variables import Local, Variable, merge
 
 _serials = itertools.count()
 

@@ -18,14 +18,8 @@ from mesa_rc.engine.frontend.bytecode import RESULT, Instruction, bytecode_of
 from mesa_rc.engine.frontend.flow import Flow
 from mesa_rc.engine.frontend.lists import List
 from mesa_rc.engine.frontend.translation import MOST_INSTRUCTIONS, DeadEnd, Translation, Unsupported
-from mesa_rc.engine.frontend.values import (
-    LOST,
-    UNBOUND,
-    Object,
-    Union,
-    described,
-    distributed,
-)
+from mesa_rc.engine.frontend.unions import distributed
+from mesa_rc.engine.frontend.values import LOST, UNBOUND, Object, Union, described
 
 _NULL: Any = object()  # CPython's mark on the stack for a call without `self`
 _UNARY: dict[str, Any] = {"UNARY_NEGATIVE": operator.neg, "UNARY_INVERT": operator.invert}

@@ -15,15 +15,8 @@ from mesa_rc.engine.codegen import elementary
 from mesa_rc.engine.frontend import numbers, operations, prelude, reflection, vectors
 from mesa_rc.engine.frontend.lists import Range
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
-from mesa_rc.engine.frontend.values import (
-    Number,
-    apply,
-    boolean,
-    choose,
-    is_number,
-    lanes,
-    type_of,
-)
+from mesa_rc.engine.frontend.unions import apply, choose
+from mesa_rc.engine.frontend.values import Number, boolean, is_number, lanes, type_of
 
 #: Functions of C's library by name; their result must be finite.
 _LIBM = "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh exp exp2 expm1 log log2"

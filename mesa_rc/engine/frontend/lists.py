@@ -7,15 +7,9 @@ from mesa_rc.engine.codegen.builder import BIT, DOUBLE, Value
 from mesa_rc.engine.codegen.kernel import Memory
 from mesa_rc.engine.frontend import numbers, prelude
 from mesa_rc.engine.frontend.translation import MOST_UNROLLED, Translation, Unsupported
-from mesa_rc.engine.frontend.values import (
-    Builtin,
-    Local,
-    Number,
-    Object,
-    Variable,
-    described,
-    lanes,
-)
+from mesa_rc.engine.frontend.unions import Builtin
+from mesa_rc.engine.frontend.values import Number, Object, described, lanes
+from mesa_rc.engine.frontend.variables import Local, Variable
 
 
 def unroll(t: Translation, items: Iterable[Any], n_items: int, body: Callable[[Any], None]) -> None:

@@ -13,7 +13,8 @@ from mesa_rc.engine.codegen.builder import DOUBLE, WORD, Value
 from mesa_rc.engine.frontend import operations, reflection
 from mesa_rc.engine.frontend.assumptions import MISSING, is_supported
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
-from mesa_rc.engine.frontend.values import Builtin, Number, Object, lanes
+from mesa_rc.engine.frontend.unions import Builtin
+from mesa_rc.engine.frontend.values import Number, Object, lanes
 from mesa_rc.engine.frontend.vectors import MOST_ELEMENTS, table
 from mesa_rc.engine.runtime.context import FIELD
 from mesa_rc.engine.runtime.draws import Distributions, random_bits

@@ -19,7 +19,9 @@ from mesa_rc.engine.frontend import numbers, operations, prelude, reflection
 from mesa_rc.engine.frontend.assumptions import MISSING
 from mesa_rc.engine.frontend.lists import Method
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
-from mesa_rc.engine.frontend.values import Builtin, Number, Object, Shape, Variable, branch
+from mesa_rc.engine.frontend.unions import Builtin, branch
+from mesa_rc.engine.frontend.values import Number, Object, Shape
+from mesa_rc.engine.frontend.variables import Variable
 from mesa_rc.engine.frontend.vectors import Buffer, Vector, new_vector
 from mesa_rc.engine.runtime.state import ID, INDEX, KIND, Slot
 

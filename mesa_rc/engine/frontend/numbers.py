@@ -15,7 +15,8 @@ from mesa_rc.engine.codegen import elementary
 from mesa_rc.engine.codegen.builder import DOUBLE, WORD, Value
 from mesa_rc.engine.frontend.assumptions import LARGEST_WHOLE, NUMBER_TYPES
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
-from mesa_rc.engine.frontend.values import Number, boolean, choose, is_number, lanes, type_of
+from mesa_rc.engine.frontend.unions import choose
+from mesa_rc.engine.frontend.values import Number, boolean, is_number, lanes, type_of
 
 COMPARISONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 COMPARISONS |= {"==": operator.eq, "!=": operator.ne}

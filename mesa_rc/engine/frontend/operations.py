@@ -14,14 +14,12 @@ from mesa_rc.engine.frontend import numbers, prelude
 from mesa_rc.engine.frontend.assumptions import CONSTANT_TYPES
 from mesa_rc.engine.frontend.lists import List, is_constant_slice, unroll
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
+from mesa_rc.engine.frontend.unions import branch, choose, distributed
 from mesa_rc.engine.frontend.values import (
     Number,
     Object,
     boolean,
-    branch,
-    choose,
     described,
-    distributed,
     is_number,
     lanes,
     reject,

@@ -20,7 +20,8 @@ from mesa_rc.engine.frontend.assumptions import MISSING, is_data
 from mesa_rc.engine.frontend.lists import Method
 from mesa_rc.engine.frontend.operations import python_type
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
-from mesa_rc.engine.frontend.values import Number, Object, described, distributed, is_number, reject
+from mesa_rc.engine.frontend.unions import distributed
+from mesa_rc.engine.frontend.values import Number, Object, described, is_number, reject
 from mesa_rc.engine.frontend.vectors import table
 from mesa_rc.engine.runtime.state import Stored
 from mesa_rc.source import is_library

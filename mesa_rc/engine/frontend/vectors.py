@@ -17,20 +17,18 @@ from mesa_rc.engine.codegen.kernel import Memory
 from mesa_rc.engine.frontend import numbers, prelude
 from mesa_rc.engine.frontend.lists import List, Method, is_constant_slice, is_short, unroll
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
+from mesa_rc.engine.frontend.unions import Builtin, choose, distributed
 from mesa_rc.engine.frontend.values import (
-    Builtin,
     Number,
     Object,
     Shape,
     Union,
-    Variable,
-    choose,
-    distributed,
     is_number,
     lanes,
     reject,
     type_of,
 )
+from mesa_rc.engine.frontend.variables import Variable
 
 MOST_ELEMENTS = 1024  # of an operation
 DTYPES = (np.bool_, np.int64, np.float64)
