@@ -62,6 +62,7 @@ def test_the_surrogate_learns_a_plane():
 EXTREMES = [math.nan, math.inf, -math.inf, 0.0, 5e-324, 1.0, -1.0, 1.7e308, -1.7e308]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @given(
     st.lists(st.sampled_from(EXTREMES), min_size=1, max_size=6),

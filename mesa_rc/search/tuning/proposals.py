@@ -93,9 +93,9 @@ class Searches:
         return sum(-self._landscape.loss(row) >= SOLVED for row in latest) >= GENERATION
 
     def __call__(self, trials: dict[int, Row], budget: int) -> Iterator[list[Proposal]]:
-        n_blocks = math.ceil(budget / self.length)
+        numbers = range(math.ceil(budget / self.length))
         # The searches of a round run side by side, which keeps more workers busy.
-        for _, group in groupby(range(n_blocks), lambda k: bool(Block.numbered(k).search) or -k):
+        for _, group in groupby(numbers, lambda k: "searches" if Block.numbered(k).search else k):
             blocks = list(group)
             for offset in range(0, self.length, GENERATION):
                 firsts = [first for k in blocks if (first := k * self.length + offset) < budget]
