@@ -1,7 +1,9 @@
 """A rule as machine code: the front end and the back end, put together."""
 
+import itertools
 import threading
 from collections import deque
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,6 +19,8 @@ from mesa_rc.engine.frontend.translation import DeadEnd, Diagnostic, Schema, Uns
 from mesa_rc.engine.frontend.unions import branch
 from mesa_rc.engine.runtime.context import IDLE, PLAIN, STAGE
 from mesa_rc.engine.runtime.state import DYING, ID, KIND, STAGES, X
+
+MOST_STACK = 2**20  # bytes; a thread has a few times that
 
 _lock = threading.RLock()
 _programs: deque["Program"] = deque(maxlen=64)  # the latest
@@ -74,39 +78,21 @@ class Program:
         return any(map(reflection.is_own, list(found))) or name in self.schema.loose
 
     def _translate(self, number: int) -> Translated | None:
-        schema, kernel = self.schema, Kernel(self.lanes, self.schema.edges, self.schema.dimensions)
+        schema = self.schema
+        kernel = Kernel(self.lanes, schema.edges, schema.dimensions)
         t = Interpreter(kernel, schema, self.assumptions)
-        stage = Stage(t, number)
-
-        def step(kind: type) -> None:
-            t.call(Agent(t, kind, stage).attribute(STAGES[number]))
-
         try:
-            if not bytecode.IS_KNOWN:
-                raise Unsupported(
-                    "this version of Python is newer than the engine; upgrade mesa-rc"
-                )
-            for owner in (*schema.kinds, schema.model_class):
-                reflection.require_plain_class(t, owner)
-            is_one = len(schema.kinds) == 1
-            branch(
-                t,
-                [
-                    (is_one or kernel.start(KIND) == k, partial(step, kind))
-                    for k, kind in enumerate(schema.kinds)
-                ],
+            _step_agents(t, Stage(t, number))
+            text = kernel.finish(STAGES[number])
+            if kernel.stack_size > MOST_STACK:
+                raise Unsupported("its lists and arrays hold too many numbers")
+        except Exception as error:  # whatever stops the translation, plain Python is still right
+            reason = f"the compiler fails on it with {type(error).__name__}"
+            self.refusal = Diagnostic(
+                *t.place, str(error) if type(error) is Unsupported else reason
             )
-        except DeadEnd:  # every agent fails a guard
-            pass
-        except (Unsupported, RecursionError) as error:
-            reason = (
-                str(error) if isinstance(error, Unsupported) else "its calls are nested too deeply"
-            )
-            self.refusal = Diagnostic(*t.place, reason)
             return None
-        t.mask = kernel.agents
-        stage.columns.check_vectors()
-        return Translated(kernel.finish(STAGES[number]), kernel, t.guards)
+        return Translated(text, kernel, t.guards)
 
     def _link(self, translated: dict[int, Translated]) -> None:
         texts = {STAGES[stage]: result.text for stage, result in translated.items()}
@@ -138,6 +124,30 @@ class Program:
             return None
         values = self.assumptions.values(model)
         return values if self.assumptions.forms_hold(values) else None
+
+
+def _step_agents(t: Interpreter, stage: Stage) -> None:
+    """Translate each class's method, for the lanes of its agents."""
+    kinds = t.schema.kinds
+    if not bytecode.IS_KNOWN:
+        raise Unsupported("this version of Python is newer than the engine; upgrade mesa-rc")
+    for owner in (*kinds, t.schema.model_class):
+        reflection.require_plain_class(t, owner)
+    for kind, name in itertools.product(kinds, t.schema.layout):
+        if reflection.is_own(reflection.lookup(t, kind, name)):
+            raise Unsupported(
+                f"{name} is a Column, so {kind.__name__}.{name} must be a plain one too"
+            )
+
+    def step(kind: type) -> None:
+        t.call(Agent(t, kind, stage).attribute(STAGES[stage.number]))
+
+    is_of: list[Any] = (
+        [True] if len(kinds) == 1 else [t.kernel.start(KIND) == k for k in range(len(kinds))]
+    )
+    with suppress(DeadEnd):  # every agent fails a guard
+        branch(t, [(lanes, partial(step, kind)) for lanes, kind in zip(is_of, kinds, strict=True)])
+    stage.columns.check_vectors()
 
 
 def program_for(schema: Schema, model: object, n_columns: int, compiled: bool) -> Program:

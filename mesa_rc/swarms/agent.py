@@ -151,6 +151,7 @@ class SwarmAgent(Motion, ContinuousSpaceAgent):
         """
         index, space = self.index, self._own_space("spawn")
         rows, attributes = space.state[:, index].copy(), dict(vars(self))
+        values = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in values.items()}
         try:
             for name, value in values.items():  # set on the parent for a moment, to be checked
                 if not (name in space.layout or name in ("heading", *space.loose)):
@@ -225,6 +226,8 @@ class SwarmAgent(Motion, ContinuousSpaceAgent):
                 f"a rule cannot set a neighbour's {name}, since all agents step at once; "
                 "let each agent read its neighbours and change itself"
             )
+        if name == "__class__":
+            raise AttributeError("an agent cannot change its class; keep its role in a Column")
         if space and name in _THIRD_AXIS and space.ndims == 3:
             return _THIRD_AXIS[name].__set__(self, value)  # type: ignore[arg-type]
         is_loose = name not in _MESAS_OWN and not hasattr(

@@ -119,9 +119,14 @@ class Runner:
                 plain.announce_motion(space.kinds[0])
 
     def abandon(self) -> None:
-        """Forget the births and deaths of a tick that has failed."""
+        """Forget the births and deaths of a tick that has failed, and the noise of later ones."""
         for runner in self.members:
-            runner.space.state[DYING], runner.space.inheritances = 0.0, []
+            space, c = runner.space, runner.c
+            space.state[DYING], space.inheritances = 0.0, []
+            if c["noise_left"] > 0:
+                space.rng.bit_generator.state = runner._before_noise
+                n_unused = c["noise_left"] - space.n * (c["stage"] == STEP)
+                space.rng.standard_normal(len(runner.work.arrays["noise"]) - max(n_unused, 0))
 
     def samples(self) -> Array:
         """Give the rows that were sampled, with NaN where there were fewer agents than at most."""
@@ -240,6 +245,7 @@ class Runner:
         n_ticks = (c["n_inputs"] - c["row"]) * hold - (c["tick"] - c["first_tick"])
         is_steady = self.program.is_compiled and not c["turn_over"]
         c["noise_left"] = count = n * (min(n_ticks, 2**20 // n + 1) if is_steady else 1)
+        self._before_noise = space.rng.bit_generator.state
         self.work.hold("noise", space.model.heading_noise * space.rng.standard_normal(count))
 
     def _visit_on_threads(self) -> None:

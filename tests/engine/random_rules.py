@@ -84,7 +84,7 @@ EXPRESSIONS = {
         {num} % 1.5 ; {float} // 0.25 ; {float} % -2 ; float({num}) ; abs({float}) ** 0.5 ; {float} ** 2
         math.sqrt(abs({num})) ; math.copysign(1, {num}) ; math.fabs({num}) ; math.degrees({num})
         np.sqrt(abs({float})) ; np.sign({float}) ; np.floor({float}) ; np.maximum({num}, {float})
-        np.clip({float}, -1, 1.5) ; np.where({bool}, {float}, {num}) + 0 ; round({float}, 2)
+        np.clip({float}, -1, 1.5) ; np.where({vec} > 1, {float}, {num})[0] ; round({float}, 2)
         {vec}[{int} % 3] ; {vec}[-1] ; {vec}.sum() ; {vec}.max() ; np.mean({vec}) ; {vec} @ {vec}
         TABLE[{int} % 3, {int} % 4] ; BACKWARDS[{int} % 3] ; self.model.grid[{int} % 2][2]
         {near}.sum("vx") ; {near}.mean("count") ; {near}.sum("dy") ; {near}.mean("vigour")

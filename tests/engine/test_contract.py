@@ -153,3 +153,78 @@ def test_random_rules_run_the_same_compiled_and_plain():
         assert not differences, source
         ways.append(how)
     assert ways.count("compiled") >= 11  # falling back is no way to pass
+
+
+HELPERS = """
+import enum, typing
+import numpy as np
+from mesa_rc import Column, SwarmAgent
+class V(typing.NamedTuple):
+    x: float
+    def __add__(self, other): return V(self.x + other.x)
+class Bits(enum.IntFlag): A = 1
+class Clamped(Column):
+    def __set__(self, agent, value): super().__set__(agent, min(value, 0.5))
+def grown(n):
+    for _ in range(n):
+        a = np.zeros(2)
+        yield a
+        a += 1
+def tidy(agent):
+    try: yield 1
+    finally: agent.out = 1
+class Fish(SwarmAgent):
+    out, k, pair, long = Column(0.0), Column(2), Column([0.0, 0.0]), Column([1.0] * 140)
+    def step(self):
+{body}
+{more}
+"""
+
+
+@pytest.mark.filterwarnings("ignore::mesa_rc.NotCompiledWarning")
+@pytest.mark.parametrize(
+    ("body", "more", "compiles"),
+    [
+        ("l = [None] * 1000; l[self.k] = tuple(self.long); self.out = l[self.k][0]", "", False),
+        ("self.out = self.neighbors(99).mean('k')", "class Rock(Fish): k = 7", False),
+        ("self.out = (V(self.x) + V(1.0))[0]", "", False),
+        ("self.out = (self.index & Bits.A) is Bits.A", "", False),
+        ("self.top = self.x; self.out = self.top", "    top = Clamped(0.0)", False),
+        ("fs = [lambda: j for j in (1, 2)]; j = 7; self.out = fs[0]()", "", False),
+        ("for a in grown(self.k): last = a\nself.out = last[0]", "", False),
+        ("any(tidy(self))", "", False),
+        ("a = b = np.where(self.x > 0, 1.0, 2.0); a += 1; self.out = b", "", False),
+        ("if self.x > 100: self.out = np.zeros((10**10, 10**10))[0, 0]", "", False),
+        ("l = [1.0, self.x]; r = reversed(l); l.append(9.0); self.out = sum(r)", "", True),
+        ("self.spawn(position=(3, 3), pair=self.position)", "", True),
+        ("self.pair = np.array([[0, -self.x], [self.y, 1]]) @ self.velocity", "", True),
+        ("self.out = len([self, *self.neighbors(4), *range(self.k)])", "", True),
+        ("self.out = sum([sum(o.x * w for o in self.neighbors(4)) for w in (1, 2)])", "", True),
+    ],
+)
+def test_the_corners_of_python(body, more, compiles):
+    names, states = {}, []
+    exec(HELPERS.format(body=textwrap.indent(body, " " * 8), more=more), names)
+    for compiled in (False, True):
+        model = swarm(names["Fish"])(n_agents=5, compiled=compiled, rng=0)
+        names.get("Rock", names["Fish"])(model)
+        model.step()
+        states.append(np.c_[model.space.rows("out"), model.space.rows("pair")])
+    np.testing.assert_allclose(*states)
+    assert model.space.runner.program.is_compiled == compiles
+
+
+class Fragile(SwarmAgent):
+    def step(self):
+        self.vx = 1 / (self.model.tick - self.model.bad)
+
+
+def test_after_an_error_a_run_goes_on_as_in_python():
+    def run(compiled):
+        model = swarm(Fragile, bad=2)(hold=5, heading_noise=0.1, compiled=compiled, rng=0)
+        with pytest.raises(ValueError, match="division by zero"):
+            model.advance(np.zeros((3, 1)))
+        model.bad = 9
+        return model.advance(np.zeros((1, 1)))["fragile"].x
+
+    np.testing.assert_allclose(run(True), run(False))

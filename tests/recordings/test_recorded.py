@@ -266,7 +266,8 @@ def test_a_data_collector_is_a_recording():
     model.run_model()
     recording = read_recording(model.datacollector.get_agent_vars_dataframe())
     assert recording.inputs["input"].tolist() == U[:30].tolist()
-    assert recording.frames[-1]["heading"].tolist() == model.agents.get("heading")
+    headings = recording.frames[-1]["heading"].tolist()  # by our atan2, and the agents' by NumPy's
+    assert headings == pytest.approx(model.agents.get("heading"), abs=1e-15)
 
 
 @pytest.mark.parametrize(

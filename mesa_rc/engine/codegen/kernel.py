@@ -269,6 +269,11 @@ class Kernel:
     def n_lists(self) -> int:
         return sum(memory.grows for memory in self.memories)
 
+    @property
+    def stack_size(self) -> int:
+        """In bytes, at most."""
+        return 8 * self.b.lanes * sum(memory.size for memory in self.memories if not memory.grows)
+
     def _allocations(self) -> Iterator[str]:
         b, n_lists = self.b, 0
         for name in ("scratch", "list_room"):

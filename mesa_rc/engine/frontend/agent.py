@@ -175,6 +175,8 @@ class Agent(operations.Individual):
 
     def set_attribute(self, name: str, value: Any) -> None:
         found = reflection.lookup(self.t, self.kind, name)
+        if reflection.is_own(reflection.lookup(self.t, self.kind, "__setattr__")):
+            raise Unsupported(f"{self.kind.__name__} has its own __setattr__")
         if type(found) is property and found.fset:
             self.t.call(found.fset, self, value)
         elif not reflection.is_own(found) and (slot := self._slot(name)):

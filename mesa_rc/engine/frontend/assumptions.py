@@ -82,7 +82,7 @@ class Assumptions:
     def item(self, mapping: Mapping[str, Any], name: str, owner: object = None) -> Any:
         """Read from a namespace. That of a class is a new view each time, so name its `owner`."""
         value = mapping.get(name, MISSING)
-        self._items[id(owner or mapping), name] = mapping, name, value
+        self._items[id(mapping if owner is None else owner), name] = mapping, name, value
         return value
 
     def columns(self) -> int:

@@ -17,9 +17,9 @@ RESULT = "return"  # the variable that holds a function's result
 _IDLE = {"NOP", "RESUME", "EXTENDED_ARG", "CACHE", "NOT_TAKEN", "COPY_FREE_VARS", "MAKE_CELL"}
 _SAME = {"POP_ITER": "POP_TOP", "LOAD_SMALL_INT": "LOAD_CONST", "LOAD_CLOSURE": "LOAD_FAST"}
 _SAME |= dict.fromkeys(("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT"), "JUMP")
-_SAME |= {"LOAD_DEREF": "LOAD_FAST_CHECK", "STORE_DEREF": "STORE_FAST"}
+_SAME |= {"LOAD_DEREF": "LOAD_FAST_CHECK", "STORE_DEREF": "STORE_FAST_IN_CELL"}
 _READS = ("LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_AND_CLEAR")
-_WRITES = ("STORE_FAST", "DELETE_FAST", "LOAD_FAST_AND_CLEAR")
+_WRITES = ("STORE_FAST", "STORE_FAST_IN_CELL", "DELETE_FAST", "LOAD_FAST_AND_CLEAR")
 _ENDS = ("JUMP", "RAISE_VARARGS", "RERAISE")
 
 
@@ -87,6 +87,7 @@ class Bytecode:
             op._replace(value=indices[op.value]) if op.is_jump else op for op in instructions
         ]
         self.cells = frozenset(code.co_cellvars)  # inner functions may read them at any time
+        self.has_handlers = any(op.name == "PUSH_EXC_INFO" for op in self.instructions)
         reachable = self._reachable()
         self.loops, self.live = self._loops(reachable), self._live(reachable)
         self.raises = [False] * (self.end + 1)

@@ -8,8 +8,9 @@ from __future__ import annotations
 import builtins
 import inspect
 import operator
+from collections import Counter
 from collections.abc import Callable
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, GeneratorType
 from typing import Any
 
 from mesa_rc.engine.frontend import library, operations, prelude, reflection
@@ -20,12 +21,18 @@ from mesa_rc.engine.frontend.lists import List
 from mesa_rc.engine.frontend.translation import MOST_INSTRUCTIONS, DeadEnd, Translation, Unsupported
 from mesa_rc.engine.frontend.unions import distributed
 from mesa_rc.engine.frontend.values import LOST, UNBOUND, Object, Union, described
+from mesa_rc.engine.frontend.vectors import note_shared
 
 _NULL: Any = object()  # CPython's mark on the stack for a call without `self`
 _UNARY: dict[str, Any] = {"UNARY_NEGATIVE": operator.neg, "UNARY_INVERT": operator.invert}
 _UNARY |= {"INTRINSIC_UNARY_POSITIVE": operator.pos}
 _MOST_NESTED = 4  # calls of one function within itself
-_SYNTAX = {"MAP": "a dict", "DICT": "a dict", "SET": "a set", "FORMAT": "an f-string"}
+_SYNTAX = {
+    "MAP": "a dict, or keywords beside *",
+    "DICT": "a dict",
+    "SET": "a set",
+    "FORMAT": "an f-string",
+}
 _SYNTAX |= {"IMPORT": "an import", "GLOBAL": "an assignment to a global", "MATCH": "`match`"}
 _SYNTAX |= {"WITH": "`with`", "SPECIAL": "`with`", "YIELD_FROM": "`yield from`", "DELETE": "`del`"}
 
@@ -41,6 +48,7 @@ class Function(Object):
         super().__init__(t)
         #: The function that exists, and has the globals; and the frame that made this one.
         self.code, self.real, self.outer = code, real, outer
+        self.cells = outer.cells.copy() if outer else Counter()
         self.defaults: tuple[Any, ...] = ()
         self.keyword_defaults: dict[str, Any] = {}
 
@@ -60,6 +68,8 @@ class Function(Object):
             cell = self.real.__closure__[self.code.co_freevars.index(name)]  # type: ignore[index]
             value = self.t.assumptions.attribute(cell, "cell_contents")
             return UNBOUND if value is MISSING else reflection.adopt(self.t, value, name)
+        if self.cells[name] != self.outer.cells[name]:
+            raise Unsupported(f"a function outlasts the comprehension whose {name} it reads")
         return self.outer.variable(name)
 
     def call(self, *arguments: Any, **keywords: Any) -> Any:
@@ -88,7 +98,7 @@ class Function(Object):
         if code.co_flags & inspect.CO_VARARGS:
             bound[names[n_named]], arguments = arguments[n:], ()
         if not fits or len(arguments) > n or not bound.keys() >= set(names[:n_named]):
-            raise Unsupported(f"it calls {code.co_name} with the wrong arguments")
+            raise Unsupported(f"{code.co_name.strip('_')}() does not compile with these arguments")
         return bound
 
 
@@ -100,6 +110,11 @@ class Generator(Object):
     def __init__(self, frame: Frame) -> None:
         super().__init__(frame.t)
         self.frame = frame
+        if frame.code.has_handlers:  # they would also run when it is left unfinished
+            raise Unsupported("a generator with `try` does not compile")
+
+    def python_type(self) -> type:
+        return GeneratorType
 
     def each(self, body: Callable[[Any], None]) -> None:
         if self.frame.on_yield or self.loops != self.t.loops:
@@ -114,6 +129,7 @@ class Frame(Flow):
     def __init__(self, function: Function, variables: dict[str, Any]) -> None:
         super().__init__(function.t, bytecode_of(function.code), variables)
         self.function, self.keywords = function, tuple[str, ...]()
+        self.cells = Counter[str]()  # how often a comprehension has replaced each
         self.on_yield: Callable[[Any], None] | None = None
 
     def result(self) -> Any:
@@ -191,8 +207,9 @@ class Frame(Flow):
             and earlier is not UNBOUND
         )
         if variable in code.co_freevars or hides_cell or name == "DELETE_FAST":
-            raise Unsupported(f"it deletes {variable}, or shares that name with an outer function")
-        self.variables[variable] = self._pop(1)[0] if name == "STORE_FAST" else UNBOUND
+            raise Unsupported(f"{variable} is deleted, or set in both an inner and an outer scope")
+        self.cells[variable] += name == "STORE_FAST" and variable in code.co_cellvars
+        self.variables[variable] = self._pop(1)[0] if name.startswith("STORE") else UNBOUND
         return [earlier] * (name == "LOAD_FAST_AND_CLEAR")
 
     def _results(self, name: str, value: Any, flags: int) -> list[Any]:
@@ -256,7 +273,7 @@ class Frame(Flow):
             case "SWAP":
                 self.stack[-1], self.stack[-flags] = self.stack[-flags], self.stack[-1]
             case "GET_ITER":
-                pass  # an iterable stands for its iterator
+                operations.require_iterable(t, self.stack[-1])  # which stands for its iterator
             case "PUSH_NULL" | "RETURN_GENERATOR" | "LOAD_COMMON_CONSTANT":
                 # The last lets Python 3.14 write out any() and all(). This makes it call them.
                 return [_NULL if name == "PUSH_NULL" else None]
@@ -279,7 +296,10 @@ class Frame(Flow):
                 made.defaults = parts[0] if flags & 1 else made.defaults
                 return [made]
             case "YIELD_VALUE":
-                mask, place = t.mask, t.place
+                mask, place, code = t.mask, t.place, self.function.code
+                if code.co_name != "<genexpr>" and not reflection.is_engines(code.co_filename):
+                    for held in self.variables.values():
+                        note_shared(held)
                 self.on_yield(*pop(1))  # type: ignore[misc]
                 self.has_leaked, t.place = self.has_leaked or t.mask is not mask, place
                 return [None]
@@ -303,7 +323,7 @@ def _bound(t: Translation, value: Any, name: str) -> Any:
     for condition, item in alternatives:
         if item is LOST:
             raise Unsupported(
-                f"{name} holds a list, a function or a neighbourhood that a loop has made"
+                f"{name} is set in a loop, and is a list or the like or is read by its generator"
             )
         if item is UNBOUND:
             t.guard(condition, f"{name} is read before it is set")

@@ -3,6 +3,7 @@
 Each is translated here or stands for a function of the `prelude`.
 """
 
+import enum
 import math
 import operator
 from collections.abc import Callable
@@ -98,7 +99,8 @@ def _unary(function: Callable[[Any], Any], t: Translation, value: Any, /) -> Any
 
 
 def _where(t: Translation, condition: Any, yes: Any, no: Any, /) -> Any:
-    """For numbers NumPy gives an array without axes, which acts as a number."""
+    if all(map(is_number, (condition, yes, no))):  # NumPy would give an array without axes
+        raise Unsupported("np.where needs an array; for numbers, write `a if condition else b`")
 
     def pick(c: Any, a: Any, b: Any) -> Number:
         kind = numbers.result_type(t, np.maximum, a, b)
@@ -147,6 +149,10 @@ def _round(t: Translation, *arguments: Any, **keywords: Any) -> Any:
 
 
 def _isinstance(t: Translation, value: Any, classes: Any, /) -> Any:
+    for kind in classes if isinstance(classes, tuple) else getattr(classes, "__args__", [classes]):
+        if type(kind) not in (type, enum.EnumType) and getattr(kind, "__module__", "") != "numbers":
+            raise Unsupported("a compiled isinstance takes ordinary classes")
+
     def check(kind: type) -> bool:
         return bool(numbers.fold(t, issubclass, kind, classes))
 
@@ -176,6 +182,8 @@ _TRANSLATED: dict[object, Callable[..., Any]] = {
     isinstance: _isinstance,
     getattr: _getattr,
     np.abs: partial(_unary, abs),
+    np.deg2rad: partial(_ufunc, np.deg2rad, "radians"),
+    np.rad2deg: partial(_ufunc, np.rad2deg, "degrees"),
     np.negative: partial(_unary, operator.neg),
     np.square: lambda t, x, /: _operator("**", t, x, 2),
     np.where: _where,
@@ -246,4 +254,5 @@ def why_not(function: Any) -> str:
     name, holder = getattr(function, "__name__", "that"), getattr(function, "__self__", None)
     if "random" in f"{getattr(function, '__module__', '')}{type(holder).__module__}":
         return f"{name}() ignores the model's seed, so runs do not repeat; use self.random"
-    return f"it calls {name}(), which is not among the functions that compile"
+    prefix = "np." if getattr(np, name, None) is function else ""
+    return f"it calls {prefix}{name}(), which is not among the functions that compile"

@@ -38,6 +38,8 @@ class List(Object):
         self._memories: list[Memory] = []
         self._depth, self._room, self._grows = t.b.depth, 64, False
         self.items, self._length = Variable(t, self._new_memory), Local(t, 0, hopeful=True)
+        #: The very values that were appended, constants included, until an item is replaced.
+        self._appended: list[Any] | None = []
         t.kernel.epilogues.append(self._allocate)
         for item in items:
             self.append(item)
@@ -63,8 +65,16 @@ class List(Object):
 
     def constant_items(self) -> list[Any]:
         if not isinstance(length := self.length(), int):
-            raise Unsupported("that needs a list whose length is the same for all agents")
-        return [self.items.read(k) for k in range(length)]
+            raise Unsupported(
+                "that needs a list of a constant length; np.sum, np.mean and the like take any"
+            )
+        return [self._read(k) for k in range(length)]
+
+    def _read(self, index: Value | int) -> Any:
+        is_known = self._appended is not None and self.t.loops == self.loops
+        if is_known and isinstance(index, int) and isinstance(self.length(), int):
+            return self._appended[index]  # type: ignore[index]
+        return self.items.read(index)
 
     def item(self, key: Any) -> Any:
         if isinstance(key, slice):
@@ -75,16 +85,19 @@ class List(Object):
             if key.step is not None:
                 raise Unsupported("a slice of such a list cannot have a step; use reversed()")
             return self.t.call(prelude.part_of, self, key.start, key.stop)
-        return self.items.read(numbers.as_index(self.t, key, self.length()))
+        return self._read(numbers.as_index(self.t, key, self.length()))
 
     def set_item(self, key: Any, value: Any) -> None:
+        self._appended = None
         self.items.write(value, self.t.mask, numbers.as_index(self.t, key, self.length()))
 
-    def append(self, value: Any) -> None:
+    def append(self, value: Any, /) -> None:
         t, length = self.t, self.length()
         longer: Any
         if isinstance(length, int):
             self._room, index, longer = max(self._room, length + 1), length, length + 1
+            if self._appended is not None:
+                self._appended[length:] = [value]
         else:
             self._grows, room = True, t.b.splat(t.kernel.entry("list_room").cast("sitofp", DOUBLE))
             t.guard(length.value >= room, "a list has a thousand items more than there are agents")
@@ -118,7 +131,7 @@ class List(Object):
             outer, t.unrolled = t.unrolled, t.unrolled * max(length, 1)
             try:
                 while isinstance(n := self.length(), int) and k < n and t.mask is not t.b.false:
-                    body(self.items.read(k))
+                    body(self._read(k))
                     k += 1
             finally:
                 t.unrolled = outer
@@ -172,6 +185,9 @@ class Range(Object):
         numbers.result_type(t, lambda *bounds: len(range(*bounds)), *self.bounds)
         t.guard(lanes(t, step) == 0.0, "the step of a range is 0")
         self.bounds = tuple(numbers.convert(t, int, bound) for bound in self.bounds)
+
+    def python_type(self) -> type:
+        return range
 
     def length(self) -> Any:
         return self.t.call(prelude.range_length, *self.bounds)

@@ -135,6 +135,9 @@ class Neighborhood(Object):
         super().__init__(t)
         self.search, self.model = search, model
 
+    def python_type(self) -> type:
+        return Neighborhood  # a rule cannot name the plain class, and this is none of the others
+
     def length(self) -> Number:
         return Number(self.search.sum(code.COUNT), int)
 

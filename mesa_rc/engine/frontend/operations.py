@@ -200,6 +200,12 @@ def set_item(t: Translation, container: Any, key: Any, value: Any) -> None:
 
 
 @distributed
+def require_iterable(t: Translation, value: Any) -> None:
+    if not isinstance(value, tuple | Object):
+        reject(t, "loops over", value)
+
+
+@distributed
 def each(t: Translation, iterable: Any, body: Callable[[Any], None]) -> None:
     if isinstance(iterable, tuple):
         return unroll(t, iterable, len(iterable), body)

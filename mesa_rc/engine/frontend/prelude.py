@@ -33,8 +33,7 @@ def items_of(items: Sequence[Any]) -> Iterator[Any]:
 
 
 def reversed_(items: Sequence[Any], /) -> Iterator[Any]:
-    for k in range(len(items) - 1, -1, -1):
-        yield items[k]
+    return (items[k] for k in range(len(items) - 1, -1, -1))
 
 
 def enumerate_(items: Iterable[Any], start: int = 0) -> Iterator[tuple[int, Any]]:
@@ -197,6 +196,7 @@ def _rows(a: Any, axis: int | None) -> Iterator[Any]:
     """What a reduction combines: all the numbers, or the rows along an axis."""
     assert isinstance(a, np.ndarray | list | tuple)
     assert len(a) > 0
+    assert axis is None or type(axis) is int
     if axis is not None and axis != 0:
         assert np.asarray(a).ndim == 2 or (np.asarray(a).ndim == 1 and axis == -1)
         assert axis in (1, -1)

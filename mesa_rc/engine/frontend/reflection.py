@@ -7,7 +7,7 @@ import enum
 import inspect
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import FunctionType, MemberDescriptorType, ModuleType
 from typing import Any
@@ -21,7 +21,7 @@ from mesa_rc.engine.frontend.lists import Method
 from mesa_rc.engine.frontend.operations import python_type
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
 from mesa_rc.engine.frontend.unions import distributed
-from mesa_rc.engine.frontend.values import Number, Object, described, is_number, reject
+from mesa_rc.engine.frontend.values import Number, Object, Union, described, is_number, reject
 from mesa_rc.engine.frontend.vectors import table
 from mesa_rc.engine.runtime.state import Stored
 from mesa_rc.source import is_library
@@ -30,6 +30,14 @@ from mesa_rc.source import is_library
 LIBRARIES = {*sys.stdlib_module_names, "numpy", "scipy", "numba", "pandas", "mesa", "sklearn"}
 #: What `lookup` gives for an attribute of which the engine has its own form.
 BUILT_IN: Any = object()
+#: The special methods that would change what the engine does with an agent or a model, and with a
+#: tuple, a number or an enum.
+_OF_AGENTS = [f"__{name}__" for name in ("getattribute", "eq", "ne", "bool", "len")]
+_ARITHMETIC = "add sub mul truediv floordiv mod pow matmul and or xor lshift rshift"
+_OTHERS = "lt le gt ge neg pos abs invert getitem iter contains reversed int float index round"
+_OPERATIONS = [*_OF_AGENTS, *(f"__{name}__" for name in _OTHERS.split())]
+_OPERATIONS += [f"__{form}{name}__" for name in _ARITHMETIC.split() for form in ("", "r", "i")]
+_WRITTEN_IN_C = 1 << 8  # the flag of a type that cannot be changed
 _ENGINE = str(Path(__file__).parents[1])
 _BASE_AGENT = str(Path(__file__).parents[2] / "swarms" / "agent.py")
 
@@ -62,7 +70,7 @@ def lookup(t: Translation, owner: type, name: str, after: type | None = None) ->
             if name in vars(base):
                 return BUILT_IN
         elif (value := t.assumptions.item(vars(base), name, base)) is not MISSING:
-            return BUILT_IN if isinstance(value, Stored) else value
+            return BUILT_IN if Stored in type(value).__bases__ else value
     return MISSING
 
 
@@ -71,11 +79,13 @@ def is_own(found: object) -> bool:
     return found is not BUILT_IN and found is not MISSING
 
 
-def require_plain_class(t: Translation, owner: type) -> None:
-    """Refuse a class that changes what the usual operations mean."""
-    for name in ("__getattribute__", "__setattr__", "__eq__", "__bool__", "__len__"):
-        if is_own(lookup(t, owner, name)):
-            raise Unsupported(f"{owner.__name__} has its own {name}")
+def require_plain_class(t: Translation, owner: type, names: Sequence[str] = _OF_AGENTS) -> None:
+    """Refuse a class that has its own Python for any of these special methods."""
+    for base in owner.__mro__:
+        if not (is_built_in(base) or base.__flags__ & _WRITTEN_IN_C):
+            for name in names:
+                if python_function(t.assumptions.item(vars(base), name, base)):
+                    raise Unsupported(f"{owner.__name__} has its own {name}")
 
 
 def bind(t: Translation, found: Any, name: str, instance: Any, owner: type) -> Any:
@@ -98,6 +108,11 @@ def adopt(t: Translation, value: Any, name: str) -> Any:
     """Make a symbolic value of a global or the like. All but its arrays are built in."""
     if type(value) is np.ndarray:
         return from_data(t, value, name, iter([t.assumptions.of_array(value)]))
+    if isinstance(value, enum.Flag):
+        raise Unsupported(f"{name} is a Flag; use an IntEnum")
+    if not isinstance(value, Object | Number | Union | type):
+        is_operand = isinstance(value, tuple | int | float | str | enum.Enum)
+        require_plain_class(t, type(value), _OPERATIONS if is_operand else ["__getattribute__"])
     if isinstance(value, tuple):
         return tuple.__new__(type(value), [adopt(t, item, name) for item in value])
     if isinstance(value, list | dict | set | np.ndarray):
@@ -108,6 +123,7 @@ def adopt(t: Translation, value: Any, name: str) -> Any:
 def from_data(t: Translation, value: Any, name: str, places: Iterator[int]) -> Any:
     """Make a symbolic value that is read from the kernel's data, at these places."""
     if isinstance(value, tuple):
+        require_plain_class(t, type(value), _OPERATIONS)
         return tuple.__new__(type(value), [from_data(t, item, name, places) for item in value])
     if not (is_data(value) or type(value) is np.ndarray):
         return adopt(t, value, name)
@@ -126,7 +142,7 @@ def attribute(t: Translation, holder: Any, name: str) -> Any:
     if isinstance(holder, enum.Enum) and name in ("name", "value"):
         return adopt(t, getattr(holder, name), name)
     if isinstance(holder, enum.EnumType) and name in holder.__members__:
-        return holder[name]
+        return adopt(t, holder[name], name)
     if isinstance(holder, ModuleType):
         found = t.assumptions.attribute(holder, name)
     elif isinstance(holder, type):
@@ -137,6 +153,7 @@ def attribute(t: Translation, holder: Any, name: str) -> Any:
     elif holder is None or isinstance(holder, str) or is_number(holder):
         reject(t, f"uses the {name} of", holder)
     else:  # an object that holds settings, or a named tuple
+        t.assumptions.item(getattr(holder, "__dict__", {}), name, holder)
         stored = inspect.getattr_static(holder, name, MISSING)
         if stored is lookup(t, type(holder), name) and isinstance(stored, FunctionType | property):
             return bind(t, stored, name, holder, type(holder))
@@ -178,6 +195,7 @@ def named_tuple(
     t: Translation, kind: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]
 ) -> Any:
     """Its constructor only stores what it is given, so it can be given symbolic values."""
+    t.assumptions.attribute(kind.__new__, "__defaults__")
     try:
         return adopt(t, kind(*arguments, **keywords), kind.__name__)
     except TypeError:

@@ -43,6 +43,7 @@ class Buffer(Object):
         super().__init__(t)
         self.dtype, self.low, self.size, self._read = dtype, low, size, read
         self.memory: Memory | None = None
+        self.is_shared = False  # with a generator, which may change it after it has yielded
         self.why_fixed = "it changes an array, and a compiled rule changes only its agent"
 
     @classmethod
@@ -167,7 +168,7 @@ class Vector(Object):
             is_constant = isinstance(self.offset, int)
             shape = _view, buffer, self.shape, self.strides, self.offset if is_constant else None
             return shape, [] if is_constant else [Number(self.offset, int)]
-        if variable.copied is None:
+        if variable.copied is None or buffer.is_shared:
             buffer.memory, buffer.why_fixed = None, _SHARED
         elif buffer.memory:
             if buffer in variable.copied:
@@ -192,6 +193,15 @@ def _copy(
     if not is_writable:
         vector.buffer.memory, vector.buffer.why_fixed = None, _SHARED
     return vector
+
+
+def note_shared(value: Any) -> None:
+    """Mark the buffers that a value holds."""
+    if isinstance(value, Vector):
+        value.buffer.is_shared = True
+    elif isinstance(value, tuple | Union):
+        for part in value if isinstance(value, tuple) else value.alternatives:
+            note_shared(part)
 
 
 def _objects(items: Sequence[Any], shape: tuple[int, ...]) -> np.ndarray:
