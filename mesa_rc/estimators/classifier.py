@@ -42,15 +42,21 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
 
     Parameters
     ----------
-    reservoir : a name, a reservoir, or anything else that `define` takes. "auto" chooses one by
-        validation: see `definition_` and `candidates_`.
-    reservoir_params : dict of its parameters, which can also be set as `reservoir__name`
-    input_range : (low, high) onto which each training column is mapped; None for no scaling
-    penalty : the ridge penalty; with None, it is chosen by leaving out whole sequences
-    readout : a scikit-learn regressor to train in the ridge's place
-    per_step : whether each row gets a label. X is then as for `ReservoirRegressor`, a table being
+    reservoir : "auto", or anything that `define` takes
+        "auto" chooses one by validation: see `definition_` and `candidates_`.
+    reservoir_params : dict, optional
+        Its parameters, which can also be set as `reservoir__name`.
+    input_range : (low, high) or None
+        Each training column is mapped onto this range. None leaves the inputs as they are.
+    penalty : float, optional
+        The ridge penalty. By default it is chosen by leaving out whole sequences.
+    readout : scikit-learn regressor, optional
+        Trained in the ridge's place.
+    per_step : bool
+        Whether each row gets a label. X is then as for `ReservoirRegressor`, a table being
         one sequence (T, D), and y has a label for each of its rows.
-    rng : the reservoir's seed; with None, that of the given reservoir, or else 0
+    rng : int or Generator, optional
+        The reservoir's seed. By default that of the given reservoir, or else 0.
 
     Examples
     --------

@@ -37,14 +37,20 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
 
     Parameters
     ----------
-    reservoir : a name, a reservoir, or anything else that `define` takes. "auto" chooses one by
-        validation: see `definition_` and `candidates_`.
-    reservoir_params : dict of its parameters, which can also be set as `reservoir__name`
-    input_range : (low, high) onto which each training column is mapped; None for no scaling
-    washout : first rows of a sequence not to train on; with None, a fifth and at most 100
-    penalty : the ridge penalty; with None, one for each target by blocked validation
-    readout : a scikit-learn regressor to train on [scaled inputs, features] in the ridge's place
-    rng : the reservoir's seed; with None, that of the given reservoir, or else 0
+    reservoir : "auto", or anything that `define` takes
+        "auto" chooses one by validation: see `definition_` and `candidates_`.
+    reservoir_params : dict, optional
+        Its parameters, which can also be set as `reservoir__name`.
+    input_range : (low, high) or None
+        Each training column is mapped onto this range. None leaves the inputs as they are.
+    washout : int, optional
+        The first rows of a sequence that are not trained on. By default a fifth, and at most 100.
+    penalty : float or "gcv", optional
+        The ridge penalty. By default one is chosen for each target, by blocked validation.
+    readout : scikit-learn regressor, optional
+        Trained on [scaled inputs, features] in the ridge's place.
+    rng : int or Generator, optional
+        The reservoir's seed. By default that of the given reservoir, or else 0.
 
     Examples
     --------

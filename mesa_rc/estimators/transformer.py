@@ -99,11 +99,15 @@ class ReservoirTransformer(ClassNamePrefixFeaturesOutMixin, _Transformer):
 
     Parameters
     ----------
-    reservoir : a name, a reservoir, or anything else that `define` takes. "auto" chooses one by
-        validation on y, or without y takes an ESN beside a delay line: see `definition_`.
-    reservoir_params : dict of its parameters, which can also be set as `reservoir__name`
-    input_range : (low, high) onto which each training column is mapped; None for no scaling
-    rng : the reservoir's seed; with None, that of the given reservoir, or else 0
+    reservoir : "auto", or anything that `define` takes
+        "auto" chooses one by validation on y, or without y takes an ESN beside a delay line:
+        see `definition_`.
+    reservoir_params : dict, optional
+        Its parameters, which can also be set as `reservoir__name`.
+    input_range : (low, high) or None
+        Each training column is mapped onto this range. None leaves the inputs as they are.
+    rng : int or Generator, optional
+        The reservoir's seed. By default that of the given reservoir, or else 0.
 
     Examples
     --------
