@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
+import mesa_rc
 from mesa_rc import Dimension, ReservoirSearch, benchmark, define
 
 
@@ -56,3 +57,13 @@ def test_only_the_confirmation_meets_the_test_rows_of_fixed_data():
     point = {"n_units": 10, "connectivity": 5}
     assert a.error(point, a.seeds) == b.error(point, b.seeds) < 0.1
     assert a.confirm(point) < 0.1 < 1 < b.confirm(point)
+
+
+@pytest.mark.parametrize(
+    ("errors", "expected"), [([1, 2, 6], 2), ([1, 2, 60], 21), ([1, 7, 70], 7)]
+)
+def test_a_median_cannot_hide_seeds_that_fail(errors, expected, monkeypatch):
+    search = ReservoirSearch("esn", "narma2", target=5)
+    scores = mesa_rc.benchmark("esn", "narma2", seeds=3, n_units=2).assign(nrmse=errors)
+    monkeypatch.setattr("mesa_rc.search.worm.reservoir.benchmark", lambda *_, **__: scores)
+    assert search.error({"n_units": 2}, search.seeds) == expected

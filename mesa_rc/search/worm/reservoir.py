@@ -50,8 +50,8 @@ class ReservoirSearch:
         Parameters to search. Size and connectivity are searched too, unless the definition sets
         them; with nothing to vary, the size always is.
     seeds : int or iterable of int
-        A point's error is the median over this many seeds, or over these, and its score is the
-        mean. The winner is confirmed on twice as many, which follow the highest.
+        A point must meet the target in the mean and the median over this many seeds, or over
+        these. The winner is confirmed on twice as many, which follow the highest.
     workers : int, optional
         Cores for the seeds. By default all.
     readout : scikit-learn regressor, optional
@@ -112,7 +112,8 @@ class ReservoirSearch:
     def error(self, point: Point, seeds: Iterable[int]) -> float:
         """The error that the search goes by, which is the figure that `mesa-rc bench` prints.
 
-        That is a median over seeds for an error, and a mean for the score. If your task has one
+        That is a median over seeds for an error, and a mean for the score. A median hides seeds
+        that fail, so where only the mean misses the target, it is the mean. If your task has one
         signal for all seeds, this never meets its test rows.
         """
         return self._error_on(self._searched, point, seeds)
@@ -147,7 +148,9 @@ class ReservoirSearch:
             self._check_files()
         if scores[self.metric].hasnans:  # a median would skip it
             return math.nan
-        return self.convert(float(summarise(scores)[self.metric]["mean"]))
+        figure = self.convert(float(summarise(scores)[self.metric]["mean"]))
+        mean = self.convert(float(scores[self.metric].mean()))
+        return mean if figure <= self.convert(self.target) < mean else figure
 
     def _forbids(self, region: Space, /, **point: float) -> bool:
         return region.forbids(point) or not self._is_valid(point)
