@@ -23,6 +23,7 @@ def test_tanh_agrees_with_libm(x):
 
 
 @pytest.mark.parametrize(("name", "settings"), [("combined", {}), ("esn", {"connectivity": 9})])
+@pytest.mark.slow
 def test_kernels_give_the_same_without_the_compiler(name, settings, tmp_path):
     """Plain Python also checks every index."""
     call = f"mesa_rc.make_reservoir({name!r}, rng=0, **{settings}).run([0.3, 0.9])"
@@ -33,6 +34,7 @@ def test_kernels_give_the_same_without_the_compiler(name, settings, tmp_path):
     np.testing.assert_allclose(np.load(tmp_path / "x.npy"), compiled, atol=5e-3)
 
 
+@pytest.mark.slow
 def test_only_the_first_run_says_that_it_compiles(tmp_path):
     script = "from mesa_rc.compiled import exp; exp(1.0)"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
@@ -44,6 +46,7 @@ def test_only_the_first_run_says_that_it_compiles(tmp_path):
     assert second == b""
 
 
+@pytest.mark.slow
 def test_editing_a_borrowed_kernel_is_noticed(tmp_path):
     header = "from mesa_rc.compiled import kernel\n"
     caller = "from inner import value\n@kernel\ndef twice(): return 2 * value()\nprint(twice())"

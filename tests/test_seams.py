@@ -7,11 +7,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import mesa_rc
 
 PACKAGE = Path(mesa_rc.__file__).parent
 
 
+@pytest.mark.slow
 def test_a_new_swarm_task_and_observation_each_take_one_entry(tmp_path):
     package = Path(shutil.copytree(PACKAGE, tmp_path / "mesa_rc"))
     page = (PACKAGE.parent / "docs/architecture.md").read_text()

@@ -42,6 +42,7 @@ def path(tmp_path):
     return tmp_path / "model.mrc"
 
 
+@pytest.mark.slow
 def test_every_model_goes_on_exactly_in_a_new_process(tmp_path):
     models = samples.models()
     for name in RESERVOIRS:

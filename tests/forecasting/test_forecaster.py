@@ -94,6 +94,7 @@ def test_a_bad_season_is_refused(season):
         Forecaster(season=season).fit(NOISY[:72])
 
 
+@pytest.mark.slow
 def test_falling_counts_stop_at_zero_unless_they_may_be_negative():
     counts = np.random.default_rng(0).poisson(np.linspace(900, 25, 80))
     forecaster = Forecaster().fit(counts)

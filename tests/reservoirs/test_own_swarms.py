@@ -99,6 +99,7 @@ def test_what_would_drop_the_edits_is_refused(tmp_path):
         write_definition(define(model), tmp_path / "d.toml")
 
 
+@pytest.mark.slow
 def test_a_swarm_in_a_file_goes_through_toml_and_worker_processes(tmp_path):
     (tmp_path / "few.py").write_text(SWARM)
     (tmp_path / "task.py").write_text("def task(rng):\n    u = rng.random(200)\n    return u, u**2")

@@ -91,6 +91,7 @@ def test_errors_need_not_be_positive(objective, target):
     assert 200 <= worm_search(objective, target=target, dimensions=[SIZE], rng=0).best["size"] < 210
 
 
+@pytest.mark.slow
 def test_real_and_logarithmic_dimensions():
     def objective(size, radius, scaling):
         return (1 + 4 * (radius - 1.1) ** 2 + math.log10(scaling / 0.05) ** 2) / size
@@ -116,6 +117,7 @@ def test_a_cost_and_a_forbidden_region_of_the_users():
 
 
 @both_methods
+@pytest.mark.slow
 def test_several_worms_start_apart_and_share_their_evaluations(method):
     spy = Spy(slope)
     result = worm_search(spy, target=1e-6, method=method, n_worms=3, rng=0)
@@ -178,6 +180,7 @@ def test_an_objective_that_raises_loses_nothing_and_the_search_resumes(method):
 
 
 @both_methods
+@pytest.mark.slow
 def test_a_winner_that_fails_its_confirmation_is_replaced(method):
     def strict(size, connectivity):
         return slope(size, connectivity) * (1 if size >= 90 else 1e9)

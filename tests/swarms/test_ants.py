@@ -76,6 +76,7 @@ def test_an_ant_exactly_on_the_food_stays_finite():
     assert model.agents[0].position == pytest.approx([600, 400])
 
 
+@pytest.mark.slow
 def test_dropped_colonies_do_not_pile_up():
     process, growth = psutil.Process(), []
     before = process.memory_info().rss

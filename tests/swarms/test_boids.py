@@ -33,6 +33,7 @@ def test_each_tick_agrees_with_the_oracle(settings, u):
         np.testing.assert_allclose(np.vstack(track[:4]).T, np.c_[position, velocity], atol=1e-4)
 
 
+@pytest.mark.slow
 def test_threads_do_not_change_a_large_flock(monkeypatch):
     monkeypatch.setattr("mesa_rc.swarms.runner.THREADS_FROM", 100)
 

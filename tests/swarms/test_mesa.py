@@ -103,6 +103,7 @@ def test_a_reporter_that_the_user_adds_is_collected_beside_ours():
     assert frame.equals(plain.datacollector.get_agent_vars_dataframe())
 
 
+@pytest.mark.slow
 def test_batch_run_keeps_the_last_step_and_workers_change_nothing():
     def rows(processes):
         found = mesa.batch_run(

@@ -60,6 +60,7 @@ def test_kernels_do_not_depend_on_the_input():
     np.testing.assert_array_equal(reservoir.observations["prey"].kernels, before)
 
 
+@pytest.mark.slow
 def test_lorenz_prediction():
     assert benchmark(PUBLISHED, seeds=3)["correlation"].mean() == pytest.approx(0.74, abs=0.04)
     assert benchmark("predator", seeds=1)["correlation"].item() > 0.95

@@ -19,6 +19,7 @@ def energy(position, fish, u, thrust):
 
 
 @pytest.mark.parametrize("u", [[0.7], [0.5, -1, 0.2], np.linspace(-1, 1, 50)], ids=len)
+@pytest.mark.slow
 def test_a_fish_accelerates_down_the_slope_of_its_energy(u):
     model, rng = ShoalModel(n_agents=20, hold=1, inputs=[u], rng=0), np.random.default_rng(0)
     model.space.agent_positions[:] += rng.normal(0, 0.2, (20, 2))
@@ -42,6 +43,7 @@ def test_the_groups_start_at_rest_and_out_of_each_others_reach(n_agents):
     assert pdist(fish.agent_positions[calm]).min() < 1
 
 
+@pytest.mark.slow
 def test_contacts_make_the_memory():
     together, alone = (benchmark("shoal", seeds=1, interact=i) for i in (True, False))
     assert make_reservoir("shoal", rng=0).run([0.0]).shape == (1, 300)

@@ -125,6 +125,8 @@ def _record(diagnosis: Diagnosis) -> dict[str, object]:
 
 
 def _print_diagnosis(diagnosis: Diagnosis) -> None:
+    from mesa_rc.evaluation.response import CONVERGED
+
     capacity, step, echo, ranks = (
         diagnosis.capacity,
         diagnosis.step,
@@ -161,5 +163,7 @@ def _print_diagnosis(diagnosis: Diagnosis) -> None:
         print("Echo state: not tested, since different inputs led to the same features.")
     elif echo.converges:
         print(f"Echo state: yes. Two starts converge after {echo.forgetting_time} inputs.")
+    elif echo.residual < CONVERGED:
+        print("Echo state: not shown. Two starts end close, but were apart late in the test.")
     else:
         print(f"Echo state: no. Two starts end {echo.residual:.2g} apart, where 1 is unrelated.")
