@@ -221,6 +221,8 @@ class SwarmAgent(Motion, ContinuousSpaceAgent):
     def __setattr__(self, name: str, value: object) -> None:
         """Note ordinary attributes, which a compiled rule could not see."""
         name = "position" if name == "pos" and value is not None else name  # Mesa would drop it
+        if name in _MESAS_OWN:
+            return super().__setattr__(name, value)
         if isinstance(space := getattr(self, "space", None), Before):
             raise AttributeError(
                 f"a rule cannot set a neighbour's {name}, since all agents step at once; "
@@ -230,9 +232,7 @@ class SwarmAgent(Motion, ContinuousSpaceAgent):
             raise AttributeError("an agent cannot change its class; keep its role in a Column")
         if space and name in _THIRD_AXIS and space.ndims == 3:
             return _THIRD_AXIS[name].__set__(self, value)  # type: ignore[arg-type]
-        is_loose = name not in _MESAS_OWN and not hasattr(
-            getattr(type(self), name, None), "__set__"
-        )
+        is_loose = not hasattr(getattr(type(self), name, None), "__set__")
         if space and is_loose:
             if space.stepping is self and not hasattr(self, name):
                 hint = unknown("attribute", name, [*space.layout, "heading"])

@@ -74,20 +74,17 @@ class Records:
 
     def __init__(self, model: SwarmModel) -> None:
         self.time, self.name, self.input = model.time, model.name, model.input
-        self.tables = {
-            species: np.concatenate([track.ids, *_arrays(track).values()])
-            for species, track in model.tracks.items()
-        }
+        self.tracks = dict(model.tracks)
 
     def __iter__(self) -> Iterator[tuple[object, ...]]:
         return chain.from_iterable(
             zip(
                 repeat(self.time),
-                table[0].astype(int).tolist(),
-                *table[1:].tolist(),
+                track.ids[0].astype(int).tolist(),  # type: ignore[index]
+                *(values[0].tolist() for values in _arrays(track).values()),
                 repeat(species),
                 repeat(self.name),
                 repeat(self.input),
             )
-            for species, table in self.tables.items()
+            for species, track in self.tracks.items()
         )

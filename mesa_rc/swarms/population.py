@@ -208,14 +208,15 @@ class Population(MatrixSpace):
 
     def track(self, *samples: Array) -> Track:
         """Make a track of (T, agents) samples of the rows in `sampled`, or of the first few."""
-        rows = dict(zip(self.sampled, samples, strict=False))
-        values: Any = {name: rows.pop(name) for name in self._axes}
-        vx, vy, headings = values["vx"], values["vy"], self.agent_class.headings
-        is_usual = headings is SwarmAgent.headings
-        heading = angles(*map(np.ascontiguousarray, (vy, vx))) if is_usual else headings(vx, vy)
-        return Track(
-            heading=heading, arena=self.arena, ids=rows.pop("", None), columns=rows, **values
-        )
+        if self.ndims == 2:
+            (x, y, vx, vy, *rest), z, vz = samples, None, None
+        else:
+            x, y, z, vx, vy, vz, *rest = samples
+        headings = self.agent_class.headings
+        is_usual = headings is SwarmAgent.headings and vx.flags.carray and vy.flags.carray
+        heading = angles(vy, vx) if is_usual else headings(vx, vy)
+        columns = dict(zip(list(self.sampled)[2 * self.ndims :], rest, strict=False))
+        return Track(x, y, vx, vy, heading, z, vz, self.arena, columns, columns.pop("", None))
 
     @property
     def _axes(self) -> list[str]:
@@ -293,7 +294,7 @@ class Population(MatrixSpace):
         self.is_mortal |= bool(self.mentions({"spawn", "remove"}))
         if not self.sampled:
             self.sampled = {name: self.layout[name].row for name in self._axes}
-            self.sampled |= self._tracked() | {"": ID}
+            self.sampled |= self._tracked() | {"": ID}  # no column can have that name
         self.replan()
 
     def _tracked(self) -> dict[str, int]:

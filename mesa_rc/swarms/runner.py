@@ -36,6 +36,7 @@ class Runner:
         self.c, self._spares = self.work.c, list[Workspace]()
         self._values: list[Any] | None = None  # of the program's data, when it was last loaded
         self._has_arrays = False
+        self._call: tuple[object, ...] = ()  # the sizes that the last call had
         self._bound: tuple[object, ...] = ()
         self.c["watch_motion"], self.c["key"], self.c["edges"] = 1, space.key, space.edges
         self.c["dimensions"], (_, size, inverse) = space.ndims, space.geometry
@@ -70,23 +71,26 @@ class Runner:
         return self.samples()
 
     def begin(self, inputs: Array, span: Span) -> None:
-        for runner in self.members:
-            space, c, hold = runner.space, runner.c, runner.work.hold
-            rows = inputs if runner is self else np.tile(space.model.input_row, (len(inputs), 1))
-            hold("inputs", rows)
-            c["n_inputs"], c["n_columns"] = rows.shape
-            c["first_tick"], c["last_tick"], c["sample_tick"] = span
-            c["n_inputs"] *= span[0] < span[1]
-            c["phase"], c["work"], c["noise_left"] = (
-                ticks.NEW,
-                0,
-                0 if space.model.heading_noise else -1,
-            )
-            c["sample_room"] = room = len(rows) * space.n
-            hold("samples", np.empty((len(space.sampled), room)))
-            hold("counts", np.zeros(len(rows), np.int64))
-        for runner in self.members:
+        members = self.members
+        for runner in members:
+            space, c = runner.space, runner.c
+            if (call := (inputs.shape, span, space.n)) != runner._call or len(inputs) > 1:
+                runner._allocate(inputs.shape, span)  # a step at a time, the last one's serves
+                runner._call = call
+            runner.work.arrays["inputs"][:] = inputs if runner is self else space.model.input_row
+            c["phase"], c["work"] = ticks.NEW, 0
+            c["noise_left"] = 0 if space.model.heading_noise else -1
+        for runner in members:
             runner._load()
+
+    def _allocate(self, shape: tuple[int, ...], span: Span) -> None:
+        space, c, hold = self.space, self.c, self.work.hold
+        c["n_inputs"], c["n_columns"] = shape[0] * (span[0] < span[1]), shape[1]
+        c["first_tick"], c["last_tick"], c["sample_tick"] = span
+        c["sample_room"] = room = shape[0] * space.n
+        hold("inputs", np.empty(shape))
+        hold("samples", np.empty((len(space.sampled), room)))
+        hold("counts", np.zeros(shape[0], np.int64))
 
     def serve(self, status: int) -> None:
         """Do what `ticks.run` has stopped for."""
@@ -131,7 +135,9 @@ class Runner:
     def samples(self) -> Array:
         """Give the rows that were sampled, with NaN where there were fewer agents than at most."""
         samples, counts = self.work.arrays["samples"], self.work.arrays["counts"]
-        width = int(counts.max() if len(counts) > 1 else counts[0])
+        if len(counts) == 1:
+            return samples[:, None, : counts[0]].copy()
+        width = int(counts.max())
         if self.c["n_samples"] == len(counts) * width == samples.shape[1]:
             return samples.reshape(len(samples), len(counts), width)
         require_memory(8 * len(samples) * len(counts) * width, "the track of so many agents")

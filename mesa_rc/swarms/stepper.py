@@ -20,8 +20,10 @@ class Stepper:
     """
 
     def __init__(self, space: Population, n_columns: int) -> None:
-        self._space, self._row, self._is_served = space, np.zeros((1, n_columns)), np.zeros(1, bool)
-        space.runner.begin(self._row, space.prepare(n_columns, 0, space.hold, space.sample_tick))
+        span = space.prepare(n_columns, 0, space.hold, space.sample_tick)
+        space.runner.begin(np.zeros((1, n_columns)), span)
+        self._space, self._row = space, space.runner.work.arrays["inputs"]
+        self._is_served = np.zeros(1, bool)
         self.sample = space.runner.work.arrays["samples"][:-1, None]  # but for the ids
         self._callback = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(self._serve)
         callback = ctypes.cast(self._callback, ctypes.c_void_p).value
@@ -47,7 +49,7 @@ class Stepper:
 
     def __exit__(self, kind: type | None, *_: Any) -> None:
         self._space.runner.conclude()
-        self._space.model.take_input(self._row[0], 0)
+        self._space.model.take_input(self._row[0].copy(), 0)
         if kind is InterruptedError:
             raise self._error from self._error.__cause__
 

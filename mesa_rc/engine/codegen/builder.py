@@ -118,7 +118,7 @@ class Builder:
         self.entry: Lines = []
         self.lines: Lines = []
         self.declarations: set[str] = set()
-        self.flags = ""  # of arithmetic on reals
+        self._flags = ""  # of arithmetic on reals
         self._numbers = itertools.count()
         # Results by their instruction's text, so that nothing is computed twice.
         self._at_entry: dict[str, Value] = {}
@@ -198,7 +198,7 @@ class Builder:
             if a is self.true or a is self.false:
                 return other if (a is self.true) == (symbol == "&") else a
         opcode = (_ON_REALS if left.element in _SUFFIXES else _ON_INTEGERS)[symbol]
-        flags = self.flags if opcode in ("fadd", "fsub", "fmul") else ""
+        flags = self._flags if opcode in ("fadd", "fsub", "fmul") else ""
         element = BIT if "cmp" in opcode else None
         return self.emit(f"{opcode}{flags} {{0}}, {{1.name}}", left, right, element=element)
 
@@ -288,6 +288,13 @@ class Builder:
             yield
         finally:
             self._in_reach = saved
+
+    @contextmanager
+    def fusing(self, is_allowed: bool = True) -> Iterator[None]:
+        """Let products and sums fuse. A rule's own arithmetic does not, to round as Python's."""
+        self._flags = " contract" * is_allowed
+        yield
+        self._flags = ""
 
     def _begin(self, label: str) -> None:
         self.lines.append(f"{label[1:]}:")

@@ -5,8 +5,6 @@ arguments beyond a polynomial's range, go to libm one lane at a time, for the la
 """
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -25,7 +23,7 @@ def apply(kernel: Kernel, mask: Value, name: str, *arguments: Value) -> Value:
     """Emit the function that C calls by this name."""
     quick, lanes = kernel.b.constant(0.0), mask
     if name in _QUICK:
-        with _fusing(kernel):
+        with kernel.b.fusing():
             quick, is_in_range = _QUICK[name](*arguments)
         lanes = mask & ~is_in_range
     b, result = kernel.b, kernel.variable(quick)
@@ -34,14 +32,6 @@ def apply(kernel: Kernel, mask: Value, name: str, *arguments: Value) -> Value:
         result.store(b.splat(value), mask=kernel.lane_numbers == lane)
         kernel.work.update(lambda work: work + _COST_OF_LIBM)
     return result.load()
-
-
-@contextmanager
-def _fusing(kernel: Kernel) -> Iterator[None]:
-    """Let products and sums fuse. A rule's own arithmetic does not, so it rounds as in Python."""
-    kernel.b.flags = " contract"
-    yield
-    kernel.b.flags = ""
 
 
 def _sin(x: Any) -> tuple[Value, Value]:

@@ -15,7 +15,7 @@ import numpy as np
 from mesa_rc.engine.codegen.builder import DOUBLE, HALF_WORD, POINTER, SINGLE, WORD, Lines, Value
 from mesa_rc.engine.codegen.kernel import Kernel, Memory
 from mesa_rc.engine.runtime.cells import SIGN
-from mesa_rc.engine.runtime.space import OPEN, Point, Space, as_point, displacement, joins
+from mesa_rc.engine.runtime.space import OPEN, TORUS, Point, Space, as_point, displacement, joins
 from mesa_rc.engine.runtime.state import ID, X
 
 #: What can be summed: a row of the state, or one of these.
@@ -61,7 +61,8 @@ def _offset(kernel: Kernel, space: Space, wraps: Value, start: Point, end: Point
     if not joins(space[0]):
         return list(direct)
     results = [kernel.variable(d, d.element) for d in direct]
-    with kernel.b.when(wraps != 0):
+    # On a torus the products are whole laps, which are exact whether or not they fuse.
+    with kernel.b.when(wraps != 0), kernel.b.fusing(space[0] == TORUS):
         for result, d in zip(results, displacement(space, start, end), strict=False):
             result.store(d)
     return [result.load() for result in results]
@@ -130,17 +131,19 @@ class Search:
 def _add(
     totals: dict[Term, Memory], near: Value, offset: Sequence[Value], row: Callable[[int], Value]
 ) -> None:
-    """Add one candidate's terms to the totals, in the lanes that it is near."""
+    """Add one candidate's terms to the totals. A weight of 0 or 1 is exact, and takes one step."""
+    b, weight = near.b, near.cast("uitofp", offset[0].element)
     for term, total in totals.items():
+        if term == COUNT:
+            total.store(total.load() + weight)
+            continue
         if isinstance(term, int):
             value: Any = row(term)
         elif term in OFFSETS:
             value = offset[OFFSETS.index(term)]
-        elif term == COUNT:
-            value = total.b.constant(1.0, total.element)
         else:
             value = squared(offset) if term == SQUARE else np.sqrt(squared(offset))
-        total.store(total.load() + total.b.select(near, value, 0.0))
+        total.store(b.intrinsic("fmuladd", weight, value, total.load()))
 
 
 class Within(Search):

@@ -116,8 +116,14 @@ class Assumptions:
         """Let go of the model, and arrange the record so that it is quick to check."""
         del self._present
         self._by_attribute = [*zip(*self._attributes.values(), strict=True)] or [(), (), ()]
-        items = [(mapping.get, name, value) for mapping, name, value in self._items.values()]
+        items, absent = [], dict[int, tuple[Any, set[str]]]()
+        for (owner, name), (mapping, _, value) in self._items.items():
+            if value is MISSING:  # most are, and these are checked a namespace at a time
+                absent.setdefault(owner, (mapping.keys().isdisjoint, set()))[1].add(name)
+            else:
+                items.append((mapping.get, name, value))
         self._by_item = [*zip(*items, strict=True)] or [(), (), ()]
+        self._absent = [*zip(*absent.values(), strict=True)] or [(), ()]
 
     def code_holds(self, model: object, n_columns: int) -> bool:
         """Whether every function, global and class attribute is still the same object."""
@@ -129,8 +135,9 @@ class Assumptions:
         return (
             found
             and all(map(is_, map(call, getters, keys, repeat(MISSING)), items))
+            and all(map(call, *self._absent))
             and self.n_columns in (None, n_columns)
-            and self._not_set.isdisjoint(vars(model))
+            and vars(model).keys().isdisjoint(self._not_set)
         )
 
     def values(self, model: object) -> list[Any]:
