@@ -106,11 +106,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     Console(markup=False, highlight=False, emoji=False, width=10_000).print(table)
 
 
-def with_spread(mean: float, spread: float, digits: int = 3) -> str:
-    """Write "mean ± spread". What is NaN, as one seed's spread is, is left out."""
-    return " ± ".join(f"{value:.{digits}f}" for value in (mean, spread) if not math.isnan(value))
-
-
 def print_intervals(title: str, found: pd.DataFrame) -> None:
     """Print what `over_seeds` gives. Figures may be of any size, and some seeds may lack one."""
     rows = (

@@ -101,12 +101,10 @@ class Program:
         )
         addresses = machine.link(texts, declarations, self.lanes)
         position = set(range(X, X + self.schema.dimensions))
-        for stage, (_, kernel, self.guards[stage]) in translated.items():
-            record = self.stages[stage]
-            record["kernel"], record["writes_position"] = (
-                addresses[STAGES[stage]],
-                bool(position & kernel.written),
-            )
+        for stage, (_, kernel, guards) in translated.items():
+            self.guards[stage], record = guards, self.stages[stage]
+            record["kernel"] = addresses[STAGES[stage]]
+            record["writes_position"] = bool(position & kernel.written)
             for flag in kernel.uses - {"spawns"}:
                 record[flag] = 1
             self._rows[stage, 0, [*kernel.reads, *position, ID]] = True
@@ -118,12 +116,9 @@ class Program:
     def written_rows(self, stage: int) -> np.ndarray:
         return np.flatnonzero(self._rows[stage, 1])
 
-    def values_for(self, model: object, n_columns: int) -> list[Any] | None:
-        """Give what travels as data, or None if this program does not fit the model any more."""
-        if not self.assumptions.code_holds(model, n_columns):
-            return None
-        values = self.assumptions.values(model)
-        return values if self.assumptions.forms_hold(values) else None
+    def fits(self, model: object, n_columns: int) -> bool:
+        known = self.assumptions
+        return known.code_holds(model, n_columns) and known.forms_hold(known.values(model))
 
 
 def _step_agents(t: Interpreter, stage: Stage) -> None:
@@ -154,8 +149,8 @@ def program_for(schema: Schema, model: object, n_columns: int, compiled: bool) -
     """Find a program that fits, or make one."""
     with _lock:
         for program in reversed(_programs):
-            fits = (program.schema, program.is_wanted) == (schema, compiled)
-            if fits and program.values_for(model, n_columns) is not None:
+            is_alike = (program.schema, program.is_wanted) == (schema, compiled)
+            if is_alike and program.fits(model, n_columns):
                 return program
         _programs.append(Program(schema, model, n_columns, compiled))
         return _programs[-1]

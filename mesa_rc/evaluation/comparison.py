@@ -1,6 +1,5 @@
 """Scores over seeds: their unit, their 95% intervals, and which of two reservoirs is ahead."""
 
-import math
 from typing import Literal, NamedTuple
 
 import pandas as pd
@@ -8,6 +7,7 @@ from scipy.special import bdtrc
 
 from mesa_rc.evaluation.measures import over_seeds
 from mesa_rc.evaluation.metrics import margin
+from mesa_rc.labels import with_spread
 
 type Unit = Literal["score", "capacity"]
 
@@ -52,8 +52,7 @@ def with_interval(scores: pd.DataFrame, unit: Unit = "score") -> str:
 
 def mean_in_words(values: pd.Series, unit: Unit) -> str:
     """Write the mean of a value for each seed, and its interval if there are several."""
-    numbers = values.mean(), margin(values.sem(), len(values))
-    return " ± ".join(f"{x:.{DIGITS[unit]}f}" for x in numbers if not math.isnan(x))
+    return with_spread(values.mean(), float(margin(values.sem(), len(values))), DIGITS[unit])
 
 
 class Lead(NamedTuple):

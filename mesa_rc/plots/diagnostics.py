@@ -10,6 +10,7 @@ from mesa_rc.evaluation.diagnosis import Diagnosis
 from mesa_rc.evaluation.measures import over_seeds
 from mesa_rc.evaluation.ranks import N_COMMON, THRESHOLD, Ranks
 from mesa_rc.evaluation.response import CONVERGED, EchoState, StepResponse
+from mesa_rc.labels import with_spread
 from mesa_rc.plots.figures import BLUE, GREY, VERMILION, label_axes, literal, new_figure
 
 FLOOR = 1e-12  # distances under this are rounding
@@ -22,7 +23,7 @@ def _label(axes: Axes, title: str, x: str, y: str) -> None:
 
 def mean_and_margin(values: pd.Series, digits: int) -> str:
     """Write a row of `Diagnosis.intervals`. One seed has no margin."""
-    return " ± ".join(f"{value:.{digits}f}" for value in values[["mean", "margin"]].dropna())
+    return with_spread(values["mean"], values["margin"], digits)
 
 
 def draw_memory(axes: Axes, diagnosis: Diagnosis) -> None:

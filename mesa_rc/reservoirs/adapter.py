@@ -20,7 +20,7 @@ from mesa_rc.reservoirs.generators import GlobalGenerators
 from mesa_rc.reservoirs.modelled import ModelReservoir
 from mesa_rc.source import annotations_of, signature_of, users_code
 from mesa_rc.swarms.declaring import Attribute, Declared, attributes_of, declare
-from mesa_rc.swarms.track import Arena, Track
+from mesa_rc.swarms.track import Arena, Track, joined
 from mesa_rc.tasks.trial import signal_rng
 
 WARM_UP_ROWS, REPEATED_ROWS = 200, 5
@@ -160,7 +160,7 @@ class MesaReservoir(ModelReservoir):
             rng = signal_rng(self.seed, "kernels")
             inputs = rng.random((WARM_UP_ROWS, self.input_columns or 1))
             with self._generators.in_use():
-                track = _stacked([self._track() for _ in self._driven(inputs)])
+                track = joined([self._track() for _ in self._driven(inputs)])
             self._observation.fit(track, rng)
             if self._tracker:  # a speed of 1 that we made up cannot be set against the spacing
                 self._tracker.fit(track, values["hold"] if _defines(kind, "velocities") else np.inf)
@@ -282,15 +282,6 @@ class MesaReservoir(ModelReservoir):
     def __repr__(self) -> str:
         settings = "".join(f"{name}={value!r}, " for name, value in self.settings.items())
         return f"{type(self).__name__}({settings}rng={self.seed})"
-
-
-def _stacked(rows: list[Track]) -> Track:
-    """Join tracks of one row, with NaN where they have fewer agents than the largest."""
-    fields = [[field[0] for field in row[:7] if field is not None] for row in rows]
-    padded = np.full((len(fields[0]), len(rows), max(len(row[0]) for row in fields)), np.nan)
-    for t, row in enumerate(fields):
-        padded[:, t, : len(row[0])] = row
-    return Track(*padded)._replace(arena=rows[0].arena)
 
 
 def _numbers(values: object) -> Array:

@@ -106,7 +106,10 @@ class Runner:
             behind._draw_noise()
         elif status != ticks.PAUSED:
             self.conclude()
-            behind._in_python() if status == ticks.IN_PYTHON else behind._make_room()
+            if status == ticks.IN_PYTHON:
+                behind._in_python()
+            else:
+                behind._make_room()
             for runner in members:
                 runner._load()
 
@@ -180,20 +183,19 @@ class Runner:
             c["n_ranked"] = space.n
 
     def _load_program(self, n_columns: int) -> None:
-        space, model, earlier = self.space, self.space.model, self._values
-        if earlier is not None and self.program.assumptions.code_holds(model, n_columns):
+        """Keep the program while it fits, and pass its data anew if that may have changed."""
+        space, model = self.space, self.space.model
+        if self._values is not None and self.program.assumptions.code_holds(model, n_columns):
             values = self.program.assumptions.values(model)
-            if not self._has_arrays and all(map(is_, values, earlier)):
-                return
-            earlier = values if self.program.assumptions.forms_hold(values) else None
-        else:
-            earlier = None
-        if earlier is None:
-            space.check_rule()
-            self.program = program_for(
-                space.schema(), model, n_columns, model.compiled and COMPILING
-            )
-            values = self.program.assumptions.values(model)
+            if not self._has_arrays and all(map(is_, values, self._values)):
+                return None
+            if self.program.assumptions.forms_hold(values):
+                return self._load_data(values)
+        space.check_rule()
+        self.program = program_for(space.schema(), model, n_columns, model.compiled and COMPILING)
+        return self._load_data(self.program.assumptions.values(model))
+
+    def _load_data(self, values: list[Any]) -> None:
         self._values = values  # which also keeps their arrays alive
         self._has_arrays = any(isinstance(value, np.ndarray | tuple) for value in values)
         self.work.hold("data", np.fromiter(data_of(tuple(values)), float))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -105,8 +105,14 @@ type Tracks = Mapping[str, Track]  # by species
 
 def joined(tracks: list[Track]) -> Track:
     """Join tracks of one row each, with NaN where there were fewer agents than at most."""
-    rows = [np.vstack([*track.arrays, track.ids]) for track in tracks]  # type: ignore[list-item]
-    arrays = np.full((len(rows[0]), len(rows), max(row.shape[1] for row in rows)), np.nan)
-    for t, row in enumerate(rows):
-        arrays[:, t, : row.shape[1]] = row
-    return tracks[0].with_arrays(list(arrays[:-1]))._replace(ids=arrays[-1])
+    width = max(track.x.shape[1] for track in tracks)
+
+    def stacked(rows: Sequence[Any]) -> Array:
+        array = np.full((len(rows), width), np.nan)
+        for t, row in enumerate(rows):
+            array[t, : row.shape[1]] = row[0]
+        return array
+
+    arrays = [stacked(rows) for rows in zip(*(track.arrays for track in tracks), strict=True)]
+    ids = None if tracks[0].ids is None else stacked([track.ids for track in tracks])
+    return tracks[0].with_arrays(arrays)._replace(ids=ids)

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mesa_rc.cli import folders, options, output
+from mesa_rc.labels import with_spread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -137,7 +138,7 @@ def _print_points(points: pd.DataFrame) -> None:
         (
             [
                 *(key if isinstance(key, tuple) else [key]),
-                output.with_spread(score, margin),
+                with_spread(score, margin),
                 f"{nrmse:#.3g}" if nrmse >= 0 else "",
                 *map(output.figure_of, state),
                 ", ".join(["best"] * bool(key == best) + [f"{failed} failed"] * bool(failed)),

@@ -9,6 +9,7 @@ import typer
 
 from mesa_rc.cli import folders, options, output
 from mesa_rc.cli.commands.bench import print_controls
+from mesa_rc.labels import with_spread
 
 if TYPE_CHECKING:
     from mesa_rc.search.tuning.result import TuneResult
@@ -146,7 +147,7 @@ def _print_result(tuner: Tuner, result: TuneResult, folder: Path) -> None:
             for name, share in importances(result).items()
         ),
     )
-    score = output.with_spread(result.score, scores["score"].fillna(0).std())
+    score = with_spread(result.score, scores["score"].fillna(0).std())
     print(f"\nscore        {score}, on the fresh seeds {seeds[0]} to {seeds[-1]}")
     print(f"fails on     {len(result.failed_seeds)} of those {len(seeds)} seeds")
     print(f"NRMSE        {scores['nrmse'].median():#.3g}")
