@@ -9,6 +9,7 @@ from numbers import Real
 from mesa_rc.checks import unknown
 from mesa_rc.parameters import Declaration
 from mesa_rc.reservoirs.definition import Definition
+from mesa_rc.reservoirs.registry import class_of
 from mesa_rc.search.space import CONNECTIVITY, SIZE_NAMES, Dimension, named
 from mesa_rc.tasks.trial import Trial
 
@@ -89,9 +90,19 @@ def tunable(definition: Definition, trials: list[Trial]) -> list[str]:
         if name not in fixed
         and (usual := _usual(declared))
         and not declared.default == usual[0] == 0
-        and not _TERMS.fullmatch(name.rpartition(".")[2])
+        and not _is_term(definition, name)
         and not sets_width(definition, name, trials[0])
     ]
+
+
+def _is_term(definition: Definition, name: str) -> bool:
+    """Whether a parameter is one of `_TERMS`, or the `depth` of an arena in three dimensions."""
+    if definition.parts:
+        label, own_name = name.split(".", 1)
+        return _is_term(definition.parts[label], own_name)
+    if name == "depth":
+        return getattr(class_of(definition.kind), "dimensions", 2) == 3
+    return bool(_TERMS.fullmatch(name))
 
 
 def _usual(declared: Declaration) -> tuple[float, float] | None:

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +10,15 @@ from optuna.samplers import RandomSampler
 from pandas.testing import assert_frame_equal
 from scipy.optimize import approx_fprime
 
-from mesa_rc import Reservoir, __version__, benchmark, define, parameter, read_definition
+from mesa_rc import (
+    Reservoir,
+    SwarmModel,
+    __version__,
+    benchmark,
+    define,
+    parameter,
+    read_definition,
+)
 from mesa_rc.evaluation.benchmark import run_trial
 from mesa_rc.parameters import Parameters
 from mesa_rc.plots.tuning import importances
@@ -280,6 +289,19 @@ def test_sizes_noise_and_settings_are_not_varied(tuned):
     assert esn == ["connectivity", "spectral_radius", "input_scaling", "bias_scaling"]
 
 
+def test_depth_is_left_alone_only_where_it_is_the_arenas():
+    class Flat(SwarmModel):
+        depth = 2.0
+
+    class Solid(Flat):
+        dimensions = 3
+
+    both = define({"flat": Flat, "solid": Solid}, **{"flat.hold": 1, "solid.hold": 1})
+    varied = tunable(both, trials("stm1", 0))
+    assert [name for name in varied if name.endswith("depth")] == ["flat.depth"]
+    assert "depth" not in tunable(define(Solid, hold=1), trials("stm1", 0))
+
+
 def test_choices_and_ranges_can_be_named():
     result = tune("esn", "stm1", budget=6, vary=["input_weights"], n_units=3, metric="nrmse")
     assert set(result.trials.input_weights) == {"uniform", "binary"}
@@ -312,6 +334,8 @@ def test_the_command_writes_a_definition_that_bench_scores_alike(cli, tmp_path):
     assert cli("bench", result["definition"], "--json").json["score"] == pytest.approx(
         result["score"]
     )
+    [interval] = re.findall(r"score +(\S+ ± \S+)", cli(*command, "--out", tmp_path).out)
+    assert interval in cli("bench", result["definition"]).out
     assert result["version"] == __version__ and result["failure_rate"] == 0
     assert result["parameters"] == read_definition(result["definition"]).values
     assert (tmp_path / "tuning.png").read_bytes().startswith(b"\x89PNG")

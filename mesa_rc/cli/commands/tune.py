@@ -9,7 +9,6 @@ import typer
 
 from mesa_rc.cli import folders, options, output
 from mesa_rc.cli.commands.bench import print_controls
-from mesa_rc.labels import with_spread
 
 if TYPE_CHECKING:
     from mesa_rc.search.tuning.result import TuneResult
@@ -130,6 +129,7 @@ def _record(result: TuneResult, folder: Path) -> dict[str, object]:
 
 
 def _print_result(tuner: Tuner, result: TuneResult, folder: Path) -> None:
+    from mesa_rc.evaluation.comparison import mean_in_words
     from mesa_rc.plots.tuning import importances
     from mesa_rc.search.space import Dimension
 
@@ -147,8 +147,8 @@ def _print_result(tuner: Tuner, result: TuneResult, folder: Path) -> None:
             for name, share in importances(result).items()
         ),
     )
-    score = with_spread(result.score, scores["score"].fillna(0).std())
-    print(f"\nscore        {score}, on the fresh seeds {seeds[0]} to {seeds[-1]}")
+    score = mean_in_words(scores["score"].fillna(0), "score")
+    print(f"\nscore        {score} (95% interval), on the fresh seeds {seeds[0]} to {seeds[-1]}")
     print(f"fails on     {len(result.failed_seeds)} of those {len(seeds)} seeds")
     print(f"NRMSE        {scores['nrmse'].median():#.3g}")
     if "capacity" in scores:
