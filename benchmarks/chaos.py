@@ -22,7 +22,7 @@ import pandas as pd
 from scipy.integrate import ode
 
 from mesa_rc import Forecaster, define
-from mesa_rc.forecasting.generation import valid_steps
+from mesa_rc.forecasting.loop import valid_steps
 from mesa_rc.tasks.lorenz import lorenz
 
 ROWS_PER_PERIOD, TRANSIENT, TRAINING, TEST = 40, 400, 5000, 10_000

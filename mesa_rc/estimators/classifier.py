@@ -1,4 +1,7 @@
-"""A label for each sequence, from a summary of the reservoir's response, or for each step."""
+"""A label for each sequence, from summaries of the reservoir's response, or for each step.
+
+A few summaries of each input and feature stand for a whole sequence, whatever its length.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sized
 from typing import Self
@@ -12,13 +15,13 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
 from mesa_rc.checks import Array, Seed, State
+from mesa_rc.compiled import kernel
 from mesa_rc.estimators.auto import Candidate, for_sequences
 from mesa_rc.estimators.base import ReservoirEstimator, check_readout
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.regressor import ReservoirRegressor
 from mesa_rc.estimators.scaling import FEW_OUTLIERS, Scale
 from mesa_rc.estimators.sequences import form_of, read_sequences
-from mesa_rc.estimators.summary import LAST, MEAN, N_SUMMARIES, summary_of
 from mesa_rc.readout.regression import Penalty, Ridge, Solution
 from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, fit_readout
 from mesa_rc.reservoirs.definition import Definition
@@ -31,6 +34,14 @@ BATCH = 1024  # sequences whose summaries are in memory at once
 MOST_ROWS, MOST_SEQUENCES = 30_000, 300  # on which `auto` compares reservoirs
 
 type Labels = NDArray[np.generic]
+
+#: Saved readouts depend on this order. A step is the change from one row to the next, and a bend
+#: the change from one step to the next.
+MEAN, DEVIATION, LAST, HIGHEST, LOWEST, STEP_SIZE, BEND_SIZE = range(7)
+RISING, CONVEX, TURNING = range(7, 10)  # shares of steps above 0, of bends above 0, and of turns
+N_SUMMARIES = 10
+FIRST, LAST_STEP = 10, 11  # rows that are needed only on the way
+ROUNDING = 1e-9  # A smaller change has no sign.
 
 
 class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
@@ -243,3 +254,45 @@ def _coded(y: ArrayLike, n: int, what: str) -> tuple[Labels, Array]:
     if len(classes) < 2:
         raise ValueError(f"y has only one class, {classes[0]}; at least two are needed")
     return classes, np.where(index[:, None] == np.arange(len(classes)), 1.0, -1.0)
+
+
+def summary_of(driver: Driver, sequence: Array) -> Array:
+    """Run on, and give the (N_SUMMARIES, inputs + features) summaries."""
+    for rows, inputs, features in driver.chunks(sequence):
+        if rows.start == 0:
+            of_inputs, of_features = (np.zeros((12, x.shape[1])) for x in (inputs, features))
+        _accumulate(inputs, rows.start, len(sequence), of_inputs)
+        _accumulate(np.ascontiguousarray(features), rows.start, len(sequence), of_features)
+    return np.hstack([of_inputs[:N_SUMMARIES], of_features[:N_SUMMARIES]])
+
+
+@kernel
+def _accumulate(x: Array, start: int, length: int, s: Array) -> None:
+    """Add rows from `start` on to the sums s, and finish them at the sequence's end."""
+    n = x.shape[1]
+    for summary in (FIRST, LAST, HIGHEST, LOWEST):
+        for i in range(n if start == 0 else 0):
+            s[summary, i] = x[0, i]
+    for t in range(len(x)):
+        for i in range(n):
+            moved = x[t, i] - s[FIRST, i]  # so that a large mean costs the deviation no digits
+            s[MEAN, i] += moved
+            s[DEVIATION, i] += moved * moved
+            s[HIGHEST, i] = max(s[HIGHEST, i], x[t, i])
+            s[LOWEST, i] = min(s[LOWEST, i], x[t, i])
+        for i in range(n):
+            step = x[t, i] - s[LAST, i]
+            bend = step - s[LAST_STEP, i]
+            s[STEP_SIZE, i] += abs(step)
+            s[BEND_SIZE, i] += abs(bend)
+            s[RISING, i] += step > ROUNDING
+            s[CONVEX, i] += bend > ROUNDING
+            s[TURNING, i] += step * s[LAST_STEP, i] < -(ROUNDING**2)
+            s[LAST, i], s[LAST_STEP, i] = x[t, i], step
+    for i in range(n if start + len(x) == length else 0):
+        for summary in (MEAN, DEVIATION, STEP_SIZE, BEND_SIZE, RISING, CONVEX, TURNING):
+            s[summary, i] /= length
+        s[DEVIATION, i] = np.sqrt(max(s[DEVIATION, i] - s[MEAN, i] ** 2, 0))
+        s[MEAN, i] += s[FIRST, i]
+        for summary in (STEP_SIZE, BEND_SIZE):  # sizes may differ by decades among sequences
+            s[summary, i] = np.log(s[summary, i] + ROUNDING)

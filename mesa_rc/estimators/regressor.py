@@ -14,10 +14,10 @@ from sklearn.utils.metaestimators import available_if
 
 from mesa_rc.checks import Array, Seed, State, require_count, require_memory
 from mesa_rc.estimators.auto import Candidate, for_rows
-from mesa_rc.estimators.backlog import SHORT, Backlog
 from mesa_rc.estimators.base import StreamEstimator, check_readout
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.guard import GuardedReadout
+from mesa_rc.estimators.scaling import SHORT, Backlog
 from mesa_rc.estimators.sequences import Sequences, read_targets
 from mesa_rc.estimators.training import USUAL_PENALTIES, RowFilter, choose_scale, sample, washout_of
 from mesa_rc.readout.regression import Penalty, Ridge

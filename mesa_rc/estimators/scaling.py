@@ -1,6 +1,6 @@
-"""The map from the units of a user's columns to the range that a reservoir expects."""
+"""The map from the units of a user's columns to a reservoir's range, and its growth in a stream."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,9 @@ from mesa_rc.checks import Array, as_signal
 FENCE = 2.0  # An outlier lies this many widths of a range outside it.
 OUTLIER_SHARE = 0.01  # More values than this are no outliers, however far out.
 FEW_OUTLIERS = 0.0005  # The share where no validation checks that they are not the signal.
+
+SHORT, LONG = 500, 5000  # rows
+GROWTH = 0.25  # in widths of the range
 
 
 class Scale(NamedTuple):
@@ -56,3 +59,46 @@ class Scale(NamedTuple):
     def clip(self, rows: Array) -> Array:
         reach = 0.5 * self.width / self.gain
         return np.clip(rows, self.centre - reach, self.centre + reach)
+
+
+class Backlog(NamedTuple):
+    """The first rows of a stream, kept to be trained on anew while its scale may still grow."""
+
+    inputs: Array
+    targets: Array
+
+    def extended(self, inputs: Array, targets: Array) -> Self:
+        return type(self)(np.vstack([self.inputs, inputs]), np.vstack([self.targets, targets]))
+
+    def has_doubled(self, n_new: int) -> bool:
+        """Whether the last rows took its length past a power of two."""
+        return len(self.inputs).bit_length() > (len(self.inputs) - n_new).bit_length()
+
+    def needs_new_scale(self, scale: Scale, n_new: int) -> bool:
+        return self._is_unsettled(n_new) or bool(scale.outside(self.inputs[-n_new:], GROWTH).any())
+
+    def looks_faulty(self, scale: Scale, n_new: int) -> bool:
+        """Whether too many inputs are far outside the scale, while the targets are as they were.
+
+        A system that comes to life takes its targets along, and a faulty sensor does not.
+        """
+        before, new = np.split(self.targets, [-n_new])
+        known = before[~np.isnan(before).any(axis=1)]
+        if self._is_unsettled(n_new) or not len(known):
+            return False
+        followed = Scale.fit(known, (0, 1), OUTLIER_SHARE).outside(new).any()
+        return bool(scale.outside(self.inputs).mean() > OUTLIER_SHARE and not followed)
+
+    def trimmed(self) -> Self | None:
+        """What is still worth keeping."""
+        if len(self.inputs) <= LONG:
+            return self
+        if not np.ptp(self.inputs, axis=0).any():  # its scale is still to come
+            return type(self)(self.inputs[-SHORT:], self.targets[-SHORT:])
+        return None
+
+    def _is_unsettled(self, n_new: int) -> bool:
+        """Whether few rows came before the new ones, or a constant column has begun to move."""
+        before, new = np.split(self.inputs, [-n_new])
+        woken = (np.ptp(before, axis=0) == 0) & (new != before[0]).any(axis=0)
+        return bool(len(before) < SHORT or woken.any())

@@ -139,7 +139,7 @@ def _forecaster(attributes: State) -> State:
 
 def _closed_loop(y: Array, reservoir: Reservoir) -> State:
     """Format 1 holds no readout for the loop, but implies this one."""
-    from mesa_rc.forecasting.generation import Generator, scaled
+    from mesa_rc.forecasting.loop import Generator, scaled
 
     u, centre, scale, bounds = scaled(y)
     cut, washout = len(y) * 3 // 4, min(len(y) // 10, 100)

@@ -14,9 +14,16 @@ from mesa_rc.checks import Array, Seed, State, require_count, unknown
 from mesa_rc.estimators import auto
 from mesa_rc.estimators.auto import Candidate, is_auto
 from mesa_rc.forecasting import backtest
-from mesa_rc.forecasting.auto import CORRECTING, choose, loop_candidates
-from mesa_rc.forecasting.generation import FEWEST_ROWS, Generator, spread_of, valid_steps
 from mesa_rc.forecasting.history import History
+from mesa_rc.forecasting.loop import (
+    CORRECTING,
+    FEWEST_ROWS,
+    Generator,
+    choose,
+    loop_candidates,
+    spread_of,
+    valid_steps,
+)
 from mesa_rc.forecasting.pipeline import Pipeline, final_gap, floor_of, loop_rows, shared_rows
 from mesa_rc.forecasting.season import given_periods
 from mesa_rc.reservoirs.base import NoReservoir

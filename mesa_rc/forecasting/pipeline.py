@@ -8,9 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.linalg import solve_banded
 
 from mesa_rc.checks import Array, State
-from mesa_rc.forecasting.auto import Validation
 from mesa_rc.forecasting.correction import blend, fit_corrections
-from mesa_rc.forecasting.generation import INPUT_SPREAD, scaled
+from mesa_rc.forecasting.loop import INPUT_SPREAD, Validation, scaled
 from mesa_rc.forecasting.season import Season, find_periods, fit_seasons, seasonal_part
 from mesa_rc.forecasting.smoothing import Smoother
 from mesa_rc.parallel import one_blas_thread

@@ -4,9 +4,9 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 
 from mesa_rc import ReservoirClassifier, define
+from mesa_rc.estimators.classifier import summary_of
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.scaling import Scale
-from mesa_rc.estimators.summary import summary_of
 
 ESN = define("esn", n_units=30)
 

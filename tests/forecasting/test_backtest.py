@@ -4,7 +4,7 @@ import numpy as np
 
 from mesa_rc import make_reservoir
 from mesa_rc.forecasting import backtest
-from mesa_rc.forecasting.generation import valid_steps
+from mesa_rc.forecasting.loop import valid_steps
 from mesa_rc.forecasting.pipeline import Pipeline
 
 
