@@ -1,4 +1,4 @@
-"""A recorded swarm or body, with the input that drove it, and targets for it."""
+"""A recorded swarm or body, with the input that drove it, and the targets that follow from that."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,11 +7,18 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from mesa_rc.checks import Array, Seed, as_seed
-from mesa_rc.recordings import targets
+from mesa_rc import tasks
+from mesa_rc.checks import Array, Seed, as_seed, unknown
 from mesa_rc.recordings.agents import Agents, Rows
 from mesa_rc.recordings.observers import fit_observer
 from mesa_rc.swarms.track import Track
+from mesa_rc.tasks.suite import NARMA_ORDERS, from_bits, narma
+from mesa_rc.tasks.trial import N_TEST, N_TRAIN
+
+TASKS = [name for name in tasks.TASKS if tasks.family(name) in ("stm", "pc", "narma")]
+EVERY_DELAY = 10  # Up to here every delay is tried, and then at most MOST_LONG ones.
+MOST_LONG = 20
+LEAST_RATIO = 1.25  # of one long delay to the one before
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,7 +132,7 @@ class Recording:
         """Aim at the input of so many frames ago. By default delays reach as far as they can."""
         inputs = self.checked_inputs()
         if delays is None:
-            delays = targets.supported_delays(self.trials, self.steps)
+            delays = supported_delays(self.trials, self.steps)
         elif not len(delays) or not all(k == int(k) and k >= 1 for k in delays):
             raise ValueError(f"delays must be whole numbers of frames from 1 up, not {delays}")
         delays = sorted(set(map(int, delays)))
@@ -142,7 +149,7 @@ class Recording:
         if (gaps := np.isfinite(self.elapsed) & (self.elapsed > 1)).any():
             gap = self.inputs.index[gaps.argmax()]
             raise ValueError(f"task {task!r} needs every frame, and some are missing before {gap}")
-        wanted = targets.of_task(task.lower(), self.checked_inputs().to_numpy(), self.starts)
+        wanted = task_targets(task.lower(), self.checked_inputs().to_numpy(), self.starts)
         return replace(self, targets=pd.DataFrame(wanted, self.inputs.index), delays=())
 
     def responses(self, rng: Seed = 0) -> list[tuple[Array, Array]]:
@@ -153,7 +160,7 @@ class Recording:
         u, stretches = self.checked_inputs().to_numpy(), np.flatnonzero(self.elapsed > 1)
         parts = fit_observer(self, "auto", as_seed(rng)).observe(self)
         features = np.hstack(list(parts.values()))
-        return [(u[rows], features[rows]) for rows in targets.ends_of_holds(u, stretches)]
+        return [(u[rows], features[rows]) for rows in ends_of_holds(u, stretches)]
 
     def checked_inputs(self) -> pd.DataFrame:
         """The inputs, where there must be some."""
@@ -167,6 +174,70 @@ class Recording:
     def _shifted(self, table: pd.DataFrame, shifts: list[int]) -> pd.DataFrame:
         """NaN where the trial has no such frame."""
         padded = np.vstack([table.to_numpy(float), np.full(table.shape[1], np.nan)])
-        values = [padded[targets.later(self.trials, self.steps, k)] for k in shifts]
+        values = [padded[later(self.trials, self.steps, k)] for k in shifts]
         names = [f"{name}(t{k:+})" for k in shifts for name in table]
         return pd.DataFrame(np.hstack(values), table.index, names)
+
+
+def later(trials: Rows, steps: Rows, n_steps: int) -> Rows:
+    """The frame that comes `n_steps` after each in its trial, or -1."""
+    keys = steps + trials * (steps.max(initial=0) + abs(n_steps) + 1)
+    found = keys.searchsorted(keys + n_steps).clip(max=len(keys) - 1)
+    return np.where(keys[found] == keys + n_steps, found, -1)
+
+
+def supported_delays(trials: Rows, steps: Rows) -> list[int]:
+    """Delays up to a tenth of the recording and a quarter of its usual trial.
+
+    A frame is scored only if all its delays are known, so dropped frames allow fewer of them.
+    """
+    lengths = np.unique_counts(trials).counts
+    longest = max(1, min(max(EVERY_DELAY, len(steps) // 10), int(np.median(lengths)) // 4))
+    short = min(EVERY_DELAY, longest)
+    n_long = min(MOST_LONG, int(np.ceil(np.log(longest / short) / np.log(LEAST_RATIO))))
+    delays = np.union1d(np.arange(1, short), np.geomspace(short, longest, n_long + 1).round())
+    known = np.array([later(trials, steps, -int(k)) >= 0 for k in delays])
+    while len(delays) > 1 and known.all(axis=0).mean() < 1 / 3:
+        delays, known = delays[::2], known[::2]
+    return delays.astype(int).tolist()
+
+
+def ends_of_holds(u: Array, starts: Rows) -> list[Rows]:
+    """For each stretch, the last frame of each value that the input (T, D) holds.
+
+    The hold is the length of the shortest runs of one value. It need not be a whole number of
+    frames, and a longer run is a value that was repeated.
+    """
+    changes = np.flatnonzero(np.diff(u, axis=0).any(axis=1)) + 1
+    bounds = np.union1d(changes, np.r_[starts, len(u)])
+    lengths = np.diff(bounds)
+    whole = lengths[np.isin(bounds[:-1], changes) & np.isin(bounds[1:], changes)]
+    shortest = whole.min() if len(whole) else 1
+    hold = 1.0 if shortest == 1 else whole[whole <= max(1.25 * shortest, shortest + 1)].mean()
+    counts = np.maximum(np.round(lengths / hold), 1).astype(int)
+    run = np.repeat(np.arange(len(counts)), counts)
+    left = counts.cumsum()[run] - 1 - np.arange(len(run))
+    rows = bounds[1:][run] - 1 - np.round(left * lengths[run] / counts[run]).astype(int)
+    return np.split(rows, rows.searchsorted(starts[1:]))
+
+
+def task_targets(task: str, u: Array, starts: Rows) -> dict[str, Array]:
+    """A benchmark task's targets. Each trial starts from rest, and reaches into no other."""
+    if task not in TASKS:
+        raise unknown("task", task, ["recall", *TASKS])
+    bits = tasks.family(task) != "narma"
+    if u.shape[1] > 1 or not (np.isin(u, (0, 1)) if bits else (u >= 0) & (u <= 1)).all():
+        values = "0 or 1" if bits else "from 0 to 1"
+        raise ValueError(f"task {task!r} needs one input column, whose values are {values}")
+    wanted = {name: np.full(len(u), np.nan) for name in tasks.subtasks(task)}
+    for rows in ends_of_holds(u, starts):
+        if bits:
+            # A trial has a least length, and later inputs change no earlier target.
+            found = from_bits(np.r_[u[rows], np.zeros((N_TRAIN + N_TEST, 1))]).targets
+        else:
+            found = {name: narma(u[rows, 0], NARMA_ORDERS[name]) for name in wanted}
+        for name, target in wanted.items():
+            if not np.isfinite(found[name]).all():
+                raise ValueError(f"{name} diverges on these inputs; choose a lower order")
+            target[rows] = found[name][: len(rows)]
+    return wanted

@@ -3,13 +3,11 @@
 import functools
 
 from mesa_rc.checks import unknown
-from mesa_rc.tasks import bits, dynamics, lorenz, mackey_glass, memory, narma, parity, switch
+from mesa_rc.tasks import general, lorenz, suite, switch
 from mesa_rc.tasks.task import Task
 from mesa_rc.tasks.trial import Signal
 
-_SUITE = [bits.SIGNAL, narma.SIGNAL, *mackey_glass.SIGNALS]
-_GENERAL = [memory.SIGNAL, narma.STANDARD, *parity.SIGNALS, *dynamics.SIGNALS]
-SIGNALS = [*_SUITE, switch.SIGNAL, lorenz.SIGNAL, *_GENERAL]
+SIGNALS = [*suite.SIGNALS, switch.SIGNAL, lorenz.SIGNAL, *general.SIGNALS]
 
 
 def _subtasks(signals: list[Signal]) -> list[str]:
@@ -20,8 +18,8 @@ def _subtasks(signals: list[Signal]) -> list[str]:
 FAMILIES = {name: signal.family_of(name) for signal in SIGNALS for name in signal.subtasks}
 #: The subtasks of each task.
 TASKS = {
-    "suite": _subtasks(_SUITE),
-    "general": [name for name in _subtasks(_GENERAL) if name != "long_memory"],
+    "suite": _subtasks(suite.SIGNALS),
+    "general": [name for name in _subtasks(general.SIGNALS) if name != "long_memory"],
     **{family: [n for n in FAMILIES if FAMILIES[n] == family] for family in FAMILIES.values()},
     **{name: [name] for name in FAMILIES},
 }

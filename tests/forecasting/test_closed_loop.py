@@ -3,8 +3,7 @@ import pytest
 
 import mesa_rc
 from mesa_rc import Forecaster, Readout, close_loop, make_reservoir
-from mesa_rc.forecasting.auto import loop_candidates
-from mesa_rc.forecasting.generation import Generator, valid_steps
+from mesa_rc.forecasting.loop import Generator, loop_candidates, valid_steps
 from mesa_rc.tasks.lorenz import lorenz
 
 PAST, FUTURE = np.split(lorenz(3000, np.array([1.0, 1, 20]))[500:], [1000])

@@ -11,8 +11,8 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from mesa_rc import read_recording, save, score_recording
 from mesa_rc.recordings.scoring.chance import Surrogates
-from mesa_rc.recordings.scoring.fitting import fit_ridge
-from mesa_rc.tasks.narma import narma
+from mesa_rc.recordings.scoring.readout import fit_ridge
+from mesa_rc.tasks.suite import narma
 from mesa_rc.tasks.trial import delayed
 
 U = np.random.default_rng(0).random(400)

@@ -9,7 +9,7 @@ from mesa_rc.recordings.observers import KernelShares
 from mesa_rc.recordings.reading.sources import read_recording
 from mesa_rc.recordings.scoring.readout import RecordedReadout
 from mesa_rc.recordings.scoring.score import score_recording
-from mesa_rc.tasks.narma import narma
+from mesa_rc.tasks.suite import narma
 from mesa_rc.tasks.trial import delayed
 
 U = np.random.default_rng(0).random(300).round(3)

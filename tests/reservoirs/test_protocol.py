@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mesa_rc import define, make_reservoir, side_by_side
-from mesa_rc.tasks import narma
+from mesa_rc.tasks.suite import narma_trial
 
 U = np.random.default_rng(0).random(40)
 NOISY = {"heading_noise": 0.02, "n_agents": 10}
@@ -131,8 +131,8 @@ def test_side_by_side_joins_features():
 
 
 def test_a_task_suggests_the_hold_unless_the_user_set_one():
-    assert define("boids").build(0, narma.trial(0)).parameters.hold == 4
-    assert define("boids", hold=16).build(0, narma.trial(0)).parameters.hold == 16
-    assert define("ants").build(0, narma.trial(0)).parameters.hold == 300
-    again = define(make_reservoir("boids", n_agents=5)).build(0, narma.trial(0))
+    assert define("boids").build(0, narma_trial(0)).parameters.hold == 4
+    assert define("boids", hold=16).build(0, narma_trial(0)).parameters.hold == 16
+    assert define("ants").build(0, narma_trial(0)).parameters.hold == 300
+    again = define(make_reservoir("boids", n_agents=5)).build(0, narma_trial(0))
     assert (again.parameters.hold, again.parameters.n_agents) == (4, 5)

@@ -3,7 +3,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from mesa_rc import tasks
-from mesa_rc.tasks import dynamics, parity
+from mesa_rc.tasks import general
 
 ROW = 700
 
@@ -17,7 +17,7 @@ def test_memory_and_products_share_one_run():
     assert trial.targets["products"][ROW].tolist() == products
 
 
-@pytest.mark.parametrize("name", parity.CODINGS)
+@pytest.mark.parametrize("name", general.CODINGS)
 def test_parity_counts_the_ones_in_a_delayed_window(name):
     (trial,) = tasks.trials(name, 0)
     ones = trial.inputs[:, 0] == trial.inputs.max()
@@ -42,7 +42,7 @@ def test_rossler_matches_scipy():
 
     start, times = np.array([5.0, 1, 0]), 0.25 * np.arange(80)
     expected = solve_ivp(slope, (0, 20), start, t_eval=times, rtol=1e-9, atol=1e-9).y.T
-    np.testing.assert_allclose(dynamics.rossler_path(80, start), expected, atol=0.01)
+    np.testing.assert_allclose(general.rossler_path(80, start), expected, atol=0.01)
 
 
 def test_general_joins_every_family_with_finite_targets():

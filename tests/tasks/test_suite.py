@@ -5,7 +5,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 from mesa_rc import tasks
-from mesa_rc.tasks import bits, mackey_glass, narma
+from mesa_rc.tasks.suite import bits_trial, mackey_glass, narma
 
 
 def test_the_suite_follows_the_protocol():
@@ -17,7 +17,7 @@ def test_the_suite_follows_the_protocol():
 
 
 def test_memory_and_parity_targets():
-    trial = bits.trial(seed=1)
+    trial = bits_trial(seed=1)
     u = trial.inputs[:, 0]
     for t in (20, 777):
         for k in range(1, 11):
@@ -27,22 +27,22 @@ def test_memory_and_parity_targets():
 
 def test_narma10_pairs_inputs_nine_rows_apart():
     u = np.zeros(30)
-    quiet = narma.narma(u, 10)
+    quiet = narma(u, 10)
     u[[10, 19]] = 1
-    difference = narma.narma(u, 10) - quiet
+    difference = narma(u, 10) - quiet
     assert not difference[:19].any()
     assert difference[19] == pytest.approx(0.06)
 
 
 def test_narma_by_hand():
     first = 0.6 * 0.2**3 + 0.1
-    np.testing.assert_allclose(narma.narma(np.array([1.0, 0.0]), 2), [first, 0.4 * first + 0.1])
+    np.testing.assert_allclose(narma(np.array([1.0, 0.0]), 2), [first, 0.4 * first + 0.1])
     # At rest, y = 0.3 y + 0.05 n y² + 0.1.
-    assert narma.narma(np.zeros(500), 20)[-1] == pytest.approx(0.2)
+    assert narma(np.zeros(500), 20)[-1] == pytest.approx(0.2)
 
 
 def test_mackey_glass_against_a_known_value_and_scipy():
-    series = mackey_glass.mackey_glass(35, 17)
+    series = mackey_glass(35, 17)
     assert series[10] == pytest.approx(0.65240, abs=1e-5)
     rest = 2 * 1.2 / (1 + 1.2**10)
 
@@ -70,4 +70,4 @@ def test_task_names():
 
 def test_a_washout_longer_than_the_data_is_refused():
     with pytest.raises(ValueError, match="washout"):
-        replace(bits.trial(0), washout=2000)
+        replace(bits_trial(0), washout=2000)

@@ -1,7 +1,4 @@
-"""Dynamical systems, of which the reservoir sees one coordinate.
-
-Each system maps a generator and a length to that many inputs, near -1 to 1, and their targets.
-"""
+"""The general tasks: linear and quadratic memory, NARMA10, parity, and dynamical systems."""
 
 import cmath
 from collections.abc import Callable
@@ -12,9 +9,50 @@ import numpy as np
 from mesa_rc.checks import Array
 from mesa_rc.compiled import kernel
 from mesa_rc.tasks.lorenz import lorenz
-from mesa_rc.tasks.trial import LONG_ROWS, Signal, Trial, long_trial, signal_rng
+from mesa_rc.tasks.suite import narma
+from mesa_rc.tasks.trial import LONG_ROWS, Signal, Trial, long_trial, past, signal_rng
 
+#: The number of delays in each memory capacity. The longest lies within the washout.
+MEMORIES = {"memory": 100, "long_memory": 500}
+PRODUCT_DELAYS = np.triu_indices(5)
+
+#: The inputs that stand for the bits 0 and 1: several, so that no one set of features fits parity.
+CODINGS = {"parity_binary": (0.0, 1.0), "parity_signed": (-1.0, 1.0), "parity_uneven": (-0.3, 0.5)}
+PARITY_DELAYS = (0, 1, 2, 4, 8)
+WIDTHS = (2, 3, 4)
+
+#: A dynamical system, of which the reservoir sees one coordinate. It maps a generator and a length
+#: to that many inputs, near -1 to 1, and their targets.
 type System = Callable[[np.random.Generator, int], tuple[Array, list[Array]]]
+
+
+def memory_trial(seed: int) -> Trial:
+    """Of independent inputs, ask for u(t - k) from k = 1, and u(t - i) u(t - j) for i, j <= 4."""
+    u = signal_rng(seed, "memory").uniform(-1, 1, LONG_ROWS)
+    earlier, (i, j) = past(u, max(MEMORIES.values())), PRODUCT_DELAYS
+    targets = {name: earlier[:, 1 : n + 1] for name, n in MEMORIES.items()}
+    targets["products"] = earlier[:, i] * earlier[:, j]
+    return long_trial(
+        u[:, None], targets, scoring="capacity", scoring_of={"products": "correlation"}
+    )
+
+
+def standard_narma_trial(seed: int) -> Trial:
+    """NARMA10 as the literature has it, on U(0, 0.5). A signal that diverges is drawn again."""
+    rng = signal_rng(seed, "narma10_standard")
+    while True:
+        u = rng.uniform(0, 0.5, LONG_ROWS)
+        y = narma(5 * u, 10)
+        if y.max() < 1.5:
+            return long_trial(u[:, None], {"narma10_standard": y})
+
+
+def parity_trial(seed: int, *, name: str) -> Trial:
+    """For each delay and then each width: the parity of that many bits, ending so long ago."""
+    bits = signal_rng(seed, "parity").integers(0, 2, LONG_ROWS)
+    count = past(bits.cumsum(dtype=float), max(PARITY_DELAYS) + max(WIDTHS))
+    parities = [(count[:, d] - count[:, d + width]) % 2 for d in PARITY_DELAYS for width in WIDTHS]
+    return long_trial(np.take(CODINGS[name], bits)[:, None], {name: np.column_stack(parities)})
 
 
 def lorenz_x(rng: np.random.Generator, n: int) -> tuple[Array, list[Array]]:
@@ -87,12 +125,17 @@ def _swing(torque: Array) -> Array:
     return angles
 
 
-def trial(seed: int, *, system: System) -> Trial:
+def dynamics_trial(seed: int, *, system: System) -> Trial:
     u, targets = system(signal_rng(seed, system.__name__), LONG_ROWS)
     return long_trial(u[:, None].copy(), {system.__name__: np.column_stack(targets)})
 
 
 SIGNALS = [
-    Signal((system.__name__,), partial(trial, system=system), family="dynamics")
-    for system in (lorenz_x, rossler, henon, ikeda, pendulum)
+    Signal((*MEMORIES, "products"), memory_trial),
+    Signal(("narma10_standard",), standard_narma_trial),
+    *(Signal((name,), partial(parity_trial, name=name), family="parity") for name in CODINGS),
+    *(
+        Signal((system.__name__,), partial(dynamics_trial, system=system), family="dynamics")
+        for system in (lorenz_x, rossler, henon, ikeda, pendulum)
+    ),
 ]
