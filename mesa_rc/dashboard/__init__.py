@@ -2,9 +2,8 @@
 
 import sys
 
-from mesa_rc.dashboard.offline import stay_offline
 from mesa_rc.dashboard.page import Layout, LiveView, Page
-from mesa_rc.dashboard.server import secure_solara
+from mesa_rc.dashboard.server import secure_solara, stay_offline
 
 __all__ = ["Layout", "LiveView", "Page"]
 

@@ -12,8 +12,7 @@ from matplotlib.figure import Figure
 from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.forms import Explanation, read_seeds, seeds_field, span, task_field, use_form
 from mesa_rc.dashboard.jobs import Job, Result, use_job
-from mesa_rc.dashboard.repeating import as_toml, command, seed_options
-from mesa_rc.dashboard.results import Outcome, Results, View, names
+from mesa_rc.dashboard.results import Outcome, Results, View, as_toml, command, names, seed_options
 from mesa_rc.dashboard.setting import Origin
 from mesa_rc.evaluation import comparison, controls
 from mesa_rc.evaluation.benchmark import BASELINES, DEFAULT_SEEDS, benchmark, summarise

@@ -8,8 +8,7 @@ import solara
 from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.forms import Explanation, read_seeds, seeds_field, span, use_form
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.repeating import command, seed_options
-from mesa_rc.dashboard.results import Outcome, Results, View
+from mesa_rc.dashboard.results import Outcome, Results, View, command, seed_options
 from mesa_rc.dashboard.setting import Origin, number
 from mesa_rc.evaluation.diagnosis import diagnose
 from mesa_rc.plots.diagnostics import mean_and_margin, plot_diagnosis

@@ -1,24 +1,27 @@
-"""The page: a sidebar for the setting, and the views of it."""
+"""The page: a sidebar for the setting, and the views of it, whose results outlive a reload."""
 
 import os
+import secrets
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
+from weakref import WeakValueDictionary
 
 import solara
 
 from mesa_rc.checks import Seed, as_seed, unknown
 from mesa_rc.dashboard.benchmark import Benchmark
 from mesa_rc.dashboard.diagnose import Diagnose
+from mesa_rc.dashboard.jobs import Job
 from mesa_rc.dashboard.live.view import Live
-from mesa_rc.dashboard.results import View
+from mesa_rc.dashboard.results import Outcome, View
 from mesa_rc.dashboard.setting import FIRST_SWARM, Setting, Swarms, listed_name, swarms
 from mesa_rc.dashboard.sidebar import Sidebar
 from mesa_rc.dashboard.sweep import Sweep
-from mesa_rc.dashboard.tabs import Tab
 from mesa_rc.dashboard.tune import Tune
 from mesa_rc.dashboard.widgets import Button, Message
 from mesa_rc.dashboard.worm import Worm
@@ -37,6 +40,8 @@ SCORING_VIEWS = {
 }
 VIEWS = ("Live", *SCORING_VIEWS)
 STYLE = Path(__file__).with_name("style.css").read_text(encoding="utf-8")
+
+MOST_CLOSED = 20  # pages whose results the server keeps after they have closed
 
 
 class State(NamedTuple):
@@ -191,3 +196,28 @@ def LiveView(
     return Dashboard(
         lambda: state, str(Path(source).absolute()) if PYTHON_FILE.match(source) else ""
     )
+
+
+class Tab:
+    """A job for each view. The page's address holds its `key`.
+
+    A page that is opened with such a key starts from the same results, under a key of its own. So
+    two tabs never change each other's.
+    """
+
+    def __init__(self, earlier_key: str = "") -> None:
+        jobs = earlier.jobs if (earlier := _BY_KEY.get(earlier_key)) else {}
+        self.jobs: dict[str, Job[Outcome]] = {v: Job(j.status.results) for v, j in [*jobs.items()]}
+        self.key = secrets.token_hex(6)
+        _BY_KEY[self.key] = self
+
+    def job(self, view: str) -> Job[Outcome]:
+        return self.jobs.setdefault(view, Job())
+
+    def close(self) -> None:
+        if any(job.status.results for job in self.jobs.values()):
+            _CLOSED.append(self)
+
+
+_BY_KEY = WeakValueDictionary[str, Tab]()
+_CLOSED = deque[Tab](maxlen=MOST_CLOSED)  # keeps them alive

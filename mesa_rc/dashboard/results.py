@@ -1,20 +1,27 @@
-"""How every view but Live shows its results: a table of runs, and the chosen one in full."""
+"""How every view but Live shows its results: a table of runs, and the chosen one in full.
+
+With each come the command and the definition file that repeat it outside the page.
+"""
 
 import io
+import shlex
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import pandas as pd
 import solara
+import tomli_w
 from matplotlib.figure import Figure
 
+from mesa_rc import tasks
 from mesa_rc.dashboard import widgets as ui
 from mesa_rc.dashboard.jobs import Job, Result, Status, use_job
-from mesa_rc.dashboard.repeating import as_toml
 from mesa_rc.dashboard.setting import Origin, Setting, label
+from mesa_rc.files.definitions import to_table
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.reservoirs.swarm import SwarmKind
 
@@ -191,3 +198,31 @@ def _Buttons(outcome: Outcome, view: View) -> None:
         ui.Download("Download winner", "winner.toml", toml)
     if outcome.rows is not None:
         ui.Download("Download CSV", "runs.csv", partial(outcome.rows.to_csv, index=False))
+
+
+def _table(definition: Definition) -> dict[str, object]:
+    """Name a user's files by their whole paths, since a download may be put anywhere."""
+    root, named = Path(Path.cwd().anchor), tasks.as_task(definition.task).source
+    table = to_table(definition.for_task(None if named else "suite"), root)
+    if not named:  # it is the default of the swarm's class, and so comes with that
+        del table["task"]
+    files = [key for key in ("reservoir", "task") if "." in table.get(key, "")]
+    return table | {key: (root / table[key]).as_posix() for key in files}
+
+
+def command(name: str, definition: Definition, options: str) -> str:
+    """The line that does the same in a terminal."""
+    table = _table(definition)
+    settings = [word for k, v in definition.settings.items() for word in ("--set", f"{k}={v}")]
+    task = ["--task", str(table["task"])] if name != "diagnose" and "task" in table else []
+    return f"{shlex.join(['mesa-rc', name, str(table['reservoir']), *settings, *task])} {options}"
+
+
+def seed_options(seeds: range) -> str:
+    return f"--seed {seeds[0]} --seeds {len(seeds)}"
+
+
+def as_toml(definition: Definition, filename: str, options: str) -> str:
+    """A definition has no seeds, so a comment gives the command that repeats its score."""
+    comment = f"# mesa-rc bench {shlex.quote(filename)} {options}\n"
+    return comment + tomli_w.dumps(_table(definition))

@@ -1,4 +1,4 @@
-"""The web server: that of `mesa-rc serve`, and the guard that `solara run` gets too."""
+"""Solara's server, kept offline and guarded: under `mesa-rc serve`, and under `solara run` too."""
 
 import ipaddress
 import os
@@ -7,8 +7,10 @@ import warnings
 from typing import Any
 from urllib.parse import urlsplit
 
+import solara.checks
 import solara.settings
 import uvicorn
+from solara.server import settings, telemetry
 from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -69,7 +71,7 @@ def serve(listener: socket.socket, swarm: str | None = None) -> None:
     # Solara reads both when its server is imported. Without the proxy, scripts come from a CDN.
     os.environ["SOLARA_APP"] = "mesa_rc.dashboard.page"
     solara.settings.assets.proxy = True
-    from solara.server import settings, starlette
+    from solara.server import starlette
 
     if swarm:
         os.environ[OWN_SWARM] = swarm
@@ -80,3 +82,17 @@ def serve(listener: socket.socket, swarm: str | None = None) -> None:
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(starlette.app, log_level="error", ws_per_message_deflate=False)
     uvicorn.Server(config).run([listener])
+
+
+def stay_offline() -> None:
+    """Switch off each way in which Solara reports to its makers.
+
+    Solara has a setting for only one of them. Its version is pinned, and a browser test lists every
+    request of the page.
+    """
+    settings.telemetry.mixpanel_enable = False
+    # In a notebook it looks up the machine's public address, whatever that setting says.
+    telemetry.jupyter_start = lambda: None
+    # A machine's first page loads a hidden frame from solara.dev.
+    solara.checks.should_perform_solara_check = lambda: False
+    solara.checks.should_perform_jupyter_check = lambda: False

@@ -23,16 +23,15 @@ from mesa_rc.dashboard.forms import (
     use_form,
 )
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.repeating import seed_options
-from mesa_rc.dashboard.results import Outcome, Results, View
+from mesa_rc.dashboard.results import Outcome, Results, View, seed_options
 from mesa_rc.dashboard.setting import Origin, in_use, label, number
 from mesa_rc.evaluation.measures import MEASURES
 from mesa_rc.plots.figures import literal, new_figure
 from mesa_rc.plots.sweep import draw_curves, draw_heat_map
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.search import sweep
-from mesa_rc.search.grid import ParameterGrid, checked_grid, count_points
 from mesa_rc.search.space import describe
+from mesa_rc.search.sweep import ParameterGrid, checked_grid, count_points
 
 EXPLANATION = (
     "See what a parameter is worth: score the sidebar's swarm at each of its values. "

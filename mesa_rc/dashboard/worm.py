@@ -18,8 +18,7 @@ from mesa_rc.dashboard.forms import (
     use_form,
 )
 from mesa_rc.dashboard.jobs import Job, use_job
-from mesa_rc.dashboard.repeating import seed_options
-from mesa_rc.dashboard.results import Outcome, Results, View
+from mesa_rc.dashboard.results import Outcome, Results, View, seed_options
 from mesa_rc.dashboard.setting import Origin, label, number, numeric, on_task
 from mesa_rc.plots.figures import literal
 from mesa_rc.plots.worm import plot_worm

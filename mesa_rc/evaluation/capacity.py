@@ -14,8 +14,13 @@ import numpy as np
 import pandas as pd
 
 from mesa_rc.checks import Array, Seed, as_seed, require_count, require_memory
-from mesa_rc.evaluation.probe import INPUT_RANGE, Probe
-from mesa_rc.evaluation.stimulus import Recorded, independent_rows, orthogonal_polynomials
+from mesa_rc.evaluation.stimulus import (
+    INPUT_RANGE,
+    Probe,
+    Recorded,
+    independent_rows,
+    orthogonal_polynomials,
+)
 from mesa_rc.readout.moments import Moments
 from mesa_rc.readout.solvers import Decomposition
 from mesa_rc.readout.validation import gcv_errors

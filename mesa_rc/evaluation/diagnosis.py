@@ -10,10 +10,9 @@ import pandas as pd
 from mesa_rc.checks import Seed, require_count
 from mesa_rc.evaluation.capacity import MAX_DEGREE, MAX_DELAY, N_ROWS, Capacity, processing_capacity
 from mesa_rc.evaluation.measures import over_seeds
-from mesa_rc.evaluation.probe import INPUT_RANGE
 from mesa_rc.evaluation.ranks import MOST_STREAMS, Ranks, effective_ranks
 from mesa_rc.evaluation.response import EchoState, StepResponse, echo_state, step_response
-from mesa_rc.evaluation.stimulus import Recorded
+from mesa_rc.evaluation.stimulus import INPUT_RANGE, Recorded
 from mesa_rc.reservoirs.definition import private_copy
 
 MOST_SEEDS = 1000

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mesa_rc.checks import Array, Seed, require_count
-from mesa_rc.evaluation.probe import INPUT_RANGE, Probe
+from mesa_rc.evaluation.stimulus import INPUT_RANGE, Probe
 from mesa_rc.readout.moments import Moments
 from mesa_rc.tasks.trial import signal_rng
 

@@ -1,15 +1,18 @@
-"""A recorded stimulus in the place of the capacities' own independent inputs."""
+"""What drives a system in the diagnostics: inputs of our own, or the stimulus of a recording."""
 
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from mesa_rc.checks import Array, Seed
+from mesa_rc.checks import LARGEST_VALUE, Array, Seed, as_signal
+from mesa_rc.reservoirs.definition import private_copy
 
 FEWEST_ROWS = 200
 # A stimulus is too smooth if its autocorrelation passes this, and also what chance explains.
 MOST_CORRELATION, STANDARD_ERRORS = 0.1, 4.5
+
+INPUT_RANGE = (0.0, 1.0)
 
 
 @runtime_checkable
@@ -62,3 +65,23 @@ def orthogonal_polynomials(u: Array, max_degree: int) -> Array:
         basis = np.linalg.qr(powers)[0]
         polynomials[: degree + 1] = (basis / np.abs(basis).max(axis=0)).T
     return polynomials
+
+
+class Probe:
+    """Runs one and the same system from its start, on inputs that are scaled to [-1, 1]."""
+
+    def __init__(self, reservoir: object, rng: Seed, input_range: tuple[float, float]) -> None:
+        if isinstance(reservoir, Recorded):
+            raise ValueError(
+                "a recording cannot be given new inputs; only its capacities are known"
+            )
+        self.low, self.high = low, high = input_range
+        if not -LARGEST_VALUE <= low < high <= LARGEST_VALUE:
+            raise ValueError(f"the input's range must be finite and ascend, not {low} to {high}")
+        self.reservoir = private_copy(reservoir, rng)
+
+    def run(self, scaled: Array) -> Array:
+        features = self.reservoir.fresh().run(self.low + (self.high - self.low) * (scaled + 1) / 2)
+        if not features.shape[1]:
+            raise ValueError(f"{self.reservoir.name!r} has no features to diagnose")
+        return as_signal(features, "a feature")

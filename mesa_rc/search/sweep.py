@@ -1,25 +1,33 @@
-"""A benchmark at every point of a grid of parameters, for every seed."""
+"""A benchmark at every point of a grid of parameters, for every seed.
 
+The grid is checked before any work starts.
+"""
+
+import math
 import os
 from collections.abc import Generator, Iterable, Mapping
 from itertools import batched, compress, islice, product
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import create_model
 
+from mesa_rc.checks import unknown
 from mesa_rc.evaluation.benchmark import DEFAULT_SEEDS, as_seeds
 from mesa_rc.evaluation.measures import MeasuresLike, as_measures
 from mesa_rc.evaluation.metrics import METRICS
 from mesa_rc.fingerprint import fingerprint
+from mesa_rc.parameters import Declaration, Parameters, parameter
 from mesa_rc.readout.ridge import Regressor
-from mesa_rc.reservoirs.definition import define
-from mesa_rc.search.grid import checked_grid, count_points
+from mesa_rc.reservoirs.definition import Definition, define
+from mesa_rc.search.ranges import as_values
 from mesa_rc.search.runs.journal import Journal, open_journal
 from mesa_rc.search.runs.queue import RunQueue
-from mesa_rc.search.runs.scorer import Progress, Row, Run, Scorer, plain
+from mesa_rc.search.runs.scorer import Plain, Progress, Row, Run, Scorer, plain
 from mesa_rc.search.runs.workers import open_workers
 from mesa_rc.tasks import TaskLike
 
@@ -29,6 +37,10 @@ MOST_RUNS = 10_000_000
 # Processes take seconds to start, but then do not queue for the GIL in closed loops.
 PROCESSES_FROM = 200  # runs
 BATCH_ROWS = 1024
+
+type ParameterGrid = dict[str, list[object]]
+
+MOST_VALUES = 100_000  # of one parameter
 
 
 class Sweep:
@@ -222,3 +234,40 @@ def sweep(
     if folder is None:
         return plan.frame(plan.rows(progress))
     return pd.read_parquet(plan.store(folder, progress))
+
+
+def checked_grid(definition: Definition, grid: Mapping[str, object]) -> ParameterGrid:
+    """Give each value its parameter's type, and drop repeats. A lone value is an axis of one."""
+    if not isinstance(grid, Mapping) or not grid:
+        raise ValueError(
+            "the grid is empty or not a dict; name at least one parameter and its values, "
+            'as in {"n_agents": [10, 20, 40]}'
+        )
+    declared = definition.declared
+    for name in grid:
+        if name not in declared:
+            raise unknown("parameter", name, declared)
+    return {name: _axis(name, declared[name], values) for name, values in grid.items()}
+
+
+def _axis(name: str, declared: Declaration, values: object) -> list[object]:
+    given = list(islice(as_values(values), MOST_VALUES + 1))
+    if not given:
+        raise ValueError(f"the grid is empty: {name} has no values")
+    if len(given) > MOST_VALUES:
+        raise ValueError(f"{name} has too many values; the limit is {MOST_VALUES:,}")
+    # Checked alone: whether it suits the other parameters depends on the point.
+    kind: Any = Literal[declared.choices] if declared.choices else declared.type
+    field: Any = {name: (kind, parameter(None, "", declared.low, declared.high))}
+    alone = create_model("Axis", __base__=Parameters, **field)
+    axis: dict[Plain, object] = {}
+    for value in given:
+        # A user's own function is checked by the runs that get it.
+        checked = value if callable(value) else getattr(alone.check({name: value}), name)
+        if axis.setdefault(plain(checked), checked) != checked:
+            raise ValueError(f"two values of {name} are both called {plain(checked)}; rename one")
+    return list(axis.values())
+
+
+def count_points(grid: ParameterGrid) -> int:
+    return math.prod(map(len, grid.values()))

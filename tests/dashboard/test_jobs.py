@@ -3,8 +3,8 @@ import threading
 
 import pytest
 
-from mesa_rc.dashboard import tabs
 from mesa_rc.dashboard.jobs import BUSY, Job
+from mesa_rc.dashboard.page import MOST_CLOSED, Tab
 from tests.dashboard.harness import wait_until
 
 
@@ -61,11 +61,11 @@ def test_stopped_work_ends_at_its_next_report_and_replaces_nothing(stop, left):
 
 def test_a_reloaded_page_gets_its_results_and_the_server_forgets_the_oldest():
     keys = []
-    for k in range(tabs.MOST_CLOSED + 1):
-        tab = tabs.Tab()
+    for k in range(MOST_CLOSED + 1):
+        tab = Tab()
         tab.jobs["Tune"] = Job([k])
         tab.close()
         keys.append(tab.key)
-    assert tabs.Tab(keys[0]).job("Tune").status.results == ()
-    assert tabs.Tab(keys[1]).job("Tune").status.results == [1]
-    assert tabs.Tab(keys[1]).job("Tune") is not tabs.Tab(keys[1]).job("Tune")
+    assert Tab(keys[0]).job("Tune").status.results == ()
+    assert Tab(keys[1]).job("Tune").status.results == [1]
+    assert Tab(keys[1]).job("Tune") is not Tab(keys[1]).job("Tune")

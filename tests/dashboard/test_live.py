@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from mesa_rc import Column, Field, SwarmAgent, SwarmModel, parameter
-from mesa_rc.dashboard.live.frames import Camera, pack
 from mesa_rc.dashboard.live.run import LiveRun
+from mesa_rc.dashboard.live.view import Camera, pack
 from mesa_rc.dashboard.setting import swarms
 from mesa_rc.evaluation.benchmark import predict
-from mesa_rc.plots.ticker import Ticker
+from mesa_rc.plots.stage import Ticker
 from mesa_rc.reservoirs.definition import define, make_reservoir
 
 pytestmark = pytest.mark.slow

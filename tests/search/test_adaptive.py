@@ -8,9 +8,8 @@ from hypothesis import strategies as st
 
 from mesa_rc import worm_search
 from mesa_rc.search.space import CONNECTIVITY, SIZE, Space
-from mesa_rc.search.worm.adaptive import AdaptiveWorm
+from mesa_rc.search.worm.adaptive import AdaptiveWorm, Fan
 from mesa_rc.search.worm.evaluator import Evaluator
-from mesa_rc.search.worm.fan import Fan
 from mesa_rc.search.worm.surrogate import GaussianProcess
 
 SPACE = Space([SIZE, CONNECTIVITY])
