@@ -101,6 +101,7 @@ def test_a_memory_has_one_unit_and_one_interval_in_the_tables_and_the_verdict(cl
     assert expected in table and f"memory capacity of {expected}" in " ".join(verdict.split())
 
 
+@pytest.mark.slow
 def test_the_memory_capacity_is_shown(cli):
     arguments = "bench", "wave", "--task", "memory", "--seeds", 1
     assert cli(*arguments, "--json").json["capacities"] == {"memory": pytest.approx(24)}

@@ -43,6 +43,7 @@ def test_large_swarms_compute_and_the_kde_helps(name):
     assert kde["score"].mean() > max(raw["score"].mean(), 2 * 0.071)
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_nothing():
     assert benchmark("boids", seeds=2, workers=1).equals(benchmark("boids", seeds=2, workers=2))
 

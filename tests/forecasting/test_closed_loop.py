@@ -19,12 +19,14 @@ def forecaster():
     return Forecaster().fit(PAST)
 
 
+@pytest.mark.slow
 def test_the_default_follows_lorenz_and_then_stays_on_its_attractor(forecaster):
     generated = forecaster.generate(1500)
     assert lyapunov_times(generated, FUTURE) > 12
     np.testing.assert_allclose(generated.std(axis=0), FUTURE.std(axis=0), rtol=0.2)
 
 
+@pytest.mark.slow
 def test_the_choice_can_be_kept_and_is_saved(forecaster, tmp_path):
     assert forecaster.definition_ == forecaster.candidates_[0].definition
     named = Forecaster(forecaster.definition_).fit(PAST)
