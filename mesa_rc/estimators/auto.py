@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from mesa_rc.checks import Array, Seed, State
+from mesa_rc.checks import Array, Seed
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition, define, private_copy
 from mesa_rc.reservoirs.nvar import count_terms
@@ -61,14 +61,6 @@ def named_reservoir(
             "reservoir, as in reservoir='esn'"
         )
     return None
-
-
-def candidates_to_state(candidates: list[Candidate]) -> list[State]:
-    return [candidate._asdict() for candidate in candidates]
-
-
-def candidates_from_state(states: list[State]) -> list[Candidate]:
-    return [Candidate(**state) for state in states]
 
 
 class Attempt(NamedTuple):

@@ -2,7 +2,8 @@
 
 import contextlib
 from collections.abc import Callable, Mapping
-from typing import Self
+from dataclasses import KW_ONLY, dataclass, field
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -32,27 +33,24 @@ SKLEARN_ATTRIBUTES = {
 }
 
 
+@dataclass(repr=False, eq=False)
 class ReservoirEstimator(BaseEstimator):
-    """Owns a reservoir, whose parameters scikit-learn sees as `reservoir__name`."""
+    """Owns a reservoir, whose parameters scikit-learn sees as `reservoir__name`.
 
-    driver_: Driver
+    As a dataclass it has the constructor that scikit-learn asks for, which only stores arguments.
+    """
+
+    reservoir: object = "auto"
+    _: KW_ONLY
+    reservoir_params: Mapping[str, object] | None = None
+    input_range: tuple[float, float] | None = (0.0, 1.0)
+    rng: Seed = None
+
+    driver_: Driver = field(init=False)
     #: What `auto` tried, with its pick first; empty for a reservoir that was named.
-    candidates_: list[Candidate]
+    candidates_: list[Candidate] = field(init=False)
     #: Keys of a saved state, which must not change. Each holds the attribute `key_` as it is.
-    _saved: tuple[str, ...] = ()
-
-    def __init__(
-        self,
-        reservoir: object = "auto",
-        *,
-        reservoir_params: Mapping[str, object] | None = None,
-        input_range: tuple[float, float] | None = (0.0, 1.0),
-        rng: Seed = None,
-    ) -> None:
-        self.reservoir = reservoir
-        self.reservoir_params = reservoir_params
-        self.input_range = input_range
-        self.rng = rng
+    _saved: ClassVar[tuple[str, ...]] = ()
 
     @property
     def reservoir_(self) -> Reservoir:
@@ -102,12 +100,11 @@ class ReservoirEstimator(BaseEstimator):
         return model
 
     def _learned(self) -> State:
-        candidates = auto.candidates_to_state(self.candidates_)
-        return self.driver_.to_state() | {"candidates": candidates}
+        return self.driver_.to_state() | {"candidates": [c._asdict() for c in self.candidates_]}
 
     def _restore(self, learned: State) -> None:
         self.driver_ = Driver.from_state(learned)
-        self.candidates_ = auto.candidates_from_state(learned["candidates"])
+        self.candidates_ = [Candidate(**one) for one in learned["candidates"]]
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "driver_")
@@ -146,7 +143,7 @@ class StreamEstimator(ReservoirEstimator):
     """Gives a row of output for each row of input, so it can follow a stream."""
 
     last_time_: float | None  # the latest of the training rows' index
-    _saved: tuple[str, ...] = ("last_time",)
+    _saved: ClassVar[tuple[str, ...]] = ("last_time",)
 
     def reset(self) -> None:
         """Put the reservoir at rest, for a new sequence. What was learned is kept."""

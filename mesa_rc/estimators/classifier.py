@@ -3,7 +3,8 @@
 A few summaries of each input and feature stand for a whole sequence, whatever its length.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sized
+from collections.abc import Callable, Iterable, Sized
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
 
-from mesa_rc.checks import Array, Seed, State
+from mesa_rc.checks import Array, State
 from mesa_rc.compiled import kernel
 from mesa_rc.estimators.auto import Candidate, for_sequences
 from mesa_rc.estimators.base import ReservoirEstimator, check_readout
@@ -44,6 +45,7 @@ FIRST, LAST_STEP = 10, 11  # rows that are needed only on the way
 ROUNDING = 1e-9  # A smaller change has no sign.
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
     """Labels whole sequences, whose lengths may differ, or each of their time steps.
 
@@ -77,28 +79,14 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
     [False, True]
     """
 
-    #: What gives the scores: of summaries, or with `per_step` of rows.
-    scorer_: Readout | RegressorReadout | ReservoirRegressor
-    penalty_: float | Array | None  # None with a `readout`
-    _saved = ("classes", "scorer", "penalty", "from_table", "n_summaries")
+    penalty: Penalty = None
+    readout: Regressor | None = None
+    per_step: bool = False
 
-    def __init__(
-        self,
-        reservoir: object = "auto",
-        *,
-        reservoir_params: Mapping[str, object] | None = None,
-        input_range: tuple[float, float] | None = (0.0, 1.0),
-        penalty: Penalty = None,
-        readout: Regressor | None = None,
-        per_step: bool = False,
-        rng: Seed = None,
-    ) -> None:
-        super().__init__(
-            reservoir, reservoir_params=reservoir_params, input_range=input_range, rng=rng
-        )
-        self.penalty = penalty
-        self.readout = readout
-        self.per_step = per_step
+    #: What gives the scores: of summaries, or with `per_step` of rows.
+    scorer_: Readout | RegressorReadout | ReservoirRegressor = field(init=False)
+    penalty_: float | Array | None = field(init=False)  # None with a `readout`
+    _saved = ("classes", "scorer", "penalty", "from_table", "n_summaries")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on N sequences and their labels (N,), or with `per_step` on one for each row."""
@@ -128,9 +116,8 @@ class ReservoirClassifier(ClassifierMixin, ReservoirEstimator):
             solution = _solved(driver, sequences, signs, self.penalty)
             self.scorer_, self.penalty_ = Readout(solution.weights), float(solution.penalty[0])
         else:
-            self.scorer_ = fit_readout(
-                _summaries(driver, sequences), [], signs, readout=self.readout
-            )
+            summaries = _summaries(driver, sequences)
+            self.scorer_ = fit_readout(summaries, [], signs, readout=self.readout)
             self.penalty_ = None
         self.driver_, self.classes_, self.n_summaries_ = driver, classes, N_SUMMARIES
         return self

@@ -1,7 +1,7 @@
 """A reservoir and its readout as a scikit-learn regressor."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, replace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from numbers import Real
 from typing import Self
@@ -12,22 +12,25 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
 
-from mesa_rc.checks import Array, Seed, State, require_count, require_memory
+from mesa_rc.checks import Array, State, require_count, require_memory
 from mesa_rc.estimators.auto import Candidate, for_rows
 from mesa_rc.estimators.base import StreamEstimator, check_readout
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.guard import GuardedReadout
 from mesa_rc.estimators.scaling import SHORT, Backlog
 from mesa_rc.estimators.sequences import Sequences, read_targets
-from mesa_rc.estimators.training import USUAL_PENALTIES, RowFilter, choose_scale, sample, washout_of
+from mesa_rc.estimators.training import USUAL_PENALTIES, RowFilter, Sample, choose_scale, washout_of
 from mesa_rc.readout.regression import Penalty, Ridge
 from mesa_rc.readout.ridge import Readout, Regressor, RegressorReadout, fit_readout
 from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import define
 
+type Predictor = Readout | GuardedReadout | RegressorReadout
+
 SHORTEST_BATCH = 32  # Fewer rows can come twice by chance.
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
     """Predicts targets (T,) or (T, K) from rows of inputs (T, D) and the rows before them.
 
@@ -60,31 +63,17 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
     1.0
     """
 
-    ridge_: Ridge
-    filter_: RowFilter
-    n_targets_: int
-    flat_targets_: bool
-    backlog_: Backlog | None
-    predictor_: Readout | GuardedReadout | RegressorReadout | None  # None until it is needed
-    _saved = ("last_time", "n_targets", "flat_targets")
+    washout: int | None = None
+    penalty: Penalty = None
+    readout: Regressor | None = None
 
-    def __init__(
-        self,
-        reservoir: object = "auto",
-        *,
-        reservoir_params: Mapping[str, object] | None = None,
-        input_range: tuple[float, float] | None = (0.0, 1.0),
-        washout: int | None = None,
-        penalty: Penalty = None,
-        readout: Regressor | None = None,
-        rng: Seed = None,
-    ) -> None:
-        super().__init__(
-            reservoir, reservoir_params=reservoir_params, input_range=input_range, rng=rng
-        )
-        self.washout = washout
-        self.penalty = penalty
-        self.readout = readout
+    ridge_: Ridge = field(init=False)
+    filter_: RowFilter = field(init=False)
+    n_targets_: int = field(init=False)
+    flat_targets_: bool = field(init=False)
+    backlog_: Backlog | None = field(init=False)
+    predictor_: Predictor | None = field(init=False)  # None until it is needed
+    _saved = ("last_time", "n_targets", "flat_targets")
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Train on one sequence (T, D), a list of them, or an array (N, T, D), with y to match."""
@@ -209,7 +198,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         # The scale comes first, so a linear model of the last few rows judges the outliers.
         linear = define("nvar", n_lags=4, degree=1).build(seed)
         scale = choose_scale(linear, sequences, targets, self.input_range)
-        rows = sample(scale, sequences, targets, self.washout)
+        rows = Sample.of(scale, sequences, targets, self.washout)
         given: list[float] = [float(self.penalty)] if isinstance(self.penalty, Real) else []
         penalties = given if self.readout is None else USUAL_PENALTIES
         widths = scale.widths(sequences.arrays)
@@ -285,7 +274,7 @@ class ReservoirRegressor(MultiOutputMixin, RegressorMixin, StreamEstimator):
         n = min(map(len, sequences.arrays))
         require_count(f"for a sequence of {n} rows, washout", washout_of(self.washout, n), 0, n - 1)
 
-    def _predictor(self) -> Readout | GuardedReadout | RegressorReadout:
+    def _predictor(self) -> Predictor:
         if self.predictor_ is None:
             if not self.ridge_.n_rows and (left := self.filter_.to_skip):
                 raise ValueError(f"nothing is learned yet: {left} rows of washout remain")

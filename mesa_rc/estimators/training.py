@@ -69,15 +69,6 @@ class RowFilter:
         return masks
 
 
-def sample(
-    scale: Scale, sequences: Sequences, targets: list[Array], washout: int | None = None
-) -> "Sample":
-    """Some of the rows that would be trained on."""
-    first = washout_of(washout, len(targets[0]))
-    kept = RowFilter(first, first).kept(scale, sequences, targets, washout)
-    return Sample.of(scale, sequences.arrays, targets, kept)
-
-
 def choose_scale(
     reservoir: Reservoir,
     sequences: Sequences,
@@ -87,7 +78,7 @@ def choose_scale(
     """Leave outliers out of the scale, unless they recur and validation finds them the signal."""
 
     def unexplained(scale: Scale) -> float:
-        rows = sample(scale, sequences, targets)
+        rows = Sample.of(scale, sequences, targets)
         # A target that is constant but for the outliers cannot be learned without them.
         constant = np.mean(~rows.targets.any(axis=0))
         return rows.error(reservoir) + constant if len(rows.targets) >= N_FOLDS else np.inf
@@ -110,14 +101,19 @@ class Sample(NamedTuple):
 
     @classmethod
     def of(
-        cls, scale: Scale, inputs: list[Array], targets: list[Array], kept: list[NDArray[np.bool_]]
+        cls, scale: Scale, sequences: Sequences, targets: list[Array], washout: int | None = None
     ) -> Self:
-        """Prefer stretches in which the input moves and the targets are known, from all over."""
+        """Take some of the rows that would be trained on.
+
+        Stretches in which the input moves and the targets are known come first, from all over.
+        """
+        first = washout_of(washout, len(targets[0]))
+        kept = RowFilter(first, first).kept(scale, sequences, targets, washout)
         n_rows, n_kept = sum(map(len, kept)), sum(map(np.count_nonzero, kept))
         # Where targets are rare, up to ten times as many rows are run.
         most = MOST_ROWS * min(n_rows // max(n_kept, 1), 10)
         pieces = []
-        for x, y, keep in zip(inputs, targets, kept, strict=True):
+        for x, y, keep in zip(sequences.arrays, targets, kept, strict=True):
             step = len(x) if n_rows <= most else most // 2
             for start in range(0, len(x), step):
                 rows = slice(max(start - SETTLING_ROWS, 0), start + step)

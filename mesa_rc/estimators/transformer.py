@@ -13,7 +13,9 @@ from mesa_rc.estimators.base import StreamEstimator
 from mesa_rc.estimators.driver import Driver
 from mesa_rc.estimators.scaling import FEW_OUTLIERS, Scale
 from mesa_rc.estimators.sequences import Sequences, read_targets
-from mesa_rc.estimators.training import USUAL_PENALTIES, sample
+from mesa_rc.estimators.training import USUAL_PENALTIES, Sample
+
+type Features = Array | pd.DataFrame  # as `set_output` says
 
 
 class _Container(TransformerMixin, StreamEstimator):
@@ -37,17 +39,17 @@ class _Transformer(_Container, auto_wrap_output_keys=None):  # type: ignore[call
                 pass
         return self
 
-    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Array | list[Array]:
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Features | list[Features]:
         """Do as `fit(X, y).transform(X)`, in one pass."""
         return self.transform(X) if self._begin(X, y).several else self.run(X)
 
-    def transform(self, X: Any) -> Array | list[Array]:  # type: ignore[override]
+    def transform(self, X: Any) -> Features | list[Features]:  # type: ignore[override]
         """Give features (T, F) for one sequence, and a list or an array of them for several."""
         sequences, features, _ = self._look_ahead(X)
         tables = X if sequences.several else [X]
         return sequences.shaped(list(map(super().transform, tables, features)))
 
-    def run(self, X: ArrayLike) -> Array:
+    def run(self, X: ArrayLike) -> Features:
         """Give the features of the next rows (T, D) of a stream, and move on past them."""
         rows = self._next_rows(X)
         return super().transform(X, self._outputs(self.driver_, rows))
@@ -59,7 +61,8 @@ class _Transformer(_Container, auto_wrap_output_keys=None):  # type: ignore[call
         def choose(seed: int) -> list[Candidate]:
             targets = _targets(y, sequences)
             # The next step will train on outliers too, so none is left out.
-            rows = sample(scale._replace(width=np.inf), sequences, targets)._replace(scale=scale)
+            unfenced = scale._replace(width=np.inf)
+            rows = Sample.of(unfenced, sequences, targets)._replace(scale=scale)
             return for_rows(
                 scale.widths(sequences.arrays),
                 len(rows.targets),

@@ -59,9 +59,8 @@ def encode(value: Any, arrays: Arrays) -> object:
         return [encode(item, arrays) for item in items]
 
     def named(items: Mapping[str, object]) -> State:
-        if (
-            "reservoir" in items
-        ):  # an estimator's may name a Python file, for which its class stands
+        # An estimator's reservoir may name a Python file, for which its class stands.
+        if "reservoir" in items:
             items = {**items, "reservoir": _without_files(items["reservoir"])}
         return dict(zip(items, each(items.values()), strict=True))
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, fields
 from functools import cached_property, partial
 from typing import Self
 
@@ -11,8 +11,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, Seed, State, require_count, unknown
-from mesa_rc.estimators import auto
-from mesa_rc.estimators.auto import Candidate, is_auto
+from mesa_rc.estimators.auto import Candidate, is_auto, named_reservoir
 from mesa_rc.forecasting import backtest
 from mesa_rc.forecasting.history import History
 from mesa_rc.forecasting.loop import (
@@ -31,7 +30,6 @@ from mesa_rc.reservoirs.definition import Definition, define, private_copy
 
 LONGEST_HORIZON = 100_000
 LOOP_ORIGINS, LONGEST_VALID_TIME = 10, 1000
-PARAMETERS = ("reservoir", "reservoir_params", "season", "allow_negative", "rng")
 
 
 @dataclass(frozen=True)
@@ -51,6 +49,7 @@ class Forecast:
         return f"season{plural} of {lengths} rows" if lengths else "no season"
 
 
+@dataclass(repr=False, eq=False)
 class Forecaster:
     """Forecasts a series with trend, seasons and gaps, from 12 rows up.
 
@@ -92,17 +91,12 @@ class Forecaster:
     (4, [20.0, 30.0, 50.0, 40.0])
     """
 
-    def __init__(
-        self,
-        reservoir: object = "auto",
-        *,
-        reservoir_params: Mapping[str, object] | None = None,
-        season: float | Sequence[float] | None = None,
-        allow_negative: bool = False,
-        rng: Seed = None,
-    ) -> None:
-        self.reservoir, self.reservoir_params, self.rng = reservoir, reservoir_params, rng
-        self.season, self.allow_negative = season, allow_negative
+    reservoir: object = "auto"
+    _: KW_ONLY
+    reservoir_params: Mapping[str, object] | None = None
+    season: float | Sequence[float] | None = None
+    allow_negative: bool = False
+    rng: Seed = None
 
     def fit(self, y: ArrayLike) -> Self:
         """Learn from values (T,) or (T, D), in which NaN marks a gap.
@@ -111,7 +105,7 @@ class Forecaster:
         under a name.
         """
         history = History.of(y)
-        named = auto.named_reservoir(self.reservoir, self.reservoir_params, self.rng)
+        named = named_reservoir(self.reservoir, self.reservoir_params, self.rng)
         reservoir = named or private_copy(CORRECTING, self.rng)
         reservoir.fresh().accept(1)
         given_periods(self.season, min(map(len, history.columns())))
@@ -212,31 +206,31 @@ class Forecaster:
 
     def to_state(self) -> State:
         """What `save` stores: the parameters, and what was fitted."""
-        state = {name: getattr(self, name) for name in PARAMETERS}
+        state = {f.name: getattr(self, f.name) for f in fields(self)}
         if hasattr(self, "history_"):
             state["history"] = self.history_.to_state()
             state["fitted_reservoir"] = self.reservoir_
             state["columns"] = [pipeline.to_state() for pipeline in self.pipelines_]
             if len(shared_rows(self.history_.values)) >= FEWEST_ROWS:
                 state["closed_loop"] = dict(vars(self._loop[0]))
-                state["candidates"] = auto.candidates_to_state(self.candidates_)
+                state["candidates"] = [one._asdict() for one in self.candidates_]
         return state
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         """Rebuild a forecaster from what `to_state` gave."""
-        self = cls(**{name: state[name] for name in PARAMETERS})
+        self = cls(**{f.name: state[f.name] for f in fields(cls)})
         if "history" in state:
             self.history_ = History.from_state(state["history"])
             self.reservoir_ = state["fitted_reservoir"]
             self.pipelines_ = [Pipeline.from_state(column) for column in state["columns"]]
         if "closed_loop" in state:
-            candidates = auto.candidates_from_state(state["candidates"])
+            candidates = [Candidate(**one) for one in state["candidates"]]
             self._loop = Generator(**state["closed_loop"]), candidates
         return self
 
     def __repr__(self) -> str:
-        values = {name: getattr(self, name) for name in PARAMETERS[1:]}
+        values = {f.name: getattr(self, f.name) for f in fields(self) if f.kw_only}
         given = (f", {k}={v!r}" for k, v in values.items() if v is not None and v is not False)
         return f"Forecaster({self.reservoir!r}{''.join(given)})"
 

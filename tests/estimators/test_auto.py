@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from mesa_rc import ReservoirClassifier, ReservoirRegressor, ReservoirTransformer, define
 from mesa_rc.estimators import training
 from mesa_rc.estimators.scaling import Scale
+from mesa_rc.estimators.sequences import Sequences
 from mesa_rc.reservoirs.base import Reservoir
 
 U = np.random.default_rng(0).random((2000, 40))
@@ -111,7 +112,7 @@ def test_no_training_feature_of_the_chosen_reservoir_holds_a_later_row():
 
 def test_the_error_is_that_of_scikit_learns_ridge_on_four_folds():
     x, y = U[:300, :5], U[:300, :2] + U[:300, 10:12]
-    sample = training.Sample.of(Scale.fit(x, None, 0), [x], [y], [np.ones(300, bool)])
+    sample = training.Sample.of(Scale.fit(x, None, 0), Sequences([x]), [y], washout=0)
     errors = [
         np.mean((cross_val_predict(Ridge(alpha), x, y, cv=KFold(4)) - y) ** 2, axis=0) / y.var(0)
         for alpha in (0.1, 30)
