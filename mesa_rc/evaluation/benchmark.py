@@ -261,7 +261,9 @@ def benchmark(
     others = controls_for(definition, n_features, esn, tuned_blind)
     label = definition.name + " (yours)" * (definition.name in MEANINGS)
     frame, not_run = _score({label: own} | others, task, chosen, readout, workers, progress)
-    verdict = Verdict(frame, not_run, has_back_door(definition), _has_one_signal(task, chosen))
+    ends = min(chosen), max(chosen)
+    one_signal = ends[0] < ends[1] and all(signal.is_fixed(*ends) for signal in task.signals)
+    verdict = Verdict(frame, not_run, has_back_door(definition), one_signal)
     frame.attrs = {
         "verdict": str(verdict),
         "collective": verdict.collective,
@@ -312,11 +314,6 @@ def _rows(
         is_absent = isinstance(error, AbsentAgents)
         return "its observation needs every agent" if is_absent else str(error)
     return measure(predictions, task)
-
-
-def _has_one_signal(task: Task, seeds: list[int]) -> bool:
-    pairs = zip(task.trials(seeds[0]), task.trials(seeds[-1]), strict=True)
-    return len(set(seeds)) > 1 and all(np.array_equal(a.inputs, b.inputs) for a, b in pairs)
 
 
 def _mean_scores(

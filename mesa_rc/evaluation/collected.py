@@ -12,7 +12,7 @@ from mesa_rc.evaluation.benchmark import measure, open_loop
 from mesa_rc.reservoirs.definition import define
 from mesa_rc.reservoirs.registry import RESERVOIRS
 from mesa_rc.reservoirs.swarm import SwarmReservoir
-from mesa_rc.swarms.track import FIELDS, Track, Tracks
+from mesa_rc.swarms.track import FIELDS, Track
 from mesa_rc.tasks import as_task
 from mesa_rc.tasks.trial import Trial
 
@@ -71,11 +71,7 @@ def score_collected(
     """
     frame = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows))
     frame = frame.reset_index(drop="Step" not in frame.index.names)
-    if missing := [name for name in COLUMNS if name not in frame]:
-        raise ValueError(
-            f"the rows have no {', '.join(missing)}: pass the whole of "
-            "model.datacollector.get_agent_vars_dataframe(), or all that batch_run returned"
-        )
+    _require_columns(frame, COLUMNS)
     if frame.empty:
         raise ValueError(f"there are no rows: {ADVICE}")
     features, scores = {}, []
@@ -87,7 +83,10 @@ def score_collected(
         trial = _trial(run, task or about.get("task"))
         observer = _observer(swarm or _built_in(run["swarm"].iloc[0]), about, observation)
         observer.accept(trial.inputs.shape[1])  # places any spatial kernels
-        features[run_id] = observer.observe(_tracks(run, observer.model.advance(trial.inputs[:0])))
+        empty = observer.model.advance(trial.inputs[:0])
+        features[run_id] = observer.observe({k: _track(run, k, like) for k, like in empty.items()})
+        of_agents = {name for like in empty.values() for name in _names(like)}
+        about = {name: value for name, value in about.items() if name not in of_agents}
         predictions = open_loop(trial, features[run_id][: len(trial.inputs)])
         scores += [about | row for row in measure(predictions)]
     return Collected(features, pd.DataFrame(scores))
@@ -101,7 +100,10 @@ def _trial(run: pd.DataFrame, task: str | None) -> Trial:
     guess = "stm" if bits else "lorenz" if inputs.shape[1] == 2 else "narma"
     signal, *others = as_task(guess if task in (None, "suite") else task).signals
     if others or signal.from_inputs is None:
-        raise ValueError(f"task {task!r} runs in closed loop, so score it with benchmark()")
+        raise ValueError(
+            f"the targets of {task!r} do not follow from one run's inputs, as in a closed loop; "
+            "score it with benchmark()"
+        )
     needed = len(signal.trial(0).inputs)
     if len(steps) < needed or (np.diff(steps["Step"]) != 1).any():
         raise ValueError(
@@ -114,17 +116,28 @@ def _trial(run: pd.DataFrame, task: str | None) -> Trial:
     return as_task(task).narrow(trial) if task else trial
 
 
-def _tracks(run: pd.DataFrame, empty: Tracks) -> Tracks:
-    """An agent that was added or removed on the way is NaN at the other steps.
+def _names(track: Track) -> list[str]:
+    """The columns in which a track's `arrays` are collected."""
+    return [*FIELDS, *(() if track.z is None else ("z", "vz")), *track.columns]
 
-    The `empty` tracks say what each species' arena is.
-    """
-    steps, tracks = np.unique(run["Step"]), {}
-    for species, group in run.groupby("species"):
-        wide = group.pivot(index="Step", columns="AgentID", values=list(FIELDS)).reindex(steps)
-        x, y, vx, vy, heading = (np.array(wide[field], float, order="C") for field in FIELDS)
-        tracks[species] = Track(x, y, vx, vy, heading, arena=empty[species].arena)
-    return tracks
+
+def _track(run: pd.DataFrame, species: str, like: Track) -> Track:
+    """Fill a track `like` the species' own. An agent is NaN while it is not alive."""
+    names = _names(like)
+    _require_columns(run, names)
+    wide = run[run["species"] == species].pivot(index="Step", columns="AgentID", values=names)
+    if wide.empty:
+        raise ValueError(f"the rows have no {species}: pass those of all the swarm's species")
+    wide = wide.reindex(np.unique(run["Step"]))
+    return like._replace(ids=None).with_arrays([np.array(wide[n], float, order="C") for n in names])
+
+
+def _require_columns(frame: pd.DataFrame, names: list[str]) -> None:
+    if missing := [name for name in names if name not in frame]:
+        raise ValueError(
+            f"the rows have no {', '.join(missing)}: pass the whole of "
+            "model.datacollector.get_agent_vars_dataframe(), or all that batch_run returned"
+        )
 
 
 def _built_in(name: str) -> str:

@@ -8,6 +8,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVR
 
+import mesa_rc
 from mesa_rc import BoidsModel, CombinedModel, benchmark, make_reservoir, score_collected, tasks
 from mesa_rc.evaluation.benchmark import run_trial, summarise, train
 from mesa_rc.evaluation.metrics import Prediction
@@ -106,6 +107,37 @@ def test_a_collected_frame_goes_through_spatial_kernels():
     np.testing.assert_array_equal(result.features[0], expected)
     with pytest.raises(ValueError, match="swarm= takes a swarm"):
         score_collected(model.datacollector.get_agent_vars_dataframe(), swarm="esn")
+
+
+class Midge(mesa_rc.SwarmAgent):
+    energy = mesa_rc.Column(1.0)
+
+    def step(self):
+        self.vz = self.input - 0.1 * self.z
+        self.energy = 0.5 * self.energy + self.input
+
+
+class Cloud(mesa_rc.SwarmModel):
+    Agent, dimensions, tracked = Midge, 3, ("energy",)
+
+
+def height_and_energy(track):
+    return np.c_[track.z, track.vz, track.columns["energy"]]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("observe", ["spatial", height_and_energy])
+def test_a_collected_frame_keeps_the_third_dimension_and_tracked_columns(observe):
+    model = Cloud(n_agents=3, task="narma2", hold=1, rng=0)
+    model.run_model()
+    frame = model.datacollector.get_agent_vars_dataframe()
+    settings = {"observe": observe, "n_agents": 3, "hold": 1}
+    result = score_collected(frame, swarm=Cloud, **settings)
+    expected = make_reservoir(Cloud, rng=0, **settings).run(model.inputs)
+    np.testing.assert_allclose(result.features[0], expected)
+    assert {"z", "energy"}.isdisjoint(result.scores)
+    with pytest.raises(ValueError, match="the rows have no energy"):
+        score_collected(frame.drop(columns="energy"), swarm=Cloud, **settings)
 
 
 def batch(**options):
