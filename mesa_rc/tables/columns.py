@@ -66,7 +66,7 @@ def holds_numbers(column: pd.Series) -> bool:
         return bool(pd.notna(column.to_numpy()).any())
     text = _spelt(column.dropna().head(1000).astype(str)).dropna()
     numeric = text.str.fullmatch(QUANTITY) & ~text.str.contains(MONTH, case=False)
-    return 2 * numeric.sum() > len(text)
+    return bool(2 * numeric.sum() > len(text))
 
 
 def refuse_cells(column: pd.Series, faulty: pd.Series, reason: str) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from mesa_rc.tables.columns import MISSING, is_value
+from mesa_rc.tables.columns import MISSING, holds_numbers, is_value
 from mesa_rc.tables.times import SAMPLE_COLUMNS, TIME_NAME
 
 SAMPLE_ROWS = 200  # The layout is judged from the file's top left corner.
@@ -119,6 +119,8 @@ def trim(body: pd.DataFrame, header: Header) -> pd.DataFrame:
     kept[_closing_rows(body.iloc[:, :SAMPLE_COLUMNS].loc[kept.index[kept][-20:]])] = False
     names, left_out = header.names, header.left_out + list(body.index[filled.any(axis=1) & ~kept])
     used = body.columns[filled[kept].any()]
+    if len(used) == 1 and holds_numbers(body[used[0]][kept]):
+        kept |= _gaps(kept, filled.any(axis=1))
     table = pd.DataFrame({i: body[i] if kept.all() else body[i][kept] for i in used}, copy=False)
     # A comma inside a number spills the row over the header's end, and shifts its cells.
     for i in used[used > max((i for i, name in enumerate(names) if name), default=len(names))]:
@@ -129,6 +131,16 @@ def trim(body: pd.DataFrame, header: Header) -> pd.DataFrame:
     table.columns = list(given.mask(repeats > 0, given + (repeats + 1).map(" ({})".format))[used])
     table.attrs["left_out"] = tuple(map(int, left_out))
     return table
+
+
+def _gaps(kept: pd.Series, filled: pd.Series) -> pd.Series:
+    """The blank lines between a lone column's numbers, as which spreadsheets save empty cells.
+
+    Where no two numbers are on adjacent lines, the file is only double-spaced.
+    """
+    around = kept.astype(float).where(filled)
+    is_single_spaced = (kept & kept.shift(fill_value=False)).any()
+    return ~filled & (around.ffill() + around.bfill() == 2) & is_single_spaced
 
 
 def _closing_rows(end: pd.DataFrame) -> list[int]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import closing
 from itertools import chain
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import charset_normalizer
@@ -64,10 +65,7 @@ def read_with_header(
     suffix = path.suffix.lower()
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ',', not {decimal!r}")
-    if not path.is_file():
-        raise ValueError(f"there is no file {path}")
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+    require_file(path)
     if suffix in (".xls", ".ods", ".numbers"):
         raise ValueError(f"{path}: {suffix} files are not read; save it as xlsx or CSV")
     known, usual = BOTH_MARKS[decimal] if decimal else "", "."
@@ -89,6 +87,14 @@ def read_with_header(
     return table.rename_axis("row"), header
 
 
+def require_file(path: Path) -> None:
+    """Refuse a file of data that is missing, or too large to read."""
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    if path.stat().st_size > MAX_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+
+
 def as_table(frame: pd.DataFrame) -> pd.DataFrame:
     """A DataFrame with its rows counted from 1. An index with a name or dates becomes columns."""
     if any(frame.index.names) or isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):
@@ -99,7 +105,7 @@ def as_table(frame: pd.DataFrame) -> pd.DataFrame:
 def _read_workbook(path: Path) -> tuple[pd.DataFrame, Header]:
     import openpyxl
 
-    def cells(computed: bool) -> list:
+    def cells(computed: bool) -> list[tuple[Any, ...]]:
         with closing(openpyxl.load_workbook(path, read_only=True, data_only=computed)) as book:
             sheet = min(book.worksheets, key=lambda sheet: sheet.sheet_state != "visible")
             sheet.reset_dimensions()  # Some programs state them wrongly.
@@ -178,7 +184,7 @@ def _decode(head: bytes) -> tuple[str, str]:
     return encoding.replace("utf_8", "utf_8_sig"), text
 
 
-def _grid(rows: list[list]) -> pd.DataFrame:
+def _grid(rows: list[list[Any]]) -> pd.DataFrame:
     """Rows numbered from 1, with a column to spare for a stray separator further down."""
     width = max(map(len, rows), default=0) + 1
     require_memory(16 * width * len(rows), "its cells")

@@ -121,7 +121,7 @@ def _is_series(table: pd.DataFrame, name: str) -> bool:
     counter = name.lower() in ("column 1", "unnamed: 0", "row", "no") or TIME_NAME.fullmatch(name)
     if counter and table.shape[1] > 1:
         steps = pd.to_numeric(column, errors="coerce").diff().abs()
-        return holds_numbers(column) and steps.iloc[1:].isin([0, 1]).mean() < 0.75
+        return holds_numbers(column) and bool(steps.iloc[1:].isin([0, 1]).mean() < 0.75)
     return holds_numbers(column) and (table.shape[1] == 1 or not ID_NAME.fullmatch(name))
 
 

@@ -131,7 +131,7 @@ def is_even(times: pd.Series) -> bool:
         _, rows = place(pd.Index(times).unique().sort_values())
     except ValueError:
         return False
-    return rows[-1] < 1.25 * len(rows)
+    return bool(rows[-1] < 1.25 * len(rows))
 
 
 def undo_clock_changes(times: pd.Series) -> pd.Series:

@@ -165,6 +165,25 @@ def test_a_missing_cell_keeps_its_row(read):
     np.testing.assert_array_equal(series.y, [1.5, np.nan, 2.5])
 
 
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("y\n1\n2\n\n4\n\n\n7\n", [1, 2, np.nan, 4, np.nan, np.nan, 7]),
+        ("y\r\n1,5\r\n\r\n3,5\r\n4,5\r\n", [1.5, np.nan, 3.5, 4.5]),
+        ("y\n\n1\n2\n3\n\n\n", [1, 2, 3]),
+        ("y\n\n1\n\n2\n\n3\n\n", [1, 2, 3]),
+        ("y\n1\n2\n\n# second day\n3\n4\n", [1, 2, 3, 4]),
+    ],
+)
+def test_a_blank_line_between_the_numbers_of_a_lone_column_is_a_gap(read, text, values):
+    np.testing.assert_array_equal(read(text).y, values)
+
+
+def test_an_empty_cell_in_a_workbooks_lone_column_is_a_gap(tmp_path):
+    pd.Series([1, 2, np.nan, 4], name="y").to_excel(tmp_path / "y.xlsx", index=False)
+    np.testing.assert_array_equal(read_series(tmp_path / "y.xlsx").y, [1, 2, np.nan, 4])
+
+
 def test_a_temperature_called_t_is_not_the_time(read):
     assert list(read("T,p\n3,1\n5,8\n4,2\n")) == ["T", "p"]
     assert list(read("t,p\n0.1,1\n0.2,8\n0.3,2\n")) == ["p"]

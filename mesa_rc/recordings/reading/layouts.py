@@ -229,7 +229,7 @@ def refuse_unnamed_identities(unused: pd.DataFrame, frame_of: Rows) -> None:
 
 
 def repeats(column: pd.Series) -> bool:
-    return 1 < column.nunique() <= column.count() / LONG
+    return bool(1 < column.nunique() <= column.count() / LONG)
 
 
 def _identity(unused: pd.DataFrame, frame_of: Rows) -> str | None:

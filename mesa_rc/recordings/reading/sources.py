@@ -22,7 +22,7 @@ from mesa_rc.recordings.reading.contents import Contents
 from mesa_rc.recordings.reading.layouts import holds_several
 from mesa_rc.recordings.reading.roles import Choices, has_role, without_unit
 from mesa_rc.recordings.recording import Recording
-from mesa_rc.tables.reading import DAMAGE, MAX_BYTES, as_table, read_with_header
+from mesa_rc.tables.reading import DAMAGE, as_table, read_with_header, require_file
 
 type Names = str | Sequence[str] | None
 
@@ -187,10 +187,7 @@ def read_contents(source: Source, choices: Choices) -> Contents:
 
 
 def _read_file(path: Path, choices: Choices) -> Contents:
-    if not path.is_file():
-        raise ValueError(f"there is no file {path}")
-    if path.stat().st_size > MAX_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_BYTES:,} bytes")
+    require_file(path)
     suffix = path.suffix.lower()
     if suffix in (".pkl", ".pickle"):
         raise ValueError(f"{path} is a pickle, which can run any code; export it as CSV or HDF5")
