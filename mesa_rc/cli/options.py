@@ -53,6 +53,7 @@ DayFirst = Annotated[
 Decimal = Annotated[
     str | None, typer.Option(metavar="MARK", help="The decimal mark, if the file leaves doubt.")
 ]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the result (png, svg, pdf).")]
 Measures = Annotated[
     bool, typer.Option("--measures", help="Also measure the swarm's state: polarization and so on.")
 ]

@@ -64,7 +64,7 @@ def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def note_failures(errors: Sequence[object], what: str) -> None:
+def note_failures(errors: pd.Series, what: str) -> None:
     """Say how many runs failed, if any did. A run that worked has no text for its error."""
     if failed := [error for error in errors if isinstance(error, str)]:
         note(f"{len(failed):,} of {len(errors):,} {what} failed; the first with {failed[0]}")
@@ -147,7 +147,8 @@ def print_json(
     record = {"version": mesa_rc.__version__, **_invocation.get(), **result}
     if definition is not None:
         record |= _parameters(definition, task, varied)
-    print(json.dumps(_plain(record), indent=2, allow_nan=False, default=_name))
+    strict = json.loads(json.dumps(record, default=_plain), parse_constant=lambda _: None)
+    print(json.dumps(strict, indent=2))
 
 
 def _parameters(
@@ -166,18 +167,10 @@ def _parameters(
     return {"parameters": common} | ({"parameters_by_subtask": differing} if differing else {})
 
 
-def _name(value: object) -> str:
-    """What stands for a path, or for a user's function or object."""
+def _plain(value: object) -> object:
+    """What stands in JSON for an array, a path, or a user's function or object."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
     if isinstance(value, Path):
         return str(value)
     return getattr(value, "__name__", type(value).__name__)
-
-
-def _plain(value: object) -> object:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value

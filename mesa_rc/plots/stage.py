@@ -216,4 +216,5 @@ class Magnifier:
 
 
 def _keeps_its_agents(track: Track) -> bool:
-    return not np.isnan(track.x).any() and (track.ids is None or (track.ids == track.ids[0]).all())
+    same_ids = track.ids is None or bool((track.ids == track.ids[0]).all())
+    return same_ids and not np.isnan(track.x).any()

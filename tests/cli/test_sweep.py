@@ -7,6 +7,7 @@ import pytest
 
 from mesa_rc.cli import main
 from mesa_rc.evaluation.benchmark import benchmark
+from mesa_rc.search.runs.scorer import Scorer
 
 SMALL = "--task", "narma2", "--seeds", 2
 
@@ -36,6 +37,20 @@ def test_the_default_folder_follows_the_settings(cli):
     texts = "n_units=2", "n_units=3", "n_units=2"
     a, b, c = (cli("sweep", "esn", "--vary", text, *SMALL, "--json").json["file"] for text in texts)
     assert a == c != b
+
+
+def test_a_point_is_not_best_by_the_seeds_that_survive(cli, monkeypatch):
+    def predict(self, definition, seed):
+        if (definition.settings["n_units"], seed) == (8, 0):
+            raise ValueError("it blew up")
+        return real(self, definition, seed)
+
+    real = Scorer.predict
+    monkeypatch.setattr(Scorer, "predict", predict)
+    arguments = "sweep", "esn", "--vary", "n_units=8,1", *SMALL, "--workers", 1
+    result = cli(*arguments, "--json").json
+    assert result["points"][0]["score"] > result["points"][1]["score"]
+    assert result["best"]["parameters"] == {"n_units": 1}
 
 
 def test_failures_are_shown(cli):

@@ -5,13 +5,12 @@ from __future__ import annotations
 import textwrap
 from functools import partial
 from itertools import batched
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mesa_rc.cli import options, output
-from mesa_rc.labels import with_settings
+from mesa_rc.labels import seeds_in_words, with_settings
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,10 +45,7 @@ def main(
         typer.Option(metavar="FILE", help="The swarm as it was tuned blind, for --controls."),
     ] = None,
     measures: options.Measures = False,
-    plot: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Draw predictions, memory and controls (png, svg, pdf)."),
-    ] = None,
+    plot: options.Plot = None,
 ) -> None:
     """Score a reservoir on held-out rows, beside two baselines or the controls."""
     import pandas as pd
@@ -94,8 +90,8 @@ def main(
         about |= {"controls" if controls else "baselines": dict(others)}
         output.print_json(about, definition, posed)
     else:
-        span = f"seeds {seed} to {chosen[-1]}" if seeds > 1 else f"seed {seed}"
-        print(f"{with_settings(definition.name, definition.settings)} on {posed}, {span}\n")
+        title = with_settings(definition.name, definition.settings)
+        print(f"{title} on {posed}, {seeds_in_words(chosen)}\n")
         (print_controls if controls else _print_scores)(scores)
         if measures:
             output.print_intervals("measure", state)

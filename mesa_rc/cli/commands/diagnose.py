@@ -10,7 +10,7 @@ import typer
 
 import mesa_rc
 from mesa_rc.cli import options, output
-from mesa_rc.labels import with_settings
+from mesa_rc.labels import seeds_in_words, with_settings
 
 if TYPE_CHECKING:
     from mesa_rc.evaluation.diagnosis import Diagnosis
@@ -46,9 +46,7 @@ def main(
         typer.Option("--sensor", metavar="NAME", help="As for recorded. Repeatable."),
     ] = None,
     as_json: options.Json = False,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the diagnostics (png, svg, pdf).")
-    ] = None,
+    plot: options.Plot = None,
 ) -> None:
     """Measure capacities, ranks, step response and echo state; of a recording, the capacities."""
     output.check_outputs(reservoir, log, figure=plot)
@@ -68,8 +66,7 @@ def main(
             raise ValueError(f"{flags} are for a recording, and {reservoir} is none")
         system = options.definition_from(reservoir, settings, None)
         title = with_settings(system.name, system.settings)
-        about = {"reservoir": system.name}
-        about |= {"seed": seed, "input_range": input_range}
+        about = {"reservoir": system.name, "seed": seed, "input_range": input_range}
         inputs = f"inputs from {input_range[0]:g} to {input_range[1]:g}"
     with output.progress_bar(title.split(",")[0]) as report:
         diagnosis = mesa_rc.diagnose(
@@ -88,7 +85,7 @@ def main(
         print(f"{title}, seed {seed}, {inputs}\n")
         _print_diagnosis(diagnosis)
         if seeds > 1:
-            output.print_intervals(f"seeds {seed} to {seed + seeds - 1}", diagnosis.intervals)
+            output.print_intervals(seeds_in_words(range(seed, seed + seeds)), diagnosis.intervals)
     if plot:
         from mesa_rc.plots.figures import save_figure
 
@@ -96,12 +93,8 @@ def main(
 
 
 def _record(diagnosis: Diagnosis) -> dict[str, object]:
-    capacity, step, echo, ranks = (
-        diagnosis.capacity,
-        diagnosis.step,
-        diagnosis.echo,
-        diagnosis.ranks,
-    )
+    capacity = diagnosis.capacity
+    step, echo, ranks = diagnosis.step, diagnosis.echo, diagnosis.ranks
     return {
         "n_features": capacity.n_features,
         "memory_capacity": capacity.memory,
@@ -127,12 +120,8 @@ def _record(diagnosis: Diagnosis) -> dict[str, object]:
 def _print_diagnosis(diagnosis: Diagnosis) -> None:
     from mesa_rc.evaluation.response import CONVERGED
 
-    capacity, step, echo, ranks = (
-        diagnosis.capacity,
-        diagnosis.step,
-        diagnosis.echo,
-        diagnosis.ranks,
-    )
+    capacity = diagnosis.capacity
+    step, echo, ranks = diagnosis.step, diagnosis.echo, diagnosis.ranks
     short = capacity.cut_short
     rows = [
         [

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mesa_rc.cli import options
+from mesa_rc.atomic import CSV_FILE, write_atomically
+from mesa_rc.cli import options, output
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,13 +68,10 @@ def main(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the forecast as CSV.")
     ] = None,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the forecast (png, svg, pdf).")
-    ] = None,
+    plot: options.Plot = None,
     as_json: options.Json = False,
 ) -> None:
     """Forecast the series in a table, and show how past forecasts would have fared."""
-    from mesa_rc.cli.output import check_outputs, note, print_json, progress_bar
     from mesa_rc.estimators.auto import is_auto
     from mesa_rc.files.definitions import to_table, to_toml
     from mesa_rc.forecasting.forecaster import Forecaster
@@ -84,7 +82,7 @@ def main(
         raise ValueError("auto has no parameters to --set; name the reservoir with --reservoir")
     choosing = is_auto(reservoir) and closed_loop
     named = reservoir if is_auto(reservoir) else options.definition_from(reservoir, settings, None)
-    check_outputs(file, reservoir, csv=out, figure=plot)
+    output.check_outputs(file, reservoir, csv=out, figure=plot)
     if out and out.suffix.lower() in (".xlsx", ".parquet", ".tsv", ".json"):
         raise ValueError(f"--out writes CSV, so {out} would be misnamed; end it in .csv")
     times = True if time is None else False if time.lower() == "none" else time
@@ -99,13 +97,13 @@ def main(
         with warnings.catch_warnings(record=True) as caught:
             forecasts = forecaster.forecast_in_loop(horizon, level=level)
         for warning in caught:
-            note(f"mesa-rc: {warning.message}")
+            output.note(f"mesa-rc: {warning.message}")
         about["valid_time"] = forecaster.valid_time()
         about |= {"definition": to_table(definition)} if choosing else {}
     else:
         forecasts = []
         for name in series.columns:
-            with progress_bar("backtest") as report:
+            with output.progress_bar("backtest") as report:
                 forecast = forecaster.forecast(horizon, column=name, level=level, progress=report)
             forecasts.append(forecast)
 
@@ -118,7 +116,7 @@ def main(
         save_figure(plot_forecast(forecasts), plot)
     print(series.attrs["summary"], file=sys.stderr if as_json else sys.stdout)
     if as_json:
-        print_json(about | _record(forecasts), definition)
+        output.print_json(about | _record(forecasts), definition)
         return
     for forecast in forecasts:
         _print(forecast, definition.name)
@@ -132,8 +130,6 @@ def main(
 def _write(forecasts: list[Forecast], path: Path) -> None:
     """Write times, forecasts and intervals as CSV, with a prefix for each of several columns."""
     import pandas as pd
-
-    from mesa_rc.atomic import CSV_FILE, write_atomically
 
     tables = [
         f.table.add_prefix(f"{f.history.name} ") if len(forecasts) > 1 else f.table
@@ -175,8 +171,6 @@ def _record(forecasts: list[Forecast]) -> dict[str, object]:
 def _print(forecast: Forecast, reservoir: str) -> None:
     import numpy as np
 
-    from mesa_rc.cli.output import print_table
-
     table, history, runs = forecast.table, forecast.history, forecast.past_forecasts
     season = forecast.describe_seasons()
     gaps = f" ({history.isna().sum():,} missing)" if history.hasnans else ""
@@ -185,17 +179,17 @@ def _print(forecast: Forecast, reservoir: str) -> None:
     size = np.abs(table.to_numpy()).max() / (history.diff().abs().mean() or np.inf)
     digits = 3 + int(np.log10(np.clip(size, 1, 1e9)) + 0.5)
     share = f"{100 * forecast.level:g}%"
-    print_table(
+    output.print_table(
         [str(table.index.name or "row"), "forecast", f"lower {share}", f"upper {share}"],
         (
-            [label, *(f"{value:#.{digits}g}".rstrip(".") for value in row)]
+            [label, *(output.figure_of(value, digits) for value in row)]
             for label, row in zip(_labels(table.index), table.to_numpy(), strict=True)
         ),
     )
     print(
         f"\nBacktest: {len(runs)} forecasts of {len(runs[0])} rows, each from the rows before it\n"
     )
-    print_table(
+    output.print_table(
         ["method", "mean absolute error", "over the better naive"],
         (
             [name, f"{row.mae:.{digits}g}", f"{row.relative:.2f}" if row.relative >= 0 else "-"]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mesa_rc.cli import options
+from mesa_rc.cli import options, output
 
 if TYPE_CHECKING:
     from mesa_rc.recordings.scoring.score import Scored
@@ -72,22 +72,19 @@ def main(
     decimal: options.Decimal = None,
     seed: Annotated[int, typer.Option(metavar="N", min=0, help="For kernels and surrogates.")] = 0,
     as_json: options.Json = False,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the result (png, svg, pdf).")
-    ] = None,
+    plot: options.Plot = None,
     save: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Keep the trained readout, for live use.")
     ] = None,
 ) -> None:
     """Score a recorded swarm or body, and test its memory against chance."""
     import mesa_rc
-    from mesa_rc.cli.output import check_outputs
     from mesa_rc.recordings.reading.sources import read_recording
     from mesa_rc.recordings.scoring.score import score_recording
 
     if task and (targets or ahead):
         raise ValueError("--task makes its own targets, so leave out --target and --ahead")
-    check_outputs(*files, *log or [], figure=plot, model=save)
+    output.check_outputs(*files, *log or [], figure=plot, model=save)
     roles = {role.lower(): name for role, name in map(options.split_setting, columns or [])}
     if time:
         roles["time"] = "" if time.lower() == "none" else time
@@ -122,11 +119,9 @@ def main(
 
 
 def _print_json(scored: Scored) -> None:
-    from mesa_rc.cli.output import print_json
-
     recording, scores = scored.recording, scored.scores.rename(columns={"input only": "input_only"})
     delays = {f"delay_{scored.delays.name}": scored.delays} if recording.delays else {}
-    print_json(
+    output.print_json(
         {
             "p_value": scored.p_value,
             "evidence": scored.evidence,
@@ -147,15 +142,13 @@ def _print_json(scored: Scored) -> None:
 
 
 def _print_table(scored: Scored) -> None:
-    from mesa_rc.cli.output import print_table
-
     recording = scored.recording
     seen = ", ".join(recording.sensors) or "+".join(scored.readout.parts_) or "none"
     print(f"Observed: {textwrap.shorten(seen, 200)}\n")
     scores = scored.scores[["score", "chance", "input only", "nrmse"]]
     if recording.delays and recording.frame_rate:
         scores = scored.delays.to_frame().join(scores)
-    print_table(
+    output.print_table(
         ["target", *scores.rename(columns={"nrmse": "NRMSE"})],
         ([name, *(f"{value:.3f}" for value in row)] for name, row in scores.iterrows()),
     )

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from decimal import Decimal
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mesa_rc.cli import folders, options, output
-from mesa_rc.labels import with_spread
+from mesa_rc.labels import seeds_in_words, with_spread
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,9 +37,7 @@ def main(
     scheduler: options.Scheduler = None,
     measures: options.Measures = False,
     as_json: options.Json = False,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw curves or a heat map (png, svg, pdf).")
-    ] = None,
+    plot: options.Plot = None,
 ) -> None:
     """Score a reservoir over a grid of parameters. Run it again to resume."""
     import pandas as pd
@@ -87,11 +84,11 @@ def main(
             "task": str(definition.task),
             "seeds": plan.seeds,
         }
-        best = records[points["score"].argmax()]
+        best = records[_ranking(points)[0]]
         about |= {"grid": plan.grid, "file": path, "best": best, "points": records}
         output.print_json(about, definition, definition.task, varied=names)
     else:
-        print(f"{definition.name} on {definition.task}, seeds {seed} to {plan.seeds[-1]}\n")
+        print(f"{definition.name} on {definition.task}, {seeds_in_words(chosen)}\n")
         _print_points(points)
         print(f"All {len(frame):,} rows are in {path}")
     if plot:
@@ -130,9 +127,15 @@ def _values(text: str) -> Iterable[str]:
         yield from (f"{first + k * step:f}" for k in range(n_steps + 1))
 
 
+def _ranking(points: pd.DataFrame) -> list[int]:
+    """Positions from the best point on. A mean leaves out failed seeds, so they count first."""
+    numbered = points.reset_index(drop=True)
+    return list(numbered.sort_values(["failed", "score"], ascending=[True, False]).index)
+
+
 def _print_points(points: pd.DataFrame) -> None:
-    best = points["score"].idxmax()
-    shown = points if len(points) <= MOST_LINES else points.nlargest(MOST_LINES, "score")
+    best = points.index[_ranking(points)[0]]
+    shown = points if len(points) <= MOST_LINES else points.iloc[_ranking(points)[:MOST_LINES]]
     output.print_table(
         [*points.index.names, "score", "NRMSE", *points.columns[5:], ""],
         (
