@@ -10,13 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
-from mesa_rc.dashboard.forms import Explanation, read_seeds, seeds_field, span, task_field, use_form
-from mesa_rc.dashboard.jobs import Job, Result, use_job
+from mesa_rc.dashboard.forms import Explanation, Form
+from mesa_rc.dashboard.jobs import Result
 from mesa_rc.dashboard.results import Outcome, Results, View, as_toml, command, names, seed_options
-from mesa_rc.dashboard.setting import Origin
 from mesa_rc.evaluation import comparison, controls
 from mesa_rc.evaluation.benchmark import BASELINES, DEFAULT_SEEDS, benchmark, summarise
-from mesa_rc.labels import with_settings
+from mesa_rc.labels import span, with_settings
 from mesa_rc.plots.benchmark import SHADES
 from mesa_rc.plots.figures import BLUE, ORANGE, literal, new_figure
 
@@ -28,9 +27,9 @@ COLLECTIVE = {True: "yes", False: "not shown", None: "not tested"}
 RUN_COLOURS = (BLUE, "#1c2530", "#6a3d9a", "#8c510a")
 
 
-def run(job: Job[Outcome], origin: Origin, form: Mapping[str, str]) -> Outcome:
-    definition, seeds = origin.definition, read_seeds(origin.seed, form["seeds"])
-    score = partial(benchmark, task=definition.task, seeds=seeds, progress=job.progress)
+def run(form: Form) -> Outcome:
+    definition, seeds = form.origin.definition, form.seeds
+    score = partial(benchmark, task=definition.task, seeds=seeds, progress=form.job.progress)
     if with_controls := form["beside"] == "controls":
         frame = score(definition, controls=True)
     else:
@@ -135,13 +134,9 @@ def _draw_subtasks(
 
 @solara.component
 def Benchmark(view: View) -> None:
-    job, origin = use_job(view.job), view.setting.origin
-    form, edit = use_form(view.edit, seeds=str(DEFAULT_SEEDS), beside="controls")
-    status = job.status
+    form = Form(view, seeds=str(DEFAULT_SEEDS), beside="controls")
+    status = form.job.status
     results, chosen = status.results, status.chosen
-
-    def start() -> None:
-        job.start("Scoring…", origin, partial(run, job, origin, form))
 
     def Downloads() -> None:
         assert chosen
@@ -150,13 +145,9 @@ def Benchmark(view: View) -> None:
         filename = f"{definition.name}.toml"
         ui.Download("Download TOML", filename, partial(as_toml, definition, filename, options))
 
-    Explanation(EXPLANATION, origin.definition, nrmse=True)
-    fields = [
-        task_field(view.setting.definition, origin.definition),
-        seeds_field(form["seeds"]),
-        ui.choice("beside", "Beside", form["beside"], ("controls", "baselines")),
-    ]
-    ui.RunBar(job, fields, edit, "Run benchmark", start)
+    Explanation(EXPLANATION, form.origin.definition, nrmse=True)
+    beside = ui.choice("beside", "Beside", form["beside"], ("controls", "baselines"))
+    form.RunBar([form.task_field, form.seeds_field, beside], "Run benchmark", "Scoring…", run)
     task = chosen and chosen.origin.definition.task
     alike = [r for r in results if r is not chosen and r.origin.definition.task == task]
     empty = "Run the benchmark, change a parameter, and run it again."

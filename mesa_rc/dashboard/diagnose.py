@@ -1,16 +1,14 @@
 """The diagnose view: what a swarm can do, whatever the task."""
 
-from collections.abc import Mapping
 from functools import partial
 
 import solara
 
-from mesa_rc.dashboard import widgets as ui
-from mesa_rc.dashboard.forms import Explanation, read_seeds, seeds_field, span, use_form
-from mesa_rc.dashboard.jobs import Job, use_job
+from mesa_rc.dashboard.forms import Explanation, Form
 from mesa_rc.dashboard.results import Outcome, Results, View, command, seed_options
-from mesa_rc.dashboard.setting import Origin, number
+from mesa_rc.dashboard.setting import number
 from mesa_rc.evaluation.diagnosis import diagnose
+from mesa_rc.labels import span
 from mesa_rc.plots.diagnostics import mean_and_margin, plot_diagnosis
 
 EXPLANATION = (
@@ -29,11 +27,11 @@ COLUMNS = {
 }
 
 
-def run(job: Job[Outcome], origin: Origin, form: Mapping[str, str]) -> Outcome:
-    definition, seeds = origin.definition, read_seeds(origin.seed, form["seeds"])
+def run(form: Form) -> Outcome:
+    definition, seeds = form.origin.definition, form.seeds
     n_rows = number("Rows", form["rows"], int, 400, 100_000)
     found = diagnose(
-        definition, rng=origin.seed, seeds=len(seeds), n_rows=n_rows, progress=job.progress
+        definition, rng=seeds[0], seeds=len(seeds), n_rows=n_rows, progress=form.job.progress
     )
     cells = {
         heading: mean_and_margin(found.intervals.loc[name], digits)
@@ -42,7 +40,7 @@ def run(job: Job[Outcome], origin: Origin, form: Mapping[str, str]) -> Outcome:
     return Outcome(
         f"Memory capacity {cells['Memory']}; processing capacity {cells['Processing']}, "
         f"of at most {found.capacity.n_features}.",
-        partial(plot_diagnosis, found, origin.name),
+        partial(plot_diagnosis, found, form.origin.name),
         {"Seeds": span(seeds), "Rows": str(n_rows)} | cells,
         command=command("diagnose", definition, f"{seed_options(seeds)} --rows {n_rows}"),
     )
@@ -50,13 +48,8 @@ def run(job: Job[Outcome], origin: Origin, form: Mapping[str, str]) -> Outcome:
 
 @solara.component
 def Diagnose(view: View) -> None:
-    job, origin = use_job(view.job), view.setting.origin
-    form, edit = use_form(view.edit, rows="8000", seeds="1")
-
-    def start() -> None:
-        job.start("Measuring…", origin, partial(run, job, origin, form))
-
+    form = Form(view, rows="8000", seeds="1")
     Explanation(EXPLANATION)
-    rows = ui.FormField("rows", "Rows", form["rows"], "Inputs; a quarter are held out.")
-    ui.RunBar(job, [rows, seeds_field(form["seeds"])], edit, "Run diagnosis", start)
-    Results(view, job.status, "Run the diagnosis to see the swarm's memory.")
+    rows = form.box("rows", "Inputs; a quarter are held out.")
+    form.RunBar([rows, form.seeds_field], "Run diagnosis", "Measuring…", run)
+    Results(view, form.job.status, "Run the diagnosis to see the swarm's memory.")

@@ -8,8 +8,8 @@ import logging
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any
@@ -74,7 +74,7 @@ class Job[T]:
 
     def start(self, text: str, origin: Origin, work: Callable[[], T]) -> None:
         """Run `work` for a setting, unless other work is under way."""
-        with self._lock:
+        with self._changing():
             if self.status.running:
                 self.status = replace(self.status, error=BUSY)
             else:
@@ -83,28 +83,24 @@ class Job[T]:
                 self._thread = threading.Thread(target=self._run, args=(work,), daemon=True)
                 self.status = replace(self.status, running=True, text=text, share=0.0, error="")
                 self._thread.start()
-        self._tell()
 
     def cancel(self) -> None:
         """Stop the work at its next report. What it has previewed stays."""
-        with self._lock:
+        with self._changing():
             if self.status.running:
                 self._thread = None
                 self.status = replace(self.status, running=False, text="Cancelled.", error="")
-        self._tell()
 
     def choose(self, number: int) -> None:
-        with self._lock:
+        with self._changing():
             self.status = replace(self.status, chosen_number=number)
-        self._tell()
 
     def remove(self, number: int) -> None:
         """Forget a result. If it is a preview, its run is cancelled."""
         if number == self._number:
             self.cancel()
-        with self._lock:
+        with self._changing():
             self.status = replace(self.status, results=self._all_but(number))
-        self._tell()
 
     def progress(self, done: float, total: float) -> None:
         if self._thread is not threading.current_thread():
@@ -124,7 +120,7 @@ class Job[T]:
 
     def _update(self, value: T | None = None, **changes: Any) -> None:
         """Report from the work's own thread. A `value` takes the place of the run's preview."""
-        with self._lock:
+        with self._changing():
             if self._thread is not threading.current_thread():
                 raise Cancelled
             if value is not None:
@@ -134,9 +130,12 @@ class Job[T]:
                 new = Result(self._number, self._origin, value)
                 changes["results"] = (new, *others)[: self._most]
             self.status = replace(self.status, **changes)
-        self._tell()
 
-    def _tell(self) -> None:
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        """Hold the lock while the status changes, and then show it."""
+        with self._lock:
+            yield
         if on_change := self.on_change:
             on_change(self.status)
 

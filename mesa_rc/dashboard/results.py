@@ -146,11 +146,12 @@ def drawing(result: Result[Outcome], options: tuple[object, ...]) -> Drawing:
 def Picture(result: Result[Outcome], options: tuple[object, ...]) -> None:
     """Draw a figure in the background. Previews that come faster than that are skipped."""
     job: Job[Drawing] = use_job()
-    status, wanted, asked = job.status, (result, options), solara.use_ref(())
+    status, wanted = job.status, (result, options)
+    asked = solara.use_ref(tuple[object, ...]())
 
     def catch_up() -> None:
         if not job.status.running and asked.current != wanted:
-            asked.current = wanted  # type: ignore[assignment]
+            asked.current = wanted
             job.start("", result.origin, partial(drawing, *wanted))
 
     solara.use_effect(catch_up, [result, options, status])

@@ -13,19 +13,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
-from mesa_rc.dashboard.forms import (
-    NOTHING,
-    Explanation,
-    read_seeds,
-    seeds_field,
-    span,
-    task_field,
-    use_form,
-)
-from mesa_rc.dashboard.jobs import Job, use_job
+from mesa_rc.dashboard.forms import NOTHING, Explanation, Form
 from mesa_rc.dashboard.results import Outcome, Results, View, seed_options
-from mesa_rc.dashboard.setting import Origin, in_use, label, number
+from mesa_rc.dashboard.setting import in_use, label, number
 from mesa_rc.evaluation.measures import MEASURES
+from mesa_rc.labels import span
 from mesa_rc.plots.figures import literal, new_figure
 from mesa_rc.plots.sweep import draw_curves, draw_heat_map
 from mesa_rc.reservoirs.definition import Definition
@@ -72,14 +64,12 @@ def values_of(definition: Definition, name: str, fields: list[ui.FormField]) -> 
     return [round(v) if declared.type is int else float(f"{v:.6g}") for v in values]
 
 
-def run(
-    job: Job[Outcome], origin: Origin, spans: dict[str, list[ui.FormField]], form: Mapping[str, str]
-) -> Outcome:
+def run(spans: dict[str, list[ui.FormField]], form: Form) -> Outcome:
     """Go through the grid once for each seed, so that the whole picture comes early.
 
     If a measure is asked for, all are taken, so that another can be shown without a new run.
     """
-    definition, seeds = origin.definition, read_seeds(origin.seed, form["seeds"])
+    definition, seeds, job = form.origin.definition, form.seeds, form.job
     grid = checked_grid(definition, {k: values_of(definition, k, v) for k, v in spans.items()})
     if (n_points := count_points(grid)) > MOST_POINTS:
         raise ValueError(f"that is {n_points:,} points; for over {MOST_POINTS}, use mesa-rc sweep")
@@ -171,23 +161,19 @@ def _draw_column(axes: Axes, frame: pd.DataFrame, varied: list[str], column: str
 
 @solara.component
 def Sweep(view: View) -> None:
-    job, origin = use_job(view.job), view.setting.origin
-    form, edit = use_form(view.edit, seeds="3", x="", y="", measure=NOTHING)
-    definition = origin.definition
+    form = Form(view, seeds="3", x="", y="", measure=NOTHING)
+    definition = form.origin.definition
     names = [name for name, d in in_use(definition).items() if d.choices or d.type is not str]
     x = form["x"] if form["x"] in names else names[0]
     others = [NOTHING, *(name for name in names if name != x)]
     y = form["y"] if form["y"] in others else NOTHING
     spans = {name: span_fields(definition, name, form) for name in (x, y) if name != NOTHING}
 
-    def start() -> None:
-        job.start("Sweeping…", origin, partial(run, job, origin, spans, form))
-
     Explanation(EXPLANATION, definition)
     with solara.Div(classes=["rc-toolbar", "rc-spans"]):
-        ui.Fields([ui.choice("x", "Vary", x, names), *spans[x]], edit)
-        ui.Fields([ui.choice("y", "against", y, others), *spans.get(y, [])], edit)
-    fields = [task_field(view.setting.definition, definition), seeds_field(form["seeds"])]
-    fields.append(ui.choice("measure", "Beside", form["measure"], [NOTHING, *MEASURES]))
-    ui.RunBar(job, fields, edit, "Run sweep", start)
-    Results(view, job.status, "Choose what to vary, and run the sweep.", form["measure"])
+        ui.Fields([ui.choice("x", "Vary", x, names), *spans[x]], form.edit)
+        ui.Fields([ui.choice("y", "against", y, others), *spans.get(y, [])], form.edit)
+    beside = ui.choice("measure", "Beside", form["measure"], [NOTHING, *MEASURES])
+    fields = [form.task_field, form.seeds_field, beside]
+    form.RunBar(fields, "Run sweep", "Sweeping…", partial(run, spans))
+    Results(view, form.job.status, "Choose what to vary, and run the sweep.", form["measure"])

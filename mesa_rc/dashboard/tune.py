@@ -1,15 +1,14 @@
 """The tune view: the best parameters for a task."""
 
-from collections.abc import Mapping
 from functools import partial
 
 import solara
 
 from mesa_rc.dashboard import widgets as ui
-from mesa_rc.dashboard.forms import Explanation, span, task_field, use_form
-from mesa_rc.dashboard.jobs import Job, use_job
+from mesa_rc.dashboard.forms import Explanation, Form
 from mesa_rc.dashboard.results import Outcome, Results, View, command, seed_options
-from mesa_rc.dashboard.setting import Origin, number, numeric
+from mesa_rc.dashboard.setting import number, numeric
+from mesa_rc.labels import span
 from mesa_rc.plots.tuning import plot_tuning
 from mesa_rc.search.space import describe
 from mesa_rc.search.tuning.tune import tune
@@ -22,7 +21,8 @@ EXPLANATION = (
 ALL = "all not set"
 
 
-def run(job: Job[Outcome], origin: Origin, vary: str, form: Mapping[str, str]) -> Outcome:
+def run(vary: str, form: Form) -> Outcome:
+    job, origin = form.job, form.origin
     budget, seed = number("Trials", form["trials"], int, 1, MOST_TRIALS), origin.seed
     names, only = (None, "") if vary == ALL else ([vary], f" --vary {vary}")
     result = tune(origin.definition, budget=budget, rng=seed, vary=names, progress=job.progress)
@@ -44,20 +44,11 @@ def run(job: Job[Outcome], origin: Origin, vary: str, form: Mapping[str, str]) -
 
 @solara.component
 def Tune(view: View) -> None:
-    job, origin = use_job(view.job), view.setting.origin
-    form, edit = use_form(view.edit, vary=ALL, trials="100")
-    definition = origin.definition
-    names = [ALL, *numeric(definition)]
+    form = Form(view, vary=ALL, trials="100")
+    names = [ALL, *numeric(form.origin.definition)]
     vary = form["vary"] if form["vary"] in names else ALL
-
-    def start() -> None:
-        job.start("Tuning…", origin, partial(run, job, origin, vary, form))
-
-    Explanation(EXPLANATION, definition)
-    fields = [
-        task_field(view.setting.definition, definition),
-        ui.choice("vary", "Vary", vary, names),
-        ui.FormField("trials", "Trials", form["trials"], "How many settings to try."),
-    ]
-    ui.RunBar(job, fields, edit, "Start tuning", start)
-    Results(view, job.status, "Choose a task, and start tuning.")
+    Explanation(EXPLANATION, form.origin.definition)
+    trials = form.box("trials", "How many settings to try.")
+    fields = [form.task_field, ui.choice("vary", "Vary", vary, names), trials]
+    form.RunBar(fields, "Start tuning", "Tuning…", partial(run, vary))
+    Results(view, form.job.status, "Choose a task, and start tuning.")

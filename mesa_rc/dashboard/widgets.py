@@ -113,14 +113,3 @@ def Progress(job: Job[Any], status: Status[Any]) -> None:
         if status.running:
             solara.v.Html(tag="progress", attributes={"value": status.share})
             Button("Cancel", job.cancel)
-
-
-def RunBar(
-    job: Job[Any], fields: list[FormField], on_edit: OnEdit, label: str, start: Callable[[], None]
-) -> None:
-    """Show a view's fields, the button that starts its job, and how that goes."""
-    with solara.Div(classes=["rc-toolbar"]):
-        Fields(fields, on_edit)
-        Button(label, start, "primary")
-        Progress(job, job.status)
-    Message(job.status.error)

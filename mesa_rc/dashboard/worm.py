@@ -1,6 +1,5 @@
 """The worm view: a search for the smallest reservoir that meets a target, drawn as it crawls."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -8,18 +7,10 @@ import solara
 from matplotlib.figure import Figure
 
 from mesa_rc.dashboard import widgets as ui
-from mesa_rc.dashboard.forms import (
-    NOTHING,
-    Explanation,
-    read_seeds,
-    seeds_field,
-    span,
-    task_field,
-    use_form,
-)
-from mesa_rc.dashboard.jobs import Job, use_job
+from mesa_rc.dashboard.forms import NOTHING, Explanation, Form, task_field
 from mesa_rc.dashboard.results import Outcome, Results, View, seed_options
 from mesa_rc.dashboard.setting import Origin, label, number, numeric, on_task
+from mesa_rc.labels import span
 from mesa_rc.plots.figures import literal
 from mesa_rc.plots.worm import plot_worm
 from mesa_rc.reservoirs.definition import Definition
@@ -89,8 +80,8 @@ def plot(search: ReservoirSearch, result: WormResult) -> Figure:
     return figure
 
 
-def run(job: Job[Outcome], origin: Origin, names: list[str], form: Mapping[str, str]) -> Outcome:
-    definition, seeds = origin.definition, read_seeds(origin.seed, form["seeds"])
+def run(names: list[str], form: Form) -> Outcome:
+    definition, seeds, job = form.origin.definition, form.seeds, form.job
     budget = number("Budget", form["budget"], int, 1, MAX_BUDGET)
     search = plan(definition, names, seeds, form["metric"], form["target"])
     fresh = range(search.fresh_seeds[0], search.fresh_seeds[-1] + 1)
@@ -99,7 +90,7 @@ def run(job: Job[Outcome], origin: Origin, names: list[str], form: Mapping[str, 
         confirmed = result.found and result.winner.confirmed_error is not None
         winner = search.definition_at(result.best) if confirmed else None
         return Outcome(
-            f"{origin.name} on {definition.task}. {report(search, result)}",
+            f"{form.origin.name} on {definition.task}. {report(search, result)}",
             partial(plot, search, result),
             {"Task": str(definition.task), "Seeds": span(seeds)}
             | {"Target": f"{AIMS[search.metric]} {search.target:g}"}
@@ -117,23 +108,13 @@ def run(job: Job[Outcome], origin: Origin, names: list[str], form: Mapping[str, 
 
 @solara.component
 def Worm(view: View) -> None:
-    job, setting = use_job(view.job), view.setting
-    form, edit = use_form(
-        view.edit,
-        reservoir="swarm",
-        second="",
-        method=METHODS[0],
-        budget="60",
-        seeds="2",
-        **FIRST_AIMS["swarm"],
-    )
-    if form["reservoir"] == "swarm":
-        origin = setting.origin
-        task = task_field(setting.definition, origin.definition)
-    else:  # the paper's network has a task of its own, apart from the sidebar's swarm
-        origin = Origin(on_task(paper_example(), form["task"]), setting.seed)
-        task = task_field(paper_example(), origin.definition, "task")
-    definition = origin.definition
+    first = {"reservoir": "swarm", "second": "", "method": METHODS[0], **FIRST_AIMS["swarm"]}
+    form = Form(view, budget="60", seeds="2", **first)
+    task = form.task_field
+    if form["reservoir"] == "esn":  # it has a task of its own, apart from the sidebar's swarm
+        form.origin = Origin(on_task(paper_example(), form["task"]), view.setting.seed)
+        task = task_field(paper_example(), form.origin.definition, "task")
+    definition = form.origin.definition
     numbers = numeric(definition)
     size = next(name for name in numbers if name in SIZE_NAMES)
     others = [NOTHING, *(name for name in numbers if name != size)]
@@ -144,14 +125,10 @@ def Worm(view: View) -> None:
     def edit_search(name: str, text: str) -> None:
         """Each reservoir comes with an aim that suits it."""
         for key, value in (FIRST_AIMS[text] if name == "reservoir" else {}).items():
-            edit(key, value)
-        edit(name, text)
+            form.edit(key, value)
+        form.edit(name, text)
 
-    def start() -> None:
-        vary = [name for name in (size, second) if name != NOTHING]
-        job.start("Searching…", origin, partial(run, job, origin, vary, form))
-
-    reservoirs = {"swarm": setting.origin.name, "esn": "the paper's ESN"}
+    reservoirs = {"swarm": view.setting.origin.name, "esn": "the paper's ESN"}
     about_target = f"If empty: within {SLACK:.0%} of what the reservoir reaches as it is set now."
     Explanation(EXPLANATION, definition, nrmse=form["metric"] == "nrmse")
     with solara.Div(classes=["rc-toolbar"]):
@@ -159,14 +136,12 @@ def Worm(view: View) -> None:
             ui.choice("reservoir", "Search", form["reservoir"], reservoirs),
             ui.choice("second", f"over {size} and", second, others),
             ui.choice("metric", "for", form["metric"], AIMS),
-            ui.FormField("target", "Target", form["target"], about_target, placeholder="as now"),
+            form.box("target", about_target, placeholder="as now"),
         ]
         ui.Fields(fields, edit_search)
-    fields = [
-        task,
-        seeds_field(form["seeds"]),
-        ui.FormField("budget", "Budget", form["budget"], "The most points to evaluate."),
-        ui.choice("method", "Method", form["method"], METHODS),
-    ]
-    ui.RunBar(job, fields, edit, "Start search", start)
-    Results(view, job.status, "Start a search, and watch the worm crawl.")
+    budget = form.box("budget", "The most points to evaluate.")
+    method = ui.choice("method", "Method", form["method"], METHODS)
+    fields = [task, form.seeds_field, budget, method]
+    vary = [name for name in (size, second) if name != NOTHING]
+    form.RunBar(fields, "Start search", "Searching…", partial(run, vary))
+    Results(view, form.job.status, "Start a search, and watch the worm crawl.")

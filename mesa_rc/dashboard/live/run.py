@@ -2,14 +2,14 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from mesa_rc import tasks
 from mesa_rc.checks import Array, require_memory
-from mesa_rc.evaluation.benchmark import closed_loop, open_loop, train
+from mesa_rc.evaluation.benchmark import run_trial, train
 from mesa_rc.evaluation.metrics import Prediction
 from mesa_rc.plots.frame import is_smooth
 from mesa_rc.plots.scene import around
@@ -53,16 +53,12 @@ class LiveRun:
         (self.trial,) = tasks.trials(task, seed)
         trial, split = self.trial, self.trial.test_start
         self.reservoir = cast(SwarmReservoir, definition.build(seed, trial))
-        self._features = self._collect(0, split, progress)
+        self._features = np.vstack([*self._pieces(0, split, progress)])
         self._trained = self.reservoir.snapshot()
         self.readout = train(trial, self._features)
-        if trial.n_feedback:
-            predictions = closed_loop(trial, self._features, self.reservoir)
-        else:
-            tested = self._collect(split, len(trial.inputs), progress)
-            predictions = open_loop(trial, np.vstack([self._features, tested]))
+        given = np.vstack([self._features, *self._pieces(split, len(trial.given), progress)])
+        whole = run_trial(self.reservoir, trial, features=given)[task]
         self.targets = trial.targets[task].reshape(len(trial.inputs), -1)[:, column]
-        whole = predictions[task]
         outputs = whole.output.reshape(len(whole.output), -1)[:, column]
         self._scoring, self._tested = whole.scoring, outputs
         self.score = Prediction(self.targets[split:], outputs, self._scoring).score
@@ -159,12 +155,13 @@ class LiveRun:
                 self.why_no_target = "NARMA diverges under this input"
         return np.nan
 
-    def _collect(self, start: int, stop: int, progress: Callable[[int, int], None]) -> Array:
+    def _pieces(
+        self, start: int, stop: int, progress: Callable[[int, int], None]
+    ) -> Iterator[Array]:
+        """Run some of the trial's rows, and give their features between reports of progress."""
         inputs = self.trial.inputs
         rows = CHUNK_AGENT_TICKS // max(self.reservoir.model.agent_ticks, 1) + 1
-        parts = []
         for t in range(start, stop, rows):
             progress(t, len(inputs))
-            parts.append(self.reservoir.run(inputs[t : min(t + rows, stop)]))
-            require_memory(24 * len(inputs) * parts[0].shape[1], "the features of this trial")
-        return np.vstack(parts)
+            yield (features := self.reservoir.run(inputs[t : min(t + rows, stop)]))
+            require_memory(24 * len(inputs) * features.shape[1], "the features of this trial")
