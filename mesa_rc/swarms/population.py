@@ -28,7 +28,6 @@ from mesa_rc.engine.runtime.state import (
     Slot,
     X,
     motion,
-    new_matrix,
 )
 from mesa_rc.engine.runtime.trigonometry import angles
 from mesa_rc.swarms.agent import SwarmAgent
@@ -318,7 +317,8 @@ class Population(MatrixSpace):
 
     def resize(self, n_agents: int) -> None:
         require_memory(24 * len(self._defaults) * n_agents, "the columns of so many agents")
-        old, self.state = self.state, new_matrix(len(self._defaults), n_agents)
+        old = self.state
+        self._allocate(len(self._defaults), n_agents)
         self.state[:] = self._defaults[:, None]
         self.state[: len(old), : old.shape[1]] = old
         for layers in self.fields.values():

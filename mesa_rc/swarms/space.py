@@ -15,6 +15,7 @@ from mesa.experimental.continuous_space import ContinuousSpace
 from numpy.typing import ArrayLike
 
 from mesa_rc.checks import Array, State
+from mesa_rc.engine.frontend.assumptions import as_state
 from mesa_rc.engine.runtime.space import OPEN, as_point, displacement, joins, shift, space_with
 from mesa_rc.engine.runtime.state import ID, KIND, X, new_matrix
 from mesa_rc.swarms.agent import SwarmAgent
@@ -91,6 +92,9 @@ class MatrixSpace(ContinuousSpace):
         agent.space = self
         return agent
 
+    def _allocate(self, n_rows: int, n_agents: int) -> None:
+        self.state = as_state(new_matrix(n_rows, n_agents))
+
     def _link(self) -> None:
         self._agent_positions, self._n_agents = self.state[X : X + self.ndims].T, self.n
         self.agent_positions = self._agent_positions[: self.n]
@@ -100,7 +104,7 @@ class MatrixSpace(ContinuousSpace):
 
     def __setstate__(self, state: State) -> None:
         self.__dict__.update(state)
-        self.state = new_matrix(len(self.state), self.state.shape[1] - 1)
+        self._allocate(len(self.state), self.state.shape[1] - 1)
         self.state[:] = state["state"]
         self._link()
 

@@ -5,6 +5,7 @@ import re
 import textwrap
 import warnings
 
+import numba
 import numpy as np
 import pytest
 
@@ -79,6 +80,13 @@ def run(body, compiled=True, **attributes):
             COMPILES,
         ),
         ("self.out = self.model.random.random() < 2", 1, FALLS_BACK),
+        (
+            "l = [self.vx, 2.0]\nl.sort(key=lambda v: v * (1 - len(l)))\nself.out = l[0]",
+            1,
+            FALLS_BACK,
+        ),
+        ("l = [self.vx, 2.0]\nl.sort(key=lambda v: -v)\nself.out = l[0]", 2, COMPILES),
+        ("self.out = self.past.clip(max=3)[2]", 3, COMPILES),
     ],
 )
 def test_a_rule_means_what_its_python_means(body, expected, warned):
@@ -87,6 +95,36 @@ def test_a_rule_means_what_its_python_means(body, expected, warned):
     assert agent.out == pytest.approx(expected, rel=1e-15)
     assert [notice.category for notice in notices] == warned
     assert all(re.match(r"(rule|test_contract).py, line \d", str(n.message)) for n in notices)
+
+
+@pytest.mark.parametrize("bounds", ["0.0, 1.0", "-1, 0", "0.0, None", "[0.0, 0.0, 0.0], 1.0"])
+def test_a_clipped_zero_has_numpys_sign(bounds):
+    body = f"self.past = np.copysign(1, np.clip(-self.x * self.past, {bounds}))"
+    (compiled, notices), (plain, _) = run(body), run(body, compiled=False)
+    assert (compiled.past.tolist(), notices) == (plain.past.tolist(), [])
+
+
+def test_a_helper_of_numbas_keeps_numbas_meaning():
+    names = {"GAIN": 2.0, "__name__": "notebook"}
+    exec("def gain(): return GAIN", names)
+    (gain := numba.njit(names["gain"]))()
+    names["GAIN"] = 5.0  # too late for Numba
+    agent, (notice,) = run("self.out = self.model.gain()", gain=staticmethod(gain))
+    assert (agent.out, "remove its decorator" in str(notice.message)) == (2, True)
+
+
+class Follower(SwarmAgent):
+    def step(self):
+        self.vx = self.model.lead[0] + 1
+
+
+def test_a_view_on_the_state_shows_each_write_at_once():
+    model = swarm(Follower, lead=np.zeros(2))(n_agents=3)
+    model.step()
+    model.lead = model.agents[0].velocity
+    with pytest.warns(NotCompiledWarning, match="lead is a view on agents' columns"):
+        model.step()
+    assert model.agents.get("vx") == [2, 3, 3]
 
 
 def test_any_stops_drawing_when_it_knows():
@@ -118,6 +156,13 @@ def seeded(self, **parameters):
         ("self.heading = self.velocity", "write self.velocity ="),
         ("self.neighbors(9).nearest().remove()", "a neighbour's remove"),
         ("self.spawn(ou=1)", "did you mean 'out'"),
+        ("l = [self.x, 1.0]; l.sort(key=lambda v: l.append(v) or v)", "modified during sort"),
+        ("self.out = len(range(self.model.k, None))", "TypeError"),
+        ("self.out = len(list(zip([], self.x)))", "not iterable"),
+        ("map(abs, self)", "not iterable"),
+        ("self.out = len(list(enumerate(items=self.past)))", "TypeError"),
+        ("self.past = self.past.clip(a_min=0, a_max=1)", "TypeError"),
+        ("self.past = np.zeros_like(self.past, ())", "TypeError"),
     ],
 )
 def test_it_raises_where_python_does_and_says_what_to_write(body, message, compiled):

@@ -5,7 +5,6 @@ import math
 import random
 import warnings
 
-import numba
 import numpy as np
 import pytest
 from hypothesis import given
@@ -69,7 +68,6 @@ class Mood(enum.IntEnum):
     CALM, BOLD = 0, 1
 
 
-@numba.njit
 def squash(x):
     return x / (1 + abs(x))
 

@@ -12,6 +12,7 @@ from itertools import repeat
 from operator import call, is_
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -22,6 +23,21 @@ LARGEST_WHOLE = 2**52
 #: Values that cannot change, or whose parts are read through the record.
 CONSTANT_TYPES: tuple[type, ...] = (str, type(None), enum.Enum, type, ModuleType, FunctionType)
 CONSTANT_TYPES += (BuiltinFunctionType, np.ufunc)
+
+_states = WeakValueDictionary[int, Any]()  # the arrays that own populations' numbers, by identity
+
+
+def as_state(matrix: np.ndarray) -> np.ndarray:
+    """Note a population's matrix. A kernel sees it change later than plain Python does."""
+    _states[id(matrix.base)] = matrix.base
+    return matrix
+
+
+def is_state(array: object) -> bool:
+    """Whether an array is a view on such a matrix."""
+    while array is not None and id(array) not in _states:
+        array = getattr(array, "base", None)
+    return array is not None
 
 
 def is_data(value: object) -> bool:
@@ -41,7 +57,7 @@ def form_of(value: Any) -> object:
     if is_data(value):
         return type(value)
     if type(value) is np.ndarray:
-        return value.dtype, value.shape, value.strides
+        return value.dtype, value.shape, value.strides, is_state(value)
     if isinstance(value, tuple):
         return type(value), *map(form_of, value)
     if isinstance(value, CONSTANT_TYPES):

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numba.extending import is_jitted
 
 from mesa_rc.engine.codegen import elementary
 from mesa_rc.engine.frontend import numbers, operations, prelude, reflection, vectors
@@ -114,13 +115,15 @@ def _filled(value: Any, t: Translation, shape: Any, dtype: Any = None) -> Any:
     if not (sides and all(type(side) is int and side >= 0 for side in sides)):
         raise Unsupported("the size of a compiled array must be a constant, not a parameter")
     items = np.broadcast_to(vectors.elements_of(value), sides)
-    return vectors.new_vector(t, items, vectors.as_dtype(dtype or type_of(value)))
+    return vectors.new_vector(
+        t, items, vectors.as_dtype(type_of(value) if dtype is None else dtype)
+    )
 
 
 def _like(value: int, t: Translation, a: Any, dtype: Any = None) -> Any:
     if not isinstance(a, vectors.Vector):
         raise Unsupported("that needs an array")
-    return _filled(value, t, a.shape, dtype or a.buffer.dtype)
+    return _filled(value, t, a.shape, a.buffer.dtype if dtype is None else dtype)
 
 
 def _shape(t: Translation, a: Any) -> Any:
@@ -252,6 +255,8 @@ def find(function: Any) -> Callable[..., Any] | None:
 
 def why_not(function: Any) -> str:
     name, holder = getattr(function, "__name__", "that"), getattr(function, "__self__", None)
+    if is_jitted(function):  # Numba freezes globals, and has its own types and arithmetic
+        return f"{name}() is Numba's; remove its decorator, and it is compiled with the rule"
     if "random" in f"{getattr(function, '__module__', '')}{type(holder).__module__}":
         return f"{name}() ignores the model's seed, so runs do not repeat; use self.random"
     prefix = "np." if getattr(np, name, None) is function else ""

@@ -8,7 +8,7 @@ from mesa_rc.engine.codegen.kernel import Memory
 from mesa_rc.engine.frontend import numbers, prelude
 from mesa_rc.engine.frontend.translation import MOST_UNROLLED, Translation, Unsupported
 from mesa_rc.engine.frontend.unions import Builtin
-from mesa_rc.engine.frontend.values import Number, Object, described, lanes
+from mesa_rc.engine.frontend.values import UNBOUND, Number, Object, described, lanes
 from mesa_rc.engine.frontend.variables import Local, Variable
 
 
@@ -40,6 +40,7 @@ class List(Object):
         self.items, self._length = Variable(t, self._new_memory), Local(t, 0, hopeful=True)
         #: The very values that were appended, constants included, until an item is replaced.
         self._appended: list[Any] | None = []
+        self._is_being_sorted = False
         t.kernel.epilogues.append(self._allocate)
         for item in items:
             self.append(item)
@@ -57,6 +58,8 @@ class List(Object):
         return list
 
     def length(self) -> Any:
+        if self._is_being_sorted:
+            raise Unsupported("a key uses its own list, which sort() empties; use sorted()")
         return self._length.get()
 
     def truth(self) -> Value | bool:
@@ -117,9 +120,19 @@ class List(Object):
         )
         return last
 
+    def _sort(self, *, key: Any = None, reverse: Any = False) -> None:
+        def key_of(item: Any) -> Any:
+            self._is_being_sorted = True
+            try:
+                return self.t.call(key, item)
+            finally:
+                self._is_being_sorted = False
+
+        self.t.call(prelude.sort, self, None if key is None else Builtin(self.t, key_of), reverse)
+
     def attribute(self, name: str) -> Any:
-        if name in ("append", "pop"):
-            return Builtin(self.t, self.append if name == "append" else self._pop)
+        if method := {"append": self.append, "pop": self._pop, "sort": self._sort}.get(name):
+            return Builtin(self.t, method)  # type: ignore[arg-type]
         if name in prelude.LIST_METHODS:
             return Method(self.t, prelude.LIST_METHODS[name], self)
         return super().attribute(name)
@@ -176,9 +189,9 @@ def is_constant_slice(key: slice) -> bool:
 class Range(Object):
     description = "a range"
 
-    def __init__(self, t: Translation, first: Any, stop: Any = None, step: Any = 1, /) -> None:
+    def __init__(self, t: Translation, first: Any, stop: Any = UNBOUND, step: Any = 1, /) -> None:
         super().__init__(t)
-        self.bounds = (0, first, step) if stop is None else (first, stop, step)
+        self.bounds = (0, first, step) if stop is UNBOUND else (first, stop, step)
         for bound in self.bounds:
             if not numbers.is_number(bound):
                 raise Unsupported(f"range() needs whole numbers, not {described(bound)}")

@@ -201,7 +201,8 @@ def set_item(t: Translation, container: Any, key: Any, value: Any) -> None:
 
 @distributed
 def require_iterable(t: Translation, value: Any) -> None:
-    if not isinstance(value, tuple | Object):
+    has_items = isinstance(value, Object) and type(value).each is not Object.each
+    if not (has_items or isinstance(value, tuple)):
         reject(t, "loops over", value)
 
 

@@ -33,18 +33,34 @@ def items_of(items: Sequence[Any]) -> Iterator[Any]:
 
 
 def reversed_(items: Sequence[Any], /) -> Iterator[Any]:
+    assert isinstance(items, list | tuple | range | np.ndarray)
     return (items[k] for k in range(len(items) - 1, -1, -1))
 
 
-def enumerate_(items: Iterable[Any], start: int = 0) -> Iterator[tuple[int, Any]]:
-    k = range(start, start + 1)[0]
+def _now(items: Iterable[Any]) -> Iterator[Any]:
+    """Unlike a function that yields, this fails at once if the items are not iterable."""
+    return (item for item in items)
+
+
+def enumerate_(iterable: Iterable[Any], start: int = 0) -> Iterator[tuple[int, Any]]:
+    _now(iterable)
+    return _numbered(iterable, range(start, start + 1)[0])
+
+
+def _numbered(items: Iterable[Any], k: int) -> Iterator[tuple[int, Any]]:
     for item in items:
         yield k, item
         k += 1
 
 
-def zip_(first: Iterable[Any], *others: Sequence[Any], strict: bool = False) -> Iterator[Any]:
+def zip_(first: Iterable[Any], /, *others: Sequence[Any], strict: bool = False) -> Iterator[Any]:
     """All but the first must have a length and indices."""
+    for items in (first, *others):
+        _now(items)
+    return _zipped(first, others, bool(strict))
+
+
+def _zipped(first: Iterable[Any], others: Sequence[Sequence[Any]], strict: bool) -> Iterator[Any]:
     k = 0
     for item in first:
         row = (item,)
@@ -59,14 +75,11 @@ def zip_(first: Iterable[Any], *others: Sequence[Any], strict: bool = False) -> 
 
 
 def map_(function: Callable[[Any], Any], items: Iterable[Any], /) -> Iterator[Any]:
-    for item in items:
-        yield function(item)
+    return (function(item) for item in items)
 
 
 def filter_(function: Key, items: Iterable[Any], /) -> Iterator[Any]:
-    for item in items:
-        if item if function is None else function(item):
-            yield item
+    return (item for item in items if (item if function is None else function(item)))
 
 
 def list_(items: Iterable[Any] = (), /) -> list[Any]:
@@ -99,6 +112,7 @@ def contains(items: Iterable[Any], value: Any) -> bool:
 
 
 def sum_(items: Iterable[Any], /, start: Any = 0) -> Any:
+    assert not isinstance(start, str)
     for item in items:
         start = start + item
     return start
@@ -130,7 +144,7 @@ def extreme(items: Iterable[Any], key: Key, is_least: bool, defaults: tuple[Any,
 
 def sorted_(items: Iterable[Any], /, *, key: Key = None, reverse: bool = False) -> list[Any]:
     """Count the items that come before each. Unlike a quicker sort, it keeps lanes in step."""
-    items = list_(items)
+    items, reverse = list_(items), bool(reverse)
     keys, result = items if key is None else [key(item) for item in items], list_(items)
     for i, own in enumerate(keys):
         assert own == own  # NaN has no place in an order
@@ -144,7 +158,7 @@ def sorted_(items: Iterable[Any], /, *, key: Key = None, reverse: bool = False) 
     return result
 
 
-def sort(items: list[Any], /, *, key: Key = None, reverse: bool = False) -> None:
+def sort(items: list[Any], key: Key, reverse: bool) -> None:
     for k, item in enumerate(sorted_(items, key=key, reverse=reverse)):
         items[k] = item
 
@@ -187,7 +201,7 @@ def dist(p: Sequence[Any], q: Sequence[Any], /) -> float:
     return hypot(*[float(a) - float(b) for a, b in zip(p, q, strict=True)])
 
 
-LIST_METHODS = {"extend": extend, "copy": list_, "sort": sort}
+LIST_METHODS = {"extend": extend, "copy": list_}
 
 # NumPy
 
@@ -299,15 +313,27 @@ def cross(a: Any, b: Any) -> np.ndarray:
     return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
 
 
+#: Between two numbers, later versions of NumPy leave a zero its sign. Elsewhere a bound wins a tie.
+_CLIP_KEEPS_SIGN = bool(np.signbit(np.clip(-0.0, 0.0, 1.0)))
+
+
 def clip(a: Any, a_min: Any, a_max: Any) -> Any:
     assert a_min is not None or a_max is not None
+    has_both = a_min is not None and a_max is not None
+    if _CLIP_KEEPS_SIGN and has_both and not (np.shape(a_min) or np.shape(a_max)):
+        return np.minimum(a_max, np.maximum(a_min, a))
     a = a if a_min is None else np.maximum(a, a_min)
     return a if a_max is None else np.minimum(a, a_max)
+
+
+def clip_method(a: Any, /, min: Any = None, max: Any = None) -> Any:
+    return clip(a, min, max)
 
 
 def roll(a: Any, shift: int) -> np.ndarray:
     a = np.asarray(a)
     assert a.ndim == 1
+    assert len(a) > 0
     result = a.copy()
     for k in range(len(a)):
         result[(k + shift) % len(a)] = a[k]

@@ -16,7 +16,7 @@ import numpy as np
 from numba.extending import is_jitted
 
 from mesa_rc.engine.codegen.builder import POINTER, WORD
-from mesa_rc.engine.frontend.assumptions import MISSING, is_data
+from mesa_rc.engine.frontend.assumptions import MISSING, is_data, is_state
 from mesa_rc.engine.frontend.lists import Method
 from mesa_rc.engine.frontend.operations import python_type
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
@@ -49,7 +49,6 @@ def is_engines(file: str) -> bool:
 
 def python_function(value: Any) -> FunctionType | None:
     """The Python function behind a value, if it is one that is translated along with the rule."""
-    value = value.py_func if is_jitted(value) else value
     if not isinstance(value, FunctionType):
         return None
     is_foreign = str(value.__module__).split(".")[0] in LIBRARIES
@@ -84,7 +83,8 @@ def require_plain_class(t: Translation, owner: type, names: Sequence[str] = _OF_
     for base in owner.__mro__:
         if not (is_built_in(base) or base.__flags__ & _WRITTEN_IN_C):
             for name in names:
-                if python_function(t.assumptions.item(vars(base), name, base)):
+                method = t.assumptions.item(vars(base), name, base)
+                if python_function(method) or is_jitted(method):
                     raise Unsupported(f"{owner.__name__} has its own {name}")
 
 
@@ -127,6 +127,11 @@ def from_data(t: Translation, value: Any, name: str, places: Iterator[int]) -> A
         return tuple.__new__(type(value), [from_data(t, item, name, places) for item in value])
     if not (is_data(value) or type(value) is np.ndarray):
         return adopt(t, value, name)
+    if is_state(value):
+        raise Unsupported(
+            f"{name} is a view on agents' columns, which change as they step; "
+            "keep a .copy(), or use self.neighbors(r)"
+        )
     number = t.b.load(t.b.offset(t.kernel.pointer("data"), next(places)))
     if is_data(value):
         return Number(t.b.splat(number), type(value))

@@ -154,7 +154,9 @@ class Vector(Object):
         if name in ("sum", "mean", "std", "var", "min", "max", "argmin", "argmax", "any", "all"):
             return Method(self.t, getattr(np, name), self)
         if name in ("dot", "clip", "copy"):
-            return Method(self.t, getattr(np, name), self)
+            return Method(
+                self.t, prelude.clip_method if name == "clip" else getattr(np, name), self
+            )
         return super().attribute(name)
 
     def take_apart(self, variable: Variable) -> tuple[Shape, Sequence[Any]]:
@@ -290,7 +292,7 @@ def as_vector(t: Translation, value: Any, dtype: Any = None, copy: bool = False)
         reject(t, "makes an array of", value)
     items = _nested(value)
     if dtype is not None or not items.size:
-        return new_vector(t, items, as_dtype(dtype or float))
+        return new_vector(t, items, as_dtype(float if dtype is None else dtype))
 
     def all_are(test: Callable[[type], bool]) -> Value | bool:
         result = t.b.true
