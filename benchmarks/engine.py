@@ -16,6 +16,7 @@ from unittest import mock
 import numpy as np
 
 import mesa_rc
+from mesa_rc.swarms import snapshots
 
 U = np.random.default_rng(0).random((20_000, 1))
 
@@ -105,11 +106,11 @@ def flock(Agent, dimensions, n, in_clumps=False):
     if in_clumps:
         centres = side * model.rng.random((20, dimensions))[model.rng.integers(20, size=n)]
         model.space.rows("position")[:] = model.rng.normal(centres, side / 60) % side
-    model.space.threads, start, rows = 1, model.space.snapshot(), min(max(100_000 // n, 3), 128)
+    model.space.threads, start, rows = 1, snapshots.take(model), min(max(100_000 // n, 3), 128)
 
     def run():
         if Agent is Mortal:
-            model.space.restore(start)
+            snapshots.restore(model, start)
         return next(iter(model.advance(U[:rows]).values()))
 
     return run, np.isfinite(run().x).sum()

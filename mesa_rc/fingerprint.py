@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import dis
 import functools
 import pickle
 import sys
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from joblib.hashing import NumpyHasher
 
+from mesa_rc.operands import operands
 from mesa_rc.source import helpers_of, is_library, own_modules
 
 if TYPE_CHECKING:
@@ -117,18 +117,10 @@ def _describe(code: FunctionType | type | ModuleType | DataclassInstance) -> Ite
     yield code.__code__, code.__defaults__, code.__kwdefaults__
     yield [cell.cell_contents for cell in code.__closure__ or () if cell != CellType()]
     if _is_users_function(code):
-        names = _operands(code.__code__, "LOAD_GLOBAL", "LOAD_NAME")
+        names = operands(code.__code__, "LOAD_GLOBAL", "LOAD_NAME")
         yield {name: code.__globals__[name] for name in names if name in code.__globals__}
-        for name, file in own_modules(_operands(code.__code__, "IMPORT_NAME")):
+        for name, file in own_modules(operands(code.__code__, "IMPORT_NAME")):
             yield _with_helpers(file, name if file.stem == "__init__" else name.rpartition(".")[0])
-
-
-def _operands(code: CodeType, *operations: str) -> Iterator[str]:
-    """The names on which a function, or one within it, carries out these operations."""
-    yield from (i.argval for i in dis.get_instructions(code) if i.opname in operations)
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _operands(inner, *operations)
 
 
 def _is_users(module: ModuleType) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain, repeat
 from operator import attrgetter
@@ -31,8 +31,9 @@ def _sampled(field: str, agent: SwarmAgent) -> float:
 
 def _arrays(track: Track) -> dict[str, Array]:
     """What is collected of each agent, by name."""
-    names = ["heading", "x", "y", "vx", "vy", *["z", "vz"] * (track.z is not None)]
-    return {name: getattr(track, name) for name in names} | dict(track.columns)
+    flat = {"heading": track.heading, "x": track.x, "y": track.y, "vx": track.vx, "vy": track.vy}
+    deep: Any = {} if track.z is None else {"z": track.z, "vz": track.vz}
+    return {**flat, **deep, **track.columns}
 
 
 class SwarmCollector(mesa.DataCollector):
@@ -57,20 +58,23 @@ class SwarmCollector(mesa.DataCollector):
     def collect(self, model: SwarmModel, sample: Tracks | None = None) -> None:
         """Collect a step's sample or, when called by hand, the agents as they are now."""
         model.tracks = sample or {name: p.present() for name, p in model.populations.items()}
-        super().collect(model)
-        if self._takes_arrays(model):
-            self._agent_records[model.time] = Records(model)
-
-    def _record_agents(self, model: SwarmModel) -> Iterable[tuple[object, ...]]:
-        return () if self._takes_arrays(model) else super()._record_agents(model)
-
-    def _takes_arrays(self, model: SwarmModel) -> bool:
-        mixed = any(len(population.kinds) > 1 for population in model.populations.values())
-        return self._is_uniform and not mixed and self.agent_reporters == self._own_reporters
+        is_mixed = any(len(population.kinds) > 1 for population in model.populations.values())
+        if is_mixed or not self._is_uniform or self.agent_reporters != self._own_reporters:
+            return super().collect(model)
+        reporters, self.agent_reporters = self.agent_reporters, {}  # `Records` stands for them
+        try:
+            super().collect(model)
+        finally:
+            self.agent_reporters = reporters
+        records = Records(model)
+        self._agent_records[records.time] = records
+        return None
 
 
 class Records:
     """A step's rows of the standard reporters. They stay in arrays until they are read."""
+
+    __slots__ = ("input", "name", "time", "tracks")
 
     def __init__(self, model: SwarmModel) -> None:
         self.time, self.name, self.input = model.time, model.name, model.input
@@ -81,7 +85,7 @@ class Records:
             zip(
                 repeat(self.time),
                 track.ids[0].astype(int).tolist(),  # type: ignore[index]
-                *(values[0].tolist() for values in _arrays(track).values()),
+                *[values.tolist()[0] for values in _arrays(track).values()],
                 repeat(species),
                 repeat(self.name),
                 repeat(self.input),

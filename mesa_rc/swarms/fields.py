@@ -117,6 +117,11 @@ class Layers:
     def n_layers(self) -> int:
         return self.space.n if self.private else 1
 
+    def move(self, source: int, place: int) -> None:
+        """Let an agent's layer follow it to a new place."""
+        for array in (self.levels, self.ground) if self.private else ():
+            array[place], array[source] = array[source], 0
+
     def record(self, sensed: Layers) -> tuple[float, ...]:
         """Give the values of a `FIELD`, for agents that read the `sensed` layers."""
         field = self.field

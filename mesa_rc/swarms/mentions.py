@@ -4,33 +4,19 @@ This serves rules that run as plain Python too. It errs towards too many, and on
 ways of running and which mistakes to point out. What is compiled never depends on it.
 """
 
-import dis
-import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
-from types import CodeType, FunctionType, ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from mesa_rc.engine.frontend.reflection import is_built_in, python_function
 from mesa_rc.engine.runtime.state import STAGES
+from mesa_rc.operands import operands
 from mesa_rc.swarms.agent import SwarmAgent
 
 #: What reaches other agents past `neighbors`, where no control can stand in between.
 _WAYS_TO_OTHERS = {"agents", "agents_by_type", "active_agents", "agent_positions", "tracks"}
 _WAYS_TO_OTHERS |= {"get_neighbors_in_radius", "get_nearest_neighbors", "get_agents_in_radius"}
-
-
-@functools.lru_cache(1024)
-def _names(code: CodeType) -> tuple[set[str], set[str], set[str]]:
-    """The attributes that some code mentions, those that it assigns, and its globals."""
-    found = set[str](), set[str](), set[str]()
-    for op in dis.get_instructions(code):
-        for names, ending in zip(found, ("_ATTR", "STORE_ATTR", "LOAD_GLOBAL"), strict=True):
-            names.update([op.argval] * op.opname.endswith(ending))
-        if isinstance(op.argval, CodeType):
-            for names, inner in zip(found, _names(op.argval), strict=True):
-                names.update(inner)
-    return found
 
 
 class Mentions:
@@ -46,28 +32,29 @@ class Mentions:
         self, methods: Iterable[str], owners: Iterable[type], others: Iterable[type] = ()
     ) -> None:
         self.names, self.stored = set[str](), set[str]()
-        self._spaces = [*_namespaces(owners), *_namespaces(others)]
-        self._seen: set[FunctionType] = set()
-        for namespace in _namespaces(owners):
-            for name in methods:
-                self._follow(namespace.get(name))
+        own = _namespaces(owners)
+        self._spaces, self._seen = own + _namespaces(others), set[FunctionType]()
+        for namespace in own:
+            for name in namespace.keys() & methods:
+                self._follow(namespace[name])
 
     def _follow(self, value: Any) -> None:
-        for part in (
-            ("__stage__", "fget", "fset", "__func__") if hasattr(type(value), "__get__") else ()
-        ):
-            self._follow(getattr(value, part, None))
-        if (
-            (function := python_function(value)) is None
-            or function in self._seen
-            or hasattr(value, "__stage__")
-        ):
-            return
+        is_function = type(value) is FunctionType
+        if hasattr(value, "__stage__") if is_function else hasattr(type(value), "__get__"):
+            for part in ("__stage__", "fget", "fset", "__func__"):
+                if inner := getattr(value, part, None):
+                    self._follow(inner)
+        elif python_function(value) and value not in self._seen:
+            self._read(value)
+
+    def _read(self, function: FunctionType) -> None:
         self._seen.add(function)
-        names, stored, outer = _names(function.__code__)
-        new, self.names, self.stored = names - self.names, self.names | names, self.stored | stored
+        code = function.__code__
+        new = (names := set(operands(code, "_ATTR"))) - self.names
+        self.names |= names
+        self.stored.update(operands(code, "STORE_ATTR"))
         reached = [space[name] for space in self._spaces for name in new if name in space]
-        reached += [function.__globals__.get(name) for name in outer]
+        reached += [function.__globals__.get(name) for name in set(operands(code, "LOAD_GLOBAL"))]
         for cell in function.__closure__ or ():
             with suppress(ValueError):  # it is empty
                 reached.append(cell.cell_contents)
@@ -77,8 +64,8 @@ class Mentions:
                 self._follow(inner)
 
 
-def _namespaces(classes: Iterable[type]) -> Iterator[Any]:
-    return (vars(base) for kind in classes for base in kind.__mro__ if not is_built_in(base))
+def _namespaces(classes: Iterable[type]) -> list[Any]:
+    return [vars(base) for kind in classes for base in kind.__mro__ if not is_built_in(base)]
 
 
 def require_sound_rule(space: Any) -> None:

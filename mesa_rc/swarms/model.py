@@ -12,13 +12,12 @@ from numpy.typing import ArrayLike
 
 from mesa_rc import tasks
 from mesa_rc.checks import Array, Seed, State, as_seed, as_signal, unknown
-from mesa_rc.engine.runtime.state import motion
 from mesa_rc.parameters import parameter
 from mesa_rc.source import users_code
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.collector import SwarmCollector
 from mesa_rc.swarms.declaring import Declared, Described, agent_count, ticks_held
-from mesa_rc.swarms.mentions import Mentions
+from mesa_rc.swarms.editing import accept
 from mesa_rc.swarms.population import Population
 from mesa_rc.swarms.track import Tracks, joined
 from mesa_rc.swarms.undriven import Undriven
@@ -26,20 +25,9 @@ from mesa_rc.tasks.trial import Trial
 
 #: With narrower spatial kernels, the thesis's small penalty overfits.
 BROAD_KERNELS: dict[str, object] = {"kernel_scale": 200.0}
-_OURS = frozenset(
-    (
-        "input",
-        "input_row",
-        "tick",
-        "tracks",
-        "running",
-        "steps",
-        "time",
-        "_time",
-        "_row",
-        "agent_id_counter",
-    )
-)
+#: Attributes that change at every step or birth, and need no check.
+_OURS = {"input", "input_row", "tick", "tracks", "running", "steps", "time", "agent_id_counter"}
+_OURS |= {"_time", "_row"}
 
 
 class SwarmModel(mesa.Model):
@@ -165,7 +153,7 @@ class SwarmModel(mesa.Model):
             self.running = len(self.inputs) > 0
 
     def _check_tracked(self) -> None:
-        columns = {n for p in self.populations.values() for n in p.layout.keys() - motion(p.ndims)}
+        columns = {n for p in self.populations.values() for n in p.columns}
         if missing := [name for name in self.tracked if name not in columns]:
             raise unknown("column to track", missing[0], sorted(columns))
 
@@ -191,8 +179,7 @@ class SwarmModel(mesa.Model):
             if self._row >= len(self.inputs):
                 return
             self.take_input(self.inputs[self._row], 0)
-            self._row += 1
-            self.running = self._row < len(self.inputs)
+            self.__dict__.update(_row=self._row + 1, running=self._row + 1 < len(self.inputs))
         super()._do_step()
 
     def step(self) -> None:
@@ -239,9 +226,10 @@ class SwarmModel(mesa.Model):
 
     def take_input(self, row: Array, tick: int) -> None:
         """Show an input as rules see it: `input` is a float or a tuple, `input_row` an array."""
-        value = row.item() if row.size == 1 else tuple(row.tolist())
-        self.__dict__.update(input=value, input_row=row.view(), tick=tick)
-        self.input_row.flags.writeable = False
+        state, view = self.__dict__, row.view()
+        view.setflags(False)  # not writeable
+        state["input"] = row.item() if row.size == 1 else tuple(row.tolist())
+        state["input_row"], state["tick"] = view, tick
 
     def check_width(self, n_columns: int) -> None:
         if self.input_columns not in (None, n_columns):
@@ -311,33 +299,9 @@ class SwarmModel(mesa.Model):
         return self.twin().advance(rng.random((200, n_columns)))
 
     def __setattr__(self, name: str, value: object) -> None:
-        """Validate a parameter, and refuse what can no longer have an effect."""
-        state = self.__dict__
-        if name in _OURS or "_known" not in state:
-            return super().__setattr__(name, value)
-        if name in type(self.parameters).model_fields:
-            given = self.parameters.model_dump(exclude_unset=True) | {name: value}
-            parameters = type(self.parameters).check(given)
-            if (value := getattr(parameters, name)) != state[name] and self._is_fixed(name):
-                raise ValueError(
-                    f"{name} is used only to build the swarm, so setting it now would have no "
-                    f"effect; make a new model with {name}={value!r}"
-                )
-            state["parameters"] = parameters
-            self._set_later.add(name)
-        elif name in (
-            "Agent",
-            "edges",
-            "dimensions",
-            "tracked",
-            "travels",
-            "single_precision_sums",
-        ):
-            raise ValueError(f"{name} cannot change in a model that exists; set it in a subclass")
-        if name in ("compiled", "interact"):
-            for population in self.populations.values():
-                population.replan()
-        return super().__setattr__(name, value)
+        if name not in _OURS and "_known" in self.__dict__:
+            value = accept(self, name, value)
+        object.__setattr__(self, name, value)
 
     def __getstate__(self) -> State:
         """The class of the parameters is made at run time, and has no name to be found by."""
@@ -346,24 +310,6 @@ class SwarmModel(mesa.Model):
     def __setstate__(self, state: State) -> None:
         self.__dict__.update(
             state, parameters=self.Parameters.model_construct(**state["parameters"])
-        )
-
-    def _is_fixed(self, name: str) -> bool:
-        """Whether only the building of the swarm reads a parameter."""
-        populations = self.populations.values()
-        if (
-            name in ("n_agents", "width", "height", "depth")[: 1 + self.dimensions]
-            or name in self.used_to_build
-        ):
-            return True
-        if name == "interact":
-            return any(p.fields for p in populations)
-        if name in SwarmModel.Parameters.model_fields or any(
-            p.mentions({name}) for p in populations
-        ):
-            return False
-        return (
-            name in Mentions(["place"], [type(self)]).names - Mentions(["step"], [type(self)]).names
         )
 
     def _move(self, inputs: Array) -> Tracks:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import json
 import zlib
 from typing import Any
 
@@ -11,7 +10,7 @@ import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mesa_rc.checks import Array, Snapshot, State, require_memory, unknown
+from mesa_rc.checks import Array, State, require_memory, unknown
 from mesa_rc.engine.frontend.translation import Schema
 from mesa_rc.engine.runtime.draws import Draws
 from mesa_rc.engine.runtime.space import EDGES
@@ -21,7 +20,6 @@ from mesa_rc.engine.runtime.state import (
     ID,
     INDEX,
     KIND,
-    MOST_AGENTS,
     N_FIXED,
     PLACES,
     STAGES,
@@ -99,7 +97,7 @@ class Population(MatrixSpace):
         self.fields: dict[str, Layers] = {}
         self.loose: set[str] = set()  # attributes of agents that are not columns
         self._runner: Runner | None = None
-        self._defaults = np.zeros(N_FIXED)
+        self._defaults = np.zeros(N_FIXED)  # a new agent's rows
         self._defaults[X : X + self.ndims] = self.center
         self.state = np.empty((N_FIXED, 0))
         self.resize(n_agents)
@@ -164,6 +162,12 @@ class Population(MatrixSpace):
         space = self.edges, self.ndims, model.single_precision_sums
         return Schema(tuple(self.kinds), type(model), *layout, *space)
 
+    @property
+    def columns(self) -> dict[str, Slot]:
+        """The layout of the agents' own columns, which leaves out position and velocity."""
+        usual = motion(self.ndims)
+        return {name: slot for name, slot in self.layout.items() if name not in usual}
+
     def mentions(self, names: set[str]) -> set[str]:
         """Give those of these attributes that the agents' rules mention."""
         self._mentions = self._mentions or Mentions(STAGES, self.kinds, [type(self.model)])
@@ -172,6 +176,7 @@ class Population(MatrixSpace):
     def check_rule(self) -> None:
         """Look at the rule as it now is, and refuse one that would not do what its author means."""
         self._mentions = None
+        self.is_mortal |= bool(self.mentions({"spawn", "remove"}))
         require_sound_rule(self)
 
     def replan(self) -> None:
@@ -188,7 +193,7 @@ class Population(MatrixSpace):
 
     def note_attribute(self, name: str) -> None:
         if name not in self.loose:
-            own = [c for c in self.layout.keys() - motion(self.ndims).keys() if c not in name]
+            own = [column for column in self.columns if column not in name]
             close = difflib.get_close_matches(name, own, n=1, cutoff=0.85)
             if close and not self.mentions({name}):
                 raise AttributeError(
@@ -214,62 +219,13 @@ class Population(MatrixSpace):
         headings = self.agent_class.headings
         is_usual = headings is SwarmAgent.headings and vx.flags.carray and vy.flags.carray
         heading = angles(vy, vx) if is_usual else headings(vx, vy)
-        columns = dict(zip(list(self.sampled)[2 * self.ndims :], rest, strict=False))
-        return Track(x, y, vx, vy, heading, z, vz, self.arena, columns, columns.pop("", None))
-
-    @property
-    def _axes(self) -> list[str]:
-        return [kind + axis for kind in ("", "v") for axis in "xyz"[: self.ndims]]
+        ids = rest.pop() if len(samples) == len(self.sampled) else None
+        columns = dict(zip([*self.sampled][2 * self.ndims :], rest, strict=False)) if rest else {}
+        return Track(x, y, vx, vy, heading, z, vz, self.arena, columns, ids)
 
     def rows(self, name: str) -> Array:
         """View a column as floats, a row for each agent. Fetch it anew after adding agents."""
         return self.state[self.layout[name].rows, : self.n].T
-
-    def snapshot(self) -> Snapshot:
-        """Copy the agents' columns, the fields and the random streams."""
-        stream, next_id = json.dumps(self.rng.bit_generator.state), self.model.agent_id_counter
-        others = {
-            "rng": stream,
-            "clock": self.clock,
-            "reach": min(self.reach, 1e100),
-            "next_id": next_id,
-        }
-        return {name: np.array(value) for name, value in (self._arrays() | others).items()}
-
-    def restore(self, snapshot: Snapshot) -> None:
-        """Take over a snapshot, adding or removing agents to match it."""
-        model, n, n_now = self.model, len(snapshot["position"]), self.n
-        if n > MOST_AGENTS:
-            raise ValueError(f"it has over {MOST_AGENTS:,} agents")
-        if n >= self.state.shape[1]:
-            self.resize(n)
-        self.state[:, n_now:n] = self._defaults[:, None]  # what a later release added starts so
-        self.state[ID, n_now:n] = model.agent_id_counter + np.arange(n - n_now)
-        self.state[INDEX, :n] = np.arange(n)
-        for layers in self.fields.values():
-            for array in (layers.levels, layers.ground) if layers.private else ():
-                array[n:n_now] = 0
-        self.note_births(n)
-        for name, array in self._arrays().items():
-            values = snapshot.get(name, array)
-            if values.size != array.size or not np.isfinite(values).all():
-                raise ValueError(f"the agents' {name} does not fit this swarm, or is not finite")
-            array[...] = values.reshape(array.shape)
-        ids, kinds = self.state[[ID, KIND], :n]
-        if len(np.unique(ids.astype(int))) < n or not np.isin(kinds, range(len(self.kinds))).all():
-            raise ValueError("the agents' ids or classes do not fit this swarm")
-        model.agent_id_counter = int(
-            snapshot.get("next_id", model.agent_id_counter + max(n - n_now, 0))
-        )
-        self.rng.bit_generator.state = json.loads(str(snapshot["rng"]))
-        self.clock, self.reach = int(snapshot.get("clock", 0)), abs(float(snapshot.get("reach", 0)))
-
-    def _arrays(self) -> dict[str, Array]:
-        arrays = {name: self.rows(name) for name in self.layout if name not in (*self._axes, "pos")}
-        arrays |= {"unique_id": self.state[ID, : self.n], "__class__": self.state[KIND, : self.n]}
-        for name, f in self.fields.items():
-            arrays |= {name: f.levels[: f.n_layers], f"{name}_ground": f.ground[: f.n_layers]}
-        return arrays
 
     def add_kind(self, kind: type[SwarmAgent]) -> None:
         if taken := [name for name in ("z", "vz") if self.ndims == 3 and hasattr(kind, name)]:
@@ -292,13 +248,14 @@ class Population(MatrixSpace):
         self._mentions = None
         self.is_mortal |= bool(self.mentions({"spawn", "remove"}))
         if not self.sampled:
-            self.sampled = {name: self.layout[name].row for name in self._axes}
+            axes = [prefix + axis for prefix in ("", "v") for axis in "xyz"[: self.ndims]]
+            self.sampled = {name: self.layout[name].row for name in axes}
             self.sampled |= self._tracked() | {"": ID}  # no column can have that name
         self.replan()
 
     def _tracked(self) -> dict[str, int]:
         """A vector is tracked number by number, as "name[0]" and so on."""
-        slots = {name: slot for name, slot in self.layout.items() if name not in motion(self.ndims)}
+        slots = self.columns
         return {
             name if slots[name].size is None else f"{name}[{k}]": row
             for name in self.model.tracked
@@ -325,6 +282,20 @@ class Population(MatrixSpace):
             if layers.private and len(layers.ground) < self.state.shape[1]:
                 layers.separate(self.state.shape[1])
         self._link()
+
+    def set_size(self, n: int) -> None:
+        """Drop the last agents, or add some with default values, for a snapshot to fill."""
+        model, n_now = self.model, self.n
+        if n >= self.state.shape[1]:
+            self.resize(n)
+        self.state[:, n_now:n] = self._defaults[:, None]  # what a later release added starts so
+        self.state[ID, n_now:n] = model.agent_id_counter + np.arange(n - n_now)
+        self.state[INDEX, :n] = np.arange(n)
+        model.agent_id_counter += max(n - n_now, 0)
+        for layers in self.fields.values():
+            for place in range(n, n_now):
+                layers.move(place, place)  # which empties it
+        self.note_births(n)
 
     def add_child(self, rows: Array, attributes: State) -> None:
         """Add an agent with these values: at once or, within a tick, when that ends."""
@@ -353,8 +324,8 @@ class Population(MatrixSpace):
         index, kind = self.n, type(agent)
         if kind not in self.kinds:
             self.add_kind(kind)
-        self._make_room()
         if index >= self._n_placed or kind is not self.agent_class:
+            self._make_room()
             self.state[:, index] = self._defaults
             for name, column in _own_columns(kind).items():
                 self.state[self.layout[name].rows, index] = column.default
@@ -375,8 +346,7 @@ class Population(MatrixSpace):
         self.active_agents.pop()._mesa_index = index
         self.state[:, index] = self.state[:, last]
         for layers in self.fields.values():
-            for array in (layers.levels, layers.ground) if layers.private else ():
-                array[index], array[last] = array[last].copy(), 0
+            layers.move(last, index)
         self.state[INDEX, index], self.n = index, last
         self._link()
 
@@ -385,4 +355,5 @@ class Population(MatrixSpace):
 
 
 def _own_columns(kind: type[SwarmAgent]) -> dict[str, Column]:
-    return {name: c for name, c in declared([kind], Column).items() if name not in motion(2)}
+    usual = motion(2)
+    return {name: c for name, c in declared([kind], Column).items() if name not in usual}

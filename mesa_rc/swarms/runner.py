@@ -15,7 +15,7 @@ from mesa_rc.engine.frontend.assumptions import data_of
 from mesa_rc.engine.program import Program, program_for
 from mesa_rc.engine.runtime import ticks
 from mesa_rc.engine.runtime.births import turn_over
-from mesa_rc.engine.runtime.context import COMPILING, FIELD, entry_point
+from mesa_rc.engine.runtime.context import COMPILING, CONTEXT, FIELD, entry_point
 from mesa_rc.engine.runtime.state import DYING, MOST_AGENTS, STEP, X
 from mesa_rc.engine.runtime.tree import grow_tree
 from mesa_rc.engine.runtime.workspace import Workspace
@@ -24,6 +24,7 @@ from mesa_rc.swarms import plain
 type Span = tuple[int, int, int]  # of a hold: the first tick, the end, and the tick of the sample
 
 THREADS_FROM = 15_000  # agents; with fewer, a tick is too short to pay for them
+_Struct: Any = np.ctypeslib.as_ctypes_type(CONTEXT)
 
 
 class Runner:
@@ -34,6 +35,7 @@ class Runner:
     def __init__(self, space: Any) -> None:
         self.space, self.work = space, Workspace()
         self.c, self._spares = self.work.c, list[Workspace]()
+        self._struct = _Struct.from_buffer(self.work.record)  # `c` again, and far quicker to use
         self._values: list[Any] | None = None  # of the program's data, when it was last loaded
         self._has_arrays = False
         self._call: tuple[object, ...] = ()  # the sizes that the last call had
@@ -73,13 +75,12 @@ class Runner:
     def begin(self, inputs: Array, span: Span) -> None:
         members = self.members
         for runner in members:
-            space, c = runner.space, runner.c
+            space, c = runner.space, runner._struct
             if (call := (inputs.shape, span, space.n)) != runner._call or len(inputs) > 1:
                 runner._allocate(inputs.shape, span)  # a step at a time, the last one's serves
                 runner._call = call
             runner.work.arrays["inputs"][:] = inputs if runner is self else space.model.input_row
-            c["phase"], c["work"] = ticks.NEW, 0
-            c["noise_left"] = 0 if space.model.heading_noise else -1
+            c.phase, c.work, c.noise_left = ticks.NEW, 0, 0 if space.model.heading_noise else -1
         for runner in members:
             runner._load()
 
@@ -116,13 +117,13 @@ class Runner:
     def conclude(self) -> None:
         """Take over what the loop has changed."""
         for runner in self.members:
-            space, c = runner.space, runner.c
-            space.clock, space.reach = int(c["clock"]), float(c["reach"])
-            if c["has_turned_over"]:
-                space.model.agent_id_counter, c["has_turned_over"] = int(c["next_id"]), 0
-                space.note_births(int(c["n"]))
-            if c["watch_motion"] == ticks.MOVES_ITSELF:
-                c["watch_motion"] = 0
+            space, c = runner.space, runner._struct
+            space.clock, space.reach = c.clock, c.reach
+            if c.has_turned_over:
+                space.model.agent_id_counter, c.has_turned_over = c.next_id, 0
+                space.note_births(c.n)
+            if c.watch_motion == ticks.MOVES_ITSELF:
+                c.watch_motion = 0
                 plain.announce_motion(space.kinds[0])
 
     def abandon(self) -> None:
@@ -139,7 +140,7 @@ class Runner:
         """Give the rows that were sampled, with NaN where there were fewer agents than at most."""
         samples, counts = self.work.arrays["samples"], self.work.arrays["counts"]
         if len(counts) == 1:
-            return samples[:, None, : counts[0]].copy()
+            return samples[:, None, : self._struct.n_samples].copy()
         width = int(counts.max())
         if self.c["n_samples"] == len(counts) * width == samples.shape[1]:
             return samples.reshape(len(samples), len(counts), width)
@@ -158,29 +159,24 @@ class Runner:
 
     def _load(self) -> None:
         """Tell the loop the present values of all that Python may have changed."""
-        space, model, c, work = self.space, self.space.model, self.c, self.work
-        self._load_program(int(c["n_columns"]))
-        program, others = self.program, space.others
-        bound = program, space.state, others.state, space.is_mortal
+        space, model, c, work = self.space, self.space.model, self._struct, self.work
+        self._load_program(c.n_columns)
+        bound = self.program, space.state, space.others.state, space.is_mortal
         if not (self._bound and all(map(is_, bound, self._bound))):
             self._bind()
             self._bound = bound
-        c["n"], c["clock"], c["reach"] = space.n, space.clock, space.reach
-        c["time_step"], c["interact"], c["next_id"] = (
-            model.time_step,
-            model.interact,
-            model.agent_id_counter,
-        )
-        c["on_threads"] = space.n >= THREADS_FROM and space.threads > 1 and self._can_share
+        c.n, c.clock, c.reach, c.next_id = space.n, space.clock, space.reach, model.agent_id_counter
+        c.time_step, c.interact = model.time_step, model.interact
+        c.on_threads = bool(space.n >= THREADS_FROM and space.threads > 1 and self._can_share)
         for k, (name, layers) in enumerate(space.fields.items()):
             work.arrays["fields"][k] = layers.record(
-                layers if layers.private else others.fields[name]
+                layers if layers.private else space.others.fields[name]
             )
         if self._uses_ahead:
             work.arrays["ranking"][: space.n] = np.argsort(
                 -space.state[X, : space.n], kind="stable"
             )
-            c["n_ranked"] = space.n
+            c.n_ranked = space.n
 
     def _load_program(self, n_columns: int) -> None:
         """Keep the program while it fits, and pass its data anew if that may have changed."""

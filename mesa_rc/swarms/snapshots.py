@@ -1,12 +1,15 @@
 """A swarm model's state: copying it, restoring it, and telling whether it was edited."""
 
 import copy
+import json
 import zlib
 
 import numpy as np
 
-from mesa_rc.checks import Snapshot, State
+from mesa_rc.checks import Array, Snapshot, State
+from mesa_rc.engine.runtime.state import ID, KIND, MOST_AGENTS
 from mesa_rc.swarms.model import SwarmModel
+from mesa_rc.swarms.population import Population
 
 
 def is_pristine(model: SwarmModel) -> bool:
@@ -97,7 +100,7 @@ def restore(model: SwarmModel, snapshot: Snapshot) -> None:
             setattr(model, name, value.item())
     for species, population in model.populations.items():
         own = [key for key in snapshot if key.startswith(f"{species}/")]
-        population.restore({key.partition("/")[2]: snapshot[key] for key in own})
+        _restore_population(population, {key.partition("/")[2]: snapshot[key] for key in own})
     if "objects" in snapshot:
         _restore_objects(model, snapshot["objects"].item())
 
@@ -114,5 +117,38 @@ def _arrays(model: SwarmModel) -> Snapshot:
     return {
         f"{species}/{name}": array
         for species, population in model.populations.items()
-        for name, array in population.snapshot().items()
+        for name, array in _of_population(population).items()
     }
+
+
+def _of_population(p: Population) -> Snapshot:
+    """Copy the agents' columns, the fields and the random streams."""
+    others = {"rng": json.dumps(p.rng.bit_generator.state), "clock": p.clock}
+    others |= {"reach": min(p.reach, 1e100), "next_id": p.model.agent_id_counter}
+    return {name: np.array(value) for name, value in (_views(p) | others).items()}
+
+
+def _restore_population(p: Population, snapshot: Snapshot) -> None:
+    """Add or remove agents to match a snapshot, and take it over."""
+    if (n := len(snapshot["position"])) > MOST_AGENTS:
+        raise ValueError(f"it has over {MOST_AGENTS:,} agents")
+    p.set_size(n)
+    for name, array in _views(p).items():
+        values = snapshot.get(name, array)
+        if values.size != array.size or not np.isfinite(values).all():
+            raise ValueError(f"the agents' {name} does not fit this swarm, or is not finite")
+        array[...] = values.reshape(array.shape)
+    ids, kinds = p.state[[ID, KIND], :n]
+    if len(np.unique(ids.astype(int))) < n or not np.isin(kinds, range(len(p.kinds))).all():
+        raise ValueError("the agents' ids or classes do not fit this swarm")
+    p.model.agent_id_counter = int(snapshot.get("next_id", p.model.agent_id_counter))
+    p.rng.bit_generator.state = json.loads(str(snapshot["rng"]))
+    p.clock, p.reach = int(snapshot.get("clock", 0)), abs(float(snapshot.get("reach", 0)))
+
+
+def _views(p: Population) -> dict[str, Array]:
+    views = {name: p.rows(name) for name in ("position", "velocity", *p.columns)}
+    views |= {"unique_id": p.state[ID, : p.n], "__class__": p.state[KIND, : p.n]}
+    for name, f in p.fields.items():
+        views |= {name: f.levels[: f.n_layers], f"{name}_ground": f.ground[: f.n_layers]}
+    return views

@@ -104,13 +104,14 @@ type Tracks = Mapping[str, Track]  # by species
 
 
 def joined(tracks: list[Track]) -> Track:
-    """Join tracks of one row each, with NaN where there were fewer agents than at most."""
+    """Put tracks one after another, with NaN where there were fewer agents than at most."""
     width = max(track.x.shape[1] for track in tracks)
+    ends = np.cumsum([len(track.x) for track in tracks]).tolist()
 
-    def stacked(rows: Sequence[Any]) -> Array:
-        array = np.full((len(rows), width), np.nan)
-        for t, row in enumerate(rows):
-            array[t, : row.shape[1]] = row[0]
+    def stacked(pieces: Sequence[Any]) -> Array:
+        array = np.full((ends[-1], width), np.nan)
+        for piece, end in zip(pieces, ends, strict=True):
+            array[end - len(piece) : end, : piece.shape[1]] = piece
         return array
 
     arrays = [stacked(rows) for rows in zip(*(track.arrays for track in tracks), strict=True)]

@@ -9,7 +9,7 @@ assumed.
 import enum
 from collections.abc import Iterator, Mapping
 from itertools import repeat
-from operator import call, is_
+from operator import call, getitem, is_
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
@@ -137,20 +137,23 @@ class Assumptions:
             if value is MISSING:  # most are, and these are checked a namespace at a time
                 absent.setdefault(owner, (mapping.keys().isdisjoint, set()))[1].add(name)
             else:
-                items.append((mapping.get, name, value))
+                items.append((mapping, name, value))
         self._by_item = [*zip(*items, strict=True)] or [(), (), ()]
         self._absent = [*zip(*absent.values(), strict=True)] or [(), ()]
 
     def code_holds(self, model: object, n_columns: int) -> bool:
         """Whether every function, global and class attribute is still the same object."""
-        (holders, names, values), (getters, keys, items) = self._by_attribute, self._by_item
+        (holders, names, values), (mappings, keys, items) = self._by_attribute, self._by_item
         try:
             found = all(map(is_, map(getattr, holders, names, repeat(MISSING)), values))
         except ValueError:  # an empty cell of a closure
             found = all(map(is_, map(_attribute, holders, names), values))
+        try:
+            found = found and all(map(is_, map(getitem, mappings, keys), items))
+        except KeyError:
+            return False
         return (
             found
-            and all(map(is_, map(call, getters, keys, repeat(MISSING)), items))
             and all(map(call, *self._absent))
             and self.n_columns in (None, n_columns)
             and vars(model).keys().isdisjoint(self._not_set)
