@@ -1,7 +1,7 @@
 """Ants on a diffusing trail, whose colony grows in good times and shrinks in bad.
 
-The input is the harvest, which the ants share with those near them. A well-fed ant lays more scent
-and divides, and a starved one dies. An observer also sees their energy.
+The input is the harvest, which a queen shares with the ants near her. When she has eaten enough she
+bears a worker, which lives until its energy is spent. An observer also sees their energy.
 
     mesa-rc animate models/colony.py
 """
@@ -13,7 +13,7 @@ from mesa_rc import Column, Field, parameter
 
 
 class Ant(mesa_rc.SwarmAgent):
-    energy = Column(1.0)
+    energy, is_queen = Column(1.0), Column(False)
 
     def step(self):
         model = self.model
@@ -22,11 +22,13 @@ class Ant(mesa_rc.SwarmAgent):
         self.heading += turn + self.random.uniform(-0.1, 0.1)
         model.scent.add(self.energy)
 
-        harvest = max(0.5 + self.input, 0)
-        self.energy += model.metabolism * (harvest * 3 / (1 + len(self.neighbors(2.0))) - 1)
+        if self.is_queen:
+            self.energy += max(0.2 + self.input, 0) / (4 + len(self.neighbors(2.0)))
+        else:
+            self.energy -= model.metabolism
         if self.energy > 2:
             self.energy = 1.0
-            self.spawn(heading=self.heading + math.pi)
+            self.spawn(is_queen=False, heading=self.heading + math.pi)
         elif self.energy < 0:
             self.remove()
 
@@ -40,9 +42,13 @@ class Colony(mesa_rc.SwarmModel):
     n_agents, hold, time_step = 100, 4, 0.5
     width = height = 40.0
     travels, tracked = False, ("energy",)
-    observation = {"observe": "spatial"}  # noqa: RUF012
+    observation = {"observe": "spatial", "kernel_scale": 200.0}  # noqa: RUF012
     scent = Field(cell=1.0, diffusion="spreading", decay="fading")
     spreading = parameter(0.1, "Share of the scent that spreads in a tick.", 0, 1, (0, 0.5))
     fading = parameter(0.05, "Share of the scent that is lost in a tick.", 0, 1, (0.01, 0.3))
     following = parameter(0.8, "The turn towards the stronger scent (rad).", 0, 3, (0, 1.5))
-    metabolism = parameter(0.03, "The energy that an ant spends in a tick.", 0, 1, (0.01, 0.2))
+    metabolism = parameter(0.02, "What a worker spends in a tick.", 0.001, 1, (0.01, 0.2))
+
+    def place(self):
+        for ant in self.agents:
+            ant.is_queen, ant.energy = ant.index % 5 == 0, self.rng.uniform(0, 1)

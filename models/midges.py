@@ -26,15 +26,15 @@ class Midge(mesa_rc.SwarmAgent):
 class Cloud(mesa_rc.SwarmModel):
     Agent = Midge
     dimensions, edges, travels = 3, "open", False
-    n_agents, hold, time_step = 100, 2, 0.3
+    n_agents, hold, time_step = 100, 8, 0.3
     width = height = depth = 10.0
-    observation = {"observe": "spatial"}  # noqa: RUF012
+    observation = {"observe": "spatial", "kernel_scale": 10.0}  # noqa: RUF012
     k = parameter(7, "The number of neighbours.", 1, 100, (2, 12))
     alignment = parameter(0.1, "Share of their mean velocity that is taken on.", 0, 1, (0, 0.5))
-    cohesion = parameter(0.3, "The pull to a neighbour.", 0, 2, (0, 1))
+    cohesion = parameter(0.1, "The pull to a neighbour.", 0, 2, (0, 1))
     spacing = parameter(1.5, "The distance that a midge likes to keep.", 0, 10, (0.5, 3))
     homing = parameter(0.05, "The pull to the middle.", 0, 1, (0.01, 0.5))
-    drag = parameter(0.1, "Share of the velocity that is lost in a tick.", 0, 1, (0.02, 0.5))
+    drag = parameter(0.3, "Share of the velocity that is lost in a tick.", 0, 1, (0.02, 0.5))
 
     def place(self):
         for midge in self.agents:

@@ -9,8 +9,8 @@ import pytest
 import mesa_rc
 
 PACKAGE = Path(mesa_rc.__file__).parent
-ORDER = ["checks", "atomic", "copying", "source", "fingerprint", "parallel", "compiled"]
-ORDER += ["parameters", "labels", "engine", "tables", "tasks"]
+ORDER = ["checks", "atomic", "copying", "source", "operands", "fingerprint", "parallel"]
+ORDER += ["compiled", "parameters", "labels", "engine", "tables", "tasks"]
 ORDER += ["swarms", "observation", "reservoirs", "readout", "evaluation", "search", "estimators"]
 ORDER += ["forecasting", "recordings", "files", "plots", "experiments", "dashboard", "cli"]
 ORDER += ["__main__"]

@@ -93,8 +93,7 @@ class Verdict:
             gain = self._in_words(self._shown[name] - self._shown[better])
             return True, f"{name} is collective: its interactions add {gain} to its {self._unit}."
         if not (cut and unbeaten):
-            reason = self.not_run.get(missing[0], "it takes a SwarmModel")
-            return None, f'{untested}: the control "{missing[0]}" could not be run ({reason}).'
+            return None, f"{untested}: the {self._why_not_run(missing[0])}."
         if self.has_back_door and unbeaten != [INPUT]:
             return None, (
                 f"{untested}: it is not ahead of {CONTROLS[unbeaten[0]]}, but its model's own step "
@@ -134,10 +133,17 @@ class Verdict:
             yield f"It could not be scored after {STRESSES[stress]} ({self.not_run[stress]})."
 
     def _caveats(self) -> Iterable[str]:
+        for control in (c for c in (ALONE, UNDRIVEN) if c in self.not_run):
+            if (words := self._why_not_run(control)) not in self._conclusion[1]:
+                yield f"The {words}."
         if seeds := self.failed_seeds:
             yield f"It fails on seed{'s' * (len(seeds) > 1)} {_listed(map(str, seeds))}."
         if self.has_one_signal:
             yield "All seeds share one signal, so this holds for these data only."
+
+    def _why_not_run(self, control: str) -> str:
+        reason = self.not_run.get(control, "it takes a SwarmModel")
+        return f'control "{control}" could not be run ({reason})'
 
     @property
     def _unit(self) -> str:

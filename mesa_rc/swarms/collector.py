@@ -43,6 +43,8 @@ class SwarmCollector(mesa.DataCollector):
     their present attributes.
     """
 
+    agent_reporters: dict[str, Any]
+
     def __init__(self, tracks: Tracks) -> None:
         """The tracks show what there is to collect."""
         fields = {name: None for track in tracks.values() for name in _arrays(track)}

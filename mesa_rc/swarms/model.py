@@ -227,7 +227,7 @@ class SwarmModel(mesa.Model):
     def take_input(self, row: Array, tick: int) -> None:
         """Show an input as rules see it: `input` is a float or a tuple, `input_row` an array."""
         state, view = self.__dict__, row.view()
-        view.setflags(False)  # not writeable
+        view.setflags(write=False)
         state["input"] = row.item() if row.size == 1 else tuple(row.tolist())
         state["input_row"], state["tick"] = view, tick
 

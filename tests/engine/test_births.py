@@ -198,3 +198,14 @@ def test_a_reservoir_and_its_copies_go_on_alike():
     assert_array_equal(results[0], results[1])
     assert_array_equal(results[0], results[2])
     assert max(reservoir.model.agents.get("unique_id")) > 60
+
+
+@pytest.mark.parametrize("control", [None, "blind", "undriven"])
+def test_the_example_colony_grows_and_shrinks_within_bounds(control):
+    model = mesa_rc.define("models/colony.py").kind.Model(interact=control != "blind", rng=0)
+    if control == "undriven":
+        model.surround_with_undriven(0.5)
+    (track,) = model.advance(np.repeat([[0.0], [1.0], [0.0]], 40, axis=0)).values()
+    lean, fat, lean_again = np.isfinite(track.x).sum(axis=1)[39::40]
+    # 20 queens each bear at most one worker in 4 ticks, and a worker lives for 51.
+    assert 20 <= max(lean, lean_again) < fat / 1.5 < fat <= 20 + 20 * 13

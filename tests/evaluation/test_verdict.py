@@ -67,6 +67,13 @@ def test_the_verdict_claims_only_what_the_seeds_show(changes, collective, phrase
     assert verdict.failed_seeds == []
 
 
+@pytest.mark.parametrize("undriven", [0.15, 0.6])
+def test_a_control_that_could_not_be_run_is_named_once(undriven):
+    frame = scores({"no interaction": None, "undriven neighbours": undriven})
+    verdict = Verdict(frame, {"no interaction": "it explodes"})
+    assert str(verdict).count('"no interaction" could not be run (it explodes)') == 1
+
+
 def test_a_back_door_leaves_a_lead_standing_but_not_its_absence():
     assert Verdict(scores(), has_back_door=True).collective is True
     assert Verdict(scores({"no interaction": 0.6}), has_back_door=True).collective is None
