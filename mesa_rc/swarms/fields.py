@@ -117,29 +117,28 @@ class Layers:
     def n_layers(self) -> int:
         return self.space.n if self.private else 1
 
+    def start(self, place: int) -> None:
+        """A newcomer's layer is empty or, among undriven neighbours, the twin's shared one."""
+        shared = self.space.others.fields.get(self.field.name, self)
+        if self.private and not shared.private:
+            self.levels[place], self.ground[place] = shared.levels[0], shared.ground[0]
+
     def move(self, source: int, place: int) -> None:
         """Let an agent's layer follow it to a new place."""
         for array in (self.levels, self.ground) if self.private else ():
             array[place], array[source] = array[source], 0
 
-    def record(self, sensed: Layers) -> tuple[float, ...]:
-        """Give the values of a `FIELD`, for agents that read the `sensed` layers."""
-        field = self.field
-        own, read, bordered = (
-            [array.__array_interface__["data"][0] for array in arrays]
-            for arrays in (
-                (self.levels, self.ground),
-                (sensed.levels, sensed.ground),
-                [self._bordered],
-            )
-        )
+    def record(self, partner: int, number: int) -> tuple[float, ...]:
+        """Give the values of a `FIELD`."""
+        field, arrays = self.field, (self.levels, self.ground, self._bordered)
+        *own, bordered = (array.__array_interface__["data"][0] for array in arrays)
         rates = (
             self._rate("evaporation", math.inf),
             self._rate("diffusion", 1),
             self._rate("decay", 1),
         )
         grid = 1 / field.cell, field.cap, field.resolution
-        return *own, self.private, *self.shape, *read, self.row, *bordered, *grid, *rates
+        return *own, self.private, *self.shape, partner, number, self.row, bordered, *grid, *rates
 
     def _rate(self, name: str, most: float) -> float:
         rate = getattr(self.field, name)
@@ -161,7 +160,7 @@ class Layer(PropertyLayer):
     def data(self) -> Array:
         """The present values by cell (x, y), which can be written. Fetch it anew after each step.
 
-        With ``interact=False`` a model's field has a third axis: each agent senses its own copy.
+        Under a control a model's field has a third axis, since each agent senses its own copy.
         """
         layers, agent = self._layers, self._agent
         own = slice(agent.index, agent.index + 1) if agent else slice(layers.n_layers)
@@ -182,8 +181,6 @@ class Layer(PropertyLayer):
         layers, space = self._layers, self._layers.space
         if not math.isfinite(abs(x) + abs(y)):
             raise ValueError(f"{self.name} cannot be read at ({x}, {y}): a point must be finite")
-        if space.stepping and not layers.private:
-            layers = space.others.fields[self.name]
         cell = int(
             cell_at(space.geometry, float(x), float(y), 1 / layers.field.cell, *layers.shape)
         )

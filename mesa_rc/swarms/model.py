@@ -217,12 +217,13 @@ class SwarmModel(mesa.Model):
     def surround_with_undriven(self, row: Array | float) -> None:
         """From now on, let the agents see those of a twin, which gets a constant input.
 
-        The twin starts as a copy of this model, and each agent senses its agents and shared fields
-        in place of this model's. So an agent keeps its company, but nothing about the input can
-        pass from one to another.
+        The twin starts as a copy of this model. Each agent senses the twin's other agents, and
+        their marks on shared fields beside its own. So it keeps its company and its own trail, but
+        nothing about the input can pass from one agent to another.
         """
-        self._undriven = None  # a copy must not hold an earlier twin
-        self._undriven = Undriven(self, self._checked(np.atleast_1d(row)[None])[0].copy())
+        row = self._checked(np.atleast_1d(row)[None])[0].copy()
+        self._undriven = self._undriven or Undriven(self)
+        self._undriven.hold(row)
 
     def take_input(self, row: Array, tick: int) -> None:
         """Show an input as rules see it: `input` is a float or a tuple, `input_row` an array."""

@@ -46,7 +46,7 @@ class Population(MatrixSpace):
     Attributes
     ----------
     others : Population
-        The one whose agents and shared fields they see: this, or an undriven twin's.
+        The one whose agents they see: this, or an undriven twin's.
     sampled : dict
         The rows of the state that a track shows, by name.
     is_mortal : bool
@@ -185,7 +185,7 @@ class Population(MatrixSpace):
             self._runner.replan()
 
     def separate_fields(self) -> None:
-        """Give each agent its own copy of the shared fields, so that it senses only itself."""
+        """Give each agent its own copy of the shared fields, so that it senses no other."""
         for layers in self.fields.values():
             if not layers.private:
                 layers.separate(self.state.shape[1])
@@ -316,9 +316,12 @@ class Population(MatrixSpace):
         return self.follow_births()
 
     def _make_room(self) -> None:
+        """Get the next place ready for an agent."""
         require_within_limit(self.n + 1)
         if self.n + 1 == self.state.shape[1]:
             self.resize(self.n + self.n // 4 + 1)
+        for layers in self.fields.values():
+            layers.start(self.n)
 
     def _add_agent(self, agent: SwarmAgent) -> int:
         index, kind = self.n, type(agent)

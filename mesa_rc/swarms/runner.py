@@ -82,7 +82,7 @@ class Runner:
             runner.work.arrays["inputs"][:] = inputs if runner is self else space.model.input_row
             c.phase, c.work, c.noise_left = ticks.NEW, 0, 0 if space.model.heading_noise else -1
         for runner in members:
-            runner._load()
+            runner._load(members[-1] if runner is self else self)
 
     def _allocate(self, shape: tuple[int, ...], span: Span) -> None:
         space, c, hold = self.space, self.c, self.work.hold
@@ -112,7 +112,7 @@ class Runner:
             else:
                 behind._make_room()
             for runner in members:
-                runner._load()
+                runner._load(members[-1] if runner is self else self)
 
     def conclude(self) -> None:
         """Take over what the loop has changed."""
@@ -157,8 +157,11 @@ class Runner:
             self.work.fit_nursery(min(2 * n_born, MOST_AGENTS))
         self.work.arrays["nursery"][n_born], self.c["n_born"] = rows, n_born + 1
 
-    def _load(self) -> None:
-        """Tell the loop the present values of all that Python may have changed."""
+    def _load(self, partner: Runner) -> None:
+        """Tell the loop the present values of all that Python may have changed.
+
+        The `partner` is the other of the two `members`, or else this runner.
+        """
         space, model, c, work = self.space, self.space.model, self._struct, self.work
         self._load_program(c.n_columns)
         bound = self.program, space.state, space.others.state, space.is_mortal
@@ -169,9 +172,8 @@ class Runner:
         c.time_step, c.interact = model.time_step, model.interact
         c.on_threads = bool(space.n >= THREADS_FROM and space.threads > 1 and self._can_share)
         for k, (name, layers) in enumerate(space.fields.items()):
-            work.arrays["fields"][k] = layers.record(
-                layers if layers.private else space.others.fields[name]
-            )
+            is_paired = layers.private != partner.space.fields[name].private
+            work.arrays["fields"][k] = layers.record(partner.work.address * is_paired, k)
         if self._uses_ahead:
             work.arrays["ranking"][: space.n] = np.argsort(
                 -space.state[X, : space.n], kind="stable"

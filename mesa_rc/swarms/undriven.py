@@ -13,13 +13,18 @@ from mesa_rc.swarms.track import Track, Tracks
 class Undriven:
     """Makes the twin of a `SwarmModel`, and lets that model's agents see the twin's."""
 
-    def __init__(self, model: Any, row: Array) -> None:
-        self.twin, self.row = duplicate(model), row
-        self.twin.take_input(row, 0)
+    def __init__(self, model: Any) -> None:
+        self.twin = duplicate(model)
         self.twin._driven = True  # so that it neither reads the model's signal nor collects
         for species, population in model.populations.items():
             population.others = self.twin.populations[species]
             population.check_rule()
+            population.separate_fields()
+
+    def hold(self, row: Array) -> None:
+        """Set the twin's input."""
+        self.row = row
+        self.twin.take_input(row, 0)
 
     def move(self, model: Any, inputs: Array) -> Tracks:
         """Move both by one input, in the middle of the twin's own `step` as of the model's."""

@@ -70,13 +70,69 @@ class Marker(SwarmAgent):
         self.vx = self.input * (self.unique_id % 3 - 1)
 
 
-def test_fields_and_ahead_are_the_twins():
+def test_other_marks_and_ahead_are_the_twins():
     def run(compiled):
         Model = swarm(Marker, "walls", trail=Field(10.0), tracked=("sensed", "gap"))
         model = Model(compiled=compiled, rng=0)
         model.surround_with_undriven(0.25)
         return model.advance(U)["marker"].columns
 
-    assert_allclose(run(True)["sensed"], np.tile(20 * 0.25 * np.arange(4), (20, 1)).T)
+    marks = np.cumsum(np.r_[0, 19 * 0.25 + U[:3, 0]])  # of the twin's others, and its own
+    assert_allclose(run(True)["sensed"], np.tile(marks, (20, 1)).T)
     assert_allclose(run(True)["gap"], run(False)["gap"])
     assert_allclose(run(False)["sensed"], run(True)["sensed"])
+
+
+class Scribbler(SwarmAgent):
+    """It does all that a rule can do to a field. What it senses changes nothing."""
+
+    sensed, gain = Column(0.0), Column(1.0)
+
+    def step(self):
+        self.sensed = self.model.trail.at(self.x + 1, self.y)
+        self.model.trail.add(self.gain * self.input)
+
+    def advance(self):
+        self.model.trail.add(0.1 * self.gain * self.input)
+        luck = self.random.random()
+        if luck < 0.02:
+            self.model.trail.clear()
+        elif luck < 0.07 and self.model.is_mortal:
+            self.remove()
+        elif luck < 0.2 and self.model.is_mortal:
+            self.spawn(vx=-self.vx)
+
+
+def scribblers(**parameters):
+    trail = Field(2.0, evaporation=0.05, cap=1.5, diffusion=0.2, decay=0.1)
+    Model = swarm(Scribbler, trail=trail, is_mortal=False, tracked=("sensed",))
+    return Model(n_agents=6, rng=1, **parameters)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_an_agent_senses_the_field_of_a_swarm_in_which_it_alone_is_driven(compiled):
+    inputs = np.random.default_rng(0).random((30, 1))
+    (model := scribblers(compiled=compiled)).surround_with_undriven(0.25)
+    sensed = model.advance(inputs)["scribbler"].columns["sensed"]
+    for k in (0, 5):
+        oracle, expected = scribblers(), []
+        for (u,) in inputs:
+            oracle.agents[k].gain = u / 0.25
+            expected.append(oracle.advance(np.array([[0.25]]))["scribbler"].columns["sensed"][0, k])
+        assert np.std(expected) > 0.05
+        assert_allclose(sensed[:, k], expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("compiled", [True, False])
+def test_newcomers_sense_the_twins_field(compiled):
+    def run(surrounded):
+        model = scribblers(compiled=compiled, is_mortal=True)
+        if surrounded:
+            model.surround_with_undriven(0.9)
+            model.surround_with_undriven(0.5)  # which only changes the input
+        model.advance(np.full((20, 1), 0.5))
+        for member in [model, model._undriven.twin] if surrounded else [model]:
+            member.agents[0].spawn(), Scribbler(member), member.agents[1].remove()
+        return model.advance(np.full((5, 1), 0.5))["scribbler"].columns["sensed"]
+
+    assert_allclose(run(True), run(False), atol=1e-12)

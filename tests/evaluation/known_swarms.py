@@ -106,6 +106,25 @@ class Scented(Row):
     scent = Field(cell=1.0, evaporation=0.5, cap=10)
 
 
+class DiaristCell(SociableCell):
+    def step(self):
+        diary = self.model.diary
+        self.before = (entry := diary.at(self.x, self.y)) - 5
+        diary.add(5 + self.value - entry)
+        super().step()
+
+
+class Diarists(Row):
+    """As `Sociable`, but each keeps its last value on a shared field, where no other reads."""
+
+    Agent = DiaristCell
+    diary = Field(cell=1.0)
+
+    def place(self):
+        super().place()
+        self.diary.data = 5.0
+
+
 class NeedyCell(Cell):
     def drive(self):
         return 0.1 * self.input * self.neighbors(1.5).nearest().distance
@@ -208,6 +227,6 @@ class Prying(Row):
 
 
 #: Whether each is collective; None where the controls cannot tell.
-TRUTHS = dict.fromkeys([Row, Sociable, Anchored, Gossip, Scented, Needy], False)
+TRUTHS = dict.fromkeys([Row, Sociable, Anchored, Gossip, Scented, Diarists, Needy], False)
 TRUTHS |= dict.fromkeys([Chain, Trail], True)
 TRUTHS |= dict.fromkeys([Board, SociableBoard, Written, Prying])

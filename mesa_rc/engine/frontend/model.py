@@ -117,8 +117,8 @@ class Field(Object):
         if self.is_private:
             layer = b.select(kernel.agents, kernel.start(INDEX), 0.0)
             cell = cell + layer * (nx * ny).cast("sitofp", DOUBLE)
-        level = b.load(b.offset(kernel.pointer("sensed_levels", record, FIELD), cell.as_word()))
-        grounds = kernel.pointer("sensed_ground", record, FIELD)
+        level = b.load(b.offset(kernel.pointer("levels", record, FIELD), cell.as_word()))
+        grounds = kernel.pointer("ground", record, FIELD)
         value = level - b.load(b.offset(grounds, layer.as_word() if self.is_private else 0))
         return Number(b.select(value > 0.0, value, 0.0), float)
 

@@ -8,7 +8,8 @@ run does not depend on the order in which blocks of agents happened to step.
 import numpy as np
 
 from mesa_rc.compiled import part
-from mesa_rc.engine.runtime.context import FIELD, Record, array_at, context_at, matrix_at
+from mesa_rc.engine.runtime.context import Record, array_at, context_at, field_of, matrix_at
+from mesa_rc.engine.runtime.fields import layers_of
 from mesa_rc.engine.runtime.state import CHANNEL, DYING, ID, INDEX, PLACES
 
 
@@ -19,16 +20,26 @@ def _fill_place(c: Record, place: int) -> None:
     for row in range(c.n_rows):
         state[row, place] = state[row, last]
     state[INDEX, place], state[DYING, last] = place, 0.0
-    fields = array_at(c.fields, (c.n_fields,), FIELD)
     for k in range(c.n_fields):
-        f = fields[k]
-        if f.private:
-            for address, size in ((f.levels, f.nx * f.ny), (f.ground, 1)):
-                layers = array_at(address, (c.n, size), np.float64)
-                for cell in range(size):
-                    layers[place, cell] = layers[last, cell]
-                    layers[last, cell] = 0.0
+        if field_of(c, k).private:
+            levels, ground = layers_of(c, field_of(c, k))
+            for cell in range(levels.shape[1]):
+                levels[place, cell] = levels[last, cell]
+                levels[last, cell] = 0.0
+            ground[place] = ground[last]
+            ground[last] = 0.0
     c.n = last
+
+
+@part
+def _copy_twins_layer(c: Record, f: Record, first: int) -> None:
+    """Among undriven neighbours, let the children from `first` on sense the twin's field."""
+    twin, (levels, ground) = context_at(f.partner), layers_of(c, f)
+    shared_levels, shared_ground = layers_of(twin, field_of(twin, f.number))
+    for a in range(first, c.n):
+        ground[a] = shared_ground[0]
+        for cell in range(levels.shape[1]):
+            levels[a, cell] = shared_levels[0, cell]
 
 
 def turn_over(address: int) -> int:
@@ -64,5 +75,8 @@ def turn_over(address: int) -> int:
             state[row, a] = nursery[child, row]
         state[INDEX, a], state[ID, a] = a, c.next_id + rank
         state[CHANNEL, a] = (c.next_id + rank - 1) % c.n_columns
-    c.n, c.next_id, c.n_born = c.n + c.n_born, c.next_id + c.n_born, 0
+    first, c.n, c.next_id, c.n_born = c.n, c.n + c.n_born, c.next_id + c.n_born, 0
+    for k in range(c.n_fields):
+        if field_of(c, k).partner and field_of(c, k).private:
+            _copy_twins_layer(c, field_of(c, k), first)
     return 0

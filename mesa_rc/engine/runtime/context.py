@@ -97,7 +97,7 @@ STAGE = _record(
 FIELD = _record(
     """
     levels  ground  private  nx  ny
-    sensed_levels  sensed_ground    # what rules read: the same, or an undriven twin's
+    partner  number             # among undriven neighbours, the other context; its place in both
     row                         # of the state, for what an agent adds; the next row clears
     bordered                    # room for one layer and a cell on each side, if it diffuses
     """,
@@ -169,6 +169,11 @@ def context_at(address: int) -> Record:
 @formula
 def stage_of(c: Record) -> Record:
     return array_at(c.stages, (3,), STAGE)[c.stage]
+
+
+@formula
+def field_of(c: Record, number: int) -> Record:
+    return array_at(c.fields, (c.n_fields,), FIELD)[number]
 
 
 @formula

@@ -3,6 +3,10 @@
 Evaporation is at a constant rate, so it needs no sweep of the grid. A layer stores *levels* above a
 *ground* that rises by the evaporation at each tick, and a cell's value is whatever stands above the
 ground. Raising the ground by the cap wipes a layer clean. Diffusion and decay do sweep the grid.
+
+Among undriven neighbours, each agent has its own layer of a shared field. That gets the agent's own
+marks, and those of the twin's other agents. The two contexts are each other's `partner`. The twin
+runs each stage second, so it brings the fields of both up to date.
 """
 
 from typing import Any
@@ -12,9 +16,17 @@ from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import formula, part
-from mesa_rc.engine.runtime.context import Record, array_at, indices_at, matrix_at, space_of
+from mesa_rc.engine.runtime.context import (
+    Record,
+    array_at,
+    context_at,
+    field_of,
+    indices_at,
+    matrix_at,
+    space_of,
+)
 from mesa_rc.engine.runtime.space import Space, clamp, joins, shift
-from mesa_rc.engine.runtime.state import STEP, X, Y, padded
+from mesa_rc.engine.runtime.state import ID, STEP, X, Y, padded
 
 
 @formula
@@ -31,9 +43,39 @@ def _rounded(amount: float, resolution: float) -> float:
     return np.floor(amount * (1 / resolution) + 0.5) * resolution
 
 
+@formula
+def layers_of(c: Record, f: Record) -> tuple[Array, Array]:
+    """View the levels and the ground of each layer."""
+    n_layers = c.n if f.private else 1
+    levels = array_at(f.levels, (n_layers, f.nx * f.ny), np.float64)
+    return levels, array_at(f.ground, (n_layers,), np.float64)
+
+
+@formula
+def _raised(level: float, amount: float, floor: float, cap: float) -> float:
+    return min(max(level, floor) + amount, floor + cap)
+
+
 @part
-def _deposit(c: Record, f: Record, state: Array, levels: Array, ground: Array) -> None:
+def _pass_on(twin: Record, f: Record) -> None:
+    """Lay each of a twin's agents' marks on the layers of all driven agents but its own double."""
+    marks, cells = matrix_at(twin.state, twin), indices_at(twin.agent_cells, twin)
+    c = context_at(f.partner)
+    state, (levels, ground) = matrix_at(c.state, c), layers_of(c, field_of(c, f.number))
+    for other in range(twin.n):
+        amount, cell, unique_id = marks[f.row, other], cells[other], marks[ID, other]
+        for a in range(c.n if amount != 0 else 0):
+            if state[ID, a] != unique_id:
+                levels[a, cell] = _raised(levels[a, cell], amount, ground[a], f.cap)
+        for a in range(c.n if marks[f.row + 1, other] != 0 else 0):
+            state[f.row + 1, a] += state[ID, a] != unique_id
+    c.work += c.n * twin.n
+
+
+@part
+def _deposit(c: Record, f: Record) -> None:
     """Add what the agents have left in the state to the cells under them."""
+    state, (levels, ground) = matrix_at(c.state, c), layers_of(c, f)
     amounts, nx, ny, per_length, cap = state[f.row], 1.0 * f.nx, 1.0 * f.ny, f.per_length, f.cap
     space, private, cells = space_of(c), np.uint64(f.private), indices_at(c.agent_cells, c)
     x, y, resolution = state[X], state[Y], f.resolution
@@ -41,17 +83,18 @@ def _deposit(c: Record, f: Record, state: Array, levels: Array, ground: Array) -
         cells[a] = np.int32(cell_at(space, x[a], y[a], per_length, nx, ny))
     for a in range(padded(c.n) if resolution else 0):
         amounts[a] = _rounded(amounts[a], resolution)
+    if f.partner and not f.private:
+        _pass_on(c, f)
     for a in range(np.uint64(c.n)):
         if amounts[a] != 0:
             layer, cell = a * private, cells[a]
-            floor = ground[layer]
-            levels[layer, cell] = min(max(levels[layer, cell], floor) + amounts[a], floor + cap)
+            levels[layer, cell] = _raised(levels[layer, cell], amounts[a], ground[layer], cap)
             amounts[a] = 0.0
 
 
 @part
-def _clear(c: Record, f: Record, state: Array, levels: Array, ground: Array) -> None:
-    wishes, n_wishes = state[f.row + 1], 0
+def _clear(c: Record, f: Record) -> None:
+    wishes, n_wishes, (levels, ground) = matrix_at(c.state, c)[f.row + 1], 0, layers_of(c, f)
     for a in range(c.n):
         n_wishes += wishes[a] != 0
     for a in range(c.n if n_wishes else 0):
@@ -94,20 +137,26 @@ def _spread(c: Record, f: Record, levels: Array, floor: float) -> None:
 
 
 @part
-def update(c: Record, f: Record, written: NDArray[np.bool_]) -> None:
-    """Bring a field up to date after a stage, which may have `written` some rows of the state."""
-    state, n_layers = matrix_at(c.state, c), c.n if f.private else 1
-    levels = array_at(f.levels, (n_layers, f.nx * f.ny), np.float64)
-    ground = array_at(f.ground, (n_layers,), np.float64)
-    if written[f.row]:
-        _deposit(c, f, state, levels, ground)
-    if written[f.row + 1]:
-        _clear(c, f, state, levels, ground)
-    if c.stage != STEP:
-        return
-    for layer in range(n_layers if f.diffusion or f.decay else 0):
+def _fade(c: Record, f: Record) -> None:
+    levels, ground = layers_of(c, f)
+    for layer in range(len(ground) if f.diffusion or f.decay else 0):
         _spread(c, f, levels[layer], ground[layer])
         ground[layer] = 0.0
     rate = _rounded(f.evaporation, f.resolution) if f.resolution else f.evaporation
-    for layer in range(n_layers):
+    for layer in range(len(ground)):
         ground[layer] += rate
+
+
+@part
+def update(c: Record, f: Record, written: NDArray[np.bool_]) -> None:
+    """Bring a field up to date after a stage, which may have `written` some rows of the state."""
+    if written[f.row] or written[f.row + 1]:
+        _deposit(c, f)
+    if f.partner and f.private:
+        return
+    for k in range(1 + (f.partner != 0)):
+        owner = context_at(f.partner if k else c.address)
+        if k or written[f.row + 1]:
+            _clear(owner, field_of(owner, f.number))
+        if c.stage == STEP:
+            _fade(owner, field_of(owner, f.number))
