@@ -131,7 +131,7 @@ def _in_time_order(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _holds_labels(column: pd.Series) -> bool:
-    return column.dtype.kind in "OMm" and not holds_numbers(column) and column.notna().any()
+    return column.dtype.kind in "OMm" and not holds_numbers(column) and bool(column.count())
 
 
 def _numbers(column: pd.Series, name: str) -> Array:

@@ -88,7 +88,7 @@ def _is_harmonic(p: float, of: float) -> bool:
 
 
 def _divides(short: float, long: float, tolerance: float = 0.02) -> bool:
-    return abs(long / short - round(long / short)) < tolerance
+    return bool(abs(long / short - round(long / short)) < tolerance)
 
 
 def _strongest_period(y: Array, known: list[float]) -> float | None:

@@ -1,6 +1,7 @@
 """A recording's tracks, its memory curve against chance, and held-out predictions."""
 
 import textwrap
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -101,7 +102,7 @@ def _draw_frames(axes: Axes, recording: Recording) -> None:
 
 
 def _draw_scores(axes: Axes, scored: Scored) -> None:
-    band: dict = {"color": GREY, "alpha": 0.25, "lw": 0}
+    band: dict[str, Any] = {"color": GREY, "alpha": 0.25, "lw": 0}
     scores, inputs = scored.scores, list(scored.recording.inputs)
     if scored.memory is None:
         places = np.arange(len(scores))

@@ -68,7 +68,7 @@ class Recording:
                     f"trials must have the same columns and frame rate, but the first is {first}, "
                     f"and number {k + 1} is {run}; sensors can be named (--sensor)"
                 )
-        join: Callable = np.vstack if first.sensors else Agents.in_turn
+        join: Callable[..., Agents | Array] = np.vstack if first.sensors else Agents.in_turn
         starts = np.concatenate([run.elapsed == np.inf for run in runs])
         return replace(
             first,

@@ -92,7 +92,7 @@ def looks_dated(column: pd.Series) -> bool:
         return True
     if _mostly(column, COMPACT, 0.8):  # An exchange rate near 1.2 does not run through the months.
         top = pd.to_numeric(column.head(100), errors="coerce")
-        return top.min() > 13 or top.max() - top.min() > 5
+        return bool(top.min() > 13 or top.max() - top.min() > 5)
     return _mostly(column, f".*{DATE}.*") and not holds_numbers(column)
 
 
