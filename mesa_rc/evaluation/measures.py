@@ -3,13 +3,12 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from mesa_rc.checks import Array, require_memory, unknown
+from mesa_rc.checks import require_memory, unknown
 from mesa_rc.copying import duplicate
 from mesa_rc.evaluation.metrics import METRICS, margin
 from mesa_rc.observation.order import ORDER_PARAMETERS, order_parameters, turnover
@@ -18,7 +17,7 @@ from mesa_rc.reservoirs.composite import swarms_in
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.reservoirs.registry import class_of, is_swarm
 from mesa_rc.source import users_code
-from mesa_rc.swarms.track import Track, Tracks
+from mesa_rc.swarms.track import Track, Tracks, joined
 from mesa_rc.tasks.trial import Trial, signal_rng
 
 type Function = Callable[[Track], ArrayLike]
@@ -136,7 +135,7 @@ class Watcher:
     def results(self, measures: Measures) -> Iterator[dict[str, float]]:
         """Give the measures of each species."""
         for pieces in self.pieces.values():
-            track, result = _join(pieces), {}
+            track, result = joined(pieces), {}
             built_in = {name for name, function in measures.items() if not function}
             if built_in & set(ORDER_PARAMETERS):
                 frame = order_parameters(track.take(self.kept.searchsorted(self.sampled)))
@@ -164,19 +163,6 @@ def _own(name: str, function: Function, track: Track) -> float:
             f"each of the track's {len(track.x)} rows"
         )
     return mean_of_known(values)
-
-
-def _join(pieces: list[Track]) -> Track:
-    """Put tracks one after another, with empty places where they are narrower than the widest."""
-    width = max(piece.x.shape[1] for piece in pieces)
-
-    def joined(arrays: Iterable[Array]) -> Array:
-        pad = partial(np.pad, constant_values=np.nan)
-        return np.vstack([pad(a.astype(float), [(0, 0), (0, width - a.shape[1])]) for a in arrays])
-
-    track = pieces[0].with_arrays([*map(joined, zip(*(p.arrays for p in pieces), strict=True))])
-    ids = [piece.ids for piece in pieces if piece.ids is not None]
-    return track._replace(ids=joined(ids) if ids else None)
 
 
 def has_swarm(definition: Definition) -> bool:
