@@ -97,6 +97,7 @@ class Frames:
         chart.set_title(literal(title), loc="left", size=12, color=INK)
         chart.spines[["top", "right"]].set_visible(False)
         chart.locator_params(nbins=4)
+        chart.locator_params("x", integer=True)
         return chart
 
     def _set_legend(self, layers: list[Layer]) -> None:

@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 import mesa_rc
+from mesa_rc.evaluation.metrics import Prediction
 from mesa_rc.plots import animation
 from mesa_rc.plots.animation import animate, scenes
 from mesa_rc.plots.frame import Frames
@@ -154,3 +155,9 @@ def test_the_command_refuses_before_it_writes(arguments, message, cli, tmp_path,
     result = cli("animate", *arguments.split())
     assert (result.status, list(tmp_path.iterdir())) == (1, [])
     assert message in result.err
+
+
+def test_rows_are_ticked_at_whole_numbers():
+    rows = np.arange(9.0)
+    frames = Frames((320, 180), rows[:, None], Prediction(rows, rows), "", "")
+    assert not any((chart.get_xticks() % 1).any() for chart in frames.figure.axes[1:])
