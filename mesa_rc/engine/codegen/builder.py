@@ -8,6 +8,7 @@ formulas of `runtime` emit code when they are given values. Anything that change
 from __future__ import annotations
 
 import itertools
+import math
 import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,7 +26,7 @@ _ON_REALS |= {">": "fcmp ogt", ">=": "fcmp oge", "==": "fcmp oeq", "!=": "fcmp u
 _ON_INTEGERS = {"+": "add", "-": "sub", "*": "mul", "&": "and", "|": "or", "^": "xor", "<<": "shl"}
 _ON_INTEGERS |= {">>": "lshr", "<": "icmp slt", "<=": "icmp sle", ">": "icmp sgt", ">=": "icmp sge"}
 _ON_INTEGERS |= {"==": "icmp eq", "!=": "icmp ne"}
-_UFUNCS = ("floor", "ceil", "rint", "trunc", "sqrt", "copysign")  # which LLVM has by these names
+_UFUNCS = ("floor", "ceil", "rint", "trunc", "copysign")  # which LLVM has by these names
 
 
 def _operator(symbol: str, reflected: bool = False) -> Callable[[Value, Any], Value]:
@@ -47,6 +48,8 @@ class Value:
         self.hoisted, self.type = hoisted, b.type_of(element, is_vector)
         self.opcode = ""
         self.operands: tuple[Any, ...] = ()
+        #: What a real is known to be at least, unless it is NaN. It spares many a guard.
+        self.least = -math.inf
 
     def __str__(self) -> str:
         return f"{self.type} {self.name}"
@@ -68,13 +71,19 @@ class Value:
         return self.b.emit("fneg {0}", self)
 
     def __abs__(self) -> Value:
-        return self.b.intrinsic("fabs", self)
+        return self.b.intrinsic("fabs", self).at_least(0.0)
+
+    def at_least(self, least: float) -> Value:
+        self.least = least
+        return self
 
     def __bool__(self) -> bool:
         raise TypeError("a value is known only when the kernel runs; choose with `where`")
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *operands: Any) -> Value:
         name = ufunc.__name__
+        if name == "sqrt":
+            return self.b.intrinsic(name, self).at_least(math.sqrt(max(self.least, 0.0)))
         return self.b.intrinsic(name, *operands) if name in _UFUNCS else NotImplemented
 
     def __array_function__(self, function: object, types: object, args: Any, _: object) -> Value:
@@ -139,9 +148,9 @@ class Builder:
             width = 2 ** int(element[1:])
             text = str((int(number) + width // 2) % width - width // 2)
         text = f"splat ({element} {text})" if is_vector else text
-        return self._at_entry.setdefault(
-            element + text, Value(self, text, element, is_vector, True)
-        )
+        value = Value(self, text, element, is_vector, True)
+        value.least = number if element == DOUBLE else value.least
+        return self._at_entry.setdefault(element + text, value)
 
     def word(self, number: Value | int) -> Value:
         return number if isinstance(number, Value) else self.constant(number, WORD, False)
@@ -198,9 +207,16 @@ class Builder:
             if a is self.true or a is self.false:
                 return other if (a is self.true) == (symbol == "&") else a
         opcode = (_ON_REALS if left.element in _SUFFIXES else _ON_INTEGERS)[symbol]
+        if right is self.constant(0.0) and (
+            (symbol == "<" and left.least >= 0) or (symbol == "==" and left.least > 0)
+        ):
+            return self.false
         flags = self._flags if opcode in ("fadd", "fsub", "fmul") else ""
         element = BIT if "cmp" in opcode else None
-        return self.emit(f"{opcode}{flags} {{0}}, {{1.name}}", left, right, element=element)
+        result = self.emit(f"{opcode}{flags} {{0}}, {{1.name}}", left, right, element=element)
+        if opcode == "fadd":
+            return result.at_least(left.least + right.least)
+        return result.at_least(0.0) if opcode == "fmul" and left is right else result
 
     def select(self, condition: Value, yes: Any, no: Any) -> Value:
         yes, no = self.alike(yes, no, is_vector=condition.is_vector)
@@ -226,9 +242,10 @@ class Builder:
         return self.call(f"llvm.{name}.{self.suffix(values[0])}", values[0].type, *values)
 
     def greatest(self, values: Value) -> Value:
-        """The greatest of a vector of doubles."""
-        name = f"llvm.vector.reduce.fmax.{self.suffix(values)}"
-        return self.call(name, DOUBLE, values, is_vector=False)
+        """The greatest of a vector of doubles from 0 up, whose bits are in the same order."""
+        bits = values.cast("bitcast", WORD)
+        name = f"llvm.vector.reduce.smax.{self.suffix(bits)}"
+        return self.call(name, WORD, bits, is_vector=False).cast("bitcast", DOUBLE)
 
     def offset(self, pointer: Value, index: Value | int, kind: str = DOUBLE) -> Value:
         """Point so many items of a type further on. A vector of indices gives one of pointers."""

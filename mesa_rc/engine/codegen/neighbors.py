@@ -132,7 +132,8 @@ def _add(
     totals: dict[Term, Memory], near: Value, offset: Sequence[Value], row: Callable[[int], Value]
 ) -> None:
     """Add one candidate's terms to the totals. A weight of 0 or 1 is exact, and takes one step."""
-    b, weight = near.b, near.cast("uitofp", offset[0].element)
+    b = near.b
+    weight = b.select(near, b.constant(1.0, offset[0].element), 0.0)
     for term, total in totals.items():
         if term == COUNT:
             total.store(total.load() + weight)

@@ -117,6 +117,7 @@ class Field(Object):
         if self.is_private:
             layer = b.select(kernel.agents, kernel.start(INDEX), 0.0)
             cell = cell + layer * (nx * ny).cast("sitofp", DOUBLE)
+            cell = b.select(t.mask, cell, 0.0)  # so that idle lanes wait for no memory
         level = b.load(b.offset(kernel.pointer("levels", record, FIELD), cell.as_word()))
         grounds = kernel.pointer("ground", record, FIELD)
         value = level - b.load(b.offset(grounds, layer.as_word() if self.is_private else 0))

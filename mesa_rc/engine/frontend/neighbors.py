@@ -173,7 +173,7 @@ class Neighborhood(Object):
         t, kernel, b, place = self.t, self.t.kernel, self.t.b, self.t.place
 
         def emit() -> None:
-            active, depth = kernel.variable(t.mask, BIT), b.depth
+            active, depth = kernel.variable(b.true, BIT), b.depth  # until a lane leaves the loop
             # An outer loop could otherwise multiply this one's work without end.
             with b.when(kernel.work.load() < FUEL), self.search.each(t.mask) as (other, near):
                 start, t.mask = len(kernel.writes), active.load() & near

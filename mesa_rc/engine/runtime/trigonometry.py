@@ -74,11 +74,10 @@ def sin(angle: float) -> float:
 @kernel
 def angles(y: Array, x: Array) -> Array:
     """`np.arctan2` of (T, agents) velocities, which on most processors is not vectorised."""
-    out = np.empty(x.shape)
-    for t in range(len(x)):
-        for a in range(x.shape[1]):
-            out[t, a] = quick_atan2(y[t, a], x[t, a])
-    return out
+    out, flat_y, flat_x = np.empty(x.size), y.ravel(), x.ravel()
+    for k in range(x.size):
+        out[k] = quick_atan2(flat_y[k], flat_x[k])
+    return out.reshape(x.shape)
 
 
 @inlined
