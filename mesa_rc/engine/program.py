@@ -60,12 +60,13 @@ class Program:
         active = [stage for stage, name in enumerate(STAGES) if self._is_defined(name)]
         self.stages["kernel"], self.stages["writes_position"] = IDLE, 0
         self.stages["kernel"][active], self.stages["writes_position"][active] = PLAIN, 1
-        translated = {
-            stage: self._translate(stage) for stage in active if compiled and not self.refusal
-        }
+        translated = self._translate_all(active * compiled)
+        if translated and all(_gains_from_width(result.kernel) for result in translated.values()):
+            self.lanes = 2 * machine.vector_width()
+            translated = self._translate_all(active)
         self.is_compiled = compiled and not self.refusal
-        if self.is_compiled and translated:
-            self._link(translated)  # type: ignore[arg-type]
+        if translated:
+            self._link(translated)
         self.assumptions.close()
 
     def _is_defined(self, name: str) -> bool:
@@ -76,6 +77,15 @@ class Program:
             if not reflection.is_built_in(base)
         )
         return any(map(reflection.is_own, list(found))) or name in self.schema.loose
+
+    def _translate_all(self, stages: list[int]) -> dict[int, Translated]:
+        """Give every stage's kernel or, after a refusal, none."""
+        translated = {}
+        for stage in stages:
+            if not (result := self._translate(stage)):
+                return {}
+            translated[stage] = result
+        return translated
 
     def _translate(self, number: int) -> Translated | None:
         schema = self.schema
@@ -119,6 +129,16 @@ class Program:
     def fits(self, model: object, n_columns: int) -> bool:
         known = self.assumptions
         return known.code_holds(model, n_columns) and known.forms_hold(known.values(model))
+
+
+def _gains_from_width(kernel: Kernel) -> bool:
+    """Whether a block should be two vectors wide.
+
+    A short rule is one chain of results that wait for each other, and the processor can work on
+    two chains at once. But a wider block would meet more candidates that it has no use for.
+    """
+    searches = kernel.uses & {"uses_radius", "uses_nearest"}
+    return not searches and kernel.b.size < 2000 and kernel.stack_size < 2**13
 
 
 def _step_agents(t: Interpreter, stage: Stage) -> None:
