@@ -164,15 +164,14 @@ def worth():
     def alone(radii, radius):
         return neighbors.Within(radii.kernel, radius, radii.kernel.agents)
 
-    def everyone(search, limit):
-        return search.kernel.pointer("candidates"), search.kernel.entry("n_candidates")
-
     switches = {
         "nothing": mock.patch.dict({}),
         "several agents in a vector": mock.patch.object(machine, "vector_width", lambda: 1),
         "one pass for the shared radii": mock.patch.object(neighbors.SharedRadii, "within", alone),
         "single precision": mock.patch.object(mesa_rc.BoidsModel, "single_precision_sums", False),
-        "the shortlist of candidates": mock.patch.object(neighbors.Within, "_shortlist", everyone),
+        "two vectors where no neighbours are sought": mock.patch.object(
+            program, "_gains_from_width", lambda _: False
+        ),
         "sparing the sort of candidates": mock.patch.object(
             frontend, "only_adds_up", lambda *_: False
         ),

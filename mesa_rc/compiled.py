@@ -1,6 +1,7 @@
 """How kernels are compiled, and the elementary functions that they share."""
 
 import functools
+import gc
 import hashlib
 import inspect
 import math
@@ -28,19 +29,27 @@ OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrap
 
 
 class _Notice(event.Listener):
-    """Explains the wait, once, when a kernel of ours is not in the cache."""
+    """Explains the wait, once, when a kernel of ours is not in the cache.
+
+    It also pauses the garbage collector, which would take a tenth of the time.
+    """
 
     given = False
     text = "compiling on first use; later runs start faster"
+    paused_for: object = None  # the outermost kernel that is being compiled
 
     def on_start(self, started: event.Event) -> None:
-        module = started.data["dispatcher"].py_func.__module__
-        ours = module.startswith("mesa_rc.") and not module.startswith("mesa_rc.source.")
-        if ours:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("mesa_rc.") and not module.startswith("mesa_rc.source."):
             announce_compiling()
+            if gc.isenabled():
+                self.paused_for = started.data["dispatcher"]
+                gc.disable()
 
     def on_end(self, ended: event.Event) -> None:
-        pass
+        if self.paused_for is ended.data["dispatcher"]:
+            self.paused_for = None
+            gc.enable()
 
 
 _NOTICE = _Notice()
@@ -210,6 +219,14 @@ _choose: Any = intrinsic(_select)
 overload(where, _PART, strict=False)(
     lambda *_: lambda condition, yes, no: _choose(condition, yes, no)
 )
+
+
+@part
+def clear(values: np.ndarray) -> None:
+    """``values[:] = 0``, which Numba takes a fifth of a second to compile."""
+    for k in range(len(values)):
+        values[k] = 0
+
 
 _TAYLOR = tuple(1 / math.factorial(k) for k in range(11, -1, -1))
 

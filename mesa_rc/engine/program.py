@@ -11,6 +11,7 @@ import numpy as np
 
 from mesa_rc.engine.codegen import machine
 from mesa_rc.engine.codegen.kernel import Kernel
+from mesa_rc.engine.codegen.shortlist import shortlist_for
 from mesa_rc.engine.frontend import bytecode, reflection
 from mesa_rc.engine.frontend.agent import Agent, Stage
 from mesa_rc.engine.frontend.assumptions import Assumptions
@@ -53,6 +54,7 @@ class Program:
         self.refusal: Diagnostic | None = None
         self.guards: list[list[Diagnostic]] = [[] for _ in STAGES]
         self.n_lists, self.spawns, self.is_mortal = 0, False, False
+        self.shortlist = 0  # the address of the function that its kernels call for that
         self._rows = np.zeros((len(STAGES), 2, schema.n_rows), bool)
         self.stages["reads"], self.stages["writes"] = (
             [r[k].ctypes.data for r in self._rows] for k in (0, 1)
@@ -110,6 +112,8 @@ class Program:
             line for result in translated.values() for line in result.kernel.b.declarations
         )
         addresses = machine.link(texts, declarations, self.lanes)
+        if any("uses_radius" in result.kernel.uses for result in translated.values()):
+            self.shortlist = shortlist_for(self.lanes, self.schema.dimensions)
         position = set(range(X, X + self.schema.dimensions))
         for stage, (_, kernel, guards) in translated.items():
             self.guards[stage], record = guards, self.stages[stage]

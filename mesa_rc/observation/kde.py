@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from mesa_rc.checks import LARGEST_VALUE, Array, require_memory
-from mesa_rc.compiled import Bound, exp, kernel, summing_kernel
+from mesa_rc.compiled import Bound, clear, exp, kernel, summing_kernel
 from mesa_rc.observation.base import Observation
 from mesa_rc.parameters import Parameters, parameter
 from mesa_rc.swarms.track import Track
@@ -99,8 +99,9 @@ def _densities(headings: Array, layout: Layout, out: Array) -> None:
     agents share q, so each needs two exponentials, not one for every channel.
     """
     (first, spacing, factor, floor), n_channels = layout, out.shape[1]
-    sample, peak, ratio = np.empty((3, headings.shape[1]))
-    nearest = np.empty(headings.shape[1], np.int32)
+    n_agents = headings.shape[1]
+    sample, peak, ratio = np.empty(n_agents), np.empty(n_agents), np.empty(n_agents)
+    nearest = np.empty(n_agents, np.int32)
     shared, total = np.empty(n_channels), np.empty(3 * n_channels)
     for t in range(len(headings)):
         n = 0
@@ -110,7 +111,7 @@ def _densities(headings: Array, layout: Layout, out: Array) -> None:
             sample[n] = heading
             n += not math.isnan(heading)
         if n == 0:
-            out[t] = 0
+            clear(out[t])
             continue
         h = max(factor * silverman(sample[:n]), floor)
         d = spacing / h
@@ -124,7 +125,7 @@ def _densities(headings: Array, layout: Layout, out: Array) -> None:
             near = abs(z) < REACH
             nearest[a] = np.int32(channel)
             peak[a], ratio[a] = exp(-0.5 * z * z) if near else 0.0, exp(-z * d) if near else 1.0
-        total[:] = 0  # padded on both sides, so that the loop needs no bounds
+        clear(total)  # padded on both sides, so that the loop needs no bounds
         for a in range(n):
             middle = np.uint64(n_channels + nearest[a])
             up = down = peak[a]

@@ -9,7 +9,7 @@ from numpy.polynomial import Chebyshev, Polynomial
 from numpy.typing import NDArray
 
 from mesa_rc.checks import LARGEST_VALUE, Array, Snapshot, require_memory
-from mesa_rc.compiled import Bound, inlined, kernel, summing_kernel
+from mesa_rc.compiled import Bound, clear, inlined, kernel, summing_kernel
 from mesa_rc.observation.base import Observation
 from mesa_rc.observation.geometry import centre, seams
 from mesa_rc.parameters import Parameters, parameter
@@ -246,7 +246,8 @@ def _observe(
                     speed[axis, a] = 0.0 if math.isnan(v[a]) else v[a]
                 for a in range(n, -(-n // GROUP) * GROUP):  # absent agents fill the last group
                     place[axis, a], speed[axis, a] = np.nan, 0.0
-            sums[:] = 0
+            for row in range(4):
+                clear(sums[row])
             for first in range(0, n, GROUP):
                 for m in range(kernels.shape[1]):
                     count, flow_x, flow_y, flow_z = sums[0, m], sums[1, m], sums[2, m], sums[3, m]

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mesa_rc.checks import Array
-from mesa_rc.compiled import inlined, kernel, summing_kernel
+from mesa_rc.compiled import clear, inlined, kernel, summing_kernel
 
 HEIGHT = 8
 SINGLES = ir.VectorType(ir.FloatType(), HEIGHT)
@@ -42,7 +42,7 @@ def into_columns(matrix: sparse.csr_array) -> NDArray[np.float32]:
 @summing_kernel
 def multiply_dense(columns: NDArray[np.float32], x: Array, out: Array) -> None:
     """out = matrix @ x, adding 8 columns at a time. Both vectors are padded."""
-    out[:] = 0
+    clear(out)
     for j in range(0, len(columns), HEIGHT):
         w, (a, b, c, d, e, f, g, h) = columns[j : j + HEIGHT], x[j : j + HEIGHT]
         for i in range(columns.shape[1] // HEIGHT * HEIGHT):

@@ -13,9 +13,20 @@ import numpy as np
 from mesa_rc.checks import Array, require_memory
 from mesa_rc.engine.frontend.assumptions import data_of
 from mesa_rc.engine.program import Program, program_for
-from mesa_rc.engine.runtime import ticks
+from mesa_rc.engine.runtime import cells, ticks
 from mesa_rc.engine.runtime.births import turn_over
-from mesa_rc.engine.runtime.context import COMPILING, CONTEXT, FIELD, entry_point
+from mesa_rc.engine.runtime.context import (
+    AFTER_PYTHON,
+    COMPILING,
+    CONTEXT,
+    FIELD,
+    NEW,
+    TICK_END,
+    entry_point,
+)
+from mesa_rc.engine.runtime.fields import update_fields
+from mesa_rc.engine.runtime.ranking import rank
+from mesa_rc.engine.runtime.singles import copy_as_singles
 from mesa_rc.engine.runtime.state import DYING, MOST_AGENTS, STEP, X
 from mesa_rc.engine.runtime.tree import grow_tree
 from mesa_rc.engine.runtime.workspace import Workspace
@@ -37,7 +48,7 @@ class Runner:
         self.c, self._spares = self.work.c, list[Workspace]()
         self._struct = _Struct.from_buffer(self.work.record)  # `c` again, and far quicker to use
         self._values: list[Any] | None = None  # of the program's data, when it was last loaded
-        self._has_arrays = False
+        self._has_arrays = self._uses_cells = False
         self._call: tuple[object, ...] = ()  # the sizes that the last call had
         self._bound: tuple[object, ...] = ()
         self.c["watch_motion"], self.c["key"], self.c["edges"] = 1, space.key, space.edges
@@ -80,7 +91,7 @@ class Runner:
                 runner._allocate(inputs.shape, span)  # a step at a time, the last one's serves
                 runner._call = call
             runner.work.arrays["inputs"][:] = inputs if runner is self else space.model.input_row
-            c.phase, c.work, c.noise_left = ticks.NEW, 0, 0 if space.model.heading_noise else -1
+            c.phase, c.work, c.noise_left = NEW, 0, 0 if space.model.heading_noise else -1
         for runner in members:
             runner._load(members[-1] if runner is self else self)
 
@@ -109,6 +120,8 @@ class Runner:
             self.conclude()
             if status == ticks.IN_PYTHON:
                 behind._in_python()
+            elif status == ticks.NEEDS_CELLS:
+                behind._uses_cells, behind._bound = True, ()
             else:
                 behind._make_room()
             for runner in members:
@@ -212,9 +225,20 @@ class Runner:
         work.hold("sampled_rows", np.array(list(space.sampled.values())))
         c["n_fields"], c["n_sampled_rows"] = len(space.fields), len(space.sampled)
         c["others"], c["n_in_tree"] = others.runner.work.address, -1
-        c["grow_tree"] = entry_point(grow_tree) if stages["uses_nearest"].any() else 0
-        c["turn_over"] = entry_point(turn_over) if space.is_mortal or program.is_mortal else 0
-        self._uses_ahead = stages["uses_ahead"].any()
+        c["shortlist"] = program.shortlist
+        uses = {flag: stages[flag].any() for flag in stages.dtype.names or ()}
+        for function, is_used in {
+            cells.sort_into_cells: self._uses_cells,
+            cells.list_runs: self._uses_cells,
+            cells.sort_listed: self._uses_cells and uses["in_order"],
+            copy_as_singles: uses["uses_singles"],
+            grow_tree: uses["uses_nearest"],
+            rank: uses["uses_ahead"],
+            update_fields: bool(space.fields),
+            turn_over: space.is_mortal or program.is_mortal,
+        }.items():
+            c[function.__name__] = entry_point(function) if is_used else 0
+        self._uses_ahead = uses["uses_ahead"]
         sees = stages[STEP]["uses_radius"] or stages[STEP]["uses_nearest"]
         self._can_share = sees and not program.spawns
 
@@ -223,7 +247,7 @@ class Runner:
         stage, program = int(c["stage"]), self.program
         space.model.take_input(self.work.arrays["inputs"][c["row"]].copy(), int(c["tick"]))
         plain.run_stage(space, stage)
-        c["phase"] = ticks.AFTER_PYTHON
+        c["phase"] = AFTER_PYTHON
         if program.refusal:
             plain.announce_refusal(space.kinds[0], program.refusal)
         elif program.is_compiled:
@@ -232,7 +256,7 @@ class Runner:
     def _make_room(self) -> None:
         space, c, work = self.space, self.c, self.work
         require_within_limit(most := space.n + int(c["n_born"]))
-        if c["phase"] != ticks.TICK_END:  # the stage is run again
+        if c["phase"] != TICK_END:  # the stage is run again
             work.fit_nursery(2 * c["n_born"])
             c["n_born"] = c["n_born_before"]
             return
@@ -251,6 +275,7 @@ class Runner:
         n_ticks = (c["n_inputs"] - c["row"]) * hold - (c["tick"] - c["first_tick"])
         is_steady = self.program.is_compiled and not c["turn_over"]
         c["noise_left"] = count = n * (min(n_ticks, 2**20 // n + 1) if is_steady else 1)
+        c["turn_by_noise"] = entry_point(ticks.turn_by_noise)
         self._before_noise = space.rng.bit_generator.state
         self.work.hold("noise", space.model.heading_noise * space.rng.standard_normal(count))
 
@@ -258,9 +283,9 @@ class Runner:
         """Share the blocks among threads. They are the same as on one, and so are the results."""
         c, n, n_shares = self.c, int(self.c["n"]), self.space.threads
         written = self.program.written_rows(int(c["stage"]))
-        n_cells = c["nx"] * c["ny"] * c["nz"]
-        columns = self.work.arrays["cell_starts"][: n_cells + 1 : c["ny"]]
-        starts = columns if n_cells > 1 else np.r_[0 : n : c["lanes"], n]
+        starts = np.r_[0 : n : c["lanes"], n]
+        if c["has_cells"]:  # a block ends with its column
+            starts = self.work.arrays["cell_starts"][: c["nx"] * c["ny"] * c["nz"] + 1 : c["ny"]]
         ends = starts[np.searchsorted(starts, np.linspace(0, n, n_shares + 1))].tolist()
         self._spares += [Workspace() for _ in range(n_shares - len(self._spares))]
         shares = [self.work.for_thread(spare) for spare in self._spares[:n_shares]]

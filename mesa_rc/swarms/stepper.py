@@ -7,8 +7,8 @@ import numpy as np
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import inlined
-from mesa_rc.engine.runtime.context import call, context_at
-from mesa_rc.engine.runtime.ticks import DONE, NEW, run
+from mesa_rc.engine.runtime.context import NEW, call, context_at
+from mesa_rc.engine.runtime.ticks import DONE, run
 from mesa_rc.swarms.population import Population
 
 

@@ -123,6 +123,30 @@ def test_neighbours_are_those_that_brute_force_finds(edges, d, single, n, radius
             assert (agent.looped, agent.last) == (ids.sum(), ids.max(initial=0))
 
 
+class Tally(SwarmAgent):
+    seen = Column(0)
+
+    def step(self):
+        self.seen, self.velocity = len(self.neighbors(self.model.sight)), 0
+
+
+@pytest.mark.parametrize(("edges", "d"), SPACES)
+def test_a_neighbour_at_the_very_edge_of_sight_is_found_at_any_scale(edges, d):
+    """Coarse coordinates rule most agents out, and their rounding must never lose one."""
+    Model, rng = swarm(Tally, edges, d, sight=1.0), np.random.default_rng(0)
+    for _ in range(40):
+        n, sight = 2 * rng.choice([10, 25, 150]), 10 ** rng.uniform(-4, 0.3)
+        model = Model(n_agents=n, sight=sight, rng=0)
+        points = rng.random((n // 2, d)) ** rng.choice([1, 9]) * SIZE[:d]
+        way = rng.normal(size=points.shape) ** rng.choice([1, 9])
+        way *= sight * (1 - 1e-7) / np.linalg.norm(way, axis=1, keepdims=True)
+        points = np.r_[points, points + way] + (edges == "open") * 10 ** rng.uniform(0, 4)
+        model.space.rows("position")[:] = points
+        model.advance(ZERO)
+        distances = [np.linalg.norm(shortest(p, points, edges), axis=1) for p in points]
+        assert_array_equal(model.space.rows("seen").ravel(), np.less(distances, sight).sum(1) - 1)
+
+
 class Ranker(SwarmAgent):
     k, ids, mean_dy, closest = Column(7), Column([0.0] * 9), Column(0.0), Column(0)
 

@@ -141,6 +141,10 @@ class Kernel:
     def pointer(self, name: str, record: Value | None = None, kind: np.dtype = CONTEXT) -> Value:
         return self.entry(name, record, kind).cast("inttoptr", POINTER)
 
+    def call(self, name: str) -> None:
+        """Call a function of the context, whose address the context holds."""
+        self.b.do(f"call i64 {self.pointer(name).name}(i64 %address)")
+
     def field(self, number: int) -> Value:
         return self.b.offset(self.pointer("fields"), number * FIELD.itemsize // 8)
 

@@ -14,12 +14,15 @@ import numpy as np
 
 from mesa_rc.engine.codegen.builder import DOUBLE, HALF_WORD, POINTER, SINGLE, WORD, Lines, Value
 from mesa_rc.engine.codegen.kernel import Kernel, Memory
-from mesa_rc.engine.runtime.cells import SIGN
+from mesa_rc.engine.codegen.machine import vector_width
+from mesa_rc.engine.runtime.singles import SIGN
 from mesa_rc.engine.runtime.space import OPEN, TORUS, Point, Space, as_point, displacement, joins
 from mesa_rc.engine.runtime.state import ID, X
 
 #: What can be summed: a row of the state, or one of these.
 type Term = int | str
+#: A candidate: the offset to it, the squared distance, and a function that reads its rows.
+type Met = tuple[Sequence[Value], Value, Callable[[int], Value]]
 OFFSETS = ("dx", "dy", "dz")
 COUNT, SQUARE, DISTANCE = "count", "squared_distance", "distance"
 
@@ -112,7 +115,7 @@ class Search:
         def add_up() -> None:
             with kernel.b.at(place):
                 totals = {term: kernel.variable(0.0) for term in self.sums}
-                with self._unfiltered(mask) as (other, near):
+                with self.each(mask) as (other, near):
                     _add(
                         totals,
                         near,
@@ -124,27 +127,28 @@ class Search:
 
         kernel.epilogues.append(lambda: add_up() if self.sums else None)
 
-    def _unfiltered(self, mask: Value) -> AbstractContextManager[tuple[Other, Value]]:
-        return self.each(mask)
-
 
 def _add(
     totals: dict[Term, Memory], near: Value, offset: Sequence[Value], row: Callable[[int], Value]
 ) -> None:
-    """Add one candidate's terms to the totals. A weight of 0 or 1 is exact, and takes one step."""
-    b = near.b
-    weight = b.select(near, b.constant(1.0, offset[0].element), 0.0)
+    """Add one candidate's terms to the totals.
+
+    AVX-512 adds under a mask in one step. Elsewhere a weight of 0 or 1 does, which is as exact.
+    """
+    b, one = near.b, near.b.constant(1.0, offset[0].element)
     for term, total in totals.items():
-        if term == COUNT:
-            total.store(total.load() + weight)
-            continue
         if isinstance(term, int):
             value: Any = row(term)
         elif term in OFFSETS:
             value = offset[OFFSETS.index(term)]
+        elif term == COUNT:
+            value = one
         else:
             value = squared(offset) if term == SQUARE else np.sqrt(squared(offset))
-        total.store(b.intrinsic("fmuladd", weight, value, total.load()))
+        if vector_width() == 8:
+            total.store(total.load() + value, mask=near)
+        else:
+            total.store(b.intrinsic("fmuladd", b.select(near, one, 0.0), value, total.load()))
 
 
 class Within(Search):
@@ -152,7 +156,7 @@ class Within(Search):
 
     def __init__(self, kernel: Kernel, radius: Value, mask: Value, is_shared: bool = False) -> None:
         super().__init__(kernel)
-        b, self.limit = kernel.b, radius * abs(radius)
+        b, self.radius = kernel.b, radius
         kernel.uses.add("uses_radius")
         kernel.reads.update(range(X, X + kernel.dimensions))
         # Tell the loop the largest radius in use, so that it can widen the cells and start again.
@@ -160,59 +164,57 @@ class Within(Search):
         with b.when((wider := mask & (radius > b.load(asked, fixed=False))).any()):
             b.store(b.greatest(b.select(wider, radius, 0.0)), asked)
         if not is_shared:  # by way of a variable, where `only_adds_up` sees what it depends on
-            self.limit = kernel.variable(self.limit).load()
+            self.radius = kernel.variable(radius).load()
             self._sum_here(mask)
 
-    def _listed(self, places: Value, k: Value) -> Value:
-        b = self.kernel.b
-        return b.load(b.offset(places, k, HALF_WORD), HALF_WORD, fixed=False).cast("zext", WORD)
-
-    def meet_candidate(self, k: Value) -> tuple[Other, Value]:
-        return self._meet(self._listed(self.kernel.pointer("candidates"), k))
-
-    def _meet(self, place: Value) -> tuple[Other, Value]:
-        """Give a candidate, and its squared distance; NaN in the lane of the same agent."""
-        other = other_at(self.kernel, "seen", place)
-        return other, or_nan(squared(other.offset), is_self(self.kernel, other))
-
-    @contextmanager
-    def _unfiltered(self, mask: Value) -> Iterator[tuple[Other, Value]]:
-        with self.kernel.counting(self.kernel.entry("n_candidates")) as k:
-            other, square = self.meet_candidate(k)
-            yield other, square < self.limit
+    @property
+    def limit(self) -> Value:
+        return self.radius * abs(self.radius)
 
     @contextmanager
     def each(self, mask: Value) -> Iterator[tuple[Other, Value]]:
-        places, n_places = self._shortlist(limit := self.kernel.b.select(mask, self.limit, -1.0))
-        with self.kernel.counting(n_places) as k:
-            other, square = self._meet(self._listed(places, k))
+        b = self.kernel.b
+        limit = b.select(mask, self.limit, -1.0)
+        with _candidates(self.kernel, b.select(limit > 0.0, self.radius, 0.0)) as (other, square):
             yield other, square < limit
 
-    def _shortlist(self, limit: Value) -> tuple[Value, Value]:
-        """Drop the candidates that are near none of the lanes, in a pass without a branch.
 
-        In a crowd that drops few. The loop then notes so in the context, and the pass is left
-        out for all but every eighth block. The result is the same either way.
-        """
-        kernel, b = self.kernel, self.kernel.b
-        candidates, n_candidates = kernel.pointer("candidates"), kernel.entry("n_candidates")
-        kept, n_kept = kernel.growing(HALF_WORD, is_vector=False), kernel.counter(n_candidates)
-        places = kernel.variable(candidates, POINTER, is_vector=False)
-        bit, crowded = (
-            1 << kernel.n_lists % 63,
-            b.load(kernel.entry_at("crowded"), WORD, fixed=False),
-        )
-        with b.when((crowded & bit == 0) | (kernel.entry("first") & 7 * b.lanes == 0)):
-            places.store(kept.pointer)
-            n_kept.store(0)
-            with kernel.counting(n_candidates) as k:
-                place = self._listed(candidates, k)
-                kept.store(place.cast("trunc", HALF_WORD), n_kept.load())
-                is_near = (self._meet(place)[1] < limit).any()
-                n_kept.store(n_kept.load() + is_near.cast("zext", WORD))
-            is_crowded = n_kept.load() * 2 > n_candidates
-            b.store(b.select(is_crowded, crowded | bit, crowded & ~bit), kernel.entry_at("crowded"))
-        return places.load(), n_kept.load()
+@contextmanager
+def _candidates(kernel: Kernel, radius: Value) -> Iterator[tuple[Other, Value]]:
+    """Emit a loop over the agents that may be within a radius of some lane.
+
+    Its body gets one, and the squared distance to it; NaN in the lane of the same agent.
+    """
+    b, (places, n_places) = kernel.b, _shortlist(kernel, radius)
+    with kernel.counting(n_places) as k:
+        place = b.load(b.offset(places, k, HALF_WORD), HALF_WORD, fixed=False).cast("zext", WORD)
+        other = other_at(kernel, "seen", place)
+        yield other, or_nan(squared(other.offset), is_self(kernel, other))
+
+
+def _shortlist(kernel: Kernel, radius: Value) -> tuple[Value, Value]:
+    """Call the function of `shortlist.py`, and give its list and the length.
+
+    In a crowd that drops few. The context then notes so and, unless there are cells, all but every
+    sixteenth block take the list of all agents. The result is the same either way.
+    """
+    b, n_all = kernel.b, kernel.entry("n_candidates")
+    kernel.uses.add("uses_shortlist")
+    own = kernel.growing(HALF_WORD, is_vector=False).pointer
+    places = kernel.variable(kernel.pointer("candidates"), POINTER, is_vector=False)
+    n_places, bit = kernel.counter(n_all), 1 << kernel.n_lists % 63
+    crowded = b.load(kernel.entry_at("crowded"), WORD, fixed=False)
+    is_due = (kernel.entry("first") + kernel.entry("clock") * b.lanes) & 15 * b.lanes == 0
+    with b.when((crowded & bit == 0) | is_due | (kernel.entry("has_cells") != 0)):
+        b.store(b.greatest(radius), kernel.entry_at("radius"))
+        b.store(own, kernel.entry_at("listed"))
+        kernel.call("shortlist")
+        places.store(own)
+        n_places.store(n_listed := b.load(kernel.entry_at("n_listed"), WORD, fixed=False))
+        is_crowded = n_listed * 2 > n_all
+        b.store(b.select(is_crowded, crowded | bit, crowded & ~bit), kernel.entry_at("crowded"))
+        kernel.work.update(lambda work: work + n_all * 4)
+    return places.load(), n_places.load()
 
 
 class SharedRadii:
@@ -242,8 +244,8 @@ class SharedRadii:
             limits = [
                 s.limit.cast("fptrunc", SINGLE) if self.is_single else s.limit for s in searches
             ]
-            with kernel.counting(kernel.entry("n_candidates")) as k:
-                offset, square, row = (self._single if self.is_single else self._double)(k)
+            with self._singles() if self.is_single else self._doubles(searches) as met:
+                offset, square, row = met
                 for limit, sums in zip(limits, totals, strict=True):
                     _add(sums, square < limit, offset, row)
             for search, sums in zip(searches, totals, strict=True):
@@ -254,16 +256,26 @@ class SharedRadii:
                         value = value.cast("fpext", DOUBLE)
                     search.sums[term].store(value)
 
-    def _double(self, k: Value) -> tuple[Sequence[Value], Value, Callable[[int], Value]]:
-        other, square = next(iter(self.searches.values())).meet_candidate(k)
-        return other.offset, square, lambda row: read(self.kernel, "seen", row, other.place)
+    @contextmanager
+    def _doubles(self, searches: list[Within]) -> Iterator[Met]:
+        b = self.kernel.b
+        widest = b.constant(0.0)
+        for search in searches:
+            widest = b.select(search.radius > widest, search.radius, widest)
+        with _candidates(self.kernel, widest) as (other, square):
+            yield other.offset, square, lambda row: read(self.kernel, "seen", row, other.place)
+
+    @contextmanager
+    def _singles(self) -> Iterator[Met]:
+        with self.kernel.counting(self.kernel.entry("n_candidates")) as k:
+            yield self._single(k)
 
     def _own_single(self, row: int) -> Value:
         kernel, b = self.kernel, self.kernel.b
         index = kernel.entry("stride") * row + kernel.entry("first")
         return b.load(b.offset(kernel.pointer("own_singles"), index, SINGLE), SINGLE, True)
 
-    def _single(self, k: Value) -> tuple[Sequence[Value], Value, Callable[[int], Value]]:
+    def _single(self, k: Value) -> Met:
         """Meet a candidate in the matrices that `copy_as_singles` has filled."""
         kernel, b, axes = self.kernel, self.kernel.b, range(self.kernel.dimensions)
         kernel.uses.add("uses_singles")

@@ -14,25 +14,25 @@ import numpy as np
 from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
-from mesa_rc.checks import Array
 from mesa_rc.compiled import part, where
+from mesa_rc.engine.runtime.coarse import choose_turn
 from mesa_rc.engine.runtime.context import (
     COMPILING,
     SLICES,
     Indices,
     Record,
     array_at,
+    context_at,
     indices_at,
     matrix_at,
-    space_of,
+    stage_of,
 )
-from mesa_rc.engine.runtime.space import OPEN, Point, displacement, is_mirrored, joins
-from mesa_rc.engine.runtime.state import ID, X, Y, Z, padded
+from mesa_rc.engine.runtime.space import Point, is_mirrored, joins
+from mesa_rc.engine.runtime.state import X, Y, Z, padded
 
-#: Sorting costs each agent about as much as this many candidates do.
-COST_OF_CELLS = 32
-#: After the rows of the state, the matrix of singles has the three coordinates and this row.
-SIGN = 3
+#: Sorting costs each agent about as much as this many candidates do; three times that in space.
+COST_OF_CELLS = 60
+MOST_RUNS = 18  # nine columns, each of which may wrap
 
 trailing_zeros: Any = numbers.trailing_zeros if COMPILING else lambda n: bin(n)[::-1].index("1")
 
@@ -46,7 +46,7 @@ def bounds(values: NDArray[np.floating], n: int) -> tuple[float, float]:
 
 
 @part
-def _may_wrap(c: Record, extent: float, side: float) -> bool:
+def may_wrap(c: Record, extent: float, side: float) -> bool:
     """Whether two agents of a group of this extent could see each other across an edge."""
     return bool(extent > max(side - c.reach, side / 2))
 
@@ -61,22 +61,28 @@ def _extent(c: Record, others: Record, axis: int, side: float) -> float:
         least, most = bounds(matrix_at(others.state, others)[axis], others.n)
         low, high = min(low, least), max(high, most)
     c.is_outside |= low < 0 or high > side
-    c.wraps |= _may_wrap(c, high - low, side)
+    c.wraps |= may_wrap(c, high - low, side)
+    array_at(c.turns, (3,), np.float64)[axis] = choose_turn(c, low, high, side)
     return high - low
 
 
 @part
-def choose_grid(c: Record, others: Record) -> Point:
-    """Set `c.nx`, `c.ny` and `c.nz`, for at most `SLICES` cells an agent. Give the grid's size."""
+def survey(c: Record, others: Record) -> bool:
+    """Measure the swarm, and tell whether cells would pay. The extents go to the scratch space."""
     c.is_outside = c.wraps = 0
-    size, side, most = (c.width, c.height, c.depth), max(c.reach, 1e-9), min(c.n, others.n)
-    extents = array_at(c.scratch, (3,), np.float64)
-    share_in_sight = 1.0
+    size, side = (c.width, c.height, c.depth), max(c.reach, 1e-9)
+    extents, share_in_sight = array_at(c.scratch, (3,), np.float64), 1.0
     for axis in range(3):
         extents[axis] = _extent(c, others, axis, size[axis])
         share_in_sight *= 3 * side / max(extents[axis], 3 * side)
-    if not others.n * (1 - share_in_sight) >= COST_OF_CELLS * (2 if c.singles else 1):
-        return size
+    return bool(others.n * (1 - share_in_sight) >= COST_OF_CELLS * (3 if c.dimensions == 3 else 1))
+
+
+@part
+def _choose_grid(c: Record, others: Record) -> Point:
+    """Set `c.nx`, `c.ny` and `c.nz`, for at most `SLICES` cells an agent. Give the grid's size."""
+    size, side, most = (c.width, c.height, c.depth), max(c.reach, 1e-9), min(c.n, others.n)
+    extents = array_at(c.scratch, (3,), np.float64)
     side *= 1.001  # for rounding
     counts = array_at(c.scratch + 24, (3,), np.float64)
     for axis in range(3):
@@ -117,7 +123,7 @@ def copy_in_order(p: Record, rows: NDArray[np.bool_], order: Indices, address: i
 
 
 @part
-def sort_into_cells(c: Record, size: Point, p: Record, rows: NDArray[np.bool_]) -> None:
+def _sort(c: Record, size: Point, p: Record, rows: NDArray[np.bool_]) -> None:
     """Sort a population `p` into the grid of `c` by counting, and copy some rows in that order."""
     order, starts = indices_at(p.cell_order, p), indices_at(p.cell_starts, p)
     cells, state = indices_at(p.agent_cells, p), matrix_at(p.state, p)
@@ -141,19 +147,30 @@ def sort_into_cells(c: Record, size: Point, p: Record, rows: NDArray[np.bool_]) 
     copy_in_order(p, rows, order, p.by_cell)
 
 
-@part
-def _append(candidates: Indices, count: int, begin: int, end: int) -> int:
-    """List a run of places, eight at a time. What is written past its end is overwritten."""
-    for start in range(begin, end, 8):
-        out = candidates[np.uint64(count + start - begin) :]
-        for k in range(8):
-            out[k] = start + k
-    return count + end - begin
+def sort_into_cells(address: int) -> int:
+    """After a `survey`, lay the grid, and sort the agents and any twin's into it."""
+    c = context_at(address)
+    others, stage = context_at(c.others), stage_of(c)
+    size, rows = _choose_grid(c, others), array_at(stage.reads, (c.n_rows,), np.bool_)
+    if c.nx * c.ny * c.nz > 1:
+        for k in range(1 + (c.others != address)):
+            _sort(c, size, context_at(c.others if k else address), rows)
+        c.own, c.own_order, c.seen = c.by_cell, c.cell_order, others.by_cell
+        c.has_cells, c.is_sorted = 1, stage.in_order
+    return 0
 
 
 @part
-def list_candidates(c: Record, others: Record) -> None:
-    """End the block that begins at `c.first` with its column, and list its candidates."""
+def _append(c: Record, begin: int, end: int) -> None:
+    run = array_at(c.runs, (MOST_RUNS, 2), np.int64)[np.uint64(c.n_runs)]
+    run[0], run[1] = begin, end
+    c.n_runs, c.n_candidates = c.n_runs + 1, c.n_candidates + end - begin
+
+
+def list_runs(address: int) -> int:
+    """End the block that begins at `c.first` with its column, and list its runs of candidates."""
+    c = context_at(address)
+    others = context_at(c.others)
     order, cells = indices_at(c.cell_order, c), indices_at(c.agent_cells, c)
     nx, ny, nz, first_cell = c.nx, c.ny, c.nz, cells[order[c.first]]
     column = np.int64(first_cell // np.uint32(ny))
@@ -164,36 +181,34 @@ def list_candidates(c: Record, others: Record) -> None:
     z = column - x * nz
     c.wraps = c.is_outside or x == 0 or x == nx - 1 or low < 0 or high > ny
     c.wraps |= c.dimensions == 3 and (z == 0 or z == nz - 1)
-    starts, count = indices_at(others.cell_starts, others), 0
-    candidates = array_at(c.candidates, (others.stride + 8,), np.uint32)
+    starts, c.n_runs, c.n_candidates = indices_at(others.cell_starts, others), 0, 0
     for i in range(x - (nx > 1), x + (nx > 1) + 1):
         laps = (i >= nx) - (i < 0)
         begin, end = (ny - high, ny - low) if laps and is_mirrored(c.edges, 1.0) else (low, high)
         begin, end = (0, ny) if end - begin >= ny else (begin, end)
         for k in range(z - (nz > 1), z + (nz > 1) + 1):
             base = ((i - laps * nx) * nz + k - ((k >= nz) - (k < 0)) * nz) * ny
-            count = _append(
-                candidates, count, starts[base + max(begin, 0)], starts[base + min(end, ny)]
-            )
+            _append(c, starts[base + max(begin, 0)], starts[base + min(end, ny)])
             if begin < 0 or end > ny:  # the cells at the column's other end
                 start, stop = (ny + begin, ny) if begin < 0 else (0, end - ny)
-                count = _append(candidates, count, starts[base + start], starts[base + stop])
-    c.n_candidates = count
+                _append(c, starts[base + start], starts[base + stop])
+    return 0
 
 
-@part
-def sort_candidates(c: Record, others: Record) -> None:
-    """Put the candidates in the order of the state, in which plain Python meets them.
+def sort_listed(address: int) -> int:
+    """Put a shortlist in the order of the state, in which plain Python meets them.
 
     Each marks its index in a bitmap, and that word of the bitmap in a second, small one.
     """
+    c = context_at(address)
+    others = context_at(c.others)
     n_words = others.stride // 64 + 1
     words = array_at(c.marks, (n_words,), np.uint64)
     summary = array_at(c.marks + 8 * n_words, (n_words // 64 + 1,), np.uint64)
     places = indices_at(c.marks + 16 * n_words, others)
-    order, candidates = indices_at(others.cell_order, others), indices_at(c.candidates, others)
+    order, candidates = indices_at(others.cell_order, others), indices_at(c.listed, others)
     one, count = np.uint64(1), 0
-    for k in range(c.n_candidates):
+    for k in range(c.n_listed):
         index = np.uint64(order[candidates[k]])
         word = index >> np.uint64(6)
         places[index] = candidates[k]
@@ -207,57 +222,4 @@ def sort_candidates(c: Record, others: Record) -> None:
             while bits:
                 candidates[count] = places[64 * used + np.int64(trailing_zeros(bits))]
                 bits, count = bits & (bits - one), count + 1
-
-
-@part
-def _offsets(c: Record, origin: Point, points: Array, n: int, out: NDArray[np.float32]) -> None:
-    """Write where some points are as seen from the origin, and -1 for those that are mirrored."""
-    space = space_of(c)
-    space = space if c.wraps else (OPEN, space[1], space[2])
-    for k in range(n):
-        point = points[X, k], points[Y, k], points[Z, k]
-        dx, dy, dz = displacement(space, origin, point)
-        laps = np.rint((point[X] - origin[X] - dx) * c.inverse_width)
-        out[X, k], out[Y, k], out[Z, k] = dx, dy, dz
-        out[SIGN, k] = -1.0 if is_mirrored(space[0], laps) else 1.0
-
-
-@part
-def copy_as_singles(
-    c: Record, others: Record, rows: NDArray[np.bool_], first: int, last: int
-) -> None:
-    """Copy the candidates, and the agents from `first` to `last`, in single precision.
-
-    Coordinates become offsets from the first agent. These lose few digits, and keep a group
-    together that straddles an edge, so that its sums can ignore the edges. A group that is too
-    wide for that keeps its coordinates, and sets `singles_wrap`.
-    """
-    n, n_own, stride = c.n_candidates, last - first, others.stride
-    seen, own = matrix_at(c.seen, others), matrix_at(c.own + 8 * first, c)
-    if c.nx * c.ny * c.nz > 1:
-        candidates, copied = indices_at(c.candidates, others), matrix_at(c.scratch, others)
-        for row in range(len(rows)):
-            for k in range(n if rows[row] else 0):
-                copied[row, k] = seen[row, candidates[k]]
-        seen = copied
-    singles = array_at(c.singles, (len(rows) + SIGN + 1, stride), np.float32)
-    for row in range(len(rows)):
-        for k in range(padded(n) if rows[row] else 0):
-            singles[row, k] = seen[row, k]
-    ids = array_at(c.singles + 4 * ID * stride, (stride,), np.uint32)
-    for k in range(n):
-        ids[k] = np.int64(seen[ID, k]) & 0xFFFFFFFF
-    theirs = array_at(c.singles + 4 * len(rows) * stride, (SIGN + 1, stride), np.float32)
-    ours = array_at(c.own_singles + 4 * first, (SIGN + 1, c.stride), np.float32)
-    origin, size = (own[X, 0], own[Y, 0], own[Z, 0]), (c.width, c.height, c.depth)
-    _offsets(c, origin, seen, padded(n), theirs)
-    _offsets(c, origin, own, n_own, ours)
-    c.singles_wrap = 0
-    for axis in range(c.dimensions if c.wraps and joins(c.edges) else 0):
-        (low, high), (least, most) = bounds(theirs[axis], n), bounds(ours[axis], n_own)
-        c.singles_wrap |= _may_wrap(c, max(high, most) - min(low, least), size[axis])
-    for axis in range(SIGN + 1 if c.singles_wrap else 0):
-        for k in range(n):
-            theirs[axis, k] = seen[axis, k]
-        for k in range(n_own):
-            ours[axis, k] = own[axis, k] if axis < SIGN else 1.0
+    return 0

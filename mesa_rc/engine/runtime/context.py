@@ -12,6 +12,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.np.arrayobj import populate_array
 from numpy.typing import NDArray
 
@@ -58,30 +59,41 @@ CONTEXT = _record(
     failure                     # the number of the guard that a kernel failed, or 0
     watch_motion  earlier       # 1 while rules are watched for moving agents; their positions
 
+    # The addresses of the functions of these names, where a swarm uses them
+    shortlist  sort_into_cells  list_runs  sort_listed  copy_as_singles
+    grow_tree  rank  update_fields  turn_by_noise  turn_over
+
     # Births and deaths
-    nursery  nursery_room  n_born  n_born_before  turn_over  has_turned_over
+    nursery  nursery_room  n_born  n_born_before  has_turned_over
 
     # The arrangement of the agents for a stage
-    nx  ny  nz  is_outside      # the grid of cells; whether any agent is beyond an edge
+    has_cells  nx  ny  nz       # the grid of cells
+    is_outside                  # whether any agent is beyond an edge
     cells_in_reach              # along y
     by_cell  cell_order  cell_starts  agent_cells
-    by_leaf  leaf_order  nodes  n_leaves  n_in_tree  grow_tree
+    by_leaf  leaf_order  nodes  n_leaves  n_in_tree
     ranking  n_ranked           # the agents from front to back
+    coarse_own  coarse_seen     # their coordinates in 16 bits
+    turns  coarse_weights       # for each axis, the length that those span, and its share squared
 
     # The block that a kernel steps
     own  own_order              # the arranged state, and each place's index in the state, or 0
     first  last                 # the block's places
     after  after_stride         # the matrix for its results
     seen  seen_stride           # the arranged state of the others
-    candidates  n_candidates  marks
+    runs  n_runs                # the ranges of places in `seen` that hold the block's candidates
+    candidates  n_candidates    # those places as a list; with cells, only for the singles
+    listed  n_listed            # those that `shortlist` has found within `radius`
+    is_sorted  marks            # whether they are put in the order of the state; room for that
     wraps                       # whether a displacement may cross an edge
     singles  own_singles  singles_wrap
-    crowded                     # a bit for each loop over neighbours: whether most are in range
+    crowded                     # a bit for each pass over neighbours: whether most are in range
     scratch  list_room          # for a kernel's lists, each of up to so many items
     """,
     """
     width  height  depth  inverse_width  inverse_height  inverse_depth  time_step
     reach  asked                # the radius that the cells allow for, and the largest in use
+    radius  coarse_scale        # of a shortlist; the coarse steps in a unit of length
     tree_girth                  # the summed sides of the leaves when the tree was last built
     """,
 )
@@ -90,7 +102,7 @@ STAGE = _record(
     kernel                      # its address; or IDLE, or PLAIN
     reads  writes               # a byte for each row of the state
     writes_position
-    uses_radius  uses_nearest  uses_ahead  uses_singles
+    uses_radius  uses_nearest  uses_ahead  uses_singles  uses_shortlist
     in_order                    # whether its result depends on the order of the neighbours
     """
 )
@@ -104,6 +116,9 @@ FIELD = _record(
     "per_length  cap  resolution  evaporation  diffusion  decay",
 )
 IDLE, PLAIN = 0, -1
+#: The phases of a stage. AFTER_PYTHON follows plain Python, and TICK_END follows `advance`.
+#: Python sets NEW to start on new inputs.
+START, VISIT, AFTER_PYTHON, TICK_END, NEW = range(5)
 SLICES = 3  # cells along y for each width of a column
 
 
@@ -155,9 +170,10 @@ def entry_point(function: Callable[[int], int]) -> int:
 
     The loop reaches its rarer parts in this way, so that only swarms that use them wait for them.
     """
-    if function not in _entry_points:
-        compiled = bare(function, callback=True).ctypes if COMPILING else _FUNCTION(function)
-        _entry_points[function] = compiled
+    with global_compiler_lock:
+        if function not in _entry_points:
+            compiled = bare(function, callback=True).ctypes if COMPILING else _FUNCTION(function)
+            _entry_points[function] = compiled
     return ctypes.cast(_entry_points[function], ctypes.c_void_p).value or 0
 
 

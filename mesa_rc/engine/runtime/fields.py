@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from mesa_rc.checks import Array
 from mesa_rc.compiled import formula, part
 from mesa_rc.engine.runtime.context import (
+    AFTER_PYTHON,
     Record,
     array_at,
     context_at,
@@ -24,6 +25,7 @@ from mesa_rc.engine.runtime.context import (
     indices_at,
     matrix_at,
     space_of,
+    stage_of,
 )
 from mesa_rc.engine.runtime.space import Space, clamp, joins, shift
 from mesa_rc.engine.runtime.state import ID, STEP, X, Y, padded
@@ -148,7 +150,7 @@ def _fade(c: Record, f: Record) -> None:
 
 
 @part
-def update(c: Record, f: Record, written: NDArray[np.bool_]) -> None:
+def _update(c: Record, f: Record, written: NDArray[np.bool_]) -> None:
     """Bring a field up to date after a stage, which may have `written` some rows of the state."""
     if written[f.row] or written[f.row + 1]:
         _deposit(c, f)
@@ -160,3 +162,13 @@ def update(c: Record, f: Record, written: NDArray[np.bool_]) -> None:
             _clear(owner, field_of(owner, f.number))
         if c.stage == STEP:
             _fade(owner, field_of(owner, f.number))
+
+
+def update_fields(address: int) -> int:
+    c = context_at(address)
+    rows = c.all_rows if c.phase == AFTER_PYTHON else stage_of(c).writes
+    for number in range(c.n_fields):
+        f = field_of(c, number)
+        _update(c, f, array_at(rows, (c.n_rows,), np.bool_))
+        c.work += f.nx * f.ny * (c.n if f.private else 1) if f.diffusion or f.decay else 0
+    return 0

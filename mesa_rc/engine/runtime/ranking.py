@@ -3,7 +3,7 @@
 import numpy as np
 
 from mesa_rc.compiled import part
-from mesa_rc.engine.runtime.context import Record, indices_at, matrix_at
+from mesa_rc.engine.runtime.context import Record, context_at, indices_at, matrix_at
 from mesa_rc.engine.runtime.state import RANK, X
 
 
@@ -29,15 +29,16 @@ def _sort(p: Record) -> None:
             place -= 1
 
 
-@part
-def rank(c: Record, others: Record) -> None:
+def rank(address: int) -> int:
     """Write to the row RANK how many of the others are ahead of each agent."""
+    c = context_at(address)
+    others = context_at(c.others)
     state, own = matrix_at(c.state, c), indices_at(c.ranking, c)
     _sort(c)
     if others.address == c.address:
         for place in range(c.n):
             state[RANK, own[place]] = place
-        return
+        return 0
     _sort(others)
     x, theirs, n_ahead = matrix_at(others.state, others)[X], indices_at(others.ranking, others), 0
     for place in range(c.n):
@@ -48,3 +49,4 @@ def rank(c: Record, others: Record) -> None:
                 break
             n_ahead += 1
         state[RANK, agent] = n_ahead
+    return 0

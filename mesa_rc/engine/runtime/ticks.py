@@ -12,17 +12,24 @@
 Where it needs Python, `run` returns a status. Its position is in the context, so the next call goes
 on from there. A stage changes nothing until all its blocks have succeeded, so it can be run again:
 with wider cells, with a larger nursery, or in plain Python.
+
+The parts that only some swarms use are called by their address too, so that no other swarm waits
+for them to compile.
 """
 
 import numpy as np
 
 from mesa_rc.checks import LARGEST_VALUE
 from mesa_rc.compiled import bare, part
-from mesa_rc.engine.runtime import cells, fields
+from mesa_rc.engine.runtime.cells import survey
+from mesa_rc.engine.runtime.coarse import coarsen
 from mesa_rc.engine.runtime.context import (
-    FIELD,
     IDLE,
+    NEW,
     PLAIN,
+    START,
+    TICK_END,
+    VISIT,
     Record,
     array_at,
     call,
@@ -32,7 +39,6 @@ from mesa_rc.engine.runtime.context import (
     space_of,
     stage_of,
 )
-from mesa_rc.engine.runtime.ranking import rank
 from mesa_rc.engine.runtime.space import shift
 from mesa_rc.engine.runtime.state import (
     ADVANCE,
@@ -50,56 +56,50 @@ from mesa_rc.engine.runtime.state import (
 from mesa_rc.engine.runtime.trigonometry import sine_and_cosine
 
 #: What `run` returns. PAUSED only gives Python a turn, so that it hears Ctrl-C.
-DONE, PAUSED, IN_PYTHON, ON_THREADS, NEEDS_NOISE, NEEDS_ROOM, BAD_STATE = range(7)
-#: The phases of a stage. AFTER_PYTHON follows plain Python, and TICK_END follows `advance`.
-#: Python sets NEW to start on new inputs.
-START, VISIT, AFTER_PYTHON, TICK_END, NEW = range(5)
+DONE, PAUSED, IN_PYTHON, ON_THREADS, NEEDS_NOISE, NEEDS_ROOM, NEEDS_CELLS, BAD_STATE = range(8)
 MOVES_ITSELF = 2  # in `watch_motion`, once a rule has been seen to move most of its agents
 WORK_IN_A_TURN = 2**28  # about a tenth of a second
 
 
 @part
-def _arrange(c: Record, others: Record, stage: Record) -> None:
+def _arrange(c: Record, others: Record, stage: Record) -> int:
     """Sort the agents in the ways that a stage needs, and tell its kernel where they are."""
-    rows = array_at(stage.reads, (c.n_rows,), np.bool_)
-    c.nx = c.ny = c.nz = 1
     c.own, c.own_order, c.seen, c.seen_stride = c.state, 0, others.state, others.stride
-    c.first = c.failure = c.n_candidates = 0
+    c.first = c.failure = c.n_candidates = c.has_cells = c.is_sorted = 0
     c.asked, c.n_born_before, c.wraps = 0.0, c.n_born, 1
     if not (c.interact and c.n):
-        return
+        return DONE
     if stage.uses_ahead:
-        rank(c, others)
+        call(c.rank, c.address)
     if stage.uses_nearest:
         call(c.grow_tree, c.address)
         c.own, c.own_order = c.by_leaf, c.leaf_order
-    if stage.uses_radius and others.n:
-        size = cells.choose_grid(c, others)
-        if c.nx * c.ny * c.nz > 1:
-            for k in range(1 + (others.address != c.address)):
-                cells.sort_into_cells(c, size, context_at(c.others if k else c.address), rows)
-            c.own, c.own_order, c.seen = c.by_cell, c.cell_order, others.by_cell
-        else:
+    if stage.uses_radius and others.n and c.reach:  # a first visit only learns the reach
+        if survey(c, others):
+            if not c.sort_into_cells:
+                return NEEDS_CELLS
+            call(c.sort_into_cells, c.address)
+        if not c.has_cells:
             candidates, c.n_candidates = indices_at(c.candidates, others), others.n
             for k in range(others.n):
                 candidates[k] = k
+        if c.has_cells or stage.uses_shortlist:
+            coarsen(c, others)
+    return DONE
 
 
 @part
 def _visit(c: Record, end: int) -> None:
     """Step the blocks from `c.first` up to `end`, until one fails or it is Python's turn."""
-    others, stage, has_cells = context_at(c.others), stage_of(c), c.nx * c.ny * c.nz > 1
-    rows, is_copied = array_at(stage.reads, (c.n_rows,), np.bool_), False
+    stage, start = stage_of(c), c.first
+    run, c.n_runs = array_at(c.runs, (2,), np.int64), 1
+    run[0], run[1] = 0, c.n_candidates
     while c.first < end and c.work < WORK_IN_A_TURN and not c.failure:
         c.last = min(c.first + c.lanes, end)
-        if has_cells:
-            cells.list_candidates(c, others)
-            if stage.in_order:
-                cells.sort_candidates(c, others)
-        if stage.uses_singles and c.n_candidates and not is_copied:
-            first, last = (c.first, c.last) if has_cells else (0, c.n)
-            cells.copy_as_singles(c, others, rows, first, last)
-            is_copied = not has_cells
+        if c.has_cells:
+            call(c.list_runs, c.address)
+        if stage.uses_singles and c.n_candidates and (c.has_cells or c.first == start):
+            call(c.copy_as_singles, c.address)
         c.failure = call(stage.kernel, c.address)
         c.first = c.last
 
@@ -139,17 +139,24 @@ def _watch_motion(c: Record) -> None:
         c.watch_motion = MOVES_ITSELF
 
 
+def turn_by_noise(address: int) -> int:
+    c = context_at(address)
+    state, turns = matrix_at(c.state, c), array_at(c.noise, (c.n,), np.float64)
+    vx, vy = state[VX], state[VY]
+    c.noise, c.noise_left = c.noise + 8 * c.n, c.noise_left - c.n
+    for a in range(c.n):
+        sin, cos = sine_and_cosine(turns[a])
+        vx[a], vy[a] = vx[a] * cos - vy[a] * sin, vx[a] * sin + vy[a] * cos
+    return 0
+
+
 @part
 def _move(c: Record) -> None:
     """Turn each agent by its noise, if there is any, and move it by its velocity."""
+    if c.noise_left > 0:
+        call(c.turn_by_noise, c.address)
     state, space, time_step = matrix_at(c.state, c), space_of(c), c.time_step
     x, y, z, vx, vy, vz = state[X], state[Y], state[Z], state[VX], state[VY], state[VZ]
-    if c.noise_left >= 0:
-        turns = array_at(c.noise, (c.n,), np.float64)
-        c.noise, c.noise_left = c.noise + 8 * c.n, c.noise_left - c.n
-        for a in range(c.n):
-            sin, cos = sine_and_cosine(turns[a])
-            vx[a], vy[a] = vx[a] * cos - vy[a] * sin, vx[a] * sin + vy[a] * cos
     for a in range(padded(c.n)):
         x[a], y[a], _ = shift(space, (x[a] + time_step * vx[a], y[a] + time_step * vy[a], 0.0))
     for a in range(padded(c.n) if c.dimensions == 3 else 0):
@@ -170,7 +177,8 @@ def _apply_rule(c: Record, stage: Record) -> int:
     """Run the kernel on all agents, as often as it takes, and copy its results to the state."""
     while True:
         if c.phase == START:
-            _arrange(c, context_at(c.others), stage)
+            if _arrange(c, context_at(c.others), stage) != DONE:
+                return NEEDS_CELLS
             c.phase = VISIT
         if c.on_threads and c.first < c.n and not c.failure:
             return ON_THREADS
@@ -215,9 +223,6 @@ def _end_tick(c: Record) -> int:
 def _run_stage(c: Record) -> int:
     """Run the present stage, or the rest of it, and turn to the next."""
     stage = stage_of(c)
-    written = array_at(
-        c.all_rows if c.phase == AFTER_PYTHON else stage.writes, (c.n_rows,), np.bool_
-    )
     is_watched = c.watch_motion == 1 and stage.writes_position
     if c.phase == START:
         if c.stage == STEP and 0 <= c.noise_left < c.n:
@@ -236,10 +241,8 @@ def _run_stage(c: Record) -> int:
     if c.phase != TICK_END:
         if is_watched:
             _watch_motion(c)
-        for k in range(c.n_fields):
-            f = array_at(c.fields, (c.n_fields,), FIELD)[k]
-            fields.update(c, f, written)
-            c.work += f.nx * f.ny * (c.n if f.private else 1) if f.diffusion or f.decay else 0
+        if c.n_fields:
+            call(c.update_fields, c.address)
         if c.stage == STEP:
             _move(c)
     if c.stage == ADVANCE:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
 from mesa_rc.checks import Array
-from mesa_rc.compiled import formula, inlined, kernel, where
+from mesa_rc.compiled import bare, formula, inlined, where
 
 # π/2 in parts, of which the first two have few enough bits for their multiples to be exact.
 _HALF_PI = 1.57079632673412561417, 6.07710050630396597660e-11, 2.02226624879595063154e-21
@@ -71,13 +71,17 @@ def sin(angle: float) -> float:
     return sine_and_cosine(angle)[0]
 
 
-@kernel
 def angles(y: Array, x: Array) -> Array:
     """`np.arctan2` of (T, agents) velocities, which on most processors is not vectorised."""
-    out, flat_y, flat_x = np.empty(x.size), y.ravel(), x.ravel()
-    for k in range(x.size):
-        out[k] = quick_atan2(flat_y[k], flat_x[k])
-    return out.reshape(x.shape)
+    out = np.empty(x.shape)
+    _angles(y.ravel(), x.ravel(), out.ravel())
+    return out
+
+
+@bare
+def _angles(y: Array, x: Array, out: Array) -> None:
+    for k in range(len(out)):
+        out[k] = quick_atan2(y[k], x[k])
 
 
 @inlined

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from mesa_rc.checks import Array, require_memory
-from mesa_rc.engine.runtime.cells import SIGN
+from mesa_rc.engine.runtime.cells import MOST_RUNS
 from mesa_rc.engine.runtime.context import CONTEXT, SLICES
+from mesa_rc.engine.runtime.singles import SIGN
 from mesa_rc.engine.runtime.state import PADDING, new_matrix
 from mesa_rc.engine.runtime.tree import LEAF, NODE_SIZE
 
@@ -22,6 +23,8 @@ class Workspace:
         self.c["address"] = self.address = self.record.ctypes.data
         self.arrays: dict[str, np.ndarray] = {}
         self._sizes: tuple[int, ...] = ()
+        self.hold("turns", np.zeros(3))
+        self.hold("coarse_weights", np.zeros(3, np.int16))
 
     def hold(self, name: str, array: np.ndarray) -> None:
         """Keep an array alive, and put its address in the context."""
@@ -57,16 +60,19 @@ class Workspace:
                 "candidates": np.zeros(stride + 2 * PADDING, np.uint32),
                 # A kernel writes whole vectors, past the end of its block.
                 "after": new_matrix(n_rows, stride + PADDING - 1),
+                "runs": np.zeros(2 * MOST_RUNS, np.int64),
                 "marks": np.zeros(stride + PADDING, np.uint64),
                 "singles": np.zeros((n_rows + SIGN + 2) * stride * singles, np.float32),
                 "own_singles": np.zeros((SIGN + 2) * stride, np.float32),
                 "scratch": new_matrix(1, max(n_lists * room * lanes, n_rows * stride)),
             }
             self.claim_blocks()
+            self.hold("coarse_seen", np.zeros(6 * (stride + 2 * PADDING), np.int16))
+            self.c["coarse_own"] = self.c["coarse_seen"]
 
     def claim_blocks(self) -> None:
         """Point the context, which may be a copy of another, to this workspace's own room."""
-        for name in ("after", "candidates", "marks", "singles", "own_singles", "scratch"):
+        for name in ("after", "runs", "candidates", "marks", "singles", "own_singles", "scratch"):
             self.hold(name, self.arrays[name])
         _, stride, self.c["lanes"], _, singles = self._sizes
         self.c["list_room"], self.c["address"] = stride + LIST_ROOM, self.address
