@@ -285,7 +285,7 @@ def _score(
     """Score all on the same seeds. Also give the error of each control that could not be run."""
     runs = list(product(entrants, seeds, task.signals))
     jobs = ((label, entrants[label], seed, signal) for label, seed, signal in runs)
-    in_python = not next(iter(entrants.values())).definition.compiled
+    in_python = workers != 1 and not next(iter(entrants.values())).definition.compiled
     results = parallel_map(
         partial(_rows, task, readout), jobs, workers=workers, processes=in_python
     )

@@ -100,7 +100,8 @@ def _choose_grid(c: Record, others: Record) -> Point:
         int(counts[Y]) * (SLICES if counts[Y] > 1 else 1),
         int(counts[Z]),
     )
-    if c.nx == 1 and is_mirrored(c.edges, 1.0):  # a column would border its own mirror image
+    # A column would border its own mirror image, or hold agents that belong in one.
+    if (c.nx == 1 or c.is_outside) and is_mirrored(c.edges, 1.0):
         c.ny = 1
     size = size if joins(c.edges) else (side * counts[X], side * counts[Y], side * counts[Z])
     c.cells_in_reach = np.ceil(min(side / size[Y], 1.0) * c.ny - 1e-6)
