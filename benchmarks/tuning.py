@@ -39,13 +39,16 @@ KNOWN = {
     "u(11) + u(0) u(1)": lambda u: u(11) + u(0) * u(1),
 }
 NEW = {
-    "u(13) + 1.5 u(0) u(2)": lambda u: u(13) + 1.5 * u(0) * u(2),
-    "u(15) − u(2)²": lambda u: u(15) - u(2) ** 2,
-    "0.7 (u(6) + u(12)) + u(1) u(4)": lambda u: 0.7 * (u(6) + u(12)) + u(1) * u(4),
-    "u(9) + 2 u(3) u(4)": lambda u: u(9) + 2 * u(3) * u(4),
-    "u(10) + 0.5 cos 3u(1)": lambda u: u(10) + 0.5 * np.cos(3 * u(1)),
+    "u(11) − 1.5 u(2) u(4)": lambda u: u(11) - 1.5 * u(2) * u(4),
+    "u(16) + u(0)²": lambda u: u(16) + u(0) ** 2,
+    "0.7 (u(7) − u(13)) + u(0) u(5)": lambda u: 0.7 * (u(7) - u(13)) + u(0) * u(5),
+    "u(8) + 2 u(1) u(5)": lambda u: u(8) + 2 * u(1) * u(5),
+    "u(12) + 1.2 abs u(2)": lambda u: u(12) + 1.2 * np.abs(u(2)),
 }
-PREDATOR = mesa_rc.define("predator", n_agents=50, n_kernels=50)
+
+
+def predator_on(target):
+    return mesa_rc.define("predator", n_agents=50, n_kernels=50).for_task(partial(on_noise, target))
 
 
 class Pendulum(mesa_rc.SwarmAgent):
@@ -84,16 +87,22 @@ class Pendulums(mesa_rc.SwarmModel):
             agent.pitch, agent.sensitivity = -self.rng.random(), self.rng.uniform(-1, 1)
 
 
-def problems():
-    """Each reservoir is small for its task, so that there is a shortfall to compare."""
-    mixed = partial(on_noise, lambda u: u(8) + u(1) * u(2))
-    recall = partial(on_noise, lambda u: u(5) + u(10) + u(15))
-    flock = {"n_agents": 20, "n_kernels": 10, "settling": 300, "tracking_error": 0.02}
-    return {
-        "a user's rule": mesa_rc.define(Pendulums, observe="raw", hold=1).for_task(mixed),
-        "starlings": mesa_rc.define("starlings", **flock).for_task(recall),
-        "ESN": mesa_rc.define("esn", n_units=20).for_task(mixed),
-    }
+MIXED = partial(on_noise, lambda u: u(8) + u(1) * u(2))
+RECALL = partial(on_noise, lambda u: u(5) + u(10) + u(15))
+FLOCK = {"n_agents": 20, "n_kernels": 10, "settling": 300, "tracking_error": 0.02}
+# Each reservoir is small for its task, so that there is a shortfall to compare.
+OTHERS = {
+    "a user's rule": lambda: mesa_rc.define(Pendulums, observe="raw", hold=1).for_task(MIXED),
+    "starlings": lambda: mesa_rc.define("starlings", **FLOCK).for_task(RECALL),
+    "ESN": lambda: mesa_rc.define("esn", n_units=20).for_task(MIXED),
+}
+# No search can solve the last three of these, so they run all their rounds.
+TIMED = {
+    **{name: partial(predator_on, KNOWN[name]) for name in [*KNOWN][:2]},
+    "u(20) u(21) + u(1)": partial(predator_on, lambda u: u(20) * u(21) + u(1)),
+    "a user's rule": OTHERS["a user's rule"],
+    "ESN": lambda: mesa_rc.define("esn", n_units=100).for_task("narma10"),
+}
 
 
 def timed_search(definition, seed, **options):
@@ -107,8 +116,7 @@ def reliability(targets, seeds):
     rows = []
     for seed in seeds:
         for k, (name, target) in enumerate(targets.items()):
-            task = partial(on_noise, target)
-            result, seconds = timed_search(PREDATOR.for_task(task), 10 * seed + k)
+            result, seconds = timed_search(predator_on(target), 10 * seed + k)
             row = {"task": name, "seed": seed, "score": result.score, "trials": len(result.trials)}
             rows.append(row | {"failure rate": result.failure_rate, "seconds": seconds})
             print(rows[-1], flush=True)
@@ -154,7 +162,8 @@ def peers(seeds):
     samplers = {"TPE": partial(TPESampler, multivariate=True), "CMA-ES": CmaEsSampler}
     rows = []
     for seed in seeds:
-        for name, definition in problems().items():
+        for name, make_definition in OTHERS.items():
+            definition = make_definition()
             result, seconds = timed_search(definition, seed)
             found = {"tune": (result.score, len(result.trials))}
             for peer, make in samplers.items():
@@ -167,24 +176,21 @@ def peers(seeds):
     print(pd.DataFrame(rows).groupby(["reservoir", "method"], sort=False).median().round(4))
 
 
-def turn(seed):
-    """Each turn has another of the known tasks."""
-    target = list(KNOWN.values())[seed % len(KNOWN)]
-    result, seconds = timed_search(PREDATOR.for_task(partial(on_noise, target)), seed)
+def turn(name, seed):
+    result, seconds = timed_search(TIMED[name](), seed)
     print(json.dumps({"seconds": seconds, "score": result.score, "trials": len(result.trials)}))
 
 
 def in_turns(other, seeds):
     """Each checkout runs in its own `.venv`."""
-    totals = {other: 0.0, Path(__file__).resolve().parents[1]: 0.0}
     for seed in seeds:
-        for checkout in totals:
-            command = [checkout / ".venv/bin/python", __file__, "turn", "--seeds", str(seed)]
-            found = json.loads(subprocess.check_output(command))
-            totals[checkout] += found["seconds"]
-            print(checkout, found, flush=True)
-    before, now = totals.values()
-    print(f"This checkout takes {now / before:.2f} of the other's time")
+        for name in TIMED:
+            found = []
+            for checkout in other, Path(__file__).resolve().parents[1]:
+                command = [checkout / ".venv/bin/python", __file__, "turn", name, "--seeds"]
+                found.append(json.loads(subprocess.check_output([*command, str(seed)])))
+            before, now = found
+            print(f"{name}: {now['seconds'] / before['seconds']:.2f}", before, now, flush=True)
 
 
 if __name__ == "__main__":
@@ -192,7 +198,7 @@ if __name__ == "__main__":
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("table", choices=["known", "new", "peers", "time", "turn"])
-    parser.add_argument("checkout", nargs="?", type=Path)
+    parser.add_argument("subject", nargs="?", help="the other checkout, or what a turn tunes")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4])
     options = parser.parse_args()
     match options.table:
@@ -201,6 +207,6 @@ if __name__ == "__main__":
         case "peers":
             peers(options.seeds)
         case "time":
-            in_turns(options.checkout or parser.error("name a checkout"), options.seeds)
+            in_turns(Path(options.subject or parser.error("name a checkout")), options.seeds)
         case "turn":
-            turn(*options.seeds)
+            turn(options.subject, *options.seeds)

@@ -26,7 +26,8 @@ from mesa_rc.reservoirs.delay import DelayLine
 from mesa_rc.search.ranges import tunable
 from mesa_rc.search.runs.journal import read_runs
 from mesa_rc.search.runs.scorer import Run, Scorer
-from mesa_rc.search.tuning.short import ShortScorer
+from mesa_rc.search.tuning.final import is_solution, late_share
+from mesa_rc.search.tuning.scorers import SearchScorer, ShortScorer
 from mesa_rc.search.tuning.surrogate import Surrogate
 from mesa_rc.search.tuning.tune import tune
 from mesa_rc.tasks import trials
@@ -169,6 +170,67 @@ def test_a_winner_that_fails_on_some_seeds_says_on_which():
     assert f"fails on {len(expected)} of 10 fresh seeds" in repr(result)
 
 
+class Settler(Landscape):
+    """Its feature is wild for some rows, and from then on scores 0.995, or 1 past x = 0.6."""
+
+    def advance(self, inputs):
+        features = super().advance(inputs)
+        features[: self.wild_rows(self.parameters.x, np.random.default_rng(self.seed))] += 1000
+        return features
+
+    def quality(self, x, y, rng):
+        return 1 if x > 0.6 else 0.995
+
+    def wild_rows(self, x, rng):
+        """Past x = 0.6 they outlast a washout of 200 on one seed in 50."""
+        return int(28 * (1 + rng.pareto(2))) if x > 0.6 else 10
+
+
+class Slow(Settler):
+    def quality(self, x, y, rng):
+        return 1 if x > 0.6 else 0.95
+
+    def wild_rows(self, x, rng):
+        return 150 if x > 0.6 else 10
+
+
+def test_a_run_of_a_search_measures_the_washout_that_it_needs_and_scores_as_any_other():
+    definition = define(Slow).for_task(long_echo)
+    for x, rows in (0.5, 10), (0.7, 150):
+        run = Run(0, {"x": x}, 3)
+        expected = Scorer(definition)(run) | {"washout_used": rows / 200}
+        assert SearchScorer(definition)(run) == pytest.approx(expected)
+
+
+def test_the_share_of_seeds_that_settle_too_late_is_estimated_from_those_that_do_not():
+    def rows(shares):
+        return [{"score": 1.0, "washout_used": used} for used in shares]
+
+    drawn = 0.2 * (1 + np.random.default_rng(0).pareto(3, 20_000))
+    assert late_share(rows(drawn[drawn < 1])) == pytest.approx(0.2**3, rel=0.35)
+    assert late_share(rows([0.9] * 3)) == late_share([{"error": "diverged"}]) == 0
+    assert is_solution(rows([0.9] * 3)) and not is_solution(rows(drawn[drawn < 1][:32]))
+
+
+@pytest.mark.slow
+def test_a_setting_that_seldom_settles_too_late_loses_but_an_evenly_slow_one_does_not():
+    steady = tune(Settler, long_echo, budget=160, workers=1)
+    assert steady.best.settings["x"] <= 0.6 and not any("settle" in n for n in steady.notes)
+    assert tune(Slow, long_echo, budget=160, workers=1).best.settings["x"] > 0.6
+
+
+@pytest.mark.slow
+def test_a_winner_that_does_not_hold_ends_no_tuning_early_and_its_note_says_why(tmp_path):
+    run = partial(tune, Settler, long_echo, vary={"x": (0.7, 0.9)}, folder=tmp_path, workers=1)
+    with pytest.raises(KeyboardInterrupt):
+        run(progress=stop_at(190))  # in the first of its finals
+    counts = []
+    result = run(progress=lambda *n: counts.append(n))
+    assert len(result.trials) == 416 and "longer washout" in repr(result)
+    assert all(done <= total for done, total in counts) and counts[-1][0] == counts[-1][1]
+    assert_frame_equal(result.final, run(folder=None).final)
+
+
 class Slope(Landscape):
     def quality(self, x, y, rng):
         return np.clip(0.02 + 0.7 * x + 0.25 * y, 0, 1)
@@ -220,7 +282,7 @@ def test_memory_leads_to_a_regime_to_which_the_score_gives_no_lead():
     ranges = dict.fromkeys("abcd", (0, 1))
     result = tune(Reach, far, vary=ranges, workers=1)
     assert result.score > 0.99
-    assert len(result.trials) < 288  # with nothing left to gain, it ends early
+    assert len(result.trials) == 160  # with nothing left to gain, it ends early
 
 
 def test_a_short_run_scores_the_first_rows_as_a_benchmark_would():

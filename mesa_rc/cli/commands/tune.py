@@ -25,7 +25,8 @@ def main(
         typer.Option(
             metavar="N",
             min=1,
-            help="Number of trials. By default up to 576, and fewer once the score passes 0.99.",
+            help="Number of trials. By default up to 832, and fewer once a steady setting "
+            "scores 0.99.",
         ),
     ] = None,
     vary: Annotated[

@@ -1,70 +1,72 @@
 """The final, in which the best trials meet on common seeds, and the steadiest of them wins."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from itertools import chain, zip_longest
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mesa_rc.checks import Array
 from mesa_rc.parallel import one_blas_thread
 from mesa_rc.search.runs.scorer import Row
 from mesa_rc.search.tuning.landscape import Landscape, Setting
-from mesa_rc.search.tuning.proposals import fit, fitted_rows, with_length
+from mesa_rc.search.tuning.proposals import SOLVED, fit, fitted_rows, with_length
+from mesa_rc.search.tuning.scorers import WASHOUT_USED
 
 #: Gives each setting's rows on the first so many of the final's seeds, and runs only those
 #: that are new.
 type Score = Callable[[list[Setting], int], list[list[Row]]]
 
-TRIALS_PER_FINALIST, FEWEST_FINALISTS, MOST_FINALISTS = 25, 3, 12
-FIRST_SEEDS, SECOND_SEEDS = 3, 6  # for all finalists, and for the best third
-#: The leader must then hold on so many seeds. That shows a failure on one seed in ten 96% of
-#: the time. A small tuning has fewer.
-LAST_SEEDS, TRIALS_PER_SEED = 30, 8
-MOST_LEADERS = 8
-NEAR = 0.1  # the mean difference between two settings, as a share of each range
+TRIALS_PER_FINALIST, FEWEST_FINALISTS, MOST_FINALISTS = 16, 3, 16
+FIRST_SEEDS = 4
+NEGLIGIBLE = 0.001  # a share of seeds that settle too late
+AT_ONCE = 0.1  # a share of the washout; ratios between shorter times say nothing of the tail
 
 
-def count_runs(budget: int) -> int:
-    """How many runs a final takes if its first leader holds."""
-    n_finalists, n_seeds = _sizes(budget)
-    second = max(n_finalists // 3, 2) * (SECOND_SEEDS - FIRST_SEEDS)
-    return (n_finalists * FIRST_SEEDS + second + n_seeds - SECOND_SEEDS) * (budget > 1)
+def count_runs(n_trials: int) -> int:
+    """How many runs the final takes after so many trials."""
+    n_runs = n_done = 0
+    for n_settings, n_seeds in _heats(_n_finalists(n_trials)):
+        n_runs, n_done = n_runs + n_settings * (n_seeds - n_done), n_seeds
+    return n_runs
 
 
-def choose_winner(landscape: Landscape, trials: list[Row], score: Score) -> Setting:
-    """The setting that does best on its worse seeds, among those that the trials suggest."""
+def choose_winner(
+    landscape: Landscape, trials: list[Row], score: Score
+) -> tuple[Setting, list[Row]]:
+    """The setting that does best on its worse seeds, among those that the trials suggest.
 
-    def ranked(settings: list[Setting], n_seeds: int) -> list[Setting]:
-        losses = [_cautious_loss(landscape, rows) for rows in score(settings, n_seeds)]
-        return [settings[k] for k in sorted(range(len(settings)), key=losses.__getitem__)]
-
-    n_finalists, n_seeds = _sizes(len(trials))
-    finalists = _finalists(landscape, trials, n_finalists)
-    if len(finalists) == 1:
-        return finalists[0]
-    finalists, n_best = ranked(finalists, FIRST_SEEDS), max(n_finalists // 3, 2)
-    finalists[:n_best] = ranked(finalists[:n_best], SECOND_SEEDS)
-    return _first_to_hold(landscape, finalists, score, n_seeds)
+    Its rows come with it. A setting that has no rival is not run, and has none.
+    """
+    ranked: list[tuple[Setting, list[Row]]]
+    ranked = [(setting, []) for setting in _finalists(landscape, trials)]
+    for n_settings, n_seeds in _heats(len(ranked)):
+        settings = [setting for setting, _ in ranked[:n_settings]]
+        heat = zip(settings, score(settings, n_seeds), strict=True)
+        ranked = sorted(heat, key=lambda pair: _cautious_loss(landscape, pair[1]))
+    return ranked[0]
 
 
-def _first_to_hold(
-    landscape: Landscape, finalists: list[Setting], score: Score, n_seeds: int
-) -> Setting:
-    """Give each finalist more seeds in turn, until it fails on one, or one has held on them all."""
-    tried: list[tuple[tuple[int, float], Setting]] = []
-    while finalists and len(tried) < MOST_LEADERS:
-        leader = finalists.pop(0)
-        for count in [*range(SECOND_SEEDS, n_seeds, SECOND_SEEDS), n_seeds]:
-            [rows] = score([leader], count)
-            if fails := failed(scores_of(rows)).any():
-                break
-        tried.append((_cautious_loss(landscape, rows), leader))
-        if not fails:
-            break
-        # Its neighbours probably fail too, so they go to the back.
-        finalists.sort(key=lambda setting: _is_near(landscape, setting, [s for _, s in tried]))
-    return min(tried, key=lambda pair: pair[0])[1]
+def is_solution(rows: list[Row]) -> bool:
+    """Whether a winner's runs leave nothing to search for: it scores `SOLVED`, and holds."""
+    scores = np.nan_to_num([row.get("score", 0.0) for row in rows])
+    return bool(rows and scores.mean() >= SOLVED and late_share(rows) < NEGLIGIBLE)
+
+
+def late_share(rows: list[Row]) -> float:
+    """Estimate from a setting's runs the share of all seeds on which it settles after the washout.
+
+    Most seeds settle in about the same time, and a few take many times as long. So a power law
+    is fitted to the slower half of the runs, by Hill's estimator. A reservoir that is slow, but
+    equally so on every seed, runs no risk.
+    """
+    used = np.array([row.get(WASHOUT_USED, np.nan) for row in rows], float)
+    logs = np.sort(np.log(np.maximum(used[~np.isnan(used)], AT_ONCE)))
+    if len(logs) < 2:
+        return 0.0
+    middle, *slower = logs[(len(logs) - 1) // 2 :]
+    excess = np.mean(np.subtract(slower, middle))
+    return math.exp(middle / excess) / 2 if excess else 0.0
 
 
 def failed(scores: ArrayLike) -> NDArray[np.bool_]:
@@ -77,51 +79,50 @@ def failed(scores: ArrayLike) -> NDArray[np.bool_]:
     return ~(scores >= min(usual / 2, usual - 0.1))
 
 
-def scores_of(rows: list[Row]) -> Array:
-    """NaN stands for a run that raised an error."""
-    return np.array([row.get("score", np.nan) for row in rows], float)
+def _n_finalists(n_trials: int) -> int:
+    return min(max(n_trials // TRIALS_PER_FINALIST, FEWEST_FINALISTS), MOST_FINALISTS, n_trials)
 
 
-def _sizes(budget: int) -> tuple[int, int]:
-    n_seeds = min(max(budget // TRIALS_PER_SEED, SECOND_SEEDS), LAST_SEEDS)
-    return min(max(budget // TRIALS_PER_FINALIST, FEWEST_FINALISTS), MOST_FINALISTS), n_seeds
+def _heats(n_settings: int) -> Iterator[tuple[int, int]]:
+    """The numbers of settings and of seeds: the better half goes on, to twice as many seeds."""
+    n_seeds = FIRST_SEEDS
+    while n_settings > 1:
+        yield n_settings, n_seeds
+        n_settings, n_seeds = math.ceil(n_settings / 2), 2 * n_seeds
 
 
-def _finalists(landscape: Landscape, trials: list[Row], count: int) -> list[Setting]:
+def _finalists(landscape: Landscape, trials: list[Row]) -> list[Setting]:
     """The start, and in turn the best of three lists.
 
     They are the trials by their own results; each search's best, which may be of another regime;
     and the trials by the scores around them, which are low where some seeds fail.
     """
-    trials_fitted = fitted_rows(landscape, trials)
+    fitted = fitted_rows(landscape, trials)
     with one_blas_thread():
-        scores = np.nan_to_num(scores_of(trials_fitted))
-        units, surrogate = fit(landscape, trials_fitted, scores)
+        units, surrogate = fit(landscape, fitted, landscape.steady_scores(fitted))
         around, _ = surrogate.predict(with_length(units, False))
-    steady = [trials_fitted[k] for k in np.argsort(-around, kind="stable")]
-    best = sorted(trials, key=landscape.loss)
-    champions = {row["search_number"]: row for row in reversed(best)}.values()
+    steady = [fitted[k] for k in np.argsort(-around, kind="stable")]
+    best = [trials[k] for k in np.argsort(-landscape.heights(trials), kind="stable")]
+    worst_first = sorted(trials, key=landscape.loss, reverse=True)
+    champions = {row["search_number"]: row for row in worst_first}.values()
     in_turn = chain(*zip_longest(best, sorted(champions, key=landscape.loss), steady))
     found: list[Setting] = []
     for row in chain(trials[:1], in_turn):
         if row and "error" not in row and (setting := landscape.setting(row)) not in found:
             found.append(setting)
-        if len(found) == count:
+        if len(found) == _n_finalists(len(trials)):
             break
     return found
-
-
-def _is_near(landscape: Landscape, setting: Setting, others: list[Setting]) -> bool:
-    units = landscape.to_unit([setting, *others])
-    return bool(np.abs(units[1:] - units[0]).mean(axis=1).min() < NEAR)
 
 
 def _cautious_loss(landscape: Landscape, rows: list[Row]) -> tuple[int, float]:
     """The number of infinite losses, and then the mean of the worse half of the others.
 
     By the plain mean, a setting that scores 1 on four seeds and 0 on the fifth would beat a
-    steady 0.75.
+    steady 0.75. Seeds that are expected to settle too late would score 0, and all be in that half.
     """
     losses = np.sort([landscape.loss(row) for row in rows])
     finite = losses[np.isfinite(losses)]
-    return len(losses) - len(finite), finite[len(finite) // 2 :].mean() if finite.size else 0.0
+    loss = finite[len(finite) // 2 :].mean() if finite.size else 0.0
+    kept = 1 - 2 * late_share(rows) if landscape.metric == "score" else 1
+    return len(losses) - len(finite), loss * kept

@@ -10,12 +10,15 @@ from mesa_rc.checks import Array
 from mesa_rc.search.ranges import Choices
 from mesa_rc.search.runs.scorer import Plain, Row
 from mesa_rc.search.space import Dimension
+from mesa_rc.search.tuning.scorers import WASHOUT_USED
 
 type Setting = dict[str, Plain]  # a value for each parameter that is varied
 
 SIGNS = {"score": -1, "nrmse": 1, "mse": 1}  # that make each metric a loss
 # Scores under the first are about what chance gives; shortfalls from 1 under the second are ties.
 CHANCE, PERFECT = 0.02, 0.005
+#: The share of its score that a trial forfeits if it needs all of the washout.
+LATE = 0.2
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,16 @@ class Landscape:
             return SIGNS[self.metric] * value
         return 0.0 if self.metric == "score" else math.inf
 
+    def steady_scores(self, rows: Sequence[Row]) -> Array:
+        """Scores, less a little for each run that was late to settle.
+
+        A setting that settles late in the washout on one seed will settle after it on another,
+        and then score nothing. Such seeds are too rare for a search to learn from.
+        """
+        found = [[row.get("score", 0.0), row.get(WASHOUT_USED, 0.0)] for row in rows]
+        scores, used = np.nan_to_num(np.array(found, float)).T
+        return np.asarray(scores * (1 - LATE * used**2))
+
     def heights(self, rows: Sequence[Row]) -> Array:
         """The metric on a scale that a smooth surface can fit, where more is better.
 
@@ -83,9 +96,10 @@ class Landscape:
         one that goes from 0.98 to 0.99. The worst quarter of errors are all alike, since a run
         that diverges would flatten the rest.
         """
-        losses = np.array([self.loss(row) for row in rows])
         if self.metric == "score":
-            return np.log((CHANCE - losses) / (1 + PERFECT + losses))
+            scores = self.steady_scores(rows)
+            return np.log((CHANCE + scores) / (1 + PERFECT - scores))
+        losses = np.array([self.loss(row) for row in rows])
         worked = losses[np.isfinite(losses)]
         worst = np.quantile(worked, 0.75) if worked.size else 1.0
         return -np.log(np.minimum(losses, worst) + 1e-30) - np.isinf(losses)

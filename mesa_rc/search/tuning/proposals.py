@@ -19,12 +19,13 @@ from mesa_rc.search.ranges import Choices
 from mesa_rc.search.runs.scorer import Row
 from mesa_rc.search.space import Dimension
 from mesa_rc.search.tuning.landscape import CHANCE, Landscape, Setting
-from mesa_rc.search.tuning.short import RECALL
+from mesa_rc.search.tuning.scorers import RECALL
 from mesa_rc.search.tuning.surrogate import Surrogate
 
 type MakeSampler = Callable[..., object]  # makes an Optuna sampler from a seed
 
 GENERATION = 8  # trials
+N_ROUNDS = 3  # at most, unless there is a budget
 N_SEARCHES = 3  # in the first round; each later one has two
 SHORTEST, LONGEST = 4, 8  # generations in a block, which has one for each parameter
 N_RANDOM = 2 * GENERATION  # trials at the start of a search
@@ -51,7 +52,8 @@ type Proposer = Callable[[dict[int, Row], int], Iterator[list[Proposal]]]
 class Block(NamedTuple):
     """A stretch of trials with one aim."""
 
-    search: int  # as in `Proposal`. With 0 it goes on from the best of all earlier trials
+    search: int  # as in `Proposal`
+    first_known: int  # the first block whose trials it learns from
     short: bool
     memory_weight: float
 
@@ -62,12 +64,17 @@ class Block(NamedTuple):
         A score gives no lead towards a memory that is still too short to raise it, so a search
         that follows the score alone settles for the task's easy part. Every other search
         therefore also favours settings that remember their input.
+
+        A pool knows only its own round, as the foot of a higher hill would lose to an earlier
+        round's summit. A refinement knows all trials.
         """
         n_rounds, turn = divmod(number - N_SEARCHES, 4)
         if number < N_SEARCHES or turn >= 2:
             search = number + 1 if number < N_SEARCHES else N_SEARCHES + 2 * n_rounds + turn - 1
-            return cls(search, True, MEMORY_IN_SEARCH * (search % 2))
-        return cls(0, True, MEMORY_IN_POOL) if turn == 0 else cls(0, False, 0)
+            return cls(search, number, True, MEMORY_IN_SEARCH * (search % 2))
+        if turn == 0:
+            return cls(0, number - 2 if n_rounds else 0, True, MEMORY_IN_POOL)
+        return cls(0, 0, False, 0)
 
 
 class Searches:
@@ -81,13 +88,12 @@ class Searches:
     def __init__(self, landscape: Landscape, seed: int, start: Setting) -> None:
         self._landscape, self._seed, self._start = landscape, seed, start
         self.length = GENERATION * min(max(len(landscape.ranges), SHORTEST), LONGEST)
-        #: The trials of two rounds.
-        self.usual_budget = self.length * (N_SEARCHES + 2 + 4)
+        self.usual_budget = self.length * (N_SEARCHES + 2 + 4 * (N_ROUNDS - 1))
 
-    def have_solved(self, trials: dict[int, Row]) -> bool:
-        """Whether the best went on for a whole block, and a generation's worth reached `SOLVED`."""
+    def are_promising(self, trials: dict[int, Row]) -> bool:
+        """Whether a round has just ended, with a generation's worth of trials at `SOLVED`."""
         n_blocks, rest = divmod(len(trials), self.length)
-        if rest or Block.numbered(n_blocks - 1).search or self._landscape.metric != "score":
+        if rest or Block.numbered(n_blocks - 1).short or self._landscape.metric != "score":
             return False
         latest = (trials[n] for n in range(len(trials) - self.length, len(trials)))
         return sum(-self._landscape.loss(row) >= SOLVED for row in latest) >= GENERATION
@@ -110,7 +116,7 @@ class Searches:
         if block.search and offset < N_RANDOM:
             settings = landscape.from_unit(rng.random((GENERATION, len(landscape.ranges))))
         else:
-            known = range(first - offset if block.search else 0, first)
+            known = range(block.first_known * self.length, first)
             settings = self._offspring([trials[n] for n in known], block, rng)
         if not first:
             settings[0] = self._start
@@ -119,8 +125,7 @@ class Searches:
     def _offspring(self, rows: list[Row], block: Block, rng: np.random.Generator) -> list[Setting]:
         """Mutate the best trials, and let a surrogate pick the mutations that are worth a run."""
         landscape = self._landscape
-        # Only short runs measure the memory.
-        rows = fitted_rows(landscape, [row for row in rows if row["short_run"] or not block.short])
+        rows = fitted_rows(landscape, rows)
         memory = np.log(np.array([row.get(RECALL, 0.0) for row in rows]) + CHANCE)
         heights = landscape.heights(rows) + block.memory_weight * memory
         units, surrogate = fit(landscape, rows, heights)

@@ -2,19 +2,22 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import pandas as pd
 
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.search.ranges import Choices
+from mesa_rc.search.runs.scorer import Row
 from mesa_rc.search.space import Dimension, describe
-from mesa_rc.search.tuning.final import failed
+from mesa_rc.search.tuning.final import failed, late_share
 from mesa_rc.search.tuning.proposals import SOLVED
 
 DISAGREEMENT = 0.15  # a search disagrees if it falls this share short of the best one's score
 LEAST_DISAGREEMENT = 0.03  # of the score; less is within the luck of a seed
 EDGE = 0.02  # of a range
+OFTEN_LATE = 0.01  # a share of seeds
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +32,7 @@ class TuneResult:
         The measures of `best` on each fresh seed, which had no part in choosing it.
     trials : DataFrame
         A row for each trial: its parameters, seed, measures, and `error` if it failed.
-        `search_number` says which independent search it is from; 0 is a refinement.
+        `search_number` says which independent search it is from; 0 is a pool or a refinement.
     final : DataFrame
         A row for each finalist and seed.
     searches : Series
@@ -80,7 +83,8 @@ class TuneResult:
     @property
     def notes(self) -> list[str]:
         """The reasons to doubt the winner, each with what to try. Empty if none was seen."""
-        return [note for note in (self._failures(), self._disagreement(), self._edges()) if note]
+        found = self._failures(), self._lateness(), self._disagreement(), self._edges()
+        return [note for note in found if note]
 
     def __repr__(self) -> str:
         point = {name: self.best.settings[name] for name in self.ranges}
@@ -90,11 +94,14 @@ class TuneResult:
         )
         return "\n".join([found, *self.notes])
 
-    def _failures(self) -> str:
+    def _winners_final(self) -> pd.DataFrame:
         own = self.final
         for name in self.ranges:
             own = own[own[name] == self.best.settings[name]]
-        counts = []
+        return own
+
+    def _failures(self) -> str:
+        own, counts = self._winners_final(), []
         if seeds := self.failed_seeds:
             listed = ", ".join(map(str, seeds))
             counts.append(f"{len(seeds)} of {len(self.scores)} fresh seeds ({listed})")
@@ -105,6 +112,15 @@ class TuneResult:
         return (
             f"The winner fails on {', and on '.join(counts)}. Look at a run that fails, and "
             "narrow the ranges to keep away from its cause, or raise the budget."
+        )
+
+    def _lateness(self) -> str:
+        share = late_share(cast(list[Row], self._winners_final().to_dict("records")))
+        if share < OFTEN_LATE:
+            return ""
+        return (
+            f"The winner is slow to settle on some seeds. On roughly {share:.0%} it may still be "
+            "settling when training begins, and then fail. Give the task a longer washout."
         )
 
     def _disagreement(self) -> str:

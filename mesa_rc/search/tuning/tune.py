@@ -52,8 +52,8 @@ def tune(
         By default the definition's own. If it gives one signal for all seeds, as arrays and
         tables do, the search never sees its test rows.
     budget : int, optional
-        The number of trials. By default two rounds of searches, which is 288 to 576 trials, or
-        fewer once the score passes 0.99.
+        The number of trials. By default three rounds of searches, which is 416 to 832 trials, or
+        fewer once a steady setting scores 0.99.
     rng : int or Generator
         Seeds the search, and is the first fresh seed.
     vary : list of str or Dimension, or a dict of (low, high), optional

@@ -1,7 +1,7 @@
 """The three stages of a tuning: trials, a final among the best, and a test on fresh seeds."""
 
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass
 
 import pandas as pd
 
@@ -18,12 +18,12 @@ from mesa_rc.search.tuning import final
 from mesa_rc.search.tuning.landscape import SIGNS, Landscape, Setting
 from mesa_rc.search.tuning.proposals import MakeSampler, Proposer, Sampled, Searches
 from mesa_rc.search.tuning.result import TuneResult
-from mesa_rc.search.tuning.short import RECALL, ShortScorer
+from mesa_rc.search.tuning.scorers import RECALL, WASHOUT_USED, SearchScorer, ShortScorer
 
 SAMPLER_BUDGET, MOST_TRIALS = 300, 10_000
 MOST_FAILURES = 30  # before any trial has worked; then the fault is hardly in the points
 N_FRESH_SEEDS = 10
-COLUMNS = ("stage", "search_number", "short_run", RECALL, "seed", "error")
+COLUMNS = ("stage", "search_number", "short_run", RECALL, WASHOUT_USED, "seed", "error")
 
 
 class Tuner:
@@ -88,7 +88,7 @@ class Tuner:
         """Carry out the runs that the journal lacks, choose the best, and score it afresh."""
         total = self.budget + final.count_runs(self.budget) + N_FRESH_SEEDS
         unseen = self.scorer.task.for_search(self.seed, self._first_seed)
-        full = replace(self.scorer, definition=self.scorer.definition.for_task(unseen))
+        full = SearchScorer(self.scorer.definition.for_task(unseen), self.scorer.readout)
         short = ShortScorer.like(full, self.seed, self._first_seed)
         with open_workers(workers, scheduler, self._processes) as pool:
             queue = RunQueue(pool, journal, self.scorer.guard_files(), progress, total)
@@ -97,20 +97,23 @@ class Tuner:
                 row = min(done, key=self._landscape.loss)
                 scorer = short if row["short_run"] else full
                 queue.check_stored(scorer, self._landscape.setting(row), row)
-            trials = self._trials(runs, full, short)
-            queue.total = len(trials) + final.count_runs(len(trials)) + N_FRESH_SEEDS
             finalists: dict[str, Row] = {}
 
             def score(settings: list[Setting], n_seeds: int) -> list[list[Row]]:
                 seeds = range(self._first_seed - n_seeds, self._first_seed)
                 wanted = [[Run(f"final {digest(p)} {s}", p, s) for s in seeds] for p in settings]
                 new = [run for own in wanted for run in own if run.key not in finalists]
-                queue.total = max(queue.total, queue.done + len(new) + N_FRESH_SEEDS)
                 rows = runs.rows(full, new, {"stage": "final"})
                 finalists.update(zip((str(run.key) for run in new), rows, strict=True))
                 return [[finalists[str(run.key)] for run in own] for own in wanted]
 
-            best = final.choose_winner(self._landscape, trials, score)
+            for trials in self._trials(runs, full, short):
+                n_final = final.count_runs(len(trials))
+                queue.total = queue.done + n_final + N_FRESH_SEEDS
+                best, own = final.choose_winner(self._landscape, trials, score)
+                if len(trials) == self.budget or final.is_solution(own):
+                    break
+                queue.total = queue.done + self.budget - len(trials) + n_final + N_FRESH_SEEDS
             queue.total = queue.done + N_FRESH_SEEDS
             tests = [Run(f"fresh {digest(best)} {seed}", best, seed) for seed in self.fresh_seeds]
             fresh = runs.rows(self.scorer, tests, {"stage": "fresh"})
@@ -127,7 +130,8 @@ class Tuner:
             metric=self.metric,
         )
 
-    def _trials(self, runs: "_Runs", full: Scorer, short: Scorer) -> list[Row]:
+    def _trials(self, runs: "_Runs", full: Scorer, short: Scorer) -> Iterator[list[Row]]:
+        """Run trials, and yield all so far whenever a final is due: at last, or to end early."""
         trials: dict[int, Row] = {}
         for proposals in self._propose(trials, self.budget):
             batch = [
@@ -146,9 +150,9 @@ class Tuner:
             if enough and all("error" in row for row in trials.values()):
                 first = trials[0]["error"]
                 raise ValueError(f"all {len(trials)} trials failed; the first with {first}")
-            if self._may_end_early and self._searches.have_solved(trials):
-                break
-        return [trials[number] for number in range(len(trials))]
+            promising = self._may_end_early and self._searches.are_promising(trials)
+            if promising or len(trials) == self.budget:
+                yield [trials[number] for number in range(len(trials))]
 
     def _frame(self, rows: Iterable[Row]) -> pd.DataFrame:
         frame = pd.DataFrame(rows).drop(columns="stage", errors="ignore")

@@ -1,4 +1,8 @@
-"""Short runs, which rank settings at a third of the cost, and also measure their memory."""
+"""The runs of a search, which measure two things that a score hides.
+
+All runs measure how much of the washout a reservoir needs. Short ones, which rank settings at a
+third of the cost, also measure its memory.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,9 +12,11 @@ from typing import Self
 
 import numpy as np
 
-from mesa_rc.evaluation.benchmark import predict
+from mesa_rc.checks import Array
+from mesa_rc.evaluation.benchmark import by_subtask, run_trial, train
 from mesa_rc.evaluation.controls import count_features
 from mesa_rc.evaluation.metrics import Prediction
+from mesa_rc.reservoirs.base import Reservoir
 from mesa_rc.reservoirs.definition import Definition
 from mesa_rc.search.runs.scorer import Row, Scorer
 from mesa_rc.tasks import Task
@@ -21,10 +27,54 @@ SHORTENING, ROWS_PER_FEATURE, FEWEST_TRAINING_ROWS, FEWEST_TEST_ROWS = 3, 3, 300
 #: The column for the mean R² with which a run's features recall its input after these delays.
 RECALL, DELAYS = "input_recall", range(1, 25, 2)
 MOST_RECALLED = 3  # columns of the input
+#: The column for the share of the washout that passed before a run's output was of any use.
+WASHOUT_USED = "washout_used"
 
 
 @dataclass(frozen=True)
-class ShortScorer(Scorer):
+class SearchScorer(Scorer):
+    """Scores a definition as `benchmark` does, and adds the column `WASHOUT_USED`."""
+
+    def trials(self, seed: int) -> list[Trial]:
+        return self.task.trials(seed)
+
+    def predict(self, definition: Definition, seed: int) -> dict[str, Prediction]:
+        parts = (self._run(definition.build(seed, trial), trial) for trial in self.trials(seed))
+        return {name: prediction for part in parts for name, prediction in part.items()}
+
+    def row(self, predictions: dict[str, Prediction]) -> Row:
+        used = [p.measures[WASHOUT_USED] for p in predictions.values() if p.measures]
+        return super().row(predictions) | ({WASHOUT_USED: sum(used) / len(used)} if used else {})
+
+    def _run(self, reservoir: Reservoir, trial: Trial) -> dict[str, Prediction]:
+        # A closed loop has no outputs before its test, and another readout's may be costly.
+        if trial.n_feedback or self.readout is not None or not trial.washout:
+            return run_trial(reservoir, trial, self.readout)
+        features = reservoir.run(trial.inputs)
+        outputs = train(trial, features).predict(trial.inputs, features)
+        predictions, column = by_subtask(trial, outputs[trial.test_start :]), 0
+        for name, target in trial.targets.items():
+            own = outputs[:, column : (column := column + target[0].size)]
+            used = _washout_used(trial, target.reshape(own.shape), own)
+            predictions[name] = replace(predictions[name], measures={WASHOUT_USED: used})
+        return predictions
+
+
+def _washout_used(trial: Trial, target: Array, output: Array) -> float:
+    """The share of the washout up to its last row whose error is far above any in training.
+
+    The readout was not trained on these rows. While the reservoir is still on its way from its
+    start, the output is wild. Far above is by the target's standard deviation.
+    """
+    errors = np.linalg.norm(output - target, axis=1)
+    training = slice(trial.washout, trial.test_start)
+    limit = errors[training].max() + np.linalg.norm(target[training].std(axis=0))
+    wild = np.flatnonzero(errors[: trial.washout] > limit)
+    return float(wild[-1] + 1) / trial.washout if wild.size else 0.0
+
+
+@dataclass(frozen=True)
+class ShortScorer(SearchScorer):
     """Scores a definition on the first rows of its task, and adds the column `RECALL`."""
 
     short_task: Task = field(kw_only=True)
@@ -47,8 +97,8 @@ class ShortScorer(Scorer):
         short = replace(task, signals=tuple(signals), subtasks=(*task.subtasks, RECALL))
         return cls(scorer.definition, scorer.readout, short_task=short)
 
-    def predict(self, definition: Definition, seed: int) -> dict[str, Prediction]:
-        return predict(definition, self.short_task, seed, self.readout)
+    def trials(self, seed: int) -> list[Trial]:
+        return self.short_task.trials(seed)
 
     def row(self, predictions: dict[str, Prediction]) -> Row:
         recall = predictions.pop(RECALL, None)
