@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from copy import copy
 from functools import partial
 from itertools import chain, repeat
 from operator import attrgetter
@@ -17,6 +18,8 @@ from mesa_rc.swarms.track import Track, Tracks
 if TYPE_CHECKING:
     from mesa_rc.swarms.agent import SwarmAgent
     from mesa_rc.swarms.model import SwarmModel
+
+_OF_THE_MODEL = {"input": "input"}
 
 
 def _sampled(field: str, agent: SwarmAgent) -> float:
@@ -43,14 +46,12 @@ class SwarmCollector(mesa.DataCollector):
     their present attributes.
     """
 
-    agent_reporters: dict[str, Any]
-
     def __init__(self, tracks: Tracks) -> None:
         """The tracks show what there is to collect."""
         fields = {name: None for track in tracks.values() for name in _arrays(track)}
         self._is_uniform = all(_arrays(track).keys() == fields.keys() for track in tracks.values())
         super().__init__(
-            model_reporters={"input": "input"},
+            model_reporters=_OF_THE_MODEL,
             agent_reporters={name: partial(_sampled, name) for name in fields}
             | {"species": attrgetter("species"), "swarm": attrgetter("model.name")}
             | {"input": attrgetter("model.input")},
@@ -60,17 +61,25 @@ class SwarmCollector(mesa.DataCollector):
     def collect(self, model: SwarmModel, sample: Tracks | None = None) -> None:
         """Collect a step's sample or, when called by hand, the agents as they are now."""
         model.tracks = sample or {name: p.present() for name, p in model.populations.items()}
-        is_mixed = any(len(population.kinds) > 1 for population in model.populations.values())
-        if is_mixed or not self._is_uniform or self.agent_reporters != self._own_reporters:
-            return super().collect(model)
-        reporters, self.agent_reporters = self.agent_reporters, {}  # `Records` stands for them
-        try:
+        if not self._takes_arrays(model):
             super().collect(model)
-        finally:
-            self.agent_reporters = reporters
+            return
         records = Records(model)
+        if self.model_reporters == _OF_THE_MODEL and not self.agenttype_reporters:
+            self.model_vars["input"].append(copy(records.input))  # all that Mesa would do
+            self._collection_steps.append(records.time)
+        else:
+            super().collect(model)
         self._agent_records[records.time] = records
-        return None
+
+    def _record_agents(self, model: SwarmModel) -> Iterable[tuple[object, ...]]:
+        return () if self._takes_arrays(model) else super()._record_agents(model)
+
+    def _takes_arrays(self, model: SwarmModel) -> bool:
+        for population in model.populations.values():
+            if len(population.kinds) > 1:
+                return False
+        return self._is_uniform and self.agent_reporters == self._own_reporters
 
 
 class Records:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mesa_rc.swarms.mentions import Mentions
+from mesa_rc.swarms.mentions import mentions_in
 
 _OF_THE_CLASS = ("Agent", "edges", "dimensions", "tracked", "travels", "single_precision_sums")
 #: Parameters that the engine reads as it runs, whether or not a rule does.
@@ -40,5 +40,5 @@ def _is_fixed(model: Any, name: str) -> bool:
         return any(p.fields for p in populations)
     if name in _OF_THE_ENGINE or any(p.mentions({name}) for p in populations):
         return False
-    in_place, in_step = (Mentions([method], [type(model)]).names for method in ("place", "step"))
+    in_place, in_step = (mentions_in((m,), (type(model),)).names for m in ("place", "step"))
     return name in in_place - in_step

@@ -31,7 +31,7 @@ from mesa_rc.engine.runtime.trigonometry import angles
 from mesa_rc.swarms.agent import SwarmAgent
 from mesa_rc.swarms.columns import Column, declared
 from mesa_rc.swarms.fields import Field, Layers
-from mesa_rc.swarms.mentions import Mentions, require_sound_rule
+from mesa_rc.swarms.mentions import mentions_in, require_sound_rule
 from mesa_rc.swarms.neighbors import Before
 from mesa_rc.swarms.runner import Runner, Span, require_within_limit
 from mesa_rc.swarms.space import MatrixSpace
@@ -93,7 +93,6 @@ class Population(MatrixSpace):
         self.clock, self.reach = 0, 0.0  # ticks so far; the largest radius that was asked for
         self.others, self.layout, self.is_mortal = self, motion(self.ndims), False
         self.sampled: dict[str, int] = {}
-        self._mentions: Mentions | None = None
         self.fields: dict[str, Layers] = {}
         self.loose: set[str] = set()  # attributes of agents that are not columns
         self._runner: Runner | None = None
@@ -170,13 +169,15 @@ class Population(MatrixSpace):
 
     def mentions(self, names: set[str]) -> set[str]:
         """Give those of these attributes that the agents' rules mention."""
-        self._mentions = self._mentions or Mentions(STAGES, self.kinds, [type(self.model)])
-        return names & self._mentions.names
+        return names & self._mentioned
+
+    def _read_rule(self) -> None:
+        self._mentioned = mentions_in(STAGES, (*self.kinds,), (type(self.model),)).names
+        self.is_mortal |= bool(self.mentions({"spawn", "remove"}))
 
     def check_rule(self) -> None:
         """Look at the rule as it now is, and refuse one that would not do what its author means."""
-        self._mentions = None
-        self.is_mortal |= bool(self.mentions({"spawn", "remove"}))
+        self._read_rule()
         require_sound_rule(self)
 
     def replan(self) -> None:
@@ -245,8 +246,7 @@ class Population(MatrixSpace):
         self._add_fields(own)
         for name in own:
             self.fields[name].separate(self.state.shape[1])
-        self._mentions = None
-        self.is_mortal |= bool(self.mentions({"spawn", "remove"}))
+        self._read_rule()
         if not self.sampled:
             axes = [prefix + axis for prefix in ("", "v") for axis in "xyz"[: self.ndims]]
             self.sampled = {name: self.layout[name].row for name in axes}
@@ -354,7 +354,7 @@ class Population(MatrixSpace):
         self._link()
 
     def __getstate__(self) -> State:
-        return super().__getstate__() | {"_runner": None, "_mentions": None}
+        return super().__getstate__() | {"_runner": None}
 
 
 def _own_columns(kind: type[SwarmAgent]) -> dict[str, Column]:

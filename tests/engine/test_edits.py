@@ -172,3 +172,12 @@ def test_annotations_change_neither_a_run_nor_a_fingerprint():
     script = ANNOTATED.format(lazy="NDArray" if sys.version_info >= (3, 14) else "'NDArray'")
     printed = [subprocess.check_output([sys.executable, "-c", script]).split() for _ in range(2)]
     assert len({*printed[0], *printed[1]}) == 1
+
+
+def test_a_helper_that_comes_to_read_the_clock_is_noticed_by_the_next_model():
+    names = {}
+    exec(NOTEBOOK + "Base.part = lambda self: clock(self.model)\nclock = lambda m: 1", names)
+    assert not names["Model"]().needs_steps()
+    exec("clock = lambda m: m.steps", names)
+    (track,) = names["Model"](n_agents=1).advance(np.zeros((3, 1))).values()
+    assert track.vx.ravel().tolist() == [1, 2, 3]
