@@ -248,3 +248,12 @@ def test_a_parameter_that_was_set_later_is_saved(tmp_path):
     reservoir.model.input_gain = 2
     mesa_rc.save(reservoir, tmp_path / "wave.mrc")
     assert mesa_rc.load(tmp_path / "wave.mrc").run([0.5]).item() == pytest.approx(np.pi / 4)
+
+
+def test_a_model_reporter_that_the_user_adds_is_collected_beside_ours():
+    model = mesa_rc.BoidsModel(n_agents=3, inputs=[0.25, 0.5], rng=0)
+    collector = model.datacollector
+    collector.model_reporters["count"], collector.model_vars["count"] = "steps", []
+    model.run_model()
+    assert collector.model_vars == {"input": [0.25, 0.5], "count": [1, 2]}
+    assert len(collector.get_agent_vars_dataframe()) == 6
