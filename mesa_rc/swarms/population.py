@@ -93,7 +93,6 @@ class Population(MatrixSpace):
         self.clock, self.reach = 0, 0.0  # ticks so far; the largest radius that was asked for
         self.others, self.layout, self.is_mortal = self, motion(self.ndims), False
         self.sampled: dict[str, int] = {}
-        self.fields: dict[str, Layers] = {}
         self.loose: set[str] = set()  # attributes of agents that are not columns
         self._runner: Runner | None = None
         self._defaults = np.zeros(N_FIXED)  # a new agent's rows
@@ -202,10 +201,6 @@ class Population(MatrixSpace):
                 )
             self.loose.add(name)
             self.replan()
-
-    def ids(self) -> Array:
-        """View each agent's `unique_id`, as a row of floats."""
-        return self.state[ID, None, : self.n]
 
     def present(self) -> Track:
         """The agents as they are now, as a track of one row."""
@@ -341,17 +336,6 @@ class Population(MatrixSpace):
         self.n += 1
         self._link()
         return index
-
-    def _remove_agent(self, agent: SwarmAgent) -> None:
-        """The last agent takes the place of the one that leaves."""
-        index, last = agent.index, self.n - 1
-        self.active_agents[index] = self.active_agents[last]
-        self.active_agents.pop()._mesa_index = index
-        self.state[:, index] = self.state[:, last]
-        for layers in self.fields.values():
-            layers.move(last, index)
-        self.state[INDEX, index], self.n = index, last
-        self._link()
 
     def __getstate__(self) -> State:
         return super().__getstate__() | {"_runner": None}

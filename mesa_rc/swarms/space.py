@@ -17,8 +17,9 @@ from numpy.typing import ArrayLike
 from mesa_rc.checks import Array, State
 from mesa_rc.engine.frontend.assumptions import as_state
 from mesa_rc.engine.runtime.space import OPEN, as_point, displacement, joins, shift, space_with
-from mesa_rc.engine.runtime.state import ID, KIND, X, new_matrix
+from mesa_rc.engine.runtime.state import ID, INDEX, KIND, X, new_matrix
 from mesa_rc.swarms.agent import SwarmAgent
+from mesa_rc.swarms.fields import Layers
 
 _MOVE = "set self.velocity, by which the agent then moves, or self.position"
 #: The methods of Mesa's older `ContinuousSpace`, and what to write in their place.
@@ -47,6 +48,7 @@ class MatrixSpace(ContinuousSpace):
         self.n, self.edges, self.geometry = 0, edges, space_with(edges, sides)
         self.kinds: list[type[SwarmAgent]] = []
         self.inheritances: list[State] = []
+        self.fields: dict[str, Layers] = {}
         self._is_behind = False
         super().__init__(np.c_[np.zeros(len(sides)), sides], joins(edges), random, 0)
 
@@ -58,6 +60,10 @@ class MatrixSpace(ContinuousSpace):
     @active_agents.setter
     def active_agents(self, agents: list[SwarmAgent]) -> None:
         self._agents = agents
+
+    def ids(self) -> Array:
+        """View each agent's `unique_id`, as a row of floats."""
+        return self.state[ID, None, : self.n]
 
     def note_births(self, n: int) -> None:
         """Call when agents have come or gone in the matrix."""
@@ -91,6 +97,17 @@ class MatrixSpace(ContinuousSpace):
             agent.__dict__.update(self.inheritances.pop(0) | vars(agent))
         agent.space = self
         return agent
+
+    def _remove_agent(self, agent: SwarmAgent) -> None:
+        """The last agent takes the place of the one that leaves."""
+        index, last = agent.index, self.n - 1
+        self.active_agents[index] = self.active_agents[last]
+        self.active_agents.pop()._mesa_index = index
+        self.state[:, index] = self.state[:, last]
+        for layers in self.fields.values():
+            layers.move(last, index)
+        self.state[INDEX, index], self.n = index, last
+        self._link()
 
     def _allocate(self, n_rows: int, n_agents: int) -> None:
         self.state = as_state(new_matrix(n_rows, n_agents))
