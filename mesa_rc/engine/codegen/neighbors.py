@@ -6,8 +6,9 @@ Each agent thus adds up its neighbours in order, as plain Python does, and no la
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,6 +26,7 @@ type Term = int | str
 type Met = tuple[Sequence[Value], Value, Callable[[int], Value]]
 OFFSETS = ("dx", "dy", "dz")
 COUNT, SQUARE, DISTANCE = "count", "squared_distance", "distance"
+_BITS = {DOUBLE: WORD, SINGLE: HALF_WORD}  # the integer of the same size
 
 
 class Other(NamedTuple):
@@ -84,7 +86,7 @@ def is_self(kernel: Kernel, other: Other) -> Value:
 
 def or_nan(value: Value, condition: Value) -> Value:
     """Turn some lanes into NaN, for which every comparison is false, by setting all their bits."""
-    bits = WORD if value.element == DOUBLE else HALF_WORD
+    bits = _BITS[value.element]
     return (value.cast("bitcast", bits) | condition.cast("sext", bits)).cast(
         "bitcast", value.element
     )
@@ -114,41 +116,48 @@ class Search:
 
         def add_up() -> None:
             with kernel.b.at(place):
-                totals = {term: kernel.variable(0.0) for term in self.sums}
+                totals = _Totals(kernel, self.sums)
                 with self.each(mask) as (other, near):
-                    _add(
-                        totals,
-                        near,
-                        other.offset,
-                        lambda row: read(kernel, other.matrix, row, other.place),
-                    )
-                for term, total in totals.items():
-                    self.sums[term].store(total.load())
+                    row = partial(read, kernel, other.matrix, place=other.place)
+                    totals.add(near, other.offset, row)
+                for term, memory in self.sums.items():
+                    memory.store(totals.result(term))
 
         kernel.epilogues.append(lambda: add_up() if self.sums else None)
 
 
-def _add(
-    totals: dict[Term, Memory], near: Value, offset: Sequence[Value], row: Callable[[int], Value]
-) -> None:
-    """Add one candidate's terms to the totals.
+class _Totals:
+    """The running sums of one pass. The count is an integer, which spares the adders of reals."""
 
-    AVX-512 adds under a mask in one step. Elsewhere a weight of 0 or 1 does, which is as exact.
-    """
-    b, one = near.b, near.b.constant(1.0, offset[0].element)
-    for term, total in totals.items():
-        if isinstance(term, int):
-            value: Any = row(term)
-        elif term in OFFSETS:
-            value = offset[OFFSETS.index(term)]
-        elif term == COUNT:
-            value = one
-        else:
-            value = squared(offset) if term == SQUARE else np.sqrt(squared(offset))
-        if vector_width() == 8:
-            total.store(total.load() + value, mask=near)
-        else:
-            total.store(b.intrinsic("fmuladd", b.select(near, one, 0.0), value, total.load()))
+    def __init__(self, kernel: Kernel, terms: Iterable[Term], element: str = DOUBLE) -> None:
+        self.b, self.element, self.bits = kernel.b, element, _BITS[element]
+        self.totals = {t: kernel.variable(0, self.bits if t == COUNT else element) for t in terms}
+
+    def add(self, near: Value, offset: Sequence[Value], row: Callable[[int], Value]) -> None:
+        """AVX-512 adds under a mask in one step. Elsewhere a weight of 0 or 1 does, as exactly."""
+        b = self.b
+        for term, total in self.totals.items():
+            if term == COUNT:
+                total.store(total.load() - near.cast("sext", self.bits))
+                continue
+            if isinstance(term, int):
+                value: Any = row(term)
+            elif term in OFFSETS:
+                value = offset[OFFSETS.index(term)]
+            else:
+                value = squared(offset) if term == SQUARE else np.sqrt(squared(offset))
+            if vector_width() == 8:
+                total.store(total.load() + value, mask=near)
+            else:
+                weight = b.select(near, b.constant(1.0, self.element), 0.0)
+                total.store(b.intrinsic("fmuladd", weight, value, total.load()))
+
+    def result(self, term: Term) -> Value:
+        total = self.totals[term].load()
+        if term == COUNT:
+            count = total if self.bits == HALF_WORD else total.cast("trunc", HALF_WORD)
+            return count.cast("sitofp", DOUBLE)
+        return total if self.element == DOUBLE else total.cast("fpext", DOUBLE)
 
 
 class Within(Search):
@@ -240,21 +249,20 @@ class SharedRadii:
         if not (searches := [search for search in self.searches.values() if search.sums]):
             return
         with kernel.b.at(self._place):
-            totals = [{term: kernel.variable(0.0, element) for term in s.sums} for s in searches]
+            totals = [_Totals(kernel, search.sums, element) for search in searches]
             limits = [
                 s.limit.cast("fptrunc", SINGLE) if self.is_single else s.limit for s in searches
             ]
             with self._singles() if self.is_single else self._doubles(searches) as met:
                 offset, square, row = met
                 for limit, sums in zip(limits, totals, strict=True):
-                    _add(sums, square < limit, offset, row)
+                    sums.add(square < limit, offset, row)
             for search, sums in zip(searches, totals, strict=True):
-                for term, total in sums.items():
-                    value = total.load()
-                    if self.is_single:  # offsets are mirrored for an agent beyond a flipped edge
-                        value = value * self._own_single(SIGN) if term == "dy" else value
-                        value = value.cast("fpext", DOUBLE)
-                    search.sums[term].store(value)
+                for term, memory in search.sums.items():
+                    value = sums.result(term)
+                    if self.is_single and term == "dy":  # mirrored beyond a flipped edge
+                        value = value * self._own_single(SIGN).cast("fpext", DOUBLE)
+                    memory.store(value)
 
     @contextmanager
     def _doubles(self, searches: list[Within]) -> Iterator[Met]:
@@ -294,4 +302,5 @@ class SharedRadii:
         )
         offset = _offset(kernel, space, kernel.entry("singles_wrap"), start, end)
         is_same = row(ID, HALF_WORD) == kernel.start(ID).as_word().cast("trunc", HALF_WORD)
-        return offset, or_nan(squared(offset), is_same), row
+        with b.fusing():
+            return offset, or_nan(squared(offset), is_same), row
