@@ -131,6 +131,8 @@ class _Totals:
 
     def __init__(self, kernel: Kernel, terms: Iterable[Term], element: str = DOUBLE) -> None:
         self.b, self.element, self.bits = kernel.b, element, _BITS[element]
+        self.one = kernel.entry("interact")  # LLVM would add a constant 1 in two steps
+        self.one = self.one if self.bits == WORD else self.one.cast("trunc", self.bits)
         self.totals = {t: kernel.variable(0, self.bits if t == COUNT else element) for t in terms}
 
     def add(self, near: Value, offset: Sequence[Value], row: Callable[[int], Value]) -> None:
@@ -138,16 +140,17 @@ class _Totals:
         b = self.b
         for term, total in self.totals.items():
             if term == COUNT:
-                total.store(total.load() - near.cast("sext", self.bits))
-                continue
-            if isinstance(term, int):
-                value: Any = row(term)
+                value: Any = self.one
+            elif isinstance(term, int):
+                value = row(term)
             elif term in OFFSETS:
                 value = offset[OFFSETS.index(term)]
             else:
                 value = squared(offset) if term == SQUARE else np.sqrt(squared(offset))
             if vector_width() == 8:
                 total.store(total.load() + value, mask=near)
+            elif term == COUNT:
+                total.store(total.load() - near.cast("sext", self.bits))
             else:
                 weight = b.select(near, b.constant(1.0, self.element), 0.0)
                 total.store(b.intrinsic("fmuladd", weight, value, total.load()))

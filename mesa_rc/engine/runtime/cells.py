@@ -38,11 +38,19 @@ trailing_zeros: Any = numbers.trailing_zeros if COMPILING else lambda n: bin(n)[
 
 
 @part
+def _in_order(bits: np.int64) -> np.int64:
+    """Map the bits of doubles to integers of the same order, and back."""
+    return np.int64(bits ^ (bits >> 63 & 0x7FFFFFFFFFFFFFFF))
+
+
+@part
 def bounds(values: NDArray[np.floating], n: int) -> tuple[float, float]:
-    low = high = np.float64(values[0])
-    for a in range(n):  # `min` and `max` would take several instructions each, for NaN's sake
-        low, high = where(values[a] < low, values[a], low), where(values[a] > high, values[a], high)
-    return low, high
+    """The least and the greatest, found among integers, for which LLVM vectorises the loop."""
+    low = high = _in_order(np.float64(values[0]).view(np.int64))
+    for a in range(n):
+        key = _in_order(np.float64(values[a]).view(np.int64))
+        low, high = min(low, key), max(high, key)
+    return np.int64(_in_order(low)).view(np.float64), np.int64(_in_order(high)).view(np.float64)
 
 
 @part

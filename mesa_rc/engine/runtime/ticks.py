@@ -209,8 +209,9 @@ def _end_tick(c: Record) -> int:
         state, rows = matrix_at(c.state, c), array_at(c.sampled_rows, (c.n_sampled_rows,), np.int64)
         samples = array_at(c.samples + 8 * c.n_samples, (len(rows), c.sample_room), np.float64)
         for k in range(len(rows)):
+            row = state[rows[k]]
             for a in range(c.n):
-                samples[k, a] = state[rows[k], a]
+                samples[k, a] = row[a]
         array_at(c.counts, (c.n_inputs,), np.int64)[c.row] = c.n
         c.n_samples += c.n
     c.clock, c.tick = c.clock + 1, c.tick + 1
