@@ -22,7 +22,7 @@ NEIGHBOUR = 5
 #: velocities deviate by less than this many kernel widths. Such rows get double precision.
 CALM = 3e-3
 FAINTEST = -58  # a Gaussian under 2 to this power is 0
-LANES, GROUP, BLOCK = 16, 4, 256  # kernels in a vector; agents in a pass; agents in a subtotal
+LANES, GROUP, BLOCK = 16, 8, 256  # kernels in a vector; agents in a pass; agents in a subtotal
 
 
 class SpatialParameters(Parameters):
