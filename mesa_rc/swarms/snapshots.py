@@ -100,7 +100,7 @@ def restore(model: SwarmModel, snapshot: Snapshot) -> None:
             setattr(model, name, value.item())
     for species, population in model.populations.items():
         own = [key for key in snapshot if key.startswith(f"{species}/")]
-        _restore_population(population, {key.partition("/")[2]: snapshot[key] for key in own})
+        restore_population(population, {key.partition("/")[2]: snapshot[key] for key in own})
     if "objects" in snapshot:
         _restore_objects(model, snapshot["objects"].item())
 
@@ -117,18 +117,18 @@ def _arrays(model: SwarmModel) -> Snapshot:
     return {
         f"{species}/{name}": array
         for species, population in model.populations.items()
-        for name, array in _of_population(population).items()
+        for name, array in take_population(population).items()
     }
 
 
-def _of_population(p: Population) -> Snapshot:
+def take_population(p: Population) -> Snapshot:
     """Copy the agents' columns, the fields and the random streams."""
     others = {"rng": json.dumps(p.rng.bit_generator.state), "clock": p.clock}
     others |= {"reach": min(p.reach, 1e100), "next_id": p.model.agent_id_counter}
     return {name: np.array(value) for name, value in (_views(p) | others).items()}
 
 
-def _restore_population(p: Population, snapshot: Snapshot) -> None:
+def restore_population(p: Population, snapshot: Snapshot) -> None:
     """Add or remove agents to match a snapshot, and take it over."""
     if (n := len(snapshot["position"])) > MOST_AGENTS:
         raise ValueError(f"it has over {MOST_AGENTS:,} agents")

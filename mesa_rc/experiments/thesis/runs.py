@@ -23,6 +23,7 @@ from mesa_rc.search.runs.identity import release
 from mesa_rc.search.runs.journal import open_journal
 from mesa_rc.search.runs.scorer import Progress
 from mesa_rc.search.runs.workers import open_workers
+from mesa_rc.swarms import snapshots
 from mesa_rc.swarms.ants.model import AntsModel, Colony
 from mesa_rc.swarms.boids.model import BoidsModel
 from mesa_rc.swarms.population import Population
@@ -107,9 +108,9 @@ def _simulate(
     for motion, (first, *others) in alike.items():
         tracks[motion] = _tracks(first, inputs, sorted({p.sample_tick for p in [first, *others]}))
         if goes_on and others:
-            snapshot = first.snapshot()
+            snapshot = snapshots.take_population(first)
             for p in others:
-                p.restore(snapshot)
+                snapshots.restore_population(p, snapshot)
     return tracks
 
 
