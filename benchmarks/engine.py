@@ -1,16 +1,12 @@
 """Time the engine, on one thread. A time is the best of several, taken in turns.
 
-python benchmarks/engine.py against OTHER_CHECKOUT  # the rules of speed.py, there and here
-python benchmarks/engine.py features                # three dimensions, the nearest, births
-python benchmarks/engine.py worth                   # each optimisation, switched off
+python benchmarks/engine.py features  # three dimensions, the nearest, births
+python benchmarks/engine.py worth     # each optimisation, switched off
 """
 
-import json
 import math
-import subprocess
 import sys
 import time
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -35,28 +31,6 @@ def best(works, n_turns=7):
 def table(header, rows):
     for cells in (header, ["---"] * len(header), *rows):
         print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def one_turn():
-    """This runs in either checkout, with that checkout's own cases."""
-    sys.path.insert(0, "benchmarks")
-    from speed_cases import rules, swarms
-
-    print(json.dumps({c.label: best([c.ours], 4)[0] for f in (rules, swarms) for c in f()}))
-
-
-def against(other):
-    def run(checkout):
-        command = [Path(checkout, ".venv/bin/python"), Path(__file__).resolve(), "one_turn"]
-        return json.loads(subprocess.check_output(command, cwd=checkout))
-
-    turns = [[run(c) for c in (Path(other).resolve(), Path(__file__).parents[1])] for _ in range(2)]
-    shared = [label for label in turns[0][0] if label in turns[0][1]]
-    times = {
-        label: [min(turn[side][label] for turn in turns) for side in (0, 1)] for label in shared
-    }
-    rows = [(label, f"{a:.0f}", f"{b:.0f}", f"{a / b:.2f}") for label, (a, b) in times.items()]
-    table(["ns an agent-tick", "Other", "This", "Times as fast"], rows)
 
 
 class Summing(mesa_rc.SwarmAgent):
@@ -121,7 +95,7 @@ def features():
 
     def pairs():
         for Agent in (Summing, Looping):
-            for n in (20, 60, 200, 20_000):
+            for n in (20, 60, 200, 2000, 20_000):
                 yield (
                     f"3 dimensions over 2, {Agent.__name__.lower()}, {n:,}",
                     flock(Agent, 3, n),
@@ -196,4 +170,4 @@ def worth():
 
 
 if __name__ == "__main__":
-    {f.__name__: f for f in (one_turn, against, features, worth)}[sys.argv[1]](*sys.argv[2:])
+    {f.__name__: f for f in (features, worth)}[sys.argv[1]]()

@@ -10,6 +10,7 @@ command the largest process.
 import argparse
 import gc
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -42,6 +43,10 @@ SIZED = {
     "tune boids --task narma10 --budget {}": 100,
     "tune boids --task narma10 --budget 30 --set n_agents={}": 20,
     "bench shoal --controls --seeds {}": 2,
+    "bench midges.py --seeds 1 --set n_agents={}": 100,
+    "bench colony.py --seeds 1 --set n_agents={}": 30,
+    "bench starlings --seeds 1 --set tracking_error=0.01 --set n_agents={}": 200,
+    "animate midges.py --seconds 3 --set n_agents={}": 100,
     "animate boids --seconds {}": 3,
     "animate boids --seconds 3 --set n_agents={}": 100,
     "forecast {}-days.csv": 5000,
@@ -125,7 +130,8 @@ def run_command(command: str, cache: str) -> tuple[float, float]:
             values.to_csv(Path(folder, f"{n}-days.csv"))
             arm = pd.DataFrame({"input": u, "bend": np.roll(u, 1)}).rename_axis("time")
             arm.to_csv(Path(folder, f"{n}-frames.csv"))
-        rule = (Path(__file__).parents[1] / "models/couzin.py").read_text()
+        shutil.copytree(Path(__file__).parents[1] / "models", folder, dirs_exist_ok=True)
+        rule = Path(folder, "couzin.py").read_text()
         Path(folder, "rule.py").write_text(
             rule.replace("0.0, 0.0,", f"0.0, {time.time()}e-30,")
         )  # new

@@ -67,6 +67,8 @@ def swarms():
     ]:
         for n in sizes:
             yield Case(f"{name}, {n}", "agent-tick", swarm_run(name, n, rows), mesa_flock(n))
+    work = swarm_run("starlings", 200, 200, tracking_error=0.01)
+    yield Case("starlings, 200, with tracking error", "agent-tick", work, mesa_flock(200))
     work = swarm_run("boids", 64, 2000, hold=2)
     yield Case("boids, 64, hold 2", "agent-tick", work, mesa_flock(64))
 
