@@ -44,6 +44,8 @@ class Program:
         Why the rule is not compiled, if it was to be.
     guards : list of list of Diagnostic
         Those of each stage.
+    shortlist : int
+        The address of the function that lists a block's candidates, if the rule seeks any.
     """
 
     def __init__(self, schema: Schema, model: object, n_columns: int, compiled: bool) -> None:
@@ -54,7 +56,7 @@ class Program:
         self.refusal: Diagnostic | None = None
         self.guards: list[list[Diagnostic]] = [[] for _ in STAGES]
         self.n_lists, self.spawns, self.is_mortal = 0, False, False
-        self.shortlist = 0  # the address of the function that its kernels call for that
+        self.shortlist = 0
         self._rows = np.zeros((len(STAGES), 2, schema.n_rows), bool)
         self.stages["reads"], self.stages["writes"] = (
             [r[k].ctypes.data for r in self._rows] for k in (0, 1)

@@ -303,7 +303,7 @@ class Runner:
             self.work.arrays["after"][written, start:end] = share.arrays["after"][
                 written, start:end
             ]
-        c["first"], c["asked"] = n, max(share.c["asked"] for share in shares)
+        c["first"], c["largest_radius"] = n, max(share.c["largest_radius"] for share in shares)
         c["failure"] = max(share.c["failure"] for share in shares)
 
 

@@ -32,8 +32,8 @@ _BITS = {DOUBLE: WORD, SINGLE: HALF_WORD}  # the integer of the same size
 class Other(NamedTuple):
     """Another agent for each lane: its place in one of the others' matrices, and the offset to it.
 
-    `matrix` is "seen", "by_leaf" or "state". The place is an integer that all lanes share, or a
-    vector of doubles.
+    `matrix` is "others_state", "by_leaf" or "state". The place is an integer that all lanes share,
+    or a vector of doubles.
     """
 
     matrix: str
@@ -50,10 +50,10 @@ def squared(offset: Sequence[Any]) -> Value:
 
 def read(kernel: Kernel, matrix: str, row: Value | int, place: Value) -> Value:
     """Read a row of the others at a place, which must be valid in all lanes."""
-    b, others = kernel.b, None if matrix == "seen" else kernel.pointer("others")
+    b, others = kernel.b, None if matrix == "others_state" else kernel.pointer("others")
     if isinstance(row, int):
         kernel.reads.add(row)
-    start = kernel.entry("seen_stride") * row
+    start = kernel.entry("others_stride") * row
     if place.is_vector or start.is_vector:
         index = (place.as_word() if place.is_vector else place) + start
         return b.load(b.offset(kernel.pointer(matrix, others), index))
@@ -75,7 +75,7 @@ def _offset(kernel: Kernel, space: Space, wraps: Value, start: Point, end: Point
 
 def other_at(kernel: Kernel, matrix: str, place: Value) -> Other:
     end = as_point(read(kernel, matrix, X + axis, place) for axis in range(kernel.dimensions))
-    wraps = kernel.entry("wraps") if matrix == "seen" else kernel.b.word(1)
+    wraps = kernel.entry("wraps") if matrix == "others_state" else kernel.b.word(1)
     return Other(matrix, place, _offset(kernel, kernel.space, wraps, kernel.start_point, end))
 
 
@@ -131,8 +131,9 @@ class _Totals:
 
     def __init__(self, kernel: Kernel, terms: Iterable[Term], element: str = DOUBLE) -> None:
         self.b, self.element, self.bits = kernel.b, element, _BITS[element]
-        self.one = kernel.entry("interact")  # LLVM would add a constant 1 in two steps
-        self.one = self.one if self.bits == WORD else self.one.cast("trunc", self.bits)
+        # This is 1 wherever there are neighbours. LLVM would add a constant 1 in two steps.
+        one = kernel.entry("interact")
+        self.one = one if self.bits == WORD else one.cast("trunc", self.bits)
         self.totals = {t: kernel.variable(0, self.bits if t == COUNT else element) for t in terms}
 
     def add(self, near: Value, offset: Sequence[Value], row: Callable[[int], Value]) -> None:
@@ -172,9 +173,9 @@ class Within(Search):
         kernel.uses.add("uses_radius")
         kernel.reads.update(range(X, X + kernel.dimensions))
         # Tell the loop the largest radius in use, so that it can widen the cells and start again.
-        asked = kernel.entry_at("asked")
-        with b.when((wider := mask & (radius > b.load(asked, fixed=False))).any()):
-            b.store(b.greatest(b.select(wider, radius, 0.0)), asked)
+        largest = kernel.entry_at("largest_radius")
+        with b.when((wider := mask & (radius > b.load(largest, fixed=False))).any()):
+            b.store(b.greatest(b.select(wider, radius, 0.0)), largest)
         if not is_shared:  # by way of a variable, where `only_adds_up` sees what it depends on
             self.radius = kernel.variable(radius).load()
             self._sum_here(mask)
@@ -200,7 +201,7 @@ def _candidates(kernel: Kernel, radius: Value) -> Iterator[tuple[Other, Value]]:
     b, (places, n_places) = kernel.b, _shortlist(kernel, radius)
     with kernel.counting(n_places) as k:
         place = b.load(b.offset(places, k, HALF_WORD), HALF_WORD, fixed=False).cast("zext", WORD)
-        other = other_at(kernel, "seen", place)
+        other = other_at(kernel, "others_state", place)
         yield other, or_nan(squared(other.offset), is_self(kernel, other))
 
 
@@ -274,7 +275,11 @@ class SharedRadii:
         for search in searches:
             widest = b.select(search.radius > widest, search.radius, widest)
         with _candidates(self.kernel, widest) as (other, square):
-            yield other.offset, square, lambda row: read(self.kernel, "seen", row, other.place)
+            yield (
+                other.offset,
+                square,
+                partial(read, self.kernel, other.matrix, place=other.place),
+            )
 
     @contextmanager
     def _singles(self) -> Iterator[Met]:
@@ -294,7 +299,7 @@ class SharedRadii:
         def row(number: int, element: str = SINGLE) -> Value:
             kernel.reads.update([number] * (number < self.n_rows))
             start = b.offset(
-                kernel.pointer("singles"), kernel.entry("seen_stride") * number, SINGLE
+                kernel.pointer("singles"), kernel.entry("others_stride") * number, SINGLE
             )
             return b.splat(b.load(b.offset(start, k, SINGLE), element))
 

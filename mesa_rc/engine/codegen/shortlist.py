@@ -69,7 +69,9 @@ def _least_square(kernel: Kernel, lanes: int, first: Value) -> Value:
         for axis in range(kernel.dimensions):
             row = kernel.entry("after_stride") * axis
             own = b.load(b.offset(kernel.pointer("coarse_own"), row + agent, SHORT), SHORT)
-            seen = b.load(b.offset(kernel.pointer("coarse_seen"), row + first, SHORT), SHORT, True)
+            seen = b.load(
+                b.offset(kernel.pointer("coarse_others"), row + first, SHORT), SHORT, True
+            )
             weight = b.load(b.offset(kernel.pointer("coarse_weights"), axis, SHORT), SHORT)
             terms.append(_high_half(_high_half(seen - own, seen - own), b.splat(weight)))
         squares.append(sum(terms[1:], terms[0]))

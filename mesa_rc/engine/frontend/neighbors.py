@@ -124,7 +124,7 @@ def _neighbor(
     t: Translation, parts: list[Number], matrix: str, model: Object, kind: type | None
 ) -> Neighbor:
     place, *offset = (part.value for part in parts)
-    size = t.b.splat(t.kernel.entry("seen_stride").cast("sitofp", DOUBLE))
+    size = t.b.splat(t.kernel.entry("others_stride").cast("sitofp", DOUBLE))
     return Neighbor(t, code.Other(matrix, place.clamped(size), offset), model, kind)
 
 

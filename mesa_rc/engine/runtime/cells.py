@@ -14,7 +14,7 @@ import numpy as np
 from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
-from mesa_rc.compiled import part, where
+from mesa_rc.compiled import part
 from mesa_rc.engine.runtime.coarse import choose_turn
 from mesa_rc.engine.runtime.context import (
     COMPILING,
@@ -30,7 +30,7 @@ from mesa_rc.engine.runtime.context import (
 from mesa_rc.engine.runtime.space import Point, is_mirrored, joins
 from mesa_rc.engine.runtime.state import X, Y, Z, padded
 
-#: Sorting costs each agent about as much as this many candidates do; three times that in space.
+#: Sorting costs an agent about as much as this many candidates; thrice that in three dimensions.
 COST_OF_CELLS = 60
 MOST_RUNS = 18  # nine columns, each of which may wrap
 
@@ -56,7 +56,7 @@ def bounds(values: NDArray[np.floating], n: int) -> tuple[float, float]:
 @part
 def may_wrap(c: Record, extent: float, side: float) -> bool:
     """Whether two agents of a group of this extent could see each other across an edge."""
-    return bool(extent > max(side - c.reach, side / 2))
+    return not extent <= max(side - c.reach, side / 2)
 
 
 @part
@@ -164,7 +164,7 @@ def sort_into_cells(address: int) -> int:
     if c.nx * c.ny * c.nz > 1:
         for k in range(1 + (c.others != address)):
             _sort(c, size, context_at(c.others if k else address), rows)
-        c.own, c.own_order, c.seen = c.by_cell, c.cell_order, others.by_cell
+        c.own, c.own_order, c.others_state = c.by_cell, c.cell_order, others.by_cell
         c.has_cells, c.is_sorted = 1, stage.in_order
     return 0
 

@@ -32,14 +32,14 @@ def coarsen(c: Record, others: Record) -> None:
     turns, weights = array_at(c.turns, (3,), np.float64), array_at(c.coarse_weights, (3,), np.int16)
     longest = max(turns[0], turns[1], turns[2], 1e-300)
     c.coarse_scale = STEPS / longest
-    c.coarse_own = c.coarse_seen + 6 * c.after_stride * (c.own != c.seen)
+    c.coarse_own = c.coarse_others + 6 * c.after_stride * (c.own != c.others_state)
     for axis in range(c.dimensions):
         weights[axis] = 32767 * (turns[axis] / longest) ** 2
         scale = STEPS / turns[axis] if turns[axis] else 0.0
-        for k in range(1 + (c.own != c.seen)):
+        for k in range(1 + (c.own != c.others_state)):
             p = c if k else others
-            values = matrix_at(c.own if k else c.seen, p)[axis]
-            out = array_at(c.coarse_seen, (6, c.after_stride), np.int16)[3 * k + axis]
+            values = matrix_at(c.own if k else c.others_state, p)[axis]
+            out = array_at(c.coarse_others, (6, c.after_stride), np.int16)[3 * k + axis]
             for a in range(padded(p.n)):
                 out[a] = np.float64(values[a] * scale + _ROUNDER).view(np.int64)
             for a in range(padded(p.n) if axis == Y and is_mirrored(c.edges, 1.0) else 0):

@@ -73,16 +73,16 @@ CONTEXT = _record(
     by_cell  cell_order  cell_starts  agent_cells
     by_leaf  leaf_order  nodes  n_leaves  n_in_tree
     ranking  n_ranked           # the agents from front to back
-    coarse_own  coarse_seen     # their coordinates in 16 bits
+    coarse_own  coarse_others   # their coordinates in 16 bits
     turns  coarse_weights       # for each axis, the length that those span, and its share squared
 
     # The block that a kernel steps
     own  own_order              # the arranged state, and each place's index in the state, or 0
     first  last                 # the block's places
     after  after_stride         # the matrix for its results
-    seen  seen_stride           # the arranged state of the others
-    runs  n_runs                # the ranges of places in `seen` that hold the block's candidates
-    candidates  n_candidates    # those places as a list; with cells, only for the singles
+    others_state  others_stride # the arranged state of the others
+    runs  n_runs                # the ranges of places in that which hold the block's candidates
+    candidates  n_candidates    # those places as a list; with cells, only for single precision
     listed  n_listed            # those that `shortlist` has found within `radius`
     is_sorted  marks            # whether they are put in the order of the state; room for that
     wraps                       # whether a displacement may cross an edge
@@ -92,7 +92,7 @@ CONTEXT = _record(
     """,
     """
     width  height  depth  inverse_width  inverse_height  inverse_depth  time_step
-    reach  asked                # the radius that the cells allow for, and the largest in use
+    reach  largest_radius       # the radius that the cells allow for, and the largest in use
     radius  coarse_scale        # of a shortlist; the coarse steps in a unit of length
     tree_girth                  # the summed sides of the leaves when the tree was last built
     """,

@@ -51,7 +51,7 @@ def copy_as_singles(address: int) -> int:
         call(c.shortlist, address)
         c.n_candidates = c.n_listed
     n, n_own, stride = c.n_candidates, last - first, others.stride
-    seen, own = matrix_at(c.seen, others), matrix_at(c.own + 8 * first, c)
+    seen, own = matrix_at(c.others_state, others), matrix_at(c.own + 8 * first, c)
     if c.has_cells:
         candidates, copied = indices_at(c.candidates, others), matrix_at(c.scratch, others)
         for row in range(len(rows)):

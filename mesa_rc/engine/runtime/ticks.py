@@ -64,9 +64,9 @@ WORK_IN_A_TURN = 2**28  # about a tenth of a second
 @part
 def _arrange(c: Record, others: Record, stage: Record) -> int:
     """Sort the agents in the ways that a stage needs, and tell its kernel where they are."""
-    c.own, c.own_order, c.seen, c.seen_stride = c.state, 0, others.state, others.stride
+    c.own, c.own_order, c.others_state, c.others_stride = c.state, 0, others.state, others.stride
     c.first = c.failure = c.n_candidates = c.has_cells = c.is_sorted = 0
-    c.asked, c.n_born_before, c.wraps = 0.0, c.n_born, 1
+    c.largest_radius, c.n_born_before, c.wraps = 0.0, c.n_born, 1
     if not (c.interact and c.n):
         return DONE
     if stage.uses_ahead:
@@ -185,7 +185,7 @@ def _apply_rule(c: Record, stage: Record) -> int:
         _visit(c, c.n)
         if c.first < c.n and not c.failure:
             return PAUSED
-        looked_too_far, c.reach = c.asked > c.reach, max(c.reach, c.asked)
+        looked_too_far, c.reach = c.largest_radius > c.reach, max(c.reach, c.largest_radius)
         if not (looked_too_far or c.failure or c.n_born > c.nursery_room):
             _commit(c, stage)
             return DONE

@@ -67,8 +67,8 @@ class Workspace:
                 "scratch": new_matrix(1, max(n_lists * room * lanes, n_rows * stride)),
             }
             self.claim_blocks()
-            self.hold("coarse_seen", np.zeros(6 * (stride + 2 * PADDING), np.int16))
-            self.c["coarse_own"] = self.c["coarse_seen"]
+            self.hold("coarse_others", np.zeros(6 * (stride + 2 * PADDING), np.int16))
+            self.c["coarse_own"] = self.c["coarse_others"]
 
     def claim_blocks(self) -> None:
         """Point the context, which may be a copy of another, to this workspace's own room."""
