@@ -18,10 +18,12 @@ U = np.random.default_rng(0).random((20_000, 1))
 
 
 def best(works, n_turns=7):
-    """Give the least nanoseconds for a unit of each (call, count)."""
+    """Give the least nanoseconds for a unit of each (call, count, untimed calls before it)."""
     times = []
     for _ in range(n_turns + 1):
-        for call, count in works:
+        for call, count, *before in works:
+            for prepare in before:
+                prepare()
             start = time.perf_counter()
             call()
             times.append((time.perf_counter() - start) / count * 1e9)
@@ -80,14 +82,14 @@ def flock(Agent, dimensions, n, in_clumps=False):
     if in_clumps:
         centres = side * model.rng.random((20, dimensions))[model.rng.integers(20, size=n)]
         model.space.rows("position")[:] = model.rng.normal(centres, side / 60) % side
+    model.advance(U[:1])
     model.space.threads, start, rows = 1, snapshots.take(model), min(max(100_000 // n, 3), 128)
 
     def run():
-        if Agent is Mortal:
-            snapshots.restore(model, start)
         return next(iter(model.advance(U[:rows]).values()))
 
-    return run, np.isfinite(run().x).sum()
+    # Each run starts afresh, as these flocks would crowd together in time.
+    return run, np.isfinite(run().x).sum(), lambda: snapshots.restore(model, start)
 
 
 def features():

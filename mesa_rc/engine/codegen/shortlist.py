@@ -63,17 +63,16 @@ def _limit(kernel: Kernel) -> Value:
 def _least_square(kernel: Kernel, lanes: int, first: Value) -> Value:
     """For each place from `first` on, its least squared distance to the block, over 2¹⁷."""
     b, squares = kernel.b, []
+    own, others = kernel.pointer("coarse_own"), kernel.pointer("coarse_others")
     for lane in range(lanes):
         agent = b.intrinsic("smin", kernel.entry("first") + lane, kernel.entry("last") - 1)
         terms = []
         for axis in range(kernel.dimensions):
             row = kernel.entry("after_stride") * axis
-            own = b.load(b.offset(kernel.pointer("coarse_own"), row + agent, SHORT), SHORT)
-            seen = b.load(
-                b.offset(kernel.pointer("coarse_others"), row + first, SHORT), SHORT, True
-            )
+            start = b.load(b.offset(own, row + agent, SHORT), SHORT)
+            offset = b.load(b.offset(others, row + first, SHORT), SHORT, is_vector=True) - start
             weight = b.load(b.offset(kernel.pointer("coarse_weights"), axis, SHORT), SHORT)
-            terms.append(_high_half(_high_half(seen - own, seen - own), b.splat(weight)))
+            terms.append(_high_half(_high_half(offset, offset), b.splat(weight)))
         squares.append(sum(terms[1:], terms[0]))
     return functools.reduce(functools.partial(b.intrinsic, "smin"), squares)
 

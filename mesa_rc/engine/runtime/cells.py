@@ -1,6 +1,6 @@
 """Neighbour search by cells, so that an agent's cost does not grow with the swarm.
 
-*Columns* run along y, and are at least as wide as the largest radius that a rule has asked for, the
+*Columns* run along y, and are wider than the largest radius that a rule has asked for, the
 `reach`. Each is cut into thin cells. The agents are sorted by cell, and step in *blocks* that
 follow each other in a column. A block's *candidates*, those in the cells within reach of it, are
 then a few runs of sorted agents.
@@ -32,6 +32,8 @@ from mesa_rc.engine.runtime.state import X, Y, Z, padded
 
 #: Sorting costs an agent about as much as this many candidates; thrice that in three dimensions.
 COST_OF_CELLS = 60
+#: A column's least width, in reaches. Narrower ones make long, thin blocks, with more neighbours.
+WIDTH = 1.25
 MOST_RUNS = 18  # nine columns, each of which may wrap
 
 trailing_zeros: Any = numbers.trailing_zeros if COMPILING else lambda n: bin(n)[::-1].index("1")
@@ -89,9 +91,9 @@ def survey(c: Record, others: Record) -> bool:
 @part
 def _choose_grid(c: Record, others: Record) -> Point:
     """Set `c.nx`, `c.ny` and `c.nz`, for at most `SLICES` cells an agent. Give the grid's size."""
-    size, side, most = (c.width, c.height, c.depth), max(c.reach, 1e-9), min(c.n, others.n)
+    size, reach, most = (c.width, c.height, c.depth), max(c.reach, 1e-9), min(c.n, others.n)
+    side = WIDTH * reach
     extents = array_at(c.scratch, (3,), np.float64)
-    side *= 1.001  # for rounding
     counts = array_at(c.scratch + 24, (3,), np.float64)
     for axis in range(3):
         tile = extents[axis] + 3 * side  # with an empty cell between the tiles
@@ -112,7 +114,7 @@ def _choose_grid(c: Record, others: Record) -> Point:
     if (c.nx == 1 or c.is_outside) and is_mirrored(c.edges, 1.0):
         c.ny = 1
     size = size if joins(c.edges) else (side * counts[X], side * counts[Y], side * counts[Z])
-    c.cells_in_reach = np.ceil(min(side / size[Y], 1.0) * c.ny - 1e-6)
+    c.cells_in_reach = np.ceil(min(1.001 * reach / size[Y], 1.0) * c.ny - 1e-6)
     return size
 
 
