@@ -1,7 +1,7 @@
 """The function that drops the candidates which are near none of a block's agents:
 
     for begin, end in runs:
-        for place in range(begin, end):             # 16 or 32 at a time
+        for place in range(begin, end):             # 16 at a time
             if min(squared distance of place to agent for agent in block) < radius**2:
                 listed.append(place)
 
@@ -20,6 +20,9 @@ from mesa_rc.engine.codegen.kernel import Kernel
 from mesa_rc.engine.runtime.space import OPEN
 
 SHORT = "i16"
+#: The places that are tested at once. A run seldom has more, so with AVX-512 a vector holds them
+#: twice, to meet two agents.
+STEP = 16
 _EIGHT = f"<8 x {HALF_WORD}>"
 #: For each byte, the numbers of its bits that are set, and then of the others.
 _SET_BITS = np.argsort(np.arange(256)[:, None] >> np.arange(8) & 1 == 0, kind="stable")
@@ -28,7 +31,7 @@ _SET_BITS = np.argsort(np.arange(256)[:, None] >> np.arange(8) & 1 == 0, kind="s
 @functools.cache
 def shortlist_for(lanes: int, dimensions: int) -> int:
     """Give the address of the function, for blocks of so many agents."""
-    kernel = Kernel(4 * machine.vector_width(), OPEN, dimensions)
+    kernel = Kernel(max(4 * machine.vector_width(), STEP), OPEN, dimensions)
     b, n_listed = kernel.b, kernel.counter()
     b.declarations.add(f'@set_bits = private constant [2048 x i8] c"{_as_text(_SET_BITS)}"')
     limit = _limit(kernel)
@@ -37,11 +40,12 @@ def shortlist_for(lanes: int, dimensions: int) -> int:
         place = kernel.counter(begin)
         with b.loop() as go_on_if:
             go_on_if((first := place.load()) < end)
-            in_run = (b.word(1) << b.intrinsic("smin", end - first, b.lanes)) - 1
-            bits = (_least_square(kernel, lanes, first) < limit).bits() & in_run
-            for k in range(0, b.lanes, 8):
+            in_run = (b.word(1) << b.intrinsic("smin", end - first, STEP)) - 1
+            bits = (_least_square(kernel, lanes, first) < limit).bits()
+            bits = (bits | bits >> STEP) & in_run
+            for k in range(0, STEP, 8):
                 n_listed.store(_append(kernel, n_listed.load(), first + k, bits >> k & 255))
-            place.store(first + b.lanes)
+            place.store(first + STEP)
     b.store(n_listed.load(), kernel.entry_at("n_listed"))
     with b.when(kernel.entry("is_sorted") != 0):
         kernel.call("sort_listed")
@@ -62,15 +66,21 @@ def _limit(kernel: Kernel) -> Value:
 
 def _least_square(kernel: Kernel, lanes: int, first: Value) -> Value:
     """For each place from `first` on, its least squared distance to the block, over 2¹⁷."""
-    b, squares = kernel.b, []
+    b, squares, n_copies = kernel.b, [], kernel.b.lanes // STEP
     own, others = kernel.pointer("coarse_own"), kernel.pointer("coarse_others")
-    for lane in range(lanes):
-        agent = b.intrinsic("smin", kernel.entry("first") + lane, kernel.entry("last") - 1)
+    picks = ", ".join(f"{HALF_WORD} {k % STEP}" for k in range(b.lanes))
+    repeat = f"shufflevector {{0}}, {{0}}, {b.type_of(HALF_WORD)} <{picks}>"
+    for lane in range(0, lanes, n_copies):
+        agents = [
+            b.intrinsic("smin", kernel.entry("first") + k, kernel.entry("last") - 1)
+            for k in (lane, lane + n_copies - 1)
+        ]
         terms = []
         for axis in range(kernel.dimensions):
             row = kernel.entry("after_stride") * axis
-            start = b.load(b.offset(own, row + agent, SHORT), SHORT)
-            offset = b.load(b.offset(others, row + first, SHORT), SHORT, is_vector=True) - start
+            starts = (b.load(b.offset(own, row + agent, SHORT), SHORT) for agent in agents)
+            ends = b.load(b.offset(others, row + first, SHORT), SHORT, is_vector=True)
+            offset = b.emit(repeat, ends) - b.select(kernel.lane_numbers < STEP, *starts)
             weight = b.load(b.offset(kernel.pointer("coarse_weights"), axis, SHORT), SHORT)
             terms.append(_high_half(_high_half(offset, offset), b.splat(weight)))
         squares.append(sum(terms[1:], terms[0]))
