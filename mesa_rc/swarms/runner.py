@@ -48,7 +48,8 @@ class Runner:
         self.c, self._spares = self.work.c, list[Workspace]()
         self._struct = _Struct.from_buffer(self.work.record)  # `c` again, and far quicker to use
         self._values: list[Any] | None = None  # of the program's data, when it was last loaded
-        self._has_arrays = self._uses_cells = False
+        self._has_arrays = False
+        self._needs: set[int] = set()  # the statuses by which the loop has asked for code
         self._call: tuple[object, ...] = ()  # the sizes that the last call had
         self._bound: tuple[object, ...] = ()
         self.c["watch_motion"], self.c["key"], self.c["edges"] = 1, space.key, space.edges
@@ -120,8 +121,9 @@ class Runner:
             self.conclude()
             if status == ticks.IN_PYTHON:
                 behind._in_python()
-            elif status == ticks.NEEDS_CELLS:
-                behind._uses_cells, behind._bound = True, ()
+            elif status in (ticks.NEEDS_CELLS, ticks.NEEDS_TREE):
+                behind._needs.add(status)
+                behind._bound = ()
             else:
                 behind._make_room()
             for runner in members:
@@ -227,12 +229,13 @@ class Runner:
         c["others"], c["n_in_tree"] = others.runner.work.address, -1
         c["shortlist"] = program.shortlist
         uses = {flag: stages[flag].any() for flag in stages.dtype.names or ()}
+        has_cells = ticks.NEEDS_CELLS in self._needs
         for function, is_used in {
-            cells.sort_into_cells: self._uses_cells,
-            cells.list_runs: self._uses_cells,
-            cells.sort_listed: self._uses_cells and uses["in_order"],
+            cells.sort_into_cells: has_cells,
+            cells.list_runs: has_cells,
+            cells.sort_listed: has_cells and uses["in_order"],
             copy_as_singles: uses["uses_singles"],
-            grow_tree: uses["uses_nearest"],
+            grow_tree: ticks.NEEDS_TREE in self._needs,
             rank: uses["uses_ahead"],
             update_fields: bool(space.fields),
             turn_over: space.is_mortal or program.is_mortal,

@@ -353,7 +353,7 @@ def compare(seed):
     writer = Writer(seed)
     source, names = writer.source(), {}
     exec(compile(source, f"rule{seed}.py", "exec"), names)
-    n_agents = writer.rng.choice([1, 5, 11, 11, 90])  # the last is enough for flat cells
+    n_agents = writer.rng.choice([1, 5, 11, 11, 125])  # the last is enough for cells or a tree
     plain, *_ = outcome(names["Model"], seed, n_agents, False)
     compiled, how, refusal = outcome(names["Model"], seed, n_agents, True)
     if isinstance(plain, str) or isinstance(compiled, str):

@@ -30,8 +30,6 @@ from mesa_rc.engine.runtime.context import (
 from mesa_rc.engine.runtime.space import Point, is_mirrored, joins
 from mesa_rc.engine.runtime.state import X, Y, Z, padded
 
-#: Sorting costs an agent about as much as this many candidates; thrice that in three dimensions.
-COST_OF_CELLS = 60
 #: A column's least width, in reaches. Narrower ones make long, thin blocks, with more neighbours.
 WIDTH = 1.25
 MOST_RUNS = 18  # nine columns, each of which may wrap
@@ -77,6 +75,12 @@ def _extent(c: Record, others: Record, axis: int, side: float) -> float:
 
 
 @part
+def cost_of_cells(c: Record) -> int:
+    """Cells cost each agent about as much as this many candidates do."""
+    return 180 if c.dimensions == 3 else 60
+
+
+@part
 def survey(c: Record, others: Record) -> bool:
     """Measure the swarm, and tell whether cells would pay. The extents go to the scratch space."""
     c.is_outside = c.wraps = 0
@@ -85,7 +89,7 @@ def survey(c: Record, others: Record) -> bool:
     for axis in range(3):
         extents[axis] = _extent(c, others, axis, size[axis])
         share_in_sight *= 3 * side / max(extents[axis], 3 * side)
-    return bool(others.n * (1 - share_in_sight) >= COST_OF_CELLS * (3 if c.dimensions == 3 else 1))
+    return bool(others.n * (1 - share_in_sight) >= cost_of_cells(c))
 
 
 @part

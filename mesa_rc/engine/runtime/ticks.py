@@ -21,7 +21,7 @@ import numpy as np
 
 from mesa_rc.checks import LARGEST_VALUE
 from mesa_rc.compiled import bare, part
-from mesa_rc.engine.runtime.cells import survey
+from mesa_rc.engine.runtime.cells import cost_of_cells, survey
 from mesa_rc.engine.runtime.coarse import coarsen
 from mesa_rc.engine.runtime.context import (
     IDLE,
@@ -56,7 +56,8 @@ from mesa_rc.engine.runtime.state import (
 from mesa_rc.engine.runtime.trigonometry import sine_and_cosine
 
 #: What `run` returns. PAUSED only gives Python a turn, so that it hears Ctrl-C.
-DONE, PAUSED, IN_PYTHON, ON_THREADS, NEEDS_NOISE, NEEDS_ROOM, NEEDS_CELLS, BAD_STATE = range(8)
+DONE, PAUSED, IN_PYTHON, ON_THREADS, NEEDS_NOISE, NEEDS_ROOM, BAD_STATE = range(7)
+NEEDS_CELLS, NEEDS_TREE = 7, 8  # to have their code compiled
 MOVES_ITSELF = 2  # in `watch_motion`, once a rule has been seen to move most of its agents
 WORK_IN_A_TURN = 2**28  # about a tenth of a second
 
@@ -71,20 +72,26 @@ def _arrange(c: Record, others: Record, stage: Record) -> int:
         return DONE
     if stage.uses_ahead:
         call(c.rank, c.address)
-    if stage.uses_nearest:
+    # The first visit of all only learns the reach.
+    seeks = stage.uses_radius != 0 and others.n > 0 and c.reach > 0
+    if seeks and survey(c, others):
+        if not c.sort_into_cells:
+            return NEEDS_CELLS
+        call(c.sort_into_cells, c.address)
+    # If one radius is too wide for cells, close agents in a block still shorten the others' lists.
+    is_large = c.n >= 2 * cost_of_cells(c) and not (c.has_cells or stage.uses_singles)
+    if stage.uses_nearest or (seeks and is_large):
+        if not c.grow_tree:
+            return NEEDS_TREE
         call(c.grow_tree, c.address)
-        c.own, c.own_order = c.by_leaf, c.leaf_order
-    if stage.uses_radius and others.n and c.reach:  # a first visit only learns the reach
-        if survey(c, others):
-            if not c.sort_into_cells:
-                return NEEDS_CELLS
-            call(c.sort_into_cells, c.address)
         if not c.has_cells:
-            candidates, c.n_candidates = indices_at(c.candidates, others), others.n
-            for k in range(others.n):
-                candidates[k] = k
-        if c.has_cells or stage.uses_shortlist:
-            coarsen(c, others)
+            c.own, c.own_order = c.by_leaf, c.leaf_order
+    if seeks and not c.has_cells:
+        candidates, c.n_candidates = indices_at(c.candidates, others), others.n
+        for k in range(others.n):
+            candidates[k] = k
+    if seeks and (c.has_cells or stage.uses_shortlist):
+        coarsen(c, others)
     return DONE
 
 
@@ -177,8 +184,9 @@ def _apply_rule(c: Record, stage: Record) -> int:
     """Run the kernel on all agents, as often as it takes, and copy its results to the state."""
     while True:
         if c.phase == START:
-            if _arrange(c, context_at(c.others), stage) != DONE:
-                return NEEDS_CELLS
+            status = _arrange(c, context_at(c.others), stage)
+            if status != DONE:
+                return status
             c.phase = VISIT
         if c.on_threads and c.first < c.n and not c.failure:
             return ON_THREADS
