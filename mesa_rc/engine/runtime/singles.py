@@ -69,7 +69,12 @@ def copy_as_singles(address: int) -> int:
     ours = array_at(c.own_singles + 4 * first, (SIGN + 1, c.stride), np.float32)
     origin, size = (own[X, 0], own[Y, 0], own[Z, 0]), (c.width, c.height, c.depth)
     _offsets(c, origin, seen, padded(n), theirs)
-    _offsets(c, origin, own, n_own, ours)
+    if c.has_cells or c.own != c.others_state:
+        _offsets(c, origin, own, padded(n_own), ours)
+    else:
+        for axis in range(SIGN + 1):
+            for k in range(padded(n)):
+                ours[axis, k] = theirs[axis, k]
     c.singles_wrap = 0
     for axis in range(c.dimensions if c.wraps and joins(c.edges) else 0):
         (low, high), (least, most) = bounds(theirs[axis], n), bounds(ours[axis], n_own)
