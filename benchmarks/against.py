@@ -1,9 +1,9 @@
 """Time the same work here and in another checkout, in turns.
 
-    python benchmarks/against.py OTHER_CHECKOUT [--reproduce]
+    python benchmarks/against.py OTHER_CHECKOUT
 
-Each checkout runs in its own `.venv`, with its own cases, on one thread. Only `--reproduce` takes
-all cores, and about twenty minutes.
+Each checkout runs in its own `.venv`, with its own cases, on one thread. Only `reproduce` takes
+all cores.
 """
 
 import json
@@ -64,7 +64,7 @@ def command_seconds(checkout: Path, *arguments: object, is_first: bool = False) 
         return time.perf_counter() - start
 
 
-def main(other: Path, *flags: str) -> None:
+def main(other: Path) -> None:
     from speed import header, row, time_section
     from speed_cases import peers, swarms
     from threadpoolctl import threadpool_limits
@@ -100,9 +100,9 @@ def main(other: Path, *flags: str) -> None:
         for _ in range(N_FIRST_SCORES)
     ]
     compare("a first score of a user's rule, with an empty cache", np.min(turns, axis=0))
-    if "--reproduce" in flags:
-        compare("`reproduce`", np.array([command_seconds(c, "reproduce") for c in checkouts]))
+    times = [command_seconds(c, "reproduce", "--quick") for c in checkouts]
+    compare("`reproduce --quick`", np.array(times))
 
 
 if __name__ == "__main__":
-    serve() if sys.argv[1] == "--serve" else main(Path(sys.argv[1]).resolve(), *sys.argv[2:])
+    serve() if sys.argv[1] == "--serve" else main(Path(sys.argv[1]).resolve())

@@ -65,11 +65,11 @@ def _draw_progress(axes: Axes, result: TuneResult) -> None:
     for kind, colour, label in (short, GREY, "short run"), (~short, GREEN, "full run"):
         if kind.any():
             axes.plot(values[kind], ".", color=colour, alpha=0.5, label=label)
-    # An independent search starts from nothing; the other trials go on from all before them.
+    # An independent search starts from nothing; elsewhere the line is the best of all so far.
     losses = sign * values
     best = sign * losses.groupby(searches).cummin().where(searches > 0, losses.cummin())
     for k, (_, line) in enumerate(best.groupby(np.diff(searches, prepend=0).astype(bool).cumsum())):
-        label = "" if k else "best of its search"
+        label = "" if k else "best so far"
         axes.plot(line.ffill(), color=BLUE, drawstyle="steps-post", label=label)
     fresh = result.score if metric == "score" else result.scores[metric].median()
     axes.axhline(fresh, color=VERMILION, linestyle="--", label=f"winner, fresh seeds: {fresh:.3g}")
