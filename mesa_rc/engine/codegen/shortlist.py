@@ -15,8 +15,8 @@ import functools
 import numpy as np
 
 from mesa_rc.engine.codegen import machine
-from mesa_rc.engine.codegen.builder import HALF_WORD, WORD, Value
 from mesa_rc.engine.codegen.kernel import Kernel
+from mesa_rc.engine.codegen.value import HALF_WORD, WORD, Value
 from mesa_rc.engine.runtime.space import OPEN
 
 SHORT = "i16"
@@ -70,7 +70,7 @@ def _least_square(kernel: Kernel, lanes: int, first: Value) -> Value:
     own, others = kernel.pointer("coarse_own"), kernel.pointer("coarse_others")
     picks = ", ".join(f"{HALF_WORD} {k % STEP}" for k in range(b.lanes))
     repeat = f"shufflevector {{0}}, {{0}}, {b.type_of(HALF_WORD)} <{picks}>"
-    for lane in range(0, lanes, n_copies):
+    for lane in range(0, lanes, n_copies):  # idle lanes repeat the last agent
         agents = [
             b.intrinsic("smin", kernel.entry("first") + k, kernel.entry("last") - 1)
             for k in (lane, lane + n_copies - 1)
