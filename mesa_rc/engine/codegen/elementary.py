@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from mesa_rc.engine.codegen.builder import DOUBLE, WORD, Value
 from mesa_rc.engine.codegen.kernel import Kernel
-from mesa_rc.engine.codegen.value import DOUBLE, WORD, Value
 from mesa_rc.engine.runtime import trigonometry
 
 _COST_OF_LIBM = 100  # in instructions

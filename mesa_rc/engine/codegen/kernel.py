@@ -20,8 +20,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mesa_rc.engine.codegen.builder import Builder, flattened
-from mesa_rc.engine.codegen.value import BIT, DOUBLE, POINTER, WORD, Value
+from mesa_rc.engine.codegen.builder import (
+    BIT,
+    DOUBLE,
+    POINTER,
+    WORD,
+    Builder,
+    Value,
+    flattened,
+)
 from mesa_rc.engine.runtime.context import CONTEXT, FIELD
 from mesa_rc.engine.runtime.space import Point, Space, as_point
 from mesa_rc.engine.runtime.state import X

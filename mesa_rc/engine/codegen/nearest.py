@@ -15,9 +15,9 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from mesa_rc.engine.codegen.builder import BIT, DOUBLE, WORD, Value
 from mesa_rc.engine.codegen.kernel import Kernel, Memory
 from mesa_rc.engine.codegen.neighbors import Other, Search, is_self, or_nan, other_at, read, squared
-from mesa_rc.engine.codegen.value import BIT, DOUBLE, WORD, Value
 from mesa_rc.engine.runtime.space import as_point, gaps
 from mesa_rc.engine.runtime.state import ID, PLACES, X
 from mesa_rc.engine.runtime.tree import AXIS, CENTRE, HALF, LEAF, NODE_SIZE, SPLIT

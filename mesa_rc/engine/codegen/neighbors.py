@@ -13,10 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mesa_rc.engine.codegen.builder import Lines
+from mesa_rc.engine.codegen.builder import DOUBLE, HALF_WORD, POINTER, SINGLE, WORD, Lines, Value
 from mesa_rc.engine.codegen.kernel import Kernel, Memory
 from mesa_rc.engine.codegen.machine import vector_width
-from mesa_rc.engine.codegen.value import DOUBLE, HALF_WORD, POINTER, SINGLE, WORD, Value
 from mesa_rc.engine.runtime.singles import SIGN
 from mesa_rc.engine.runtime.space import OPEN, TORUS, Point, Space, as_point, displacement, joins
 from mesa_rc.engine.runtime.state import ID, X

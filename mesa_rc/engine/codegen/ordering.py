@@ -7,8 +7,8 @@ time. A loop that only adds up gives the same in any order, up to rounding, and 
 import functools
 from collections.abc import Sequence
 
+from mesa_rc.engine.codegen.builder import Value
 from mesa_rc.engine.codegen.kernel import Kernel, Memory, Write
-from mesa_rc.engine.codegen.value import Value
 
 
 def only_adds_up(kernel: Kernel, writes: Sequence[Write], depth: int) -> bool:

@@ -15,8 +15,8 @@ import functools
 import numpy as np
 
 from mesa_rc.engine.codegen import machine
+from mesa_rc.engine.codegen.builder import HALF_WORD, WORD, Value
 from mesa_rc.engine.codegen.kernel import Kernel
-from mesa_rc.engine.codegen.value import HALF_WORD, WORD, Value
 from mesa_rc.engine.runtime.space import OPEN
 
 SHORT = "i16"

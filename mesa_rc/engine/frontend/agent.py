@@ -6,9 +6,9 @@ import numpy as np
 
 from mesa_rc.checks import LARGEST_VALUE
 from mesa_rc.engine.codegen import neighbors as code
+from mesa_rc.engine.codegen.builder import DOUBLE, HALF_WORD, WORD, Value
 from mesa_rc.engine.codegen.kernel import Memory
 from mesa_rc.engine.codegen.nearest import Nearest
-from mesa_rc.engine.codegen.value import DOUBLE, HALF_WORD, WORD, Value
 from mesa_rc.engine.frontend import numbers, operations, prelude, reflection
 from mesa_rc.engine.frontend.assumptions import LARGEST_WHOLE, MISSING
 from mesa_rc.engine.frontend.model import Model, Random, input_row, unknown_attribute

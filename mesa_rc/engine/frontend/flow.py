@@ -12,8 +12,8 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from mesa_rc.engine.codegen.builder import BIT, Value
 from mesa_rc.engine.codegen.kernel import Memory
-from mesa_rc.engine.codegen.value import BIT, Value
 from mesa_rc.engine.frontend import operations
 from mesa_rc.engine.frontend.bytecode import Bytecode, Instruction
 from mesa_rc.engine.frontend.translation import DeadEnd, Translation, Unsupported

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from mesa_rc.engine.codegen.builder import BIT, DOUBLE, Value
 from mesa_rc.engine.codegen.kernel import Memory
-from mesa_rc.engine.codegen.value import BIT, DOUBLE, Value
 from mesa_rc.engine.frontend import numbers, prelude
 from mesa_rc.engine.frontend.translation import MOST_UNROLLED, Translation, Unsupported
 from mesa_rc.engine.frontend.unions import Builtin

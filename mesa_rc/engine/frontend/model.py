@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mesa_rc.checks import LARGEST_VALUE
-from mesa_rc.engine.codegen.value import DOUBLE, WORD, Value
+from mesa_rc.engine.codegen.builder import DOUBLE, WORD, Value
 from mesa_rc.engine.frontend import operations, reflection
 from mesa_rc.engine.frontend.assumptions import MISSING, is_supported
 from mesa_rc.engine.frontend.translation import Translation, Unsupported

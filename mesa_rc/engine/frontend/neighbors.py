@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from mesa_rc.engine.codegen import neighbors as code
+from mesa_rc.engine.codegen.builder import BIT, DOUBLE, Value
 from mesa_rc.engine.codegen.kernel import FUEL
 from mesa_rc.engine.codegen.ordering import only_adds_up
-from mesa_rc.engine.codegen.value import BIT, DOUBLE, Value
 from mesa_rc.engine.frontend import numbers, operations, prelude, reflection
 from mesa_rc.engine.frontend.assumptions import MISSING
 from mesa_rc.engine.frontend.lists import Method

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from mesa_rc.engine.codegen import elementary
-from mesa_rc.engine.codegen.value import DOUBLE, WORD, Value
+from mesa_rc.engine.codegen.builder import DOUBLE, WORD, Value
 from mesa_rc.engine.frontend.assumptions import LARGEST_WHOLE, NUMBER_TYPES
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
 from mesa_rc.engine.frontend.unions import choose

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mesa_rc.engine.codegen.value import Value
+from mesa_rc.engine.codegen.builder import Value
 from mesa_rc.engine.frontend import numbers, prelude
 from mesa_rc.engine.frontend.assumptions import CONSTANT_TYPES
 from mesa_rc.engine.frontend.lists import List, is_constant_slice, unroll

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numba.extending import is_jitted
 
-from mesa_rc.engine.codegen.value import POINTER, WORD
+from mesa_rc.engine.codegen.builder import POINTER, WORD
 from mesa_rc.engine.frontend.assumptions import MISSING, is_data, is_state
 from mesa_rc.engine.frontend.lists import Method
 from mesa_rc.engine.frontend.operations import python_type

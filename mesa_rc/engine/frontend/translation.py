@@ -11,8 +11,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
+from mesa_rc.engine.codegen.builder import BIT, Value
 from mesa_rc.engine.codegen.kernel import FUEL, Kernel
-from mesa_rc.engine.codegen.value import BIT, Value
 from mesa_rc.engine.frontend.assumptions import Assumptions
 from mesa_rc.engine.runtime.state import Slot
 

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Concatenate
 
-from mesa_rc.engine.codegen.value import Value
+from mesa_rc.engine.codegen.builder import Value
 from mesa_rc.engine.frontend.translation import DeadEnd, Translation, Unsupported
 from mesa_rc.engine.frontend.values import Object, Union
 from mesa_rc.engine.frontend.variables import merge

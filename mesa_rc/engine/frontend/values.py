@@ -19,7 +19,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from mesa_rc.engine.codegen.value import DOUBLE, Value
+from mesa_rc.engine.codegen.builder import DOUBLE, Value
 from mesa_rc.engine.frontend.assumptions import is_data
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from mesa_rc.engine.codegen.builder import Value
 from mesa_rc.engine.codegen.kernel import Memory
-from mesa_rc.engine.codegen.value import Value
 from mesa_rc.engine.frontend.assumptions import NUMBER_TYPES
 from mesa_rc.engine.frontend.translation import Loop, Translation
 from mesa_rc.engine.frontend.values import LOST, Number, Object, Shape, Union, lanes, type_of

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from mesa_rc.engine.codegen.builder import DOUBLE, WORD, Value
 from mesa_rc.engine.codegen.kernel import Memory
-from mesa_rc.engine.codegen.value import DOUBLE, WORD, Value
 from mesa_rc.engine.frontend import numbers, prelude
 from mesa_rc.engine.frontend.lists import List, Method, is_constant_slice, is_short, unroll
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
