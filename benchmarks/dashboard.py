@@ -44,9 +44,10 @@ def stock(tab, url, swarm, n_agents, seconds):
     tab.goto(url + swarm)
     image = tab.locator("img").first
     before = image.get_attribute("src")
-    enter(tab, "Agents", n_agents)
-    tab.get_by_role("button", name="Reset").click()
-    expect(image).not_to_have_attribute("src", before)
+    if tab.get_by_role("textbox", name="Agents", exact=True).input_value() != str(n_agents):
+        enter(tab, "Agents", n_agents)
+        tab.get_by_role("button", name="Reset").click()
+        expect(image).not_to_have_attribute("src", before)
     tab.get_by_role("button", name="▶").click()
     rate = tab.evaluate(COUNT_CHANGES, ["img", "src", seconds])
     tab.get_by_role("button", name="❚❚").click()
