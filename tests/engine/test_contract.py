@@ -161,7 +161,7 @@ def seeded(self, **parameters):
         ("self.out = len(list(zip([], self.x)))", "not iterable"),
         ("map(abs, self)", "not iterable"),
         ("self.out = len(list(enumerate(items=self.past)))", "TypeError"),
-        ("self.past = self.past.clip(a_min=0, a_max=1)", "TypeError"),
+        ("self.past = self.past.clip(a_min=0, a_max=1)", "(Type|Value)Error"),  # by version
         ("self.past = np.zeros_like(self.past, ())", "TypeError"),
     ],
 )
