@@ -3,17 +3,20 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.linalg import cho_solve, lapack, solve_triangular
 
 from mesa_rc.checks import Array, require_memory
 from mesa_rc.parallel import one_blas_thread
+
+type Indices = NDArray[np.integer]
 
 EPSILON = np.finfo(float).eps
 # Forming x'x squares the condition number. Up to this bound on it, a solution keeps 5 digits.
 SAFE_CONDITION = 1e11
 # Columns are independent enough for x'x if the others leave this share of each one's variance.
 LEAST_PIVOT = 1e-7
+SAMPLED_FROM = 128  # columns; with fewer, x'x costs too little
 
 
 @one_blas_thread()
@@ -39,27 +42,36 @@ def compressed(rows: Array, *, may_square: bool = False) -> Array:
     """
     if len(rows) <= rows.shape[1]:
         return rows
-    gram = rows.T @ rows
-    length = np.sqrt(gram.diagonal())
-    unit = np.where(length > 0, length, 1)
-    gram /= np.outer(unit, unit)
-    least = -1 if may_square else LEAST_PIVOT
-    factor, order, rank, _ = lapack.dpstrf(gram.T, tol=least, lower=1, overwrite_a=1)
-    root = np.tril(factor[:, :rank])[order.argsort()].T * length
-    if may_square or rank == np.count_nonzero(length):
+    n_columns = rows.shape[1]
+    if may_square:
+        return _cholesky(rows.T @ rows, -1)[0]
+    # A sample of a large matrix shows at little cost whether its x'x would be formed in vain.
+    step = len(rows) // (n_columns + n_columns // 4 + 1) if n_columns > SAMPLED_FROM else 0
+    for some in (rows[::step], rows) if step > 2 else (rows,):
+        root, free, rest = _cholesky(some.T @ some, LEAST_PIVOT)
+        if 8 * len(rest) > n_columns:
+            return _triangle(rows)
+    if not len(rest):
         return root
-    if 8 * (len(gram) - rank) > len(gram):
-        return _triangle(rows)
     # Only a few columns follow from the others. What these leave of them is found from the rows.
-    free, rest = order[:rank] - 1, order[rank:] - 1
-    weights, lower = np.zeros((len(gram), len(rest))), root[:, free].T
+    weights, lower = np.zeros((n_columns, len(rest))), root[:, free].T
     weights[free] = solve_triangular(lower, root[:, rest], lower=True, trans="T")
     residue = rows[:, rest] - rows @ weights
     weights[free] = cho_solve((lower, True), (rows.T @ residue)[free])  # the first fit's rounding
     root[:, rest] += root @ weights
-    below = np.zeros((len(rest), len(gram)))
+    below = np.zeros((len(rest), n_columns))
     below[:, rest] = _triangle(residue - rows @ weights)
     return np.vstack([root, below])
+
+
+def _cholesky(gram: Array, least_pivot: float) -> tuple[Array, Indices, Indices]:
+    """Give a root of x'x, its independent columns in order, and the others that are not all 0."""
+    length = np.sqrt(gram.diagonal())
+    unit = np.where(length > 0, length, 1)
+    gram /= np.outer(unit, unit)
+    factor, order, rank, _ = lapack.dpstrf(gram.T, tol=least_pivot, lower=1, overwrite_a=1)
+    root, rest = np.tril(factor[:, :rank])[order.argsort()].T * length, order[rank:] - 1
+    return root, order[:rank] - 1, rest[length[rest] > 0]
 
 
 def _triangle(rows: Array) -> Array:

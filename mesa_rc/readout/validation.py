@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import blas, cholesky, lapack
 
 from mesa_rc.checks import Array
 from mesa_rc.readout.solvers import EPSILON, Regression
@@ -30,7 +30,8 @@ class Fold(NamedTuple):
     trained: Regression
     x: Array  # (T, P)
     y: Array  # (T, K)
-    #: (R, R) the sums of products of `x @ axes`, if they are of moderate size.
+    #: (R, R) the sums of products of `x @ axes`, if they are of moderate size. The axes must then
+    #: be an upper triangle, and no two finite singular values may be equal.
     gram: Array | None = None
 
     def errors(self, penalties: Array, loss: Loss | None = None) -> Array:
@@ -47,16 +48,16 @@ class Fold(NamedTuple):
         With a = 1 / s², a penalty λ takes the share l = λa / (1 + λa) off each coefficient c, and
         so adds x @ axes @ (l c) to the residuals of least squares. The square of that is the sum
         of l_i l_j c_i gram_ij c_j. By partial fractions, l_i l_j = (a_j l_i - a_i l_j) / (a_j -
-        a_i), so the sum over j is the same for all penalties. Where a_i = a_j, l_i l_j is l_i².
+        a_i), so the sum over j is the same for all penalties.
         """
         axes, a, c = self.trained.axes, self.trained.singular**-2.0, self.trained.coefficients
         gaps = a - a[:, None]
-        tied = np.abs(gaps) <= 1e-7 * a
-        gaps[tied] = np.inf
-        least = self.y - self.x @ (axes @ c)
-        linear = (axes.T @ (self.x.T @ least) + (gram * a / gaps) @ c) * c
+        gaps[gaps == 0] = np.inf
+        least = self.y - self.x @ blas.dtrmm(1, axes, c)
+        along_axes = blas.dtrmm(1, axes, (least.T @ self.x).T, trans_a=1)
+        linear = (along_axes + (gram * a / gaps) @ c) * c
         lost = penalties[:, None] * a / (1 + penalties[:, None] * a)
-        errors = _squares(least) + 2 * lost @ linear + lost**2 @ ((gram * tied) @ c * c)
+        errors = _squares(least) + 2 * lost @ linear + (lost**2 * gram.diagonal()) @ c**2
         return np.abs(errors)  # those of an exact fit are rounding, of either sign
 
 
@@ -93,6 +94,7 @@ def leave_out_blocks(blocks: Sequence[tuple[Array, Array]], singular: Array) -> 
         axes, factor = lapack.dtrtri(upper)[0], upper[n_free:, n_free:]
         if may_borrow and factor.diagonal().min() ** 2 >= TYPICAL_SHARE:
             own, held_out = factor.diagonal() * singular, axes.T @ axes - identity
+            own *= 1 + 1e-8 * own.argsort().argsort()  # so that no two are equal
         else:
             rotation, own, _ = np.linalg.svd(factor * singular)
             axes[:, n_free:] = axes[:, n_free:] @ rotation

@@ -166,11 +166,12 @@ def test_few_rows_of_very_many_columns_cost_what_the_rows_do(penalty):
     np.testing.assert_allclose(weights[0] + x[30:] @ weights[1:], cause[30:], atol=0.1)
 
 
-@pytest.mark.parametrize("n_dependent", [1, 4, 20])
-def test_compressed_rows_keep_what_little_sets_dependent_columns_apart(n_dependent):
+@pytest.mark.parametrize("n_free, n_dependent", [(40, 1), (40, 4), (40, 20), (130, 4), (130, 40)])
+def test_compressed_rows_keep_what_little_sets_dependent_columns_apart(n_free, n_dependent):
     rng = np.random.default_rng(0)
-    x, mix = rng.normal(size=(500, 40)), rng.normal(size=(40, n_dependent))
-    apart = rng.normal(size=(500, n_dependent)) * np.geomspace(1e-12, 1e-5, n_dependent)
-    rows = np.c_[x @ mix + apart, np.zeros(500), x]
-    singular = [np.linalg.svd(m, compute_uv=False)[:-1] for m in (compressed(rows), rows)]
+    x, mix = rng.normal(size=(800, n_free)), rng.normal(size=(n_free, n_dependent))
+    apart = rng.normal(size=(800, n_dependent)) * np.geomspace(1e-12, 1e-5, n_dependent)
+    rows = np.c_[x @ mix + apart, np.zeros(800), x]
+    rank = n_free + n_dependent
+    singular = [np.linalg.svd(m, compute_uv=False)[:rank] for m in (compressed(rows), rows)]
     np.testing.assert_allclose(*singular, rtol=0.01)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from mesa_rc.readout.solvers import Regression
-from mesa_rc.readout.validation import Fold, cross_validation, validation_errors
+from mesa_rc.readout.validation import Fold, cross_validation, leave_out_blocks, validation_errors
 
 N_ROWS, N_COLUMNS = 900, 60
 BLOCKS = np.split(np.arange(N_ROWS), 6)
@@ -54,8 +54,18 @@ def test_a_block_with_a_burst_is_predicted_exactly():
 
 @pytest.mark.parametrize("decades", [0, 8])
 def test_partial_fractions_give_the_sums_of_the_squared_residuals(decades):
-    fold = folds_of(*problem(decades))[0]
-    fold.trained.singular[5:9] = fold.trained.singular[5] * (1 + np.array([0, 0, 1e-12, 1e-6]))
+    assert_quick_errors_are_plain_ones(folds_of(*problem(decades))[0])
+
+
+def test_equal_singular_values_do_not_upset_the_partial_fractions():
+    rng = np.random.default_rng(0)
+    x = np.linalg.qr(rng.normal(size=(100, N_COLUMNS)))[0] / 2  # four such blocks are orthonormal
+    blocks = [(x, rng.normal(size=(100, 2))) for _ in range(4)]
+    assert_quick_errors_are_plain_ones(next(leave_out_blocks(blocks, np.ones(N_COLUMNS))))
+
+
+def assert_quick_errors_are_plain_ones(fold):
+    assert fold.gram is not None
     plain = fold.errors(PENALTIES, lambda rows: np.square(rows).sum(axis=0))
     np.testing.assert_allclose(fold.errors(PENALTIES, None), plain, rtol=1e-5, atol=1e-18)
 
