@@ -28,6 +28,7 @@ _programs: deque["Program"] = deque(maxlen=64)  # the latest
 
 
 class Translated(NamedTuple):
+    name: str
     text: str
     kernel: Kernel
     guards: list[Diagnostic]
@@ -44,6 +45,8 @@ class Program:
         Why the rule is not compiled, if it was to be.
     guards : list of list of Diagnostic
         Those of each stage.
+    written_rows : list of ndarray
+        The rows of the state that each stage changes.
     shortlist : int
         The address of the function that lists a block's candidates, if the rule seeks any.
     """
@@ -58,19 +61,20 @@ class Program:
         self.n_lists, self.spawns, self.is_mortal = 0, False, False
         self.shortlist = 0
         self._rows = np.zeros((len(STAGES), 2, schema.n_rows), bool)
+        self.written_rows = [np.zeros(0, np.int64) for _ in STAGES]
         self.stages["reads"], self.stages["writes"] = (
             [r[k].ctypes.data for r in self._rows] for k in (0, 1)
         )
         active = [stage for stage, name in enumerate(STAGES) if self._is_defined(name)]
         self.stages["kernel"], self.stages["writes_position"] = IDLE, 0
         self.stages["kernel"][active], self.stages["writes_position"][active] = PLAIN, 1
-        translated = self._translate_all(active * compiled)
-        if translated and all(_gains_from_width(result.kernel) for result in translated.values()):
+        translated = narrow = self._translate_all(active * compiled)
+        if narrow and all(_gains_from_width(result.kernel) for result in narrow.values()):
             self.lanes = 2 * machine.vector_width()
             translated = self._translate_all(active)
         self.is_compiled = compiled and not self.refusal
         if translated:
-            self._link(translated)
+            self._link(translated, narrow)
         self.assumptions.close()
 
     def _is_defined(self, name: str) -> bool:
@@ -97,7 +101,7 @@ class Program:
         t = Interpreter(kernel, schema, self.assumptions)
         try:
             _step_agents(t, Stage(t, number))
-            text = kernel.finish(STAGES[number])
+            text = kernel.finish(name := f"{STAGES[number]}_{self.lanes}")
             if kernel.stack_size > MOST_STACK:
                 raise Unsupported("its lists and arrays hold too many numbers")
         except Exception as error:  # whatever stops the translation, plain Python is still right
@@ -106,31 +110,30 @@ class Program:
                 *t.place, str(error) if type(error) is Unsupported else reason
             )
             return None
-        return Translated(text, kernel, t.guards)
+        return Translated(name, text, kernel, t.guards)
 
-    def _link(self, translated: dict[int, Translated]) -> None:
-        texts = {STAGES[stage]: result.text for stage, result in translated.items()}
-        declarations = (
-            line for result in translated.values() for line in result.kernel.b.declarations
-        )
+    def _link(self, translated: dict[int, Translated], narrow: dict[int, Translated]) -> None:
+        """The `narrow` kernels are the same ones, or have half of their lanes."""
+        results = [*translated.values(), *narrow.values()]
+        texts = {result.name: result.text for result in results}
+        declarations = (line for result in results for line in result.kernel.b.declarations)
         addresses = machine.link(texts, declarations, self.lanes)
         if any("uses_radius" in result.kernel.uses for result in translated.values()):
             self.shortlist = shortlist_for(self.lanes, self.schema.dimensions)
         position = set(range(X, X + self.schema.dimensions))
-        for stage, (_, kernel, guards) in translated.items():
+        for stage, (name, _, kernel, guards) in translated.items():
             self.guards[stage], record = guards, self.stages[stage]
-            record["kernel"] = addresses[STAGES[stage]]
+            record["kernel"], record["half_kernel"] = addresses[name], addresses[narrow[stage].name]
             record["writes_position"] = bool(position & kernel.written)
             for flag in kernel.uses - {"spawns"}:
                 record[flag] = 1
             self._rows[stage, 0, [*kernel.reads, *position, ID]] = True
-            self._rows[stage, 1, list(kernel.written)] = True
+            written = self.written_rows[stage] = np.array(sorted(kernel.written), np.int64)
+            record["written"], record["n_written"] = written.ctypes.data, len(written)
+            self._rows[stage, 1, written] = True
             self.n_lists = max(self.n_lists, kernel.n_lists)
             self.spawns |= "spawns" in kernel.uses
             self.is_mortal |= self.spawns or DYING in kernel.written
-
-    def written_rows(self, stage: int) -> np.ndarray:
-        return np.flatnonzero(self._rows[stage, 1])
 
     def fits(self, model: object, n_columns: int) -> bool:
         known = self.assumptions

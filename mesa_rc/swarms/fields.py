@@ -93,25 +93,33 @@ class Layers:
             raise ValueError(f"the field {field.name} is a flat grid, so it needs dimensions = 2")
         self.field, self.space, self.row, self.private = field, space, row, False
         self.shape = tuple(math.ceil(side / field.cell) for side in space.size)
-        self.levels, self.ground = self._new(1)
+        # An odd number of cache lines, or the same cell of all layers would compete for one set.
+        self._layer_size = math.prod(self.shape) + 7 & -8 | 8
+        #: The levels by layer and cell, and the ground of each layer.
+        self.flat, self.ground = self._new(1)
         if math.prod(self.shape) >= _MOST_CELLS:
             raise ValueError(f"the field {field.name} would have over 2**31 cells; raise its cell")
         self._bordered = np.empty(np.add(self.shape, 2) if field.diffusion or field.decay else 0)
 
     def _new(self, n_layers: int) -> tuple[Array, Array]:
         what = f"the field {self.field.name}, at this width, height and n_agents,"
-        require_memory(8 * n_layers * math.prod(self.shape), what)
+        require_memory(8 * n_layers * self._layer_size, what)
         free_spent_models()
-        return np.zeros((n_layers, *self.shape)), np.zeros(n_layers)
+        return np.zeros((n_layers, self._layer_size)), np.zeros(n_layers)
+
+    @property
+    def levels(self) -> Array:
+        """A view by layer, x and y."""
+        return self.flat[:, : math.prod(self.shape)].reshape(-1, *self.shape)
 
     def separate(self, n_layers: int) -> None:
         """Make room for so many agents' own layers. A shared layer is copied to each."""
         levels, ground = self._new(n_layers)
         kept = slice(len(self.ground) if self.private else None)
         if self.levels.any():  # untouched zeros take no memory
-            levels[kept] = self.levels
+            levels[kept] = self.flat
         ground[kept] = self.ground
-        self.levels, self.ground, self.private = levels, ground, True
+        self.flat, self.ground, self.private = levels, ground, True
 
     @property
     def n_layers(self) -> int:
@@ -130,15 +138,16 @@ class Layers:
 
     def record(self, partner: int, number: int) -> tuple[float, ...]:
         """Give the values of a `FIELD`."""
-        field, arrays = self.field, (self.levels, self.ground, self._bordered)
+        field, arrays = self.field, (self.flat, self.ground, self._bordered)
         *own, bordered = (array.__array_interface__["data"][0] for array in arrays)
         rates = (
             self._rate("evaporation", math.inf),
             self._rate("diffusion", 1),
             self._rate("decay", 1),
         )
-        grid = 1 / field.cell, field.cap, field.resolution
-        return *own, self.private, *self.shape, partner, number, self.row, bordered, *grid, *rates
+        layout = self.private, *self.shape, self._layer_size
+        grid = 1 / field.cell, field.cap, field.resolution, 1 / (field.resolution or 1)
+        return *own, *layout, partner, number, self.row, bordered, *grid, *rates
 
     def _rate(self, name: str, most: float) -> float:
         rate = getattr(self.field, name)
@@ -185,7 +194,7 @@ class Layer(PropertyLayer):
             cell_at(space.geometry, float(x), float(y), 1 / layers.field.cell, *layers.shape)
         )
         layer = (self._agent or self._stepping()).index if layers.private else 0
-        return max(float(layers.levels[layer].flat[cell] - layers.ground[layer]), 0.0)
+        return max(float(layers.flat[layer, cell] - layers.ground[layer]), 0.0)
 
     def add(self, amount: float) -> None:
         """Add to the cell under the agent that is stepping, once all have stepped."""

@@ -155,7 +155,8 @@ class Population(MatrixSpace):
         return self._runner
 
     def schema(self) -> Schema:
-        model, fields = self.model, {name: (f.row, f.private) for name, f in self.fields.items()}
+        model, cells = self.model, [f.field.cell for f in self.fields.values()]
+        fields = {k: (f.row, f.private, cells.index(f.field.cell)) for k, f in self.fields.items()}
         layout = self.layout, len(self.state), fields, frozenset(self.loose)
         space = self.edges, self.ndims, model.single_precision_sums
         return Schema(tuple(self.kinds), type(model), *layout, *space)
@@ -301,7 +302,7 @@ class Population(MatrixSpace):
         self.inheritances += [attributes] * bool(self.loose)
         if self.stepping:
             self.is_mortal = True
-            rows[INDEX] += PLACES * self.runner.c["stage"]
+            rows[INDEX] += PLACES * self.runner.c.stage
             return self.runner.add_child(rows)
         self._make_room()
         rows[ID], rows[INDEX] = self.model.agent_id_counter, self.n

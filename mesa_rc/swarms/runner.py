@@ -18,7 +18,6 @@ from mesa_rc.engine.runtime.births import turn_over
 from mesa_rc.engine.runtime.context import (
     AFTER_PYTHON,
     COMPILING,
-    CONTEXT,
     FIELD,
     NEW,
     TICK_END,
@@ -35,7 +34,6 @@ from mesa_rc.swarms import plain
 type Span = tuple[int, int, int]  # of a hold: the first tick, the end, and the tick of the sample
 
 THREADS_FROM = 15_000  # agents; with fewer, a tick is too short to pay for them
-_Struct: Any = np.ctypeslib.as_ctypes_type(CONTEXT)
 
 
 class Runner:
@@ -46,18 +44,15 @@ class Runner:
     def __init__(self, space: Any) -> None:
         self.space, self.work = space, Workspace()
         self.c, self._spares = self.work.c, list[Workspace]()
-        self._struct = _Struct.from_buffer(self.work.record)  # `c` again, and far quicker to use
         self._values: list[Any] | None = None  # of the program's data, when it was last loaded
         self._has_arrays = False
         self._needs: set[int] = set()  # the statuses by which the loop has asked for code
         self._call: tuple[object, ...] = ()  # the sizes that the last call had
         self._bound: tuple[object, ...] = ()
-        self.c["watch_motion"], self.c["key"], self.c["edges"] = 1, space.key, space.edges
-        self.c["dimensions"], (_, size, inverse) = space.ndims, space.geometry
-        for side, length, per_length in zip(
-            ("width", "height", "depth"), size, inverse, strict=True
-        ):
-            self.c[side], self.c[f"inverse_{side}"] = length, per_length
+        c = self.c
+        c.watch_motion, c.key, c.dimensions = 1, space.key, space.ndims
+        c.edges, (c.width, c.height, c.depth), inverse = space.geometry
+        c.inverse_width, c.inverse_height, c.inverse_depth = inverse
 
     @property
     def members(self) -> list[Runner]:
@@ -85,22 +80,20 @@ class Runner:
         return self.samples()
 
     def begin(self, inputs: Array, span: Span) -> None:
-        members = self.members
-        for runner in members:
-            space, c = runner.space, runner._struct
+        for runner in self.members:
+            space, c = runner.space, runner.c
             if (call := (inputs.shape, span, space.n)) != runner._call or len(inputs) > 1:
                 runner._allocate(inputs.shape, span)  # a step at a time, the last one's serves
                 runner._call = call
             runner.work.arrays["inputs"][:] = inputs if runner is self else space.model.input_row
             c.phase, c.work, c.noise_left = NEW, 0, 0 if space.model.heading_noise else -1
-        for runner in members:
-            runner._load(members[-1] if runner is self else self)
+        self._load_members()
 
     def _allocate(self, shape: tuple[int, ...], span: Span) -> None:
         space, c, hold = self.space, self.c, self.work.hold
-        c["n_inputs"], c["n_columns"] = shape[0] * (span[0] < span[1]), shape[1]
-        c["first_tick"], c["last_tick"], c["sample_tick"] = span
-        c["sample_room"] = room = shape[0] * space.n
+        c.n_inputs, c.n_columns = shape[0] * (span[0] < span[1]), shape[1]
+        c.first_tick, c.last_tick, c.sample_tick = span
+        c.sample_room = room = shape[0] * space.n
         hold("inputs", np.empty(shape))
         hold("samples", np.empty((len(space.sampled), room)))
         hold("counts", np.zeros(shape[0], np.int64))
@@ -108,9 +101,9 @@ class Runner:
     def serve(self, status: int) -> None:
         """Do what `ticks.run` has stopped for."""
         members = self.members
-        behind = members[-1] if members[-1].c["stages_done"] < self.c["stages_done"] else self
+        behind = members[-1] if members[-1].c.stages_done < self.c.stages_done else self
         for runner in members:
-            runner.c["work"] = 0
+            runner.c.work = 0
         if status == ticks.BAD_STATE:
             raise ValueError("an agent's position, velocity or other column is NaN or infinite")
         if status == ticks.ON_THREADS:
@@ -126,13 +119,12 @@ class Runner:
                 behind._bound = ()
             else:
                 behind._make_room()
-            for runner in members:
-                runner._load(members[-1] if runner is self else self)
+            self._load_members()
 
     def conclude(self) -> None:
         """Take over what the loop has changed."""
         for runner in self.members:
-            space, c = runner.space, runner._struct
+            space, c = runner.space, runner.c
             space.clock, space.reach = c.clock, c.reach
             if c.has_turned_over:
                 space.model.agent_id_counter, c.has_turned_over = c.next_id, 0
@@ -146,18 +138,18 @@ class Runner:
         for runner in self.members:
             space, c = runner.space, runner.c
             space.state[DYING], space.inheritances = 0.0, []
-            if c["noise_left"] > 0:
+            if c.noise_left > 0:
                 space.rng.bit_generator.state = runner._before_noise
-                n_unused = c["noise_left"] - space.n * (c["stage"] == STEP)
+                n_unused = c.noise_left - space.n * (c.stage == STEP)
                 space.rng.standard_normal(len(runner.work.arrays["noise"]) - max(n_unused, 0))
 
     def samples(self) -> Array:
         """Give the rows that were sampled, with NaN where there were fewer agents than at most."""
         samples, counts = self.work.arrays["samples"], self.work.arrays["counts"]
         if len(counts) == 1:
-            return samples[:, None, : self._struct.n_samples].copy()
+            return samples[:, None, : self.c.n_samples].copy()
         width = int(counts.max())
-        if self.c["n_samples"] == len(counts) * width == samples.shape[1]:
+        if self.c.n_samples == len(counts) * width == samples.shape[1]:
             return samples.reshape(len(samples), len(counts), width)
         require_memory(8 * len(samples) * len(counts) * width, "the track of so many agents")
         track, start = np.full((len(samples), len(counts), width), np.nan), 0
@@ -167,17 +159,19 @@ class Runner:
 
     def add_child(self, rows: Array) -> None:
         """Put a child of a rule in plain Python into the nursery."""
-        if (n_born := self.c["n_born"]) == self.c["nursery_room"]:
+        if (n_born := self.c.n_born) == self.c.nursery_room:
             require_within_limit(n_born + 1)
             self.work.fit_nursery(min(2 * n_born, MOST_AGENTS))
-        self.work.arrays["nursery"][n_born], self.c["n_born"] = rows, n_born + 1
+        self.work.arrays["nursery"][n_born], self.c.n_born = rows, n_born + 1
+
+    def _load_members(self) -> None:
+        members = self.members
+        for runner, partner in zip(members, reversed(members), strict=True):
+            runner._load(partner)
 
     def _load(self, partner: Runner) -> None:
-        """Tell the loop the present values of all that Python may have changed.
-
-        The `partner` is the other of the two `members`, or else this runner.
-        """
-        space, model, c, work = self.space, self.space.model, self._struct, self.work
+        """Tell the loop the present values of all that Python may have changed."""
+        space, model, c, work = self.space, self.space.model, self.c, self.work
         self._load_program(c.n_columns)
         bound = self.program, space.state, space.others.state, space.is_mortal
         if not (self._bound and all(map(is_, bound, self._bound))):
@@ -225,9 +219,9 @@ class Runner:
         work.hold("stages", stages)
         work.hold("fields", np.zeros(len(space.fields), FIELD))
         work.hold("sampled_rows", np.array(list(space.sampled.values())))
-        c["n_fields"], c["n_sampled_rows"] = len(space.fields), len(space.sampled)
-        c["others"], c["n_in_tree"] = others.runner.work.address, -1
-        c["shortlist"] = program.shortlist
+        c.n_fields, c.n_sampled_rows = len(space.fields), len(space.sampled)
+        c.others, c.n_in_tree = others.runner.work.address, -1
+        c.shortlist = program.shortlist
         uses = {flag: stages[flag].any() for flag in stages.dtype.names or ()}
         has_cells = ticks.NEEDS_CELLS in self._needs
         for function, is_used in {
@@ -240,65 +234,65 @@ class Runner:
             update_fields: bool(space.fields),
             turn_over: space.is_mortal or program.is_mortal,
         }.items():
-            c[function.__name__] = entry_point(function) if is_used else 0
+            setattr(c, function.__name__, entry_point(function) if is_used else 0)
         self._uses_ahead = uses["uses_ahead"]
         sees = stages[STEP]["uses_radius"] or stages[STEP]["uses_nearest"]
         self._can_share = sees and not program.spawns
 
     def _in_python(self) -> None:
         space, c = self.space, self.c
-        stage, program = int(c["stage"]), self.program
-        space.model.take_input(self.work.arrays["inputs"][c["row"]].copy(), int(c["tick"]))
+        stage, program = c.stage, self.program
+        space.model.take_input(self.work.arrays["inputs"][c.row].copy(), c.tick)
         plain.run_stage(space, stage)
-        c["phase"] = AFTER_PYTHON
+        c.phase = AFTER_PYTHON
         if program.refusal:
             plain.announce_refusal(space.kinds[0], program.refusal)
         elif program.is_compiled:
-            plain.announce_guard(space.kinds[0], program.guards[stage][c["failure"] - 1])
+            plain.announce_guard(space.kinds[0], program.guards[stage][c.failure - 1])
 
     def _make_room(self) -> None:
         space, c, work = self.space, self.c, self.work
-        require_within_limit(most := space.n + int(c["n_born"]))
-        if c["phase"] != TICK_END:  # the stage is run again
-            work.fit_nursery(2 * c["n_born"])
-            c["n_born"] = c["n_born_before"]
+        require_within_limit(most := space.n + c.n_born)
+        if c.phase != TICK_END:  # the stage is run again
+            work.fit_nursery(2 * c.n_born)
+            c.n_born = c.n_born_before
             return
         if most >= space.state.shape[1]:
             space.resize(min(2 * most, MOST_AGENTS))
-        if (needed := int(c["n_samples"]) + most) > c["sample_room"]:
-            old, c["sample_room"] = work.arrays["samples"], (room := needed + needed // 2)
+        if (needed := c.n_samples + most) > c.sample_room:
+            old, c.sample_room = work.arrays["samples"], (room := needed + needed // 2)
             require_memory(8 * len(old) * room, "the track of so many agents")
             work.hold("samples", samples := np.empty((len(old), room)))
-            samples[:, : c["n_samples"]] = old[:, : c["n_samples"]]
+            samples[:, : c.n_samples] = old[:, : c.n_samples]
 
     def _draw_noise(self) -> None:
         """Draw each agent's random turns: for as many ticks as their number is sure to last."""
-        space, c, n = self.space, self.c, int(self.c["n"])
-        hold = c["last_tick"] - c["first_tick"]
-        n_ticks = (c["n_inputs"] - c["row"]) * hold - (c["tick"] - c["first_tick"])
-        is_steady = self.program.is_compiled and not c["turn_over"]
-        c["noise_left"] = count = n * (min(n_ticks, 2**20 // n + 1) if is_steady else 1)
-        c["turn_by_noise"] = entry_point(ticks.turn_by_noise)
+        space, c, n = self.space, self.c, self.c.n
+        hold = c.last_tick - c.first_tick
+        n_ticks = (c.n_inputs - c.row) * hold - (c.tick - c.first_tick)
+        is_steady = self.program.is_compiled and not c.turn_over
+        c.noise_left = count = n * (min(n_ticks, 2**20 // n + 1) if is_steady else 1)
+        c.turn_by_noise = entry_point(ticks.turn_by_noise)
         self._before_noise = space.rng.bit_generator.state
         self.work.hold("noise", space.model.heading_noise * space.rng.standard_normal(count))
 
     def _visit_on_threads(self) -> None:
         """Share the blocks among threads. They are the same as on one, and so are the results."""
-        c, n, n_shares = self.c, int(self.c["n"]), self.space.threads
-        written = self.program.written_rows(int(c["stage"]))
-        starts = np.r_[0 : n : c["lanes"], n]
-        if c["has_cells"]:  # a block ends with its column
-            starts = self.work.arrays["cell_starts"][: c["nx"] * c["ny"] * c["nz"] + 1 : c["ny"]]
+        c, n, n_shares = self.c, self.c.n, self.space.threads
+        written = self.program.written_rows[c.stage]
+        starts = np.r_[0 : n : c.lanes, n]
+        if c.has_cells:  # a block ends with its column
+            starts = self.work.arrays["cell_starts"][: c.nx * c.ny * c.nz + 1 : c.ny]
         ends = starts[np.searchsorted(starts, np.linspace(0, n, n_shares + 1))].tolist()
         self._spares += [Workspace() for _ in range(n_shares - len(self._spares))]
         shares = [self.work.for_thread(spare) for spare in self._spares[:n_shares]]
         for share, start in zip(shares, ends, strict=False):
-            share.c["first"] = start
+            share.c.first = start
 
         def visit(k: int) -> bool:
-            shares[k].c["work"] = 0
+            shares[k].c.work = 0
             ticks.visit(shares[k].address, ends[k + 1])
-            return bool(shares[k].c["failure"] or shares[k].c["first"] >= ends[k + 1])
+            return bool(shares[k].c.failure or shares[k].c.first >= ends[k + 1])
 
         while not all(list(_pool(os.getpid()).map(visit, range(n_shares)))):
             pass  # each round is short, so that Ctrl-C is heard
@@ -306,8 +300,8 @@ class Runner:
             self.work.arrays["after"][written, start:end] = share.arrays["after"][
                 written, start:end
             ]
-        c["first"], c["largest_radius"] = n, max(share.c["largest_radius"] for share in shares)
-        c["failure"] = max(share.c["failure"] for share in shares)
+        c.first, c.largest_radius = n, max(share.c.largest_radius for share in shares)
+        c.failure = max(share.c.failure for share in shares)
 
 
 def require_within_limit(n_agents: int) -> None:

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.signal import convolve2d
 
-from mesa_rc import Field, SwarmAgent
+from mesa_rc import Column, Field, SwarmAgent
 from tests.engine.swarms import swarm
 
 pytestmark = [pytest.mark.filterwarnings("error::mesa_rc.NotCompiledWarning"), pytest.mark.slow]
@@ -58,3 +58,24 @@ def test_without_interaction_each_agents_copy_spreads():
 def test_a_share_over_1_is_refused():
     with pytest.raises(ValueError, match="diffusion of scent must be from 0 to 1"):
         swarm(Dropper, scent=Field(diffusion=1.5))().step()
+
+
+@pytest.mark.parametrize("search", ["neighbors", "nearest"])
+def test_agents_read_their_own_layers_when_a_search_has_reordered_them(search):
+    class Snail(SwarmAgent):
+        trail, smelt = Field(2.0, 0.25, 8.0, 2.0**-8), Column(0.0)
+
+        def step(self):
+            near = self.nearest(3) if search == "nearest" else self.neighbors(0.4)
+            self.smelt += self.trail.at(self.x, self.y) * (1 + len(near))
+            self.trail.add(self.unique_id % 4)
+            if self.random.random() < 0.3:  # so that the layers' grounds differ
+                self.trail.clear()
+
+    models = [swarm(Snail)(n_agents=150, compiled=compiled, rng=0) for compiled in (True, False)]
+    for model in models:
+        model.advance(np.zeros((5, 1)))
+    assert models[0].space.runner.c.own_order
+    compiled, plain = (model.agents.get("smelt") for model in models)
+    assert compiled == plain
+    assert any(plain)

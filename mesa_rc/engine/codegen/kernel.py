@@ -193,8 +193,8 @@ class Kernel:
 
     def guard(self, failing: Value, number: int) -> None:
         """Leave the stage to Python if any lane is failing. It is a flag, and not a branch."""
-        mark, earlier = self.b.select(failing, _FAILED - number, 0.0), self.failure.load()
-        self.failure.store(self.b.select(mark > earlier, mark, earlier))
+        mark, earlier = _FAILED - number, self.failure.load()
+        self.failure.store(self.b.select(earlier > mark, earlier, mark), mask=failing)
 
     def has_failed(self) -> Value:
         return (self.failure.load() > 0.0).any()

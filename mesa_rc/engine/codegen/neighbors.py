@@ -214,11 +214,12 @@ def _shortlist(kernel: Kernel, radius: Value) -> tuple[Value, Value]:
     b, n_all = kernel.b, kernel.entry("n_candidates")
     kernel.uses.add("uses_shortlist")
     own = kernel.growing(HALF_WORD, is_vector=False).pointer
-    places = kernel.variable(kernel.pointer("candidates"), POINTER, is_vector=False)
+    places = kernel.variable(kernel.pointer("everyone"), POINTER, is_vector=False)
     n_places, bit = kernel.counter(n_all), 1 << kernel.n_lists % 63
     crowded = b.load(kernel.entry_at("crowded"), WORD, fixed=False)
     is_due = (kernel.entry("first") + kernel.entry("clock") * b.lanes) & 15 * b.lanes == 0
-    with b.when((crowded & bit == 0) | is_due | (kernel.entry("has_cells") != 0)):
+    may_pay = (crowded & bit == 0) | is_due | (kernel.entry("has_cells") != 0)
+    with b.when(may_pay & (kernel.entry("is_coarsened") != 0)):
         b.store(b.greatest(radius), kernel.entry_at("radius"))
         b.store(own, kernel.entry_at("listed"))
         kernel.call("shortlist")
@@ -281,34 +282,29 @@ class SharedRadii:
                 partial(read, self.kernel, other.matrix, place=other.place),
             )
 
-    @contextmanager
-    def _singles(self) -> Iterator[Met]:
-        with self.kernel.counting(self.kernel.entry("n_candidates")) as k:
-            yield self._single(k)
-
     def _own_single(self, row: int) -> Value:
         kernel, b = self.kernel, self.kernel.b
         index = kernel.entry("stride") * row + kernel.entry("first")
         return b.load(b.offset(kernel.pointer("own_singles"), index, SINGLE), SINGLE, True)
 
-    def _single(self, k: Value) -> Met:
-        """Meet a candidate in the matrices that `copy_as_singles` has filled."""
+    @contextmanager
+    def _singles(self) -> Iterator[Met]:
+        """Meet the candidates in the matrices that `copy_as_singles` has filled."""
         kernel, b, axes = self.kernel, self.kernel.b, range(self.kernel.dimensions)
         kernel.uses.add("uses_singles")
+        space = kernel.space_in(kernel.space[0], lambda side: b.splat(side.cast("fptrunc", SINGLE)))
+        start = as_point(map(self._own_single, axes))
 
         def row(number: int, element: str = SINGLE) -> Value:
             kernel.reads.update([number] * (number < self.n_rows))
-            start = b.offset(
-                kernel.pointer("singles"), kernel.entry("others_stride") * number, SINGLE
-            )
-            return b.splat(b.load(b.offset(start, k, SINGLE), element))
+            first = kernel.entry("others_stride") * number
+            values = b.offset(kernel.pointer("singles"), first, SINGLE)
+            return b.splat(b.load(b.offset(values, k, SINGLE), element))
 
-        space = kernel.space_in(kernel.space[0], lambda side: b.splat(side.cast("fptrunc", SINGLE)))
-        start, end = (
-            as_point(map(self._own_single, axes)),
-            as_point(row(self.n_rows + a) for a in axes),
-        )
-        offset = _offset(kernel, space, kernel.entry("singles_wrap"), start, end)
-        is_same = row(ID, HALF_WORD) == kernel.start(ID).as_word().cast("trunc", HALF_WORD)
-        with b.fusing():
-            return offset, or_nan(squared(offset), is_same), row
+        with kernel.counting(kernel.entry("n_candidates")) as k:
+            end = as_point(row(self.n_rows + axis) for axis in axes)
+            offset = _offset(kernel, space, kernel.entry("singles_wrap"), start, end)
+            is_same = row(ID, HALF_WORD) == kernel.start(ID).as_word().cast("trunc", HALF_WORD)
+            with b.fusing():
+                square = or_nan(squared(offset), is_same)
+            yield offset, square, row

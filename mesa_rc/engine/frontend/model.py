@@ -94,9 +94,9 @@ class Field(Object):
 
     description = "a field"
 
-    def __init__(self, t: Translation, number: int, row: int, is_private: bool) -> None:
+    def __init__(self, t: Translation, number: int, row: int, is_private: bool, grid: int) -> None:
         super().__init__(t)
-        self.number, self.row, self.is_private = number, row, is_private
+        self.number, self.row, self.is_private, self.grid = number, row, is_private, grid
 
     def attribute(self, name: str) -> Any:
         if name not in ("at", "add", "clear"):
@@ -106,21 +106,24 @@ class Field(Object):
         return Builtin(self.t, getattr(self, name))
 
     def at(self, x: Any, y: Any) -> Number:
-        t, kernel, b, record = self.t, self.t.kernel, self.t.b, self.t.kernel.field(self.number)
+        t, kernel, b = self.t, self.t.kernel, self.t.b
         x, y = lanes(t, x), lanes(t, y)
         t.guard(~(abs(x) + abs(y) < math.inf), "it reads a field at a point that is not finite")
-        nx, ny = (kernel.entry(side, record, FIELD) for side in ("nx", "ny"))
-        sides = (b.splat(side.cast("sitofp", DOUBLE)) for side in (nx, ny))
-        per_length = b.splat(kernel.entry("per_length", record, FIELD))
-        cell = cell_at(kernel.space, x, y, per_length, *sides)
-        layer: Any = 0
+        record, grid = kernel.field(self.number), kernel.field(self.grid)
+        nx, ny = (kernel.entry(side, grid, FIELD).cast("sitofp", DOUBLE) for side in ("nx", "ny"))
+        per_length = kernel.entry("per_length", grid, FIELD)
+        cell = cell_at(kernel.space, x, y, *map(b.splat, (per_length, nx, ny)))
+        levels, grounds = (kernel.pointer(name, record, FIELD) for name in ("levels", "ground"))
         if self.is_private:
             layer = b.select(kernel.agents, kernel.start(INDEX), 0.0)
-            cell = cell + layer * (nx * ny).cast("sitofp", DOUBLE)
-            cell = b.select(t.mask, cell, 0.0)  # so that idle lanes wait for no memory
-        level = b.load(b.offset(kernel.pointer("levels", record, FIELD), cell.as_word()))
-        grounds = kernel.pointer("ground", record, FIELD)
-        value = level - b.load(b.offset(grounds, layer.as_word() if self.is_private else 0))
+            cell = cell + layer * kernel.entry("layer_size", record, FIELD).cast("sitofp", DOUBLE)
+            ground, level = b.load(b.offset(grounds, layer.as_word())), kernel.variable(0.0)
+            # All the layers do not fit in the processor's cache, so idle lanes keep out of them.
+            with b.when(t.mask.any()):
+                level.store(b.load(b.offset(levels, b.select(t.mask, cell, 0.0).as_word())))
+            value = level.load() - ground
+        else:
+            value = b.load(b.offset(levels, cell.as_word())) - b.load(grounds)
         return Number(b.select(value > 0.0, value, 0.0), float)
 
     def add(self, amount: Any) -> None:

@@ -27,8 +27,9 @@ class Schema(NamedTuple):
     model_class: type
     layout: Mapping[str, Slot]
     n_rows: int
-    #: For each field, its first row in the state and whether each agent has a layer of its own.
-    fields: Mapping[str, tuple[int, bool]]
+    #: For each field: its first row in the state, whether each agent has a layer of its own, and
+    #: the number of the first field with the same cells.
+    fields: Mapping[str, tuple[int, bool, int]]
     #: Attributes of agents that are not columns.
     loose: frozenset[str]
     edges: int

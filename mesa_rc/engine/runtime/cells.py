@@ -15,7 +15,6 @@ from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 from mesa_rc.compiled import part
-from mesa_rc.engine.runtime.coarse import choose_turn
 from mesa_rc.engine.runtime.context import (
     COMPILING,
     SLICES,
@@ -60,18 +59,22 @@ def may_wrap(c: Record, extent: float, side: float) -> bool:
 
 
 @part
-def _extent(c: Record, others: Record, axis: int, side: float) -> float:
-    """Measure all agents along an axis, and note whether edges matter to them."""
-    if axis >= c.dimensions:
-        return 0.0
+def _measure(c: Record, others: Record, axis: int, side: float) -> None:
+    """Find the bounds of all agents along an axis, and note whether edges matter to them."""
     low, high = bounds(matrix_at(c.state, c)[axis], c.n)
     if others.address != c.address:
         least, most = bounds(matrix_at(others.state, others)[axis], others.n)
         low, high = min(low, least), max(high, most)
     c.is_outside |= low < 0 or high > side
     c.wraps |= may_wrap(c, high - low, side)
-    array_at(c.turns, (3,), np.float64)[axis] = choose_turn(c, low, high, side)
-    return high - low
+    found = array_at(c.bounds, (3, 2), np.float64)
+    found[axis, 0], found[axis, 1] = low, high
+
+
+@part
+def _extent(c: Record, axis: int) -> float:
+    found = array_at(c.bounds, (3, 2), np.float64)
+    return float(found[axis, 1] - found[axis, 0])
 
 
 @part
@@ -82,13 +85,13 @@ def cost_of_cells(c: Record) -> int:
 
 @part
 def survey(c: Record, others: Record) -> bool:
-    """Measure the swarm, and tell whether cells would pay. The extents go to the scratch space."""
+    """Measure the swarm, and tell whether cells would pay."""
     c.is_outside = c.wraps = 0
-    size, side = (c.width, c.height, c.depth), max(c.reach, 1e-9)
-    extents, share_in_sight = array_at(c.scratch, (3,), np.float64), 1.0
-    for axis in range(3):
-        extents[axis] = _extent(c, others, axis, size[axis])
-        share_in_sight *= 3 * side / max(extents[axis], 3 * side)
+    size, side, share_in_sight = (c.width, c.height, c.depth), max(c.reach, 1e-9), 1.0
+    for axis in range(c.dimensions):
+        _measure(c, others, axis, size[axis])
+        if others.n >= cost_of_cells(c):
+            share_in_sight *= 3 * side / max(_extent(c, axis), 3 * side)
     return bool(others.n * (1 - share_in_sight) >= cost_of_cells(c))
 
 
@@ -96,11 +99,9 @@ def survey(c: Record, others: Record) -> bool:
 def _choose_grid(c: Record, others: Record) -> Point:
     """Set `c.nx`, `c.ny` and `c.nz`, for at most `SLICES` cells an agent. Give the grid's size."""
     size, reach, most = (c.width, c.height, c.depth), max(c.reach, 1e-9), min(c.n, others.n)
-    side = WIDTH * reach
-    extents = array_at(c.scratch, (3,), np.float64)
-    counts = array_at(c.scratch + 24, (3,), np.float64)
+    side, counts = WIDTH * reach, array_at(c.scratch, (3,), np.float64)
     for axis in range(3):
-        tile = extents[axis] + 3 * side  # with an empty cell between the tiles
+        tile = _extent(c, axis) + 3 * side  # with an empty cell between the tiles
         counts[axis] = min(np.floor((size[axis] if joins(c.edges) else tile) / side), most)
         counts[axis] = counts[axis] if axis < c.dimensions and counts[axis] > 1 else 1
     while counts[X] * counts[Y] * counts[Z] > most:

@@ -15,11 +15,12 @@ from mesa_rc.engine.runtime.state import Y, padded
 STEPS = 65536.0
 #: The length of a turn, in radii. With more, squared distances would keep too few digits.
 RADII = 24.0
+FEW = 24  # agents; a block meets so few sooner than it could rule any out
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest whole number in the low bits
 
 
 @part
-def choose_turn(c: Record, low: float, high: float, side: float) -> float:
+def _turn(c: Record, low: float, high: float, side: float) -> float:
     """Give the length of a turn, for agents within these bounds; 0 to ignore the axis."""
     turn = min(2 * (high - low), RADII * c.reach)
     turn = side / max(np.floor(side / turn), 1.0) if joins(c.edges) else turn
@@ -30,8 +31,11 @@ def choose_turn(c: Record, low: float, high: float, side: float) -> float:
 def coarsen(c: Record, others: Record) -> None:
     """Write the coarse coordinates of the arranged agents, and of those that they see."""
     turns, weights = array_at(c.turns, (3,), np.float64), array_at(c.coarse_weights, (3,), np.int16)
+    bounds, size = array_at(c.bounds, (3, 2), np.float64), (c.width, c.height, c.depth)
+    for axis in range(c.dimensions):
+        turns[axis] = _turn(c, bounds[axis, 0], bounds[axis, 1], size[axis])
     longest = max(turns[0], turns[1], turns[2], 1e-300)
-    c.coarse_scale = STEPS / longest
+    c.is_coarsened, c.coarse_scale = 1, STEPS / longest
     c.coarse_own = c.coarse_others + 6 * c.after_stride * (c.own != c.others_state)
     for axis in range(c.dimensions):
         weights[axis] = 32767 * (turns[axis] / longest) ** 2

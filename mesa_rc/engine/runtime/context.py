@@ -68,12 +68,13 @@ CONTEXT = _record(
 
     # The arrangement of the agents for a stage
     has_cells  nx  ny  nz       # the grid of cells
-    is_outside                  # whether any agent is beyond an edge
+    bounds  is_outside          # of all agents, along each axis; whether any is beyond an edge
     cells_in_reach              # along y
     by_cell  cell_order  cell_starts  agent_cells
     by_leaf  leaf_order  nodes  n_leaves  n_in_tree
     ranking  n_ranked           # the agents from front to back
-    coarse_own  coarse_others   # their coordinates in 16 bits
+    coarse_own  coarse_others   # their coordinates in 16 bits, if it `is_coarsened`
+    is_coarsened
     turns  coarse_weights       # for each axis, the length that those span, and its share squared
 
     # The block that a kernel steps
@@ -82,7 +83,8 @@ CONTEXT = _record(
     after  after_stride         # the matrix for its results
     others_state  others_stride # the arranged state of the others
     runs  n_runs                # the ranges of places in that which hold the block's candidates
-    candidates  n_candidates    # those places as a list; with cells, only for single precision
+    candidates  n_candidates    # those places as a list, for single precision; their number
+    everyone                    # the list 0, 1, 2 and so on
     listed  n_listed            # those that `shortlist` has found within `radius`
     is_sorted  marks            # whether they are put in the order of the state; room for that
     wraps                       # whether a displacement may cross an edge
@@ -100,7 +102,9 @@ CONTEXT = _record(
 STAGE = _record(
     """
     kernel                      # its address; or IDLE, or PLAIN
+    half_kernel                 # for a block that is at most half full; often the same
     reads  writes               # a byte for each row of the state
+    written  n_written          # the latter as a list
     writes_position
     uses_radius  uses_nearest  uses_ahead  uses_singles  uses_shortlist
     in_order                    # whether its result depends on the order of the neighbours
@@ -108,12 +112,12 @@ STAGE = _record(
 )
 FIELD = _record(
     """
-    levels  ground  private  nx  ny
+    levels  ground  private  nx  ny  layer_size
     partner  number             # among undriven neighbours, the other context; its place in both
     row                         # of the state, for what an agent adds; the next row clears
     bordered                    # room for one layer and a cell on each side, if it diffuses
     """,
-    "per_length  cap  resolution  evaporation  diffusion  decay",
+    "per_length  cap  resolution  per_resolution  evaporation  diffusion  decay",
 )
 IDLE, PLAIN = 0, -1
 #: The phases of a stage. AFTER_PYTHON follows plain Python, and TICK_END follows `advance`.

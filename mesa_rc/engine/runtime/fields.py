@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from mesa_rc.checks import Array
 from mesa_rc.compiled import formula, part
+from mesa_rc.engine.runtime.cells import trailing_zeros
 from mesa_rc.engine.runtime.context import (
     AFTER_PYTHON,
     Record,
@@ -41,15 +42,15 @@ def cell_at(space: Space, x: Any, y: Any, per_length: Any, nx: Any, ny: Any) -> 
 
 
 @part
-def _rounded(amount: float, resolution: float) -> float:
-    return np.floor(amount * (1 / resolution) + 0.5) * resolution
+def _rounded(amount: float, resolution: float, per_resolution: float) -> float:
+    return np.floor(amount * per_resolution + 0.5) * resolution
 
 
 @formula
 def layers_of(c: Record, f: Record) -> tuple[Array, Array]:
     """View the levels and the ground of each layer."""
     n_layers = c.n if f.private else 1
-    levels = array_at(f.levels, (n_layers, f.nx * f.ny), np.float64)
+    levels = array_at(f.levels, (n_layers, f.layer_size), np.float64)
     return levels, array_at(f.ground, (n_layers,), np.float64)
 
 
@@ -75,20 +76,37 @@ def _pass_on(twin: Record, f: Record) -> None:
 
 
 @part
+def _locate(c: Record, f: Record) -> None:
+    """Find the cell under each agent."""
+    state, cells, space = matrix_at(c.state, c), indices_at(c.agent_cells, c), space_of(c)
+    x, y, nx, ny, per_length = state[X], state[Y], 1.0 * f.nx, 1.0 * f.ny, f.per_length
+    for a in range(padded(c.n)):
+        cells[a] = np.int32(cell_at(space, x[a], y[a], per_length, nx, ny))
+
+
+@part
+def _nonzero(values: Array, first: int, n: int) -> np.uint64:
+    """A bit for each value from `first` on that is not 0, for up to 64 of all n."""
+    bits, count = np.uint64(0), min(n - first, 64)
+    for k in range(padded(count)):
+        bits |= np.uint64((values[np.uint64(first + k)] != 0) & (k < count)) << np.uint64(k)
+    return bits
+
+
+@part
 def _deposit(c: Record, f: Record) -> None:
     """Add what the agents have left in the state to the cells under them."""
-    state, (levels, ground) = matrix_at(c.state, c), layers_of(c, f)
-    amounts, nx, ny, per_length, cap = state[f.row], 1.0 * f.nx, 1.0 * f.ny, f.per_length, f.cap
-    space, private, cells = space_of(c), np.uint64(f.private), indices_at(c.agent_cells, c)
-    x, y, resolution = state[X], state[Y], f.resolution
-    for a in range(padded(c.n)):  # apart, so that it is vectorised
-        cells[a] = np.int32(cell_at(space, x[a], y[a], per_length, nx, ny))
-    for a in range(padded(c.n) if resolution else 0):
-        amounts[a] = _rounded(amounts[a], resolution)
+    amounts, (levels, ground) = matrix_at(c.state, c)[f.row], layers_of(c, f)
+    private, cells, resolution = np.uint64(f.private), indices_at(c.agent_cells, c), f.resolution
+    n, cap, per_resolution = c.n, f.cap, f.per_resolution
+    for a in range(padded(n) if resolution else 0):
+        amounts[a] = _rounded(amounts[a], resolution, per_resolution)
     if f.partner and not f.private:
         _pass_on(c, f)
-    for a in range(np.uint64(c.n)):
-        if amounts[a] != 0:
+    for first in range(0, n, 64):
+        bits = _nonzero(amounts, first, n)
+        while bits:  # a branch for each agent would be mispredicted
+            a, bits = np.uint64(first) + trailing_zeros(bits), bits & (bits - np.uint64(1))
             layer, cell = a * private, cells[a]
             levels[layer, cell] = _raised(levels[layer, cell], amounts[a], ground[layer], cap)
             amounts[a] = 0.0
@@ -97,7 +115,7 @@ def _deposit(c: Record, f: Record) -> None:
 @part
 def _clear(c: Record, f: Record) -> None:
     wishes, n_wishes, (levels, ground) = matrix_at(c.state, c)[f.row + 1], 0, layers_of(c, f)
-    for a in range(c.n):
+    for a in range(padded(c.n)):
         n_wishes += wishes[a] != 0
     for a in range(c.n if n_wishes else 0):
         if wishes[a] != 0:
@@ -144,16 +162,15 @@ def _fade(c: Record, f: Record) -> None:
     for layer in range(len(ground) if f.diffusion or f.decay else 0):
         _spread(c, f, levels[layer], ground[layer])
         ground[layer] = 0.0
-    rate = _rounded(f.evaporation, f.resolution) if f.resolution else f.evaporation
+    rate = f.evaporation
+    rate = _rounded(rate, f.resolution, f.per_resolution) if f.resolution else rate
     for layer in range(len(ground)):
         ground[layer] += rate
 
 
 @part
 def _update(c: Record, f: Record, written: NDArray[np.bool_]) -> None:
-    """Bring a field up to date after a stage, which may have `written` some rows of the state."""
-    if written[f.row] or written[f.row + 1]:
-        _deposit(c, f)
+    """After a stage, wipe the layers that it has asked to clear and, after `step`, fade all."""
     if f.partner and f.private:
         return
     for k in range(1 + (f.partner != 0)):
@@ -167,8 +184,14 @@ def _update(c: Record, f: Record, written: NDArray[np.bool_]) -> None:
 def update_fields(address: int) -> int:
     c = context_at(address)
     rows = c.all_rows if c.phase == AFTER_PYTHON else stage_of(c).writes
+    written, located_for = array_at(rows, (c.n_rows,), np.bool_), 0.0
     for number in range(c.n_fields):
         f = field_of(c, number)
-        _update(c, f, array_at(rows, (c.n_rows,), np.bool_))
+        if written[f.row] or (f.partner and written[f.row + 1]):
+            if f.per_length != located_for:
+                _locate(c, f)
+            located_for = f.per_length
+            _deposit(c, f)
+        _update(c, f, written)
         c.work += f.nx * f.ny * (c.n if f.private else 1) if f.diffusion or f.decay else 0
     return 0

@@ -22,7 +22,7 @@ import numpy as np
 from mesa_rc.checks import LARGEST_VALUE
 from mesa_rc.compiled import bare, part
 from mesa_rc.engine.runtime.cells import cost_of_cells, survey
-from mesa_rc.engine.runtime.coarse import coarsen
+from mesa_rc.engine.runtime.coarse import FEW, coarsen
 from mesa_rc.engine.runtime.context import (
     IDLE,
     NEW,
@@ -66,7 +66,7 @@ WORK_IN_A_TURN = 2**28  # about a tenth of a second
 def _arrange(c: Record, others: Record, stage: Record) -> int:
     """Sort the agents in the ways that a stage needs, and tell its kernel where they are."""
     c.own, c.own_order, c.others_state, c.others_stride = c.state, 0, others.state, others.stride
-    c.first = c.failure = c.n_candidates = c.has_cells = c.is_sorted = 0
+    c.first = c.failure = c.n_candidates = c.has_cells = c.is_sorted = c.is_coarsened = 0
     c.largest_radius, c.n_born_before, c.wraps = 0.0, c.n_born, 1
     if not (c.interact and c.n):
         return DONE
@@ -87,10 +87,8 @@ def _arrange(c: Record, others: Record, stage: Record) -> int:
         if not c.has_cells:
             c.own, c.own_order = c.by_leaf, c.leaf_order
     if seeks and not c.has_cells:
-        candidates, c.n_candidates = indices_at(c.candidates, others), others.n
-        for k in range(others.n):
-            candidates[k] = k
-    if seeks and (c.has_cells or stage.uses_shortlist):
+        c.n_candidates = others.n
+    if seeks and (c.has_cells or (stage.uses_shortlist and others.n > FEW)):
         coarsen(c, others)
     return DONE
 
@@ -107,7 +105,8 @@ def _visit(c: Record, end: int) -> None:
             call(c.list_runs, c.address)
         if stage.uses_singles and c.n_candidates and (c.has_cells or c.first == start):
             call(c.copy_as_singles, c.address)
-        c.failure = call(stage.kernel, c.address)
+        is_short = 2 * (c.last - c.first) <= c.lanes
+        c.failure = call(stage.half_kernel if is_short else stage.kernel, c.address)
         c.first = c.last
 
 
@@ -121,13 +120,12 @@ def visit(address: int, end: int) -> None:
 def _commit(c: Record, stage: Record) -> None:
     state, n = matrix_at(c.state, c), c.n
     after = array_at(c.after, (c.n_rows, c.after_stride), np.float64)
-    written = array_at(stage.writes, (c.n_rows,), np.bool_)
-    for row in range(c.n_rows):
-        if written[row] and c.own_order:
+    for row in array_at(stage.written, (stage.n_written,), np.uint64):
+        if c.own_order:
             order = indices_at(c.own_order, c)
             for k in range(n):
                 state[row, order[k]] = after[row, k]
-        elif written[row]:
+        else:
             for a in range(padded(n)):
                 state[row, a] = after[row, a]
 
