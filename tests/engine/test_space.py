@@ -189,6 +189,23 @@ def test_the_nearest_are_those_that_a_sort_finds(edges, d, n, compiled, layout):
                 )
 
 
+@pytest.mark.parametrize(("edges", "d"), SPACES)
+def test_the_nearest_stay_right_in_a_deep_tree_while_agents_cross_the_edges(edges, d):
+    model = swarm(Ranker, edges, d)(n_agents=5000, rng=0)
+    space, rng = model.space, model.rng
+    space.rows("position")[:] = rng.normal(0, 0.5, (5000, d)) % SIZE[:d]  # round the corners
+    space.rows("velocity")[:] = rng.normal(0, 0.002, (5000, d))  # too slow to spoil the tree
+    ids = space.ids()[0]
+    for _ in range(6):
+        points = space.agent_positions.copy()
+        model.advance(ZERO)
+        beside_an_edge = np.argsort(np.minimum(points, SIZE[:d] - points).min(axis=1))[:15]
+        for i in beside_an_edge:
+            squares = (shortest(points[i], points, edges) ** 2).sum(axis=1)
+            order = [j for j in np.lexsort((ids, squares))[:8] if j != i]
+            assert_array_equal(space.rows("ids")[i, :7], ids[order[:7]])
+
+
 def test_without_interaction_nobody_is_nearest():
     model = swarm(Ranker)(interact=False)
     model.advance(ZERO)

@@ -29,7 +29,7 @@ def apply(kernel: Kernel, mask: Value, name: str, *arguments: Value) -> Value:
     b, result = kernel.b, kernel.variable(quick)
     # A call needs all vectors saved from their registers. Told that it is rare, LLVM does so there.
     is_needed = b.intrinsic("expect", lanes.any(), name not in _QUICK)
-    with b.when(is_needed), kernel.each_lane(lanes) as lane:
+    with b.when(is_needed), kernel.each_bit(lanes.bits()) as lane:
         value = b.call(name, DOUBLE, *(argument.lane(lane) for argument in arguments), pure=False)
         result.store(b.splat(value), mask=kernel.lane_numbers == lane)
         kernel.work.update(lambda work: work + _COST_OF_LIBM)

@@ -182,9 +182,9 @@ class Kernel:
         self.work.update(lambda work: work + (counter.load() - start) * cost)
 
     @contextmanager
-    def each_lane(self, mask: Value) -> Iterator[Value]:
-        """Emit a loop over the lanes of a mask, for what cannot be done as a vector."""
-        b, left = self.b, self.counter(mask.bits())
+    def each_bit(self, word: Value) -> Iterator[Value]:
+        """Emit a loop over the numbers of the bits that are set, such as the lanes of a mask."""
+        b, left = self.b, self.counter(word)
         left.depth += 1
         with b.loop() as go_on_if:
             go_on_if((bits := left.load()) != 0)

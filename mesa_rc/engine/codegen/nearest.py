@@ -8,7 +8,7 @@ while stack:
         if node is a leaf:
             for other in node: insert it into best, in each lane
         else:
-            push its children, the nearer one last
+            push its children, the nearest one last
 """
 
 import math
@@ -19,12 +19,12 @@ from mesa_rc.engine.codegen.builder import BIT, DOUBLE, WORD, Value
 from mesa_rc.engine.codegen.kernel import Kernel, Memory
 from mesa_rc.engine.codegen.neighbors import Other, Search, is_self, or_nan, other_at, read, squared
 from mesa_rc.engine.runtime.space import as_point, gaps
-from mesa_rc.engine.runtime.state import ID, PLACES, X
-from mesa_rc.engine.runtime.tree import AXIS, CENTRE, HALF, LEAF, NODE_SIZE, SPLIT
+from mesa_rc.engine.runtime.state import ID, PLACES
+from mesa_rc.engine.runtime.tree import CENTRE, FAN, HALF, LEAF, NODE_SIZE
 
 type Insert = Callable[[Value, Value], None]  # takes a place, and the squared distances to it
 
-_STACK_SIZE = 32  # the walk keeps at most one node for each level
+_STACK_SIZE = 8 * FAN  # the children of one node on each level
 _ROUNDING = 1 + 2.0**-30  # more than the low bits of a squared distance are worth
 
 
@@ -38,6 +38,68 @@ def _place_in(entry: Value) -> Value:
 
 def _with_place(value: Value, place: Value | int) -> Value:
     return (value.cast("bitcast", WORD) & -PLACES | place).cast("bitcast", DOUBLE)
+
+
+class _Stack:
+    """The nodes that a walk has yet to visit, each with its squared distance from every lane."""
+
+    def __init__(self, kernel: Kernel, bound: Memory) -> None:
+        self.kernel, self.bound, self.height = kernel, bound, kernel.counter(1)
+        self.nodes = Memory(kernel, WORD, _STACK_SIZE, is_vector=False)
+        self.squares = Memory(kernel, size=_STACK_SIZE)
+        self.nodes.store(1)
+        self.squares.store(0.0)
+
+    def _is_wanted(self, square: Value) -> Value:
+        return (square <= self.bound.load()).any()
+
+    @contextmanager
+    def each_node(self) -> Iterator[Value]:
+        b = self.kernel.b
+        with b.loop() as go_on_if:
+            go_on_if(self.height.load() > 0)
+            self.height.store(top := self.height.load() - 1)
+            with b.when(self._is_wanted(self.squares.load(top))):
+                yield self.nodes.load(top)
+
+    def push_children(self, node: Value) -> None:
+        """Push those that some lane wants, without a branch, and the first lane's nearest on top.
+
+        A child's number differs from its neighbours' in few bits, so they lie next on the stack.
+        Of overlapping boxes, the one that holds the block itself counts as the nearest.
+        """
+        kernel, b, first = self.kernel, self.kernel.b, node * FAN
+        own, squares = _own_node(kernel, first), Memory(kernel, size=FAN)
+        least = kernel.counter(2**63 - 1)  # a squared distance, with a child in its low bits
+        with kernel.counting(FAN) as k:
+            squares.store(square := _squared_gap(kernel, first + k), k)
+            key = square.lane(0).cast("bitcast", WORD) & (2**63 - FAN) | (k ^ own) & FAN - 1
+            least.store(b.intrinsic("smin", least.load(), key))
+        with kernel.counting(FAN) as i:
+            k, top = (least.load() ^ own ^ ~i) & FAN - 1, self.height.load()
+            self.nodes.store(first + k, top)
+            self.squares.store(square := squares.load(k), top)
+            self.height.store(top + self._is_wanted(square).cast("zext", WORD))
+
+
+def _own_node(kernel: Kernel, node: Value) -> Value:
+    """Of the nodes on a level with this one, that which holds the block's first place."""
+    b, n_leaves = kernel.b, kernel.entry("n_leaves", kernel.pointer("others"))
+    leaf = n_leaves + (kernel.entry("first") >> LEAF.bit_length() - 1)
+    zeros = [b.call("llvm.ctlz.i64", WORD, v, b.constant(False, BIT, False)) for v in (node, leaf)]
+    return leaf >> zeros[0] - zeros[1]
+
+
+def _squared_gap(kernel: Kernel, node: Value) -> Value:
+    """From each lane to a node's box; NaN if it is empty."""
+    b, axes = kernel.b, range(kernel.dimensions)
+    record = b.offset(kernel.pointer("nodes", kernel.pointer("others")), node * NODE_SIZE)
+    centre, half = (
+        as_point(b.splat(b.load(b.offset(record, start + axis))) for axis in axes)
+        for start in (CENTRE, HALF)
+    )
+    with b.fusing():
+        return squared(gaps(kernel.space, kernel.start_point, centre, half)[: len(axes)])
 
 
 class Nearest(Search):
@@ -68,49 +130,26 @@ class Nearest(Search):
         with kernel.counting(self._size + 1) as i:  # one more, to see a tie for the last rank
             for items in lists:
                 items.store(math.inf, i)
-        stack, height = Memory(kernel, WORD, _STACK_SIZE, is_vector=False), kernel.counter(1)
-        stack.store(1)
         bound = kernel.variable(b.select(mask, math.inf, -1.0))  # best[-1]; idle lanes want nothing
-        n_leaves, axes = kernel.entry("n_leaves", self._others), range(kernel.dimensions)
-        with b.loop() as go_on_if:
-            go_on_if(height.load() > 0)
-            height.store(top := height.load() - 1)
-            node = stack.load(top)
-            record = b.offset(kernel.pointer("nodes", self._others), node * NODE_SIZE)
-            centre, half = (
-                as_point(b.splat(b.load(b.offset(record, start + axis))) for axis in axes)
-                for start in (CENTRE, HALF)
-            )
-            gap = squared(gaps(kernel.space, kernel.start_point, centre, half)[: len(axes)])
-            with b.when((gap <= bound.load()).any()):
-                with b.when(node >= n_leaves):
-                    first = (node - n_leaves) * LEAF
-                    last = b.intrinsic("smin", first + LEAF, self._n_others)
-                    self._search_leaf(first, last, bound, insert)
-                    bound.store(self._best.load(self._size - 1) * _ROUNDING + 1e-300, mask=mask)
-                with b.when(node < n_leaves):
-                    axis = b.load(b.offset(record, AXIS)).cast("fptosi", WORD)
-                    own = kernel.entry("stride") * (axis + X) + kernel.entry("first")
-                    side = b.load(b.offset(kernel.pointer("own"), own)) >= b.load(
-                        b.offset(record, SPLIT)
-                    )
-                    nearer = node * 2 + side.cast("zext", WORD)
-                    stack.store(nearer ^ 1, top)
-                    stack.store(nearer, top + 1)
-                    height.store(top + 2)
+        stack, n_leaves = _Stack(kernel, bound), kernel.entry("n_leaves", self._others)
+        with stack.each_node() as node:
+            with b.when(node < n_leaves):
+                stack.push_children(node)
+            with b.when(node >= n_leaves):
+                first = (node - n_leaves) * LEAF
+                last = b.intrinsic("smin", first + LEAF, self._n_others)
+                self._search_leaf(first, last, bound, insert)
+                bound.store(self._best.load(self._size - 1) * _ROUNDING + 1e-300, mask=mask)
 
     def _search_leaf(self, first: Value, last: Value, bound: Memory, insert: Insert) -> None:
-        """List those that some lane wants, without a branch to mispredict, and insert them."""
-        kernel, n_wanted = self.kernel, self.kernel.counter()
-        places, squares = Memory(kernel, WORD, LEAF, is_vector=False), Memory(kernel, size=LEAF)
-        with kernel.counting(last, first) as place:
-            other, n = other_at(kernel, "by_leaf", place), n_wanted.load()
-            square = or_nan(squared(other.offset), is_self(kernel, other))
-            places.store(place, n)
-            squares.store(square, n)
-            n_wanted.store(n + (square <= bound.load()).any().cast("zext", WORD))
-        with kernel.counting(n_wanted.load()) as i:
-            insert(places.load(i), squares.load(i))
+        """Mark those that some lane wants, without a branch to mispredict, and insert them."""
+        kernel, wanted, squares = self.kernel, self.kernel.counter(), Memory(self.kernel, size=LEAF)
+        with kernel.counting(last - first) as k:
+            other = other_at(kernel, "by_leaf", first + k)
+            squares.store(square := or_nan(squared(other.offset), is_self(kernel, other)), k)
+            wanted.store(wanted.load() | (square <= bound.load()).any().cast("zext", WORD) << k)
+        with kernel.each_bit(wanted.load()) as k:
+            insert(first + k, squares.load(k))
 
     def _insert(self, place: Value, square: Value) -> None:
         """Each rank keeps the lesser entry, and passes on the greater. NaN passes through."""

@@ -251,7 +251,7 @@ class Agent(operations.Individual):
             INDEX: kernel.start(INDEX) + self.stage.number * PLACES,
         }
         kernel.uses.update(["in_order"] * bool(t.loops), ["spawns"])
-        with kernel.each_lane(t.mask) as lane:
+        with kernel.each_bit(t.mask.bits()) as lane:
             n_born = b.load(kernel.entry_at("n_born"), WORD, fixed=False)
             b.store(n_born + 1, kernel.entry_at("n_born"))
             with b.when(n_born < kernel.entry("nursery_room")):

@@ -96,7 +96,7 @@ CONTEXT = _record(
     width  height  depth  inverse_width  inverse_height  inverse_depth  time_step
     reach  largest_radius       # the radius that the cells allow for, and the largest in use
     radius  coarse_scale        # of a shortlist; the coarse steps in a unit of length
-    tree_girth                  # the summed sides of the leaves when the tree was last built
+    tree_girth                  # that of a typical leaf when the tree was last built
     """,
 )
 STAGE = _record(

@@ -98,4 +98,5 @@ def gaps(space: Space, point: Point, centre: Point, half_sides: Point) -> list[A
     if edges == FLIPPED:  # the nearer of the box and its mirror image
         image = abs(_around(size[1] - point[1] - centre[1], size[1], inverse[1]))
         lengths[1] = where(image < lengths[1], image, lengths[1])
-    return [where(d < half, 0.0, d - half) for d, half in zip(lengths, half_sides, strict=True)]
+    beyond = [d - half for d, half in zip(lengths, half_sides, strict=True)]
+    return [where(gap < 0.0, 0.0, gap) for gap in beyond]

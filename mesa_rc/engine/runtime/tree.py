@@ -1,8 +1,8 @@
 """A k-d tree of the agents, in which kernels search for the k nearest.
 
 Unlike cells, it follows the density, so clumps cost no more than an even spread. Each *leaf* is
-`LEAF` agents that follow each other in `leaf_order`. The nodes are a binary heap: node i has the
-children 2i and 2i + 1, and the leaves are the nodes from `n_leaves` on, a power of 2.
+`LEAF` agents that follow each other in `leaf_order`. The nodes are a heap: node i has the
+`FAN` children from `FAN` * i on, and the leaves are the nodes from `n_leaves` on, a power of `FAN`.
 
 A search is exact in any tree, and only slower in a poor one. So the order is kept from tick to
 tick, with the boxes fitted anew, until the leaves have grown by `SLACK`.
@@ -20,14 +20,15 @@ from mesa_rc.engine.runtime.context import (
     context_at,
     indices_at,
     matrix_at,
+    space_of,
     stage_of,
 )
-from mesa_rc.engine.runtime.state import X
+from mesa_rc.engine.runtime.space import displacement
+from mesa_rc.engine.runtime.state import X, Y, Z
 
-LEAF, SLACK = 8, 1.15
-#: A node is its box, as the centre and half the sides, and the axis and the coordinate that
-#: part its children. An empty node's centre is NaN.
-CENTRE, HALF, AXIS, SPLIT, NODE_SIZE = 0, 3, 6, 7, 8
+LEAF, FAN, SLACK = 8, 8, 1.15
+#: A node is its box, as the centre and half the sides. An empty node's centre is NaN.
+CENTRE, HALF, NODE_SIZE = 0, 3, 6
 
 
 @part
@@ -51,54 +52,67 @@ def _select(keys: Array, order: Indices, low: int, high: int, k: int) -> None:
 
 
 @part
-def _build(p: Record, nodes: Array) -> None:
-    """Halve each node's leaves along its longest side."""
+def _build(p: Record) -> None:
+    """Halve the agents along their longest side, and each half again, down to the leaves."""
     state, order = matrix_at(p.state, p), indices_at(p.leaf_order, p)
     keys, width = matrix_at(p.by_leaf, p), p.n_leaves * LEAF
     for a in range(p.n):
         order[a] = a
-    first = 1
-    while first < p.n_leaves:
-        for node in range(first, 2 * first):
-            low = (node - first) * width
-            middle, high = low + width // 2, min(low + width, p.n)
-            nodes[node, AXIS], nodes[node, SPLIT], longest = X, np.inf, -1.0
-            for axis in range(p.dimensions if middle < high else 0):
+    while width > LEAF:
+        for low in range(0, p.n - width // 2, width):
+            high, along, longest = min(low + width, p.n), X, -1.0
+            for axis in range(p.dimensions):
                 for k in range(low, high):
-                    keys[axis, k] = state[axis, order[k]]
+                    keys[axis, np.uint64(k)] = state[axis, order[np.uint64(k)]]
                 least, most = bounds(keys[axis, low:], high - low)
                 if most - least > longest:
-                    nodes[node, AXIS], longest = axis, most - least
-            if middle < high:
-                along = keys[int(nodes[node, AXIS])]
-                _select(along, order, low, high, middle)
-                nodes[node, SPLIT] = bounds(along[middle:], high - middle)[0]
-        first, width = 2 * first, width // 2
+                    along, longest = axis, most - least
+            _select(keys[along], order, low, high, low + width // 2)
+        width //= 2
+
+
+@part
+def _enclose(p: Record, node: Array, centres: Array, halves: Array | None) -> None:
+    """Fit a box round some others, or round points, which are the columns of these matrices.
+
+    The box may reach across an edge, or one agent that crossed would stretch it over the arena.
+    """
+    space, origin = space_of(p), (centres[X, 0], centres[Y, 0], centres[Z, 0])
+    low = high = 0.0, 0.0, 0.0
+    for k in range(centres.shape[1]):
+        x, y, z = centres[X, k], centres[Y, k], centres[Z, k]
+        a = b = c = 1e-14 * (abs(x) + abs(y) + abs(z) + p.width + p.height + p.depth)  # rounding
+        if halves is not None:
+            a, b, c = a + halves[X, k], b + halves[Y, k], c + halves[Z, k]
+        x, y, z = displacement(space, origin, (x, y, z))
+        low = min(low[X], x - a), min(low[Y], y - b), min(low[Z], z - c)
+        high = max(high[X], x + a), max(high[Y], y + b), max(high[Z], z + c)
+    for axis in range(3):
+        node[CENTRE + axis] = origin[axis] + 0.5 * (low[axis] + high[axis])
+        node[HALF + axis] = 0.5 * (high[axis] - low[axis])
 
 
 @part
 def _fit(p: Record, nodes: Array) -> float:
-    """Fit the boxes to the agents in `by_leaf`, and give the summed sides of the leaves."""
-    points, girth = matrix_at(p.by_leaf, p), 0.0
-    for node in range(2 * p.n_leaves - 1, 0, -1):  # for now, with the low and the high corner
-        start = (node - p.n_leaves) * LEAF
-        for axis in range(p.dimensions):
-            low, high = np.inf, -np.inf
-            if start < 0:
-                low = min(nodes[2 * node, axis], nodes[2 * node + 1, axis])
-                high = max(nodes[2 * node, HALF + axis], nodes[2 * node + 1, HALF + axis])
-            elif start < p.n:
-                low, high = bounds(points[axis, start:], min(LEAF, p.n - start))
-                girth += high - low
-            nodes[node, axis], nodes[node, HALF + axis] = low, high
-    size = p.width, p.height, p.depth
-    for node in range(1, 2 * p.n_leaves):
-        for axis in range(p.dimensions):
-            low, high = nodes[node, axis], nodes[node, HALF + axis]
-            rounding = 1e-14 * (abs(low) + abs(high) + size[axis])
-            nodes[node, CENTRE + axis] = 0.5 * (low + high) if low <= high else np.nan
-            nodes[node, HALF + axis] = 0.5 * (high - low) + rounding
-    return girth
+    """Fit the boxes to the agents in `by_leaf`, and give the typical girth of a leaf.
+
+    That is a geometric mean, in which the small leaves of a dense clump count as much as any.
+    """
+    points, first, total = matrix_at(p.by_leaf, p)[:, : p.n], p.n_leaves, 0.0
+    n_leaves = count = (p.n + LEAF - 1) // LEAF
+    for k in range(count):
+        leaf = nodes[first + k]
+        _enclose(p, leaf, points[:, LEAF * k : LEAF * (k + 1)], None)
+        total += np.log(leaf[HALF + X] + leaf[HALF + Y] + leaf[HALF + Z])
+    while first > 1:  # the parents of a level's nodes
+        level, n_parents = nodes[first : first + count], (count + FAN - 1) // FAN
+        for k in range(count, FAN * n_parents):
+            nodes[first + k, CENTRE] = np.nan
+        first, count = first // FAN, n_parents
+        for k in range(count):
+            children = level[FAN * k : FAN * (k + 1)].T
+            _enclose(p, nodes[first + k], children[CENTRE:], children[HALF:])
+    return float(np.exp(total / max(n_leaves, 1)))
 
 
 def grow_tree(address: int) -> int:
@@ -107,13 +121,13 @@ def grow_tree(address: int) -> int:
     rows = array_at(stage_of(c).reads, (c.n_rows,), np.bool_)
     for k in range(1 + (c.others != address)):
         p = context_at(c.others if k else address)
-        p.n_leaves = 1
+        p.n_leaves = FAN
         while p.n_leaves * LEAF < p.n:
-            p.n_leaves *= 2
+            p.n_leaves *= FAN
         nodes = array_at(p.nodes, (2 * p.n_leaves, NODE_SIZE), np.float64)
         for is_new in (p.n_in_tree != p.n, True):
             if is_new:
-                _build(p, nodes)
+                _build(p)
             copy_in_order(p, rows, indices_at(p.leaf_order, p), p.by_leaf)
             girth = _fit(p, nodes)
             if is_new:

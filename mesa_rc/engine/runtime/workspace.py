@@ -9,7 +9,7 @@ from mesa_rc.engine.runtime.cells import MOST_RUNS
 from mesa_rc.engine.runtime.context import CONTEXT, SLICES
 from mesa_rc.engine.runtime.singles import SIGN
 from mesa_rc.engine.runtime.state import PADDING, new_matrix
-from mesa_rc.engine.runtime.tree import LEAF, NODE_SIZE
+from mesa_rc.engine.runtime.tree import FAN, LEAF, NODE_SIZE
 
 LIST_ROOM = 1024  # items, beyond one for each agent
 _Struct: Any = np.ctypeslib.as_ctypes_type(CONTEXT)
@@ -44,7 +44,7 @@ class Workspace:
             self.hold(name, new_matrix(n_rows, stride - 1))
         for name in ("cell_order", "cell_starts", "agent_cells", "leaf_order", "ranking"):
             self.hold(name, np.zeros(SLICES * stride + 2, np.uint32))
-        self.hold("nodes", np.zeros((4 * stride // LEAF, NODE_SIZE)))
+        self.hold("nodes", np.zeros((2 * FAN * stride // LEAF, NODE_SIZE)))
         self.c.n_in_tree, self.c.n_ranked = -1, 0
         self.fit_nursery(max(self.c.nursery_room, PADDING))
 
