@@ -27,9 +27,9 @@ from mesa_rc.swarms.stepper import Stepper, step_row
 from mesa_rc.swarms.track import Track, Tracks
 from mesa_rc.tasks.trial import Trial, signal_rng
 
-# A long signal runs in chunks, so that tracks take little memory. They are shorter if a swarm may
-# grow within one.
-CHUNK_ROWS, CHUNK_AGENT_TICKS = {False: 1024, True: 128}, 2**20
+# A long signal runs in chunks of about so many samples of an agent, whose tracks stay in the
+# processor's cache. A swarm that may grow within a chunk takes few rows at a time.
+CHUNK_SAMPLES, GROWING_ROWS = 2**15, 128
 
 
 @dataclass(frozen=True)
@@ -194,9 +194,10 @@ class SwarmReservoir(ModelReservoir):
         return features
 
     def _advance_chunk(self, inputs: Array) -> Array:
-        model = self._model
-        may_grow = any(population.is_mortal for population in model.populations.values())
-        rows = min(CHUNK_AGENT_TICKS // (model.agent_ticks + 1) + 1, CHUNK_ROWS[may_grow])
+        model, populations = self._model, self._model.populations.values()
+        rows = CHUNK_SAMPLES // (1 + sum(population.n for population in populations)) + 1
+        if model.needs_steps() or any(population.is_mortal for population in populations):
+            rows = min(rows, GROWING_ROWS)
         return self.observe(model.advance(inputs[:rows]))
 
     @contextmanager
