@@ -67,7 +67,7 @@ def _arrange(c: Record, others: Record, stage: Record) -> int:
     """Sort the agents in the ways that a stage needs, and tell its kernel where they are."""
     c.own, c.own_order, c.others_state, c.others_stride = c.state, 0, others.state, others.stride
     c.first = c.failure = c.n_candidates = c.has_cells = c.is_sorted = c.is_coarsened = 0
-    c.largest_radius, c.n_born_before, c.wraps = 0.0, c.n_born, 1
+    c.largest_radius, c.n_born_before, c.wraps = c.reach, c.n_born, 1
     if not (c.interact and c.n):
         return DONE
     if stage.uses_ahead:

@@ -97,13 +97,14 @@ def _fit(p: Record, nodes: Array) -> float:
     """Fit the boxes to the agents in `by_leaf`, and give the typical girth of a leaf.
 
     That is a geometric mean, in which the small leaves of a dense clump count as much as any.
+    The bits of a double, read as an integer, serve as its logarithm.
     """
     points, first, total = matrix_at(p.by_leaf, p)[:, : p.n], p.n_leaves, 0.0
     n_leaves = count = (p.n + LEAF - 1) // LEAF
     for k in range(count):
         leaf = nodes[first + k]
         _enclose(p, leaf, points[:, LEAF * k : LEAF * (k + 1)], None)
-        total += np.log(leaf[HALF + X] + leaf[HALF + Y] + leaf[HALF + Z])
+        total += np.float64(leaf[HALF + X] + leaf[HALF + Y] + leaf[HALF + Z]).view(np.int64)
     while first > 1:  # the parents of a level's nodes
         level, n_parents = nodes[first : first + count], (count + FAN - 1) // FAN
         for k in range(count, FAN * n_parents):
@@ -112,7 +113,7 @@ def _fit(p: Record, nodes: Array) -> float:
         for k in range(count):
             children = level[FAN * k : FAN * (k + 1)].T
             _enclose(p, nodes[first + k], children[CENTRE:], children[HALF:])
-    return float(np.exp(total / max(n_leaves, 1)))
+    return float(np.int64(total / max(n_leaves, 1)).view(np.float64))
 
 
 def grow_tree(address: int) -> int:
