@@ -22,8 +22,10 @@ from mesa_rc.engine.runtime.state import ID, X
 
 #: What can be summed: a row of the state, or one of these.
 type Term = int | str
-#: A candidate: the offset to it, the squared distance, and a function that reads its rows.
-type Met = tuple[Sequence[Value], Value, Callable[[int], Value]]
+#: Takes a squared radius, and gives the lanes of which a candidate is a neighbour.
+type Test = Callable[[Value], Value]
+#: A candidate: the offset to it, its test, and a function that reads its rows.
+type Met = tuple[Sequence[Value], Test, Callable[[int], Value]]
 OFFSETS = ("dx", "dy", "dz")
 COUNT, SQUARE, DISTANCE = "count", "squared_distance", "distance"
 _BITS = {DOUBLE: WORD, SINGLE: HALF_WORD}  # the integer of the same size
@@ -90,6 +92,13 @@ def or_nan(value: Value, condition: Value) -> Value:
     return (value.cast("bitcast", bits) | condition.cast("sext", bits)).cast(
         "bitcast", value.element
     )
+
+
+def _is_within(square: Value, is_same: Value, limit: Value) -> Value:
+    """AVX-512 compares under a mask in one step. Elsewhere one NaN serves all the radii."""
+    if vector_width() == 8:
+        return (square < limit) & ~is_same
+    return or_nan(square, is_same) < limit
 
 
 class Search:
@@ -188,21 +197,18 @@ class Within(Search):
     def each(self, mask: Value) -> Iterator[tuple[Other, Value]]:
         b = self.kernel.b
         limit = b.select(mask, self.limit, -1.0)
-        with _candidates(self.kernel, b.select(limit > 0.0, self.radius, 0.0)) as (other, square):
-            yield other, square < limit
+        with _candidates(self.kernel, b.select(limit > 0.0, self.radius, 0.0)) as (other, test):
+            yield other, test(limit)
 
 
 @contextmanager
-def _candidates(kernel: Kernel, radius: Value) -> Iterator[tuple[Other, Value]]:
-    """Emit a loop over the agents that may be within a radius of some lane.
-
-    Its body gets one, and the squared distance to it; NaN in the lane of the same agent.
-    """
+def _candidates(kernel: Kernel, radius: Value) -> Iterator[tuple[Other, Test]]:
+    """Emit a loop over the agents that may be within a radius of some lane."""
     b, (places, n_places) = kernel.b, _shortlist(kernel, radius)
     with kernel.counting(n_places) as k:
         place = b.load(b.offset(places, k, HALF_WORD), HALF_WORD, fixed=False).cast("zext", WORD)
         other = other_at(kernel, "others_state", place)
-        yield other, or_nan(squared(other.offset), is_self(kernel, other))
+        yield other, partial(_is_within, squared(other.offset), is_self(kernel, other))
 
 
 def _shortlist(kernel: Kernel, radius: Value) -> tuple[Value, Value]:
@@ -259,9 +265,9 @@ class SharedRadii:
                 s.limit.cast("fptrunc", SINGLE) if self.is_single else s.limit for s in searches
             ]
             with self._singles() if self.is_single else self._doubles(searches) as met:
-                offset, square, row = met
+                offset, test, row = met
                 for limit, sums in zip(limits, totals, strict=True):
-                    sums.add(square < limit, offset, row)
+                    sums.add(test(limit), offset, row)
             for search, sums in zip(searches, totals, strict=True):
                 for term, memory in search.sums.items():
                     value = sums.result(term)
@@ -275,12 +281,8 @@ class SharedRadii:
         widest = b.constant(0.0)
         for search in searches:
             widest = b.select(search.radius > widest, search.radius, widest)
-        with _candidates(self.kernel, widest) as (other, square):
-            yield (
-                other.offset,
-                square,
-                partial(read, self.kernel, other.matrix, place=other.place),
-            )
+        with _candidates(self.kernel, widest) as (other, test):
+            yield other.offset, test, partial(read, self.kernel, other.matrix, place=other.place)
 
     def _own_single(self, row: int) -> Value:
         kernel, b = self.kernel, self.kernel.b
@@ -306,5 +308,5 @@ class SharedRadii:
             offset = _offset(kernel, space, kernel.entry("singles_wrap"), start, end)
             is_same = row(ID, HALF_WORD) == kernel.start(ID).as_word().cast("trunc", HALF_WORD)
             with b.fusing():
-                square = or_nan(squared(offset), is_same)
-            yield offset, square, row
+                square = squared(offset)
+            yield offset, partial(_is_within, square, is_same), row
