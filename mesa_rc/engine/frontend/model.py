@@ -3,6 +3,7 @@
 import difflib
 import itertools
 import math
+from functools import cached_property
 from types import MethodType
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from mesa_rc.checks import LARGEST_VALUE
 from mesa_rc.engine.codegen.builder import DOUBLE, WORD, Value
+from mesa_rc.engine.codegen.kernel import Memory
 from mesa_rc.engine.frontend import operations, reflection
 from mesa_rc.engine.frontend.assumptions import MISSING, is_supported
 from mesa_rc.engine.frontend.translation import Translation, Unsupported
@@ -117,14 +119,32 @@ class Field(Object):
         if self.is_private:
             layer = b.select(kernel.agents, kernel.start(INDEX), 0.0)
             cell = cell + layer * kernel.entry("layer_size", record, FIELD).cast("sitofp", DOUBLE)
-            ground, level = b.load(b.offset(grounds, layer.as_word())), kernel.variable(0.0)
+            level = kernel.variable(0.0)
             # All the layers do not fit in the processor's cache, so idle lanes keep out of them.
             with b.when(t.mask.any()):
                 level.store(b.load(b.offset(levels, b.select(t.mask, cell, 0.0).as_word())))
-            value = level.load() - ground
+            value = level.load() - self._own_ground.load()
         else:
             value = b.load(b.offset(levels, cell.as_word())) - b.load(grounds)
         return Number(b.select(value > 0.0, value, 0.0), float)
+
+    @cached_property
+    def _own_ground(self) -> Memory:
+        """The ground of each lane's layer. Unless the agents were sorted, it needs no gather."""
+        kernel, b, ground = self.t.kernel, self.t.b, Memory(self.t.kernel)
+
+        def read() -> None:
+            with b.at(kernel.prologue):
+                grounds = kernel.pointer("ground", kernel.field(self.number), FIELD)
+                is_sorted = kernel.entry("own_order") != 0
+                first = b.select(is_sorted, 0, kernel.entry("first"))  # to stay within the array
+                ground.store(b.load(b.offset(grounds, first), is_vector=True))
+                with b.when(is_sorted):
+                    layer = b.select(kernel.agents, kernel.start(INDEX), 0.0)
+                    ground.store(b.load(b.offset(grounds, layer.as_word()), fixed=False))
+
+        kernel.epilogues.append(read)
+        return ground
 
     def add(self, amount: Any) -> None:
         t, memory = self.t, self.t.kernel.own(range(self.row, self.row + 1))
