@@ -19,6 +19,7 @@ from mesa_rc.engine.runtime.space import OPEN
 from mesa_rc.engine.runtime.state import Stored
 
 _MOST_CELLS = 2**31  # of a layer
+_MOST_SWEPT = 2**28  # of all the layers of a field that each tick must sweep
 
 
 @dataclass(eq=False)
@@ -103,6 +104,11 @@ class Layers:
 
     def _new(self, n_layers: int) -> tuple[Array, Array]:
         what = f"the field {self.field.name}, at this width, height and n_agents,"
+        if (self.field.diffusion or self.field.decay) and n_layers * self._layer_size > _MOST_SWEPT:
+            raise ValueError(
+                f"{what} would pass the limit of {_MOST_SWEPT:,} cells that diffuse or decay, "
+                "counting each agent's own copy"
+            )
         require_memory(8 * n_layers * self._layer_size, what)
         free_spent_models()
         return np.zeros((n_layers, self._layer_size)), np.zeros(n_layers)

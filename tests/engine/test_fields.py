@@ -79,3 +79,15 @@ def test_agents_read_their_own_layers_when_a_search_has_reordered_them(search):
     compiled, plain = (model.agents.get("smelt") for model in models)
     assert compiled == plain
     assert any(plain)
+
+
+def test_a_colony_that_explodes_on_its_own_diffusing_layers_is_stopped_at_their_limit(monkeypatch):
+    class Breeder(Dropper):
+        def step(self):
+            self.spawn()
+
+    monkeypatch.setattr("mesa_rc.swarms.fields._MOST_SWEPT", 1_000_000)
+    model = swarm(Breeder, scent=Field(diffusion=0.5))(n_agents=4, interact=False)
+    with pytest.raises(ValueError, match="limit of 1,000,000 cells that diffuse or decay"):
+        model.advance(np.zeros((30, 1)))
+    assert len(model.agents) > 4
